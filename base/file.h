@@ -1,0 +1,28 @@
+/* Whole-file reads and writes, and descriptors that close themselves. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/buffer.h"
+
+/* For `CLEANUP(close_fd) int fd`. Ignores a negative descriptor, and keeps errno. */
+void close_fd(int *fd);
+
+/* Reads until `size` bytes or the end of input. Returns the bytes read, or -1 with errno set. */
+ssize_t read_fully(int fd, void *bytes, size_t size);
+
+/* Returns false with errno set unless all was written. */
+[[nodiscard]] bool write_fully(int fd, const void *bytes, size_t size);
+
+/*
+ * Opens a regular file for reading, or returns -1 with errno set. Paths come from recordings and
+ * debug information, so this never waits on a FIFO or reads a device: those give EINVAL.
+ */
+int open_regular(const char *path);
+
+/*
+ * Appends a regular file, which may be one of /proc, to `contents`. Returns false with errno set
+ * on failure, which is EFBIG past `limit` bytes.
+ */
+[[nodiscard]] bool file_read(const char *path, size_t limit, struct buffer *contents);

@@ -1,0 +1,43 @@
+/* A hash table from 64-bit keys to 32-bit values, which are usually indices into a VEC. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* "No value", here and wherever an index may be missing. It cannot be stored. */
+#define NO_INDEX UINT32_MAX
+
+struct map_slot {
+	uint64_t key;
+	uint32_t value;
+} __attribute__((packed, aligned(4)));
+
+/* Starts zeroed. Any key is allowed. */
+struct map {
+	struct map_slot *slots;
+	size_t count, capacity;
+};
+
+/* The slot that holds `key`, or the empty one where it belongs. The map must have slots. */
+static inline struct map_slot *map_slot_of(const struct map *map, uint64_t key)
+{
+	size_t mask = map->capacity - 1;
+	size_t at = (size_t)((key ^ key >> 32) * 0x9e3779b97f4a7c15U >> 32) & mask;
+	while (map->slots[at].value != NO_INDEX && map->slots[at].key != key)
+		at = (at + 1) & mask;
+	return &map->slots[at];
+}
+
+/* The key's value, or NO_INDEX. */
+static inline uint32_t map_get(const struct map *map, uint64_t key)
+{
+	return map->slots ? map_slot_of(map, key)->value : NO_INDEX;
+}
+
+/* Returns the key's value if it has one. Otherwise stores `value` and returns that. */
+uint32_t map_get_or_put(struct map *map, uint64_t key, uint32_t value);
+void map_put(struct map *map, uint64_t key, uint32_t value);
+
+/* Forgets all keys and keeps the memory. */
+void map_clear(struct map *map);
+void map_free(struct map *map);

@@ -1,0 +1,24 @@
+# Formatting and static checks. `make tidy FILES='a.c b.c'` checks only those.
+
+ALL_FILES := $(shell git ls-files --cached --others --exclude-standard 2>/dev/null)
+FILES ?= $(wildcard $(filter %.c %.h %.cc,$(ALL_FILES)))
+SCRIPTS = $(shell grep -lE '^\#!/.*\b(ba)?sh\b|^\#!/.*bats' $(wildcard $(ALL_FILES)) /dev/null) \
+	$(filter %.bash,$(ALL_FILES))
+
+.PHONY: lint format format-check tidy shellcheck
+
+lint: format-check shellcheck tidy
+
+format:
+	@clang-format -i $(FILES)
+
+format-check:
+	@clang-format --dry-run --Werror $(FILES)
+
+shellcheck:
+	@shellcheck -x $(sort $(SCRIPTS))
+
+tidy: $(addprefix tidy/,$(filter %.c,$(FILES)))
+
+tidy/%:
+	@out=$$(clang-tidy --quiet $* -- $(SOURCE_FLAGS) 2>&1) || { echo "$$out"; exit 1; }

@@ -1,0 +1,26 @@
+# Tests. Each tests/unit/NAME.c is a cmocka program, each tests/tools/NAME.c a program that the
+# command-line tests call, and tests/support/ is linked into both.
+
+SUPPORT_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tests/support/*.c))
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
+TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
+SUPPORT_ARCHIVE := $(BUILD)/libsupport.a
+
+.PHONY: test test-programs run-tests
+
+$(SUPPORT_ARCHIVE): $(SUPPORT_OBJECTS)
+	@rm -f $@
+	@$(AR) rcs $@ $^
+
+$(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(SUPPORT_ARCHIVE) $(ARCHIVE)
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ $(LIBS) -lcmocka
+
+test-programs: $(BUILD)/hsdb $(UNIT_TESTS) $(TEST_TOOLS)
+
+run-tests: test-programs
+	BUILD=$(abspath $(BUILD)) tests/run $(UNIT_TESTS) $(wildcard tests/cli/*.bats)
+
+test:
+	tools/setup/install-packages build test
+	$(MAKE) -j$$(nproc) run-tests

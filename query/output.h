@@ -1,0 +1,44 @@
+/* Where renderers write. Nothing reaches the terminal until a command has succeeded. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/buffer.h"
+
+enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV, FORMAT_MARKDOWN };
+
+enum style { STYLE_PLAIN, STYLE_HEADING, STYLE_DIM, STYLE_WORSE, STYLE_BETTER, STYLE_CHANGED };
+
+struct output {
+	struct buffer text;
+	enum format format;
+	size_t width; /* the columns that text should fit; 0 for no limit, as in a file */
+	bool color;
+};
+
+/*
+ * printf, for text with names from a file in it: all but newlines is made printable. The style
+ * applies only with colour.
+ */
+PRINTF_LIKE(2, 3) void output_printf(struct output *out, const char *format, ...);
+PRINTF_LIKE(3, 4)
+void output_styled(struct output *out, enum style style, const char *format, ...);
+
+/* A paragraph, broken at spaces to fit the width, with `prefix` (such as "# ") on each line. */
+PRINTF_LIKE(3, 4)
+void output_paragraph(struct output *out, const char *prefix, const char *format, ...);
+
+enum align { ALIGN_LEFT, ALIGN_RIGHT };
+
+/*
+ * `text`, made printable and exactly `width` columns wide: padded, or with ".." for its middle,
+ * since both ends of "ns::type<..>::method file.cc:12" matter.
+ */
+void output_cell(struct output *out, enum style style, const char *text, size_t width,
+		 enum align align);
+
+/* The columns that output_cell() needs for all of `text`. */
+size_t output_width_of(const char *text);
+
+/* Drops trailing spaces, and ends the line. */
+void output_end_line(struct output *out);

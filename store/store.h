@@ -1,0 +1,96 @@
+/* The database: runs by tag, in LMDB. docs/format.md describes what is on disk. */
+#pragma once
+
+#include "base/error.h"
+#include "store/profile.h"
+
+enum store_access {
+	STORE_READ,   /* every read sees one snapshot, until the store is closed */
+	STORE_WRITE,  /* the database must exist; each change is one transaction */
+	STORE_CREATE, /* as STORE_WRITE, but it is made if it is missing */
+};
+
+/* An open database. Use it from one thread at a time, and open one directory only once. */
+struct store;
+
+/* Whether `dir` holds a database, sound or not. */
+bool store_exists(const char *dir);
+
+[[nodiscard]] struct error *store_open(const char *dir, enum store_access access,
+				       struct warnings *warnings, struct store **ret);
+void store_close(struct store *store);
+DEFINE_CLEANUP(struct store *, store_close)
+
+/* Runs without their tables, functions or sources, in the order ingested. Starts zeroed. */
+struct run_headers {
+	VEC(struct run *) runs;
+};
+
+[[nodiscard]] struct error *store_headers(struct store *store, struct run_headers *ret);
+void run_headers_free(struct run_headers *headers);
+
+[[nodiscard]] struct error *store_has_run(struct store *store, const char *tag, bool *ret);
+
+/*
+ * Loads all of a run, which the caller owns and which outlives the store. Modules with equal keys
+ * are one module, with the functions of all the recordings. The error for an unknown tag suggests
+ * a known one.
+ */
+[[nodiscard]] struct error *store_load(struct store *store, const char *tag, struct run **ret);
+
+/* One event of one recording of a run. */
+struct event_ref {
+	const struct run *header; /* from store_headers() */
+	size_t profile, event;
+};
+
+/* The sum over the chains that have one id. All is 0 if there is none. */
+struct chain_total {
+	double events;
+	uint64_t count;
+	struct timing cycles;
+};
+
+/* Looks a chain up by its id, in microseconds, without loading the run. */
+[[nodiscard]] struct error *store_chain_total(struct store *store, struct event_ref ref,
+					      uint64_t id, struct chain_total *ret);
+
+typedef VEC(uint64_t) chain_id_vec;
+
+/* Appends the event's chain ids from `low` to `high` inclusive, each once, in rising order. */
+[[nodiscard]] struct error *store_chain_ids(struct store *store, struct event_ref ref, uint64_t low,
+					    uint64_t high, chain_id_vec *ids);
+
+/* The spots of one module's functions of one display name, summed. */
+struct function_total {
+	uint64_t name_hash; /* hash_text() of the display name; 0 for code without a symbol */
+	uint32_t module;    /* index in the header's modules */
+	uint64_t samples, events;
+};
+
+typedef VEC(struct function_total) function_total_vec;
+
+/* Replaces `*totals`, by name hash and then module, without loading the run. */
+[[nodiscard]] struct error *store_function_totals(struct store *store, struct event_ref ref,
+						  function_total_vec *totals);
+
+enum put_mode {
+	PUT_NEW,     /* a tag that exists is an error */
+	PUT_APPEND,  /* adds repeats, and makes the run if it is missing */
+	PUT_REPLACE, /* the run keeps its place in the order */
+};
+
+struct put_request {
+	const char *tag;
+	enum put_mode mode;
+	const struct meta *meta; /* in any order; the last value for a key wins */
+	size_t meta_count;
+	const struct run *const *parts; /* whose profiles become the run's recordings */
+	size_t part_count;
+};
+
+/* Fails, as store_put() would, for a tag that is not allowed or that PUT_NEW finds taken. */
+[[nodiscard]] struct error *store_check_tag(const char *dir, const char *tag, enum put_mode mode);
+
+/* One transaction. A recording that the run would hold twice is an error. */
+[[nodiscard]] struct error *store_put(struct store *store, const struct put_request *request);

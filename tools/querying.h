@@ -1,0 +1,44 @@
+/* What the query verbs share: their flags, and turning operands into runs and views. */
+#pragma once
+
+#include "query/comparison.h"
+#include "tools/command.h"
+
+/* -e, -d, -S, --top, --percent-limit and --format. */
+extern const struct flag query_flags[];
+/* --before, --after, --changed-func and --scale. */
+extern const struct flag comparing_flags[];
+
+enum { DEFAULT_TOP_CHAINS = 10, DEFAULT_TOP_ROWS = 30 };
+
+/* Without --top, text has `default_top` rows, and JSON and CSV have all. */
+[[nodiscard]] struct error *parse_selection(struct invocation *call, size_t default_top,
+					    struct selection *ret);
+
+/* Sets the scale and pairing options of `*options`, and leaves the rest. */
+[[nodiscard]] struct error *parse_comparing(struct invocation *call,
+					    struct comparison_options *options);
+
+/* Starts zeroed. */
+struct loaded_runs {
+	VEC(struct run *) runs;
+	VEC(struct view *) views; /* one per run, after load_views() */
+};
+
+/*
+ * Loads each name as a tag, else as a recording's path, by the call's reading flags. The database
+ * is closed again on return.
+ */
+[[nodiscard]] struct error *load_runs(struct invocation *call, const char *const *names,
+				      size_t count, struct loaded_runs *loaded);
+
+/*
+ * Replaces the views by those of `event`. For NULL it is the first run's busiest event that all
+ * runs have; runs that share none give their own busiest, with a warning.
+ */
+[[nodiscard]] struct error *load_views(struct invocation *call, const char *event,
+				       struct loaded_runs *loaded);
+
+/* The views, as comparison_create() takes them. */
+const struct view *const *loaded_views(const struct loaded_runs *loaded);
+void loaded_runs_free(struct loaded_runs *loaded);
