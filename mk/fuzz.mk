@@ -1,0 +1,33 @@
+# Fuzzing with clang's libFuzzer. `make fuzz` builds each tests/fuzz/NAME.c into build/fuzz/NAME.
+# `make fuzz-NAME SECONDS=600` runs one, growing build/fuzz/NAME.corpus from the folders in SEEDS;
+# an input that fails is left as build/fuzz/NAME-crash-*.
+
+FUZZ_CC ?= clang
+FUZZ_BUILD := $(BUILD)/fuzz
+FUZZ_FLAGS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -pthread
+FUZZ_NAMES := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
+FUZZ_PROGRAMS := $(FUZZ_NAMES:%=$(FUZZ_BUILD)/%)
+FUZZ_RUNS := $(FUZZ_NAMES:%=fuzz-%)
+FUZZ_ARCHIVE := $(FUZZ_BUILD)/libhsdb.a
+SECONDS := 600
+
+.PHONY: fuzz $(FUZZ_RUNS)
+
+fuzz: $(FUZZ_PROGRAMS)
+
+$(FUZZ_BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(FUZZ_CC) $(SOURCE_FLAGS) $(FUZZ_FLAGS) -fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
+
+$(FUZZ_ARCHIVE): $(LIB_SOURCES:%.c=$(FUZZ_BUILD)/obj/%.o)
+	@rm -f $@
+	@$(AR) rcs $@ $^
+
+$(FUZZ_PROGRAMS): $(FUZZ_BUILD)/%: $(FUZZ_BUILD)/obj/tests/fuzz/%.o $(FUZZ_ARCHIVE)
+	$(FUZZ_CC) $(FUZZ_FLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBS)
+
+$(FUZZ_RUNS): fuzz-%: $(FUZZ_BUILD)/%
+	@mkdir -p $<.corpus
+	$< -max_total_time=$(SECONDS) -timeout=25 -artifact_prefix=$<- $(FUZZ_OPTIONS) $<.corpus $(SEEDS)
+
+-include $(shell find $(FUZZ_BUILD)/obj -name '*.d' 2>/dev/null)
