@@ -1,0 +1,272 @@
+/* Prints the branch histories that led to one run's hot lines, and its branch statistics. */
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "query/report/branch_tree.h"
+#include "query/report/report.h"
+#include "query/report/wording.h"
+#include "query/table.h"
+
+enum {
+	PERCENT_WIDTH = 9,
+	NARROWEST_LABEL = 24,
+	/* Without -v, the text prunes a side branch with less of its line's hits than this. */
+	SMALLEST_PERCENT_OF_LINE = 5,
+};
+
+struct tree_printer {
+	struct output *out;
+	struct buffer margin; /* the bars of the forks that are open */
+	double least_hits;
+};
+
+/* Starts a line with `hits`, unless that is NAN, and the bars. */
+static void start_line(struct tree_printer *printer, double hits, const char *joint)
+{
+	if (isnan(hits))
+		output_printf(printer->out, "%*s", PERCENT_WIDTH, "");
+	else
+		output_printf(printer->out, "%*.2f%%  ", PERCENT_WIDTH - 3, hits);
+	output_styled(printer->out, STYLE_DIM, "%s%s", buffer_text(&printer->margin), joint);
+}
+
+static void continue_line(struct tree_printer *printer, const char *indent)
+{
+	output_end_line(printer->out);
+	start_line(printer, NAN, indent);
+}
+
+/* "from -> to (annotation)", on as many lines as it takes. */
+static void print_branch(struct tree_printer *printer, const struct branch_node *node)
+{
+	CLEANUP(arena_free) struct arena arena = {0};
+	struct output *out = printer->out;
+	bool stays = text_equal(site_function(&node->from), site_function(&node->to));
+	const char *from = site_label(&arena, &node->from);
+	const char *to = stays ? site_position(&arena, &node->to) : site_label(&arena, &node->to);
+	const char *annotation = branch_annotation(&arena, &node->facts);
+	size_t room = room_after(out, PERCENT_WIDTH + printer->margin.size, NARROWEST_LABEL);
+
+	print_within(out, STYLE_PLAIN, from, room);
+	size_t used = output_width_of(from), target = strlen(" -> ") + output_width_of(to);
+	if (used + target > room) {
+		continue_line(printer, " ");
+		used = 1;
+	}
+	output_printf(out, " -> ");
+	print_within(out, STYLE_PLAIN, to, room - used - strlen(" -> "));
+	if (*annotation) {
+		if (used + target + 1 + strlen(annotation) > room)
+			continue_line(printer, " ");
+		output_styled(out, STYLE_DIM, " %s", annotation);
+	}
+	output_end_line(out);
+}
+
+static void print_pruned(struct tree_printer *printer, double hits, const char *joint)
+{
+	start_line(printer, hits, joint);
+	output_styled(printer->out, STYLE_DIM, "(pruned)");
+	output_end_line(printer->out);
+}
+
+/* How many children are printed, which is at least the hottest, and the hits of all the rest. */
+static size_t count_shown(const struct tree_printer *printer, const struct branch_node *node,
+			  double *pruned)
+{
+	size_t shown = 0;
+	*pruned = node->pruned;
+	for (const struct branch_node *child = node->child; child; child = child->sibling) {
+		if (!shown || child->hits >= printer->least_hits)
+			shown++;
+		else
+			*pruned += child->hits;
+	}
+	return shown;
+}
+
+static void print_children(struct tree_printer *printer, const struct branch_node *node)
+{
+	double pruned;
+	size_t shown;
+	/* A history that does not fork stays at one indentation. */
+	while ((shown = count_shown(printer, node, &pruned)) == 1) {
+		if (pruned > 0)
+			print_pruned(printer, pruned, "|- ");
+		node = node->child;
+		start_line(printer, pruned > 0 ? node->hits : NAN, "");
+		print_branch(printer, node);
+	}
+	const struct branch_node *child = node->child;
+	for (size_t i = 0; child && i < shown; i++, child = child->sibling) {
+		bool last = i + 1 == shown && pruned <= 0;
+		start_line(printer, child->hits, last ? "`- " : "|- ");
+		buffer_add_text(&printer->margin, last ? "   " : "|  ");
+		print_branch(printer, child);
+		print_children(printer, child);
+		printer->margin.size -= strlen("|  ");
+	}
+	if (shown && pruned > 0)
+		print_pruned(printer, pruned, "`- ");
+}
+
+static void print_tree(const struct report *report, const struct branch_node *root,
+		       struct output *out)
+{
+	CLEANUP(arena_free) struct arena arena = {0};
+	struct tree_printer printer = {
+		.out = out,
+		.least_hits = report->verbose ? 0 : root->hits * SMALLEST_PERCENT_OF_LINE / 100};
+	const char *dso = arena_printf(&arena, "  [%s]", root->from.module->name);
+	output_end_line(out);
+	output_styled(out, STYLE_HEADING, "%*.2f%%  ", PERCENT_WIDTH - 3, root->hits);
+	print_within(out, STYLE_HEADING, site_label(&arena, &root->from),
+		     room_after(out, PERCENT_WIDTH + output_width_of(dso), NARROWEST_LABEL));
+	output_printf(out, "%s\n", dso);
+	if (root->child)
+		print_children(&printer, root);
+	else
+		print_pruned(&printer, root->hits, "`- ");
+	buffer_free(&printer.margin);
+}
+
+struct history {
+	struct branch_forest forest;
+	const struct branch_statistic *statistics;
+	size_t statistic_count;
+};
+
+static void print_text(const struct report *report, const struct history *history,
+		       struct output *out)
+{
+	print_run_heading(report->view, out);
+	output_paragraph(out, "# ",
+			 "Under each line, the taken branches that led to it, newest first. "
+			 "Percentages are of the run. \"(pruned)\" stands for histories that are "
+			 "rare, or whose stacks went no further.");
+	print_cycles_note(report->view, out);
+	for (size_t i = 0; i < history->forest.count; i++)
+		print_tree(report, history->forest.roots[i], out);
+	print_cut_note(history->forest.count, history->forest.selected, "lines", out);
+
+	output_end_line(out);
+	output_styled(out, STYLE_HEADING, "# Branch Statistics:");
+	output_end_line(out);
+	for (size_t i = 0; i < history->statistic_count; i++)
+		output_printf(out, "%8s: %5.1f%%\n", history->statistics[i].name,
+			      history->statistics[i].percent);
+}
+
+static double percent_of_samples(const struct branch_node *node, uint64_t count)
+{
+	return node->samples ? 100 * (double)count / (double)node->samples : NAN;
+}
+
+static void branch_json(struct json *json, const struct branch_node *node)
+{
+	CLEANUP(arena_free) struct arena arena = {0};
+	const struct branch_facts *facts = &node->facts;
+	site_json(json, "from", &node->from, NULL);
+	site_json(json, "to", &node->to, NULL);
+	json_string(json, "branch_type", branch_type_name(facts->kind, facts->backward));
+	json_bool(json, "cross_4k", facts->outcomes.cross_4k);
+	json_bool(json, "cross_2m", facts->outcomes.cross_2m);
+	json_number(json, "predicted", outcomes_predicted(&facts->outcomes));
+	json_number(json, "abort", percent_of_samples(node, facts->outcomes.aborted));
+	json_number(json, "cycles", facts->cycles);
+	json_number(json, "iterations", facts->iterations);
+	json_string(json, "annotation", branch_annotation(&arena, facts));
+}
+
+static void node_json(struct json *json, const struct branch_node *node, bool is_root)
+{
+	json_open_object(json, NULL);
+	if (is_root) {
+		site_json(json, "site", &node->from, NULL);
+		json_string(json, "dso", node->from.module->name);
+	} else {
+		branch_json(json, node);
+	}
+	json_count(json, "samples", node->samples);
+	json_number(json, "hits", node->hits);
+	json_number(json, "pruned", node->pruned);
+	json_open_array(json, "branches");
+	for (const struct branch_node *child = node->child; child; child = child->sibling)
+		node_json(json, child, false);
+	json_close_array(json);
+	json_close_object(json);
+}
+
+static void print_json(const struct view *view, const struct history *history, struct output *out)
+{
+	struct json json = {.text = &out->text};
+	open_run_json(&json, view);
+	json_open_array(&json, "lines");
+	for (size_t i = 0; i < history->forest.count; i++)
+		node_json(&json, history->forest.roots[i], true);
+	json_close_array(&json);
+	json_open_array(&json, "statistics");
+	for (size_t i = 0; i < history->statistic_count; i++) {
+		json_open_object(&json, NULL);
+		json_string(&json, "branch_type", history->statistics[i].name);
+		json_count(&json, "count", history->statistics[i].count);
+		json_number(&json, "percent", history->statistics[i].percent);
+		json_close_object(&json);
+	}
+	json_close_array(&json);
+	json_close_object(&json);
+}
+
+/* Nodes are numbered from 1, and `*numbered` counts them. A root has `parent` 0. */
+static void add_csv_rows(struct table *table, const struct branch_node *node, size_t parent,
+			 size_t *numbered)
+{
+	CLEANUP(arena_free) struct arena arena = {0};
+	const struct branch_facts *facts = &node->facts;
+	size_t number = ++*numbered;
+	table_count(table, number);
+	table_number(table, "%.0f", parent ? (double)parent : NAN);
+	table_name(table, node->from.module->name);
+	table_name(table, site_label(&arena, &node->from));
+	table_name(table, parent ? site_label(&arena, &node->to) : NULL);
+	table_count(table, node->samples);
+	table_number(table, "%.6f", node->hits);
+	table_number(table, "%.6f", node->pruned);
+	table_name(table, branch_type_name(facts->kind, facts->backward));
+	table_number(table, "%.0f", parent ? (double)(facts->outcomes.cross_4k > 0) : NAN);
+	table_number(table, "%.0f", parent ? (double)(facts->outcomes.cross_2m > 0) : NAN);
+	table_number(table, "%.6f", outcomes_predicted(&facts->outcomes));
+	table_number(table, "%.6f",
+		     parent ? percent_of_samples(node, facts->outcomes.aborted) : NAN);
+	table_number(table, "%.6f", facts->cycles);
+	table_number(table, "%.6f", parent ? facts->iterations : NAN);
+	for (const struct branch_node *child = node->child; child; child = child->sibling)
+		add_csv_rows(table, child, number, numbered);
+}
+
+static void print_csv(const struct branch_forest *forest, struct output *out)
+{
+	CLEANUP(table_free) struct table table = {0};
+	table_add_columns(&table, "node,parent,dso,from,to,samples,hits,pruned,branch_type,"
+				  "cross_4k,cross_2m,predicted,abort,cycles,iterations");
+	size_t numbered = 0;
+	for (size_t i = 0; i < forest->count; i++)
+		add_csv_rows(&table, forest->roots[i], 0, &numbered);
+	table_print(&table, out);
+}
+
+void report_branch_history(const struct report *report, struct output *out)
+{
+	CLEANUP(arena_free) struct arena arena = {0};
+	struct history history = {
+		.forest = branch_forest_of(&arena, report->view, &report->selection)};
+	history.statistics = branch_statistics(&arena, report->view, &history.statistic_count);
+	if (out->format == FORMAT_JSON)
+		print_json(report->view, &history, out);
+	else if (out->format == FORMAT_CSV)
+		print_csv(&history.forest, out);
+	else
+		print_text(report, &history, out);
+}

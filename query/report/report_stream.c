@@ -1,0 +1,167 @@
+/* Prints one run's hot chains. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "query/block_facts.h"
+#include "query/report/hot_rows.h"
+#include "query/report/report.h"
+#include "query/report/wording.h"
+#include "query/row_json.h"
+#include "query/table.h"
+
+enum {
+	HIGH_UNCHAINED_PERCENT = 10,
+	INDENT = 4,
+	NARROWEST_SITES = 36, /* annotations get lines of their own before sites get narrower */
+	MAX_SITES = 2 * CHAIN_MAX_RANGES,
+};
+
+/* One chain's lines of text, newest first. */
+struct chain_lines {
+	const char *figures;
+	const char *labels[MAX_SITES], *annotations[MAX_SITES];
+	size_t count;
+};
+
+static struct chain_lines chain_lines_of(struct arena *arena, const struct report *report,
+					 const struct view_chain *chain)
+{
+	const struct view *view = report->view;
+	const struct view_path *path = &chain->paths[0];
+	struct chain_lines lines = {.figures = amount_text(arena, view, &chain->amount),
+				    .count = MIN(2 * (size_t)path->block_count, MAX_SITES)};
+	for (size_t i = 0; i < lines.count; i++) {
+		struct site site = site_of_path(view, path, i);
+		const struct view_block *block =
+			&view->blocks[path->blocks[path->block_count - 1 - i / 2]];
+		lines.labels[i] = site_label(arena, &site);
+		lines.annotations[i] =
+			report->verbose && i % 2 == 0 ? block_annotation(arena, view, block) : "";
+	}
+	return lines;
+}
+
+static size_t sites_width(const struct chain_lines *lines, const struct output *out)
+{
+	size_t widest = strlen(lines->figures), annotation = 0;
+	for (size_t i = 0; i < lines->count; i++) {
+		size_t width = output_width_of(lines->labels[i]);
+		widest = MAX(widest, width);
+		if (*lines->annotations[i])
+			annotation = MAX(annotation, strlen(lines->annotations[i]) + 1);
+	}
+	size_t room = room_after(out, INDENT + annotation, 1);
+	if (room < NARROWEST_SITES)
+		room = room_after(out, INDENT, 1);
+	return MIN(widest, room);
+}
+
+/* Ends with `text` at the right edge of the sites, or past it if it is longer. */
+static void print_flush_right(struct output *out, enum style style, const char *text, size_t width)
+{
+	output_styled(out, style, "%*s", (int)(INDENT + width), text);
+	output_end_line(out);
+}
+
+static void print_sites(const struct chain_lines *lines, struct output *out)
+{
+	size_t width = sites_width(lines, out);
+	print_flush_right(out, STYLE_PLAIN, lines->figures, width);
+	output_printf(out, "%*s", INDENT, "");
+	buffer_add_repeated(&out->text, '-', width);
+	output_end_line(out);
+	for (size_t i = 0; i < lines->count; i++) {
+		const char *annotation = lines->annotations[i];
+		bool fits = strlen(annotation) <= room_after(out, INDENT + width + 1, 0);
+		output_printf(out, "%*s", INDENT, "");
+		output_cell(out, STYLE_PLAIN, lines->labels[i], width, ALIGN_RIGHT);
+		if (*annotation && fits)
+			output_styled(out, STYLE_DIM, " %s", annotation);
+		output_end_line(out);
+		if (!fits)
+			print_flush_right(out, STYLE_DIM, annotation, width);
+	}
+}
+
+static void print_chain(const struct report *report, const struct view_chain *chain, size_t rank,
+			struct output *out)
+{
+	CLEANUP(arena_free) struct arena arena = {0};
+	const char *title = arena_printf(&arena, "hot chain %zu: %016" PRIx64, rank, chain->id);
+	output_end_line(out);
+	output_styled(out, STYLE_HEADING, "%s", title);
+	output_printf(out, "  ");
+	print_within(out, STYLE_DIM, chain_route(&arena, report->view, chain),
+		     room_after(out, strlen(title) + 2, 8));
+	output_end_line(out);
+	struct chain_lines lines = chain_lines_of(&arena, report, chain);
+	print_sites(&lines, out);
+}
+
+static void print_text(const struct report *report, struct hot_rows rows, struct output *out)
+{
+	const struct view *view = report->view;
+	print_run_heading(view, out);
+	output_paragraph(out, "# ", "Newest branch first. Unchained: %.2f%%%s", view->unchained,
+			 view->unchained < HIGH_UNCHAINED_PERCENT
+				 ? "."
+				 : ", which is high, so these chains miss much of the profile; "
+				   "see --blocks and --functions.");
+	print_cycles_note(view, out);
+	for (size_t i = 0; i < rows.count; i++)
+		print_chain(report, &view->chains[rows.indices[i]], i + 1, out);
+	print_cut_note(rows.count, rows.selected, "chains", out);
+}
+
+static void print_json(const struct view *view, struct hot_rows rows, struct output *out)
+{
+	struct json json = {.text = &out->text};
+	open_run_json(&json, view);
+	json_number(&json, "unchained", view->unchained);
+	json_open_array(&json, "chains");
+	for (size_t i = 0; i < rows.count; i++) {
+		struct members chain = {&rows.indices[i], 1, view->chains[rows.indices[i]].amount};
+		chain_json(&json, NULL, view, &chain, NULL);
+	}
+	json_close_array(&json);
+	json_close_object(&json);
+}
+
+static void add_csv_row(struct table *table, const struct view *view,
+			const struct view_chain *chain)
+{
+	CLEANUP(arena_free) struct arena arena = {0};
+	CLEANUP(buffer_free) struct buffer sites = {0};
+	const struct view_path *path = &chain->paths[0];
+	for (size_t i = 0; i < 2 * (size_t)path->block_count; i++) {
+		struct site site = site_of_path(view, path, i);
+		buffer_printf(&sites, "%s%s", i ? "; " : "", site_label(&arena, &site));
+	}
+	table_printf(table, "%016" PRIx64, chain->id);
+	table_number(table, "%.6f", chain->amount.hits);
+	table_number(table, "%.6f", timing_mean(&chain->amount.cycles));
+	table_number(table, "%.0f", amount_executions(view, &chain->amount));
+	table_count(table, chain->amount.count);
+	table_name(table, buffer_text(&sites));
+}
+
+static void print_csv(const struct view *view, struct hot_rows rows, struct output *out)
+{
+	CLEANUP(table_free) struct table table = {0};
+	table_add_columns(&table, "id,hits,cycles,executions,count,sites");
+	for (size_t i = 0; i < rows.count; i++)
+		add_csv_row(&table, view, &view->chains[rows.indices[i]]);
+	table_print(&table, out);
+}
+
+void report_stream(const struct report *report, struct output *out)
+{
+	CLEANUP(arena_free) struct arena arena = {0};
+	struct hot_rows rows = hot_chains(&arena, report->view, &report->selection);
+	if (out->format == FORMAT_JSON)
+		print_json(report->view, rows, out);
+	else if (out->format == FORMAT_CSV)
+		print_csv(report->view, rows, out);
+	else
+		print_text(report, rows, out);
+}

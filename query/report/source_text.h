@@ -1,0 +1,20 @@
+/* Finds lines in the source text that a run keeps. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/map.h"
+#include "base/vec.h"
+#include "store/code.h"
+
+/* An index of the files that were asked for. Starts zeroed. Free it before their run. */
+struct source_text {
+	struct map by_file;
+	VEC(const char **) line_starts;
+	struct arena arena;
+};
+
+/* The frame's line without the white space at its ends, and with spaces for tabs; or NULL. */
+const char *source_text_line(struct source_text *index, const struct module *module,
+			     const struct frame *frame);
+
+void source_text_free(struct source_text *index);
