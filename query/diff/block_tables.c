@@ -1,0 +1,313 @@
+/* The two text tables of a comparison of blocks. */
+#include "query/diff/block_tables.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { NARROWEST_RANGE = 30, NARROWEST_DSO = 13, NARROWEST_SYMBOL = 20 };
+
+static void add_column(struct table *table, const struct block_table *source, const char *title,
+		       enum align align, size_t run)
+{
+	diff_add_run_column(table, (struct column){.title = title, .align = align}, run,
+			    source->comparison->run_count);
+}
+
+/* Sightings stand in for cycles where a run has none. */
+static bool shows_counts(const struct block_table *source)
+{
+	bool all_timed = source->comparison->views[0]->has_cycles;
+	for (size_t run = source->from; run < source->to; run++)
+		all_timed &= source->comparison->views[run]->has_cycles;
+	return !all_timed;
+}
+
+static void add_count(struct table *table, const struct block_side *side)
+{
+	table_number(table, "%.0f", side->block ? (double)side->amount->count : NAN);
+}
+
+static const char *range_of(struct arena *arena, const struct view_block *block)
+{
+	struct site start = site_of_start(block), end = site_of_end(block);
+	return arena_printf(arena, "[%s -> %s]", site_position(arena, &start),
+			    site_position(arena, &end));
+}
+
+/* The range in the first run that has the row. */
+static const char *first_range(struct arena *arena, const struct comparison *comparison,
+			       const struct comparison_row *row)
+{
+	const struct view_block *block = NULL;
+	for (size_t run = 0; !block; run++)
+		block = block_side_of(comparison, row, run).block;
+	return range_of(arena, block);
+}
+
+/* The range in a later run, or NULL unless it reads differently there. */
+static const char *later_range(struct arena *arena, const struct comparison *comparison,
+			       const struct comparison_row *row, size_t run)
+{
+	const struct view_block *block = block_side_of(comparison, row, run).block;
+	const char *range = block ? range_of(arena, block) : NULL;
+	return range && strcmp(range, first_range(arena, comparison, row)) != 0 ? range : NULL;
+}
+
+/* Separated fields keep their numbers whatever the rows hold. */
+static bool shows_later_ranges(const struct block_table *source)
+{
+	CLEANUP(arena_free) struct arena arena = {0};
+	for (size_t i = 0; i < source->rows->count; i++)
+		for (size_t run = source->from; run < source->to; run++)
+			if (later_range(&arena, source->comparison, source->rows->items[i], run))
+				return true;
+	return source->layout->separator != NULL;
+}
+
+static void add_later_range_columns(struct table *table, const struct block_table *source)
+{
+	struct column column = {"New Stream Range", ALIGN_LEFT, NARROWEST_RANGE, true};
+	for (size_t run = source->from; run < source->to; run++)
+		diff_add_run_column(table, column, run, source->comparison->run_count);
+}
+
+static void add_later_ranges(struct table *table, const struct block_table *source,
+			     const struct comparison_row *row)
+{
+	for (size_t run = source->from; run < source->to; run++)
+		table_name(table, later_range(&table->arena, source->comparison, row, run));
+}
+
+static void add_name_columns(struct table *table)
+{
+	table_add_column(table, (struct column){"Shared Object", ALIGN_LEFT, NARROWEST_DSO, true});
+	table_add_column(table, (struct column){"Symbol", ALIGN_LEFT, NARROWEST_SYMBOL, true});
+}
+
+static void add_shares(struct table *table, const struct block_side *side)
+{
+	table_number(table, "%.2f%%", side ? side->sampled_cycles : NAN);
+	table_number(table, "%.0f", side ? timing_mean(&side->amount->cycles) : NAN);
+}
+
+/* The diff column and the two after it, which hold the values that no difference stands for. */
+static void add_share_diff(struct table *table, const struct block_side *old,
+			   const struct block_side *new, enum pair_status status)
+{
+	double share = new->sampled_cycles - old->sampled_cycles;
+	double cycles = diff_cycles_change(old->amount, new->amount);
+	bool stands_alone = new->block && (!old->block || status == PAIR_CHANGED);
+	if (stands_alone) {
+		table_printf(table, old->block ? "[block changed in new stream]"
+					       : "[block not in old stream]");
+		table_style(table, old->block ? STYLE_CHANGED : STYLE_PLAIN);
+	} else if (old->block && !new->block) {
+		table_printf(table, "[block not in new stream]");
+	} else if (isnan(share) || isnan(cycles)) {
+		table_name(table, NULL);
+	} else {
+		table_printf(table, "%.2f%%, %4.0f", diff_plain_zero(share), cycles);
+	}
+	add_shares(table, stands_alone ? new : NULL);
+}
+
+static void add_share_columns(struct table *table, const struct block_table *source, bool counts)
+{
+	add_column(table, source, "Sampled Cycles%", ALIGN_RIGHT, 0);
+	add_column(table, source, "Avg Cycles", ALIGN_RIGHT, 0);
+	for (size_t run = source->from; run < source->to; run++) {
+		add_column(table, source, "New Stream Diff(cycles%,cycles)", ALIGN_RIGHT, run);
+		add_column(table, source, "New Stream Sampled Cycles%", ALIGN_RIGHT, run);
+		add_column(table, source, "New Stream Avg Cycles", ALIGN_RIGHT, run);
+	}
+	if (counts)
+		add_column(table, source, "Count", ALIGN_RIGHT, 0);
+	for (size_t run = source->from; run < source->to; run++) {
+		if (counts)
+			add_column(table, source, "New Stream Count", ALIGN_RIGHT, run);
+		add_column(table, source, "Hits Diff", ALIGN_RIGHT, run);
+		add_column(table, source, "Verdict", ALIGN_LEFT, run);
+	}
+}
+
+static void add_share_cells(struct table *table, const struct block_table *source,
+			    const struct comparison_row *row, bool counts)
+{
+	struct block_side old = block_side_of(source->comparison, row, 0);
+	add_shares(table, &old);
+	for (size_t run = source->from; run < source->to; run++) {
+		struct block_side new = block_side_of(source->comparison, row, run);
+		add_share_diff(table, &old, &new, row->cells[run].status);
+	}
+	if (counts)
+		add_count(table, &old);
+	for (size_t run = source->from; run < source->to; run++) {
+		struct block_side new = block_side_of(source->comparison, row, run);
+		const struct verdict *verdict = diff_row_verdict(row, run);
+		if (counts)
+			add_count(table, &new);
+		table_number(table, "%+.2f",
+			     verdict ? diff_plain_zero(new.amount->hits - old.amount->hits) : NAN);
+		diff_add_verdict(table, verdict);
+	}
+}
+
+void block_table_of_shares(const struct block_table *source, struct table *table)
+{
+	bool counts = shows_counts(source), later_ranges = shows_later_ranges(source);
+	add_share_columns(table, source, counts);
+	table_add_column(
+		table, (struct column){"[Program Block Range]", ALIGN_LEFT, NARROWEST_RANGE, true});
+	if (later_ranges)
+		add_later_range_columns(table, source);
+	table_add_column(table, (struct column){"Function Hits", ALIGN_RIGHT, 0, true});
+	add_name_columns(table);
+
+	for (size_t i = 0; i < source->rows->count; i++) {
+		const struct comparison_row *row = source->rows->items[i];
+		struct block_owner owner = block_owner_of(source->comparison, row);
+		add_share_cells(table, source, row, counts);
+		table_name(table, first_range(&table->arena, source->comparison, row));
+		if (later_ranges)
+			add_later_ranges(table, source, row);
+		table_number(table, "%.2f%%", owner.hits);
+		table_name(table, owner.dso);
+		table_name(table, owner.display);
+	}
+}
+
+/* A bar for each bucket, as high as its share of the fullest. An empty bucket is a dot. */
+static const char *histogram_text(struct arena *arena, const uint64_t *histogram)
+{
+	static const char *const bars[] = {"·", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+	const uint64_t levels = ARRAY_COUNT(bars) - 1;
+	uint64_t fullest = 0;
+	for (size_t i = 0; i < CYCLE_BUCKETS; i++)
+		fullest = MAX(fullest, histogram[i]);
+	if (!fullest)
+		return NULL;
+	CLEANUP(buffer_free) struct buffer text = {0};
+	for (size_t i = 0; i < CYCLE_BUCKETS; i++)
+		buffer_add_text(&text, bars[(histogram[i] * levels + fullest - 1) / fullest]);
+	return arena_strdup(arena, buffer_text(&text));
+}
+
+static void add_spread_columns(struct table *table, const struct block_table *source, size_t run)
+{
+	size_t count = source->comparison->run_count;
+	diff_add_run_column(table,
+			    (struct column){run ? "New Stddev" : "Stddev", ALIGN_RIGHT, 0, true},
+			    run, count);
+	diff_add_run_column(table, (struct column){run ? "New Hist" : "Hist", ALIGN_LEFT, 0, true},
+			    run, count);
+}
+
+static void add_spread(struct table *table, const struct block_table *source,
+		       const struct comparison_row *row, size_t run)
+{
+	struct block_side side = block_side_of(source->comparison, row, run);
+	table_number(table, "±%.1f", sqrt(timing_variance(&side.amount->cycles)));
+	table_name(table, histogram_text(&table->arena, side.histogram));
+}
+
+static void add_cycle_columns(struct table *table, const struct block_table *source, bool counts)
+{
+	add_column(table, source, "Avg Cycles", ALIGN_RIGHT, 0);
+	if (counts)
+		add_column(table, source, "Count", ALIGN_RIGHT, 0);
+	for (size_t run = source->from; run < source->to; run++) {
+		add_column(table, source, "New Avg Cycles", ALIGN_RIGHT, run);
+		if (counts)
+			add_column(table, source, "New Count", ALIGN_RIGHT, run);
+		add_column(table, source, "Cycles Diff", ALIGN_RIGHT, run);
+		add_column(table, source, "Verdict", ALIGN_LEFT, run);
+	}
+	if (!source->layout->histograms)
+		return;
+	add_spread_columns(table, source, 0);
+	for (size_t run = source->from; run < source->to; run++)
+		add_spread_columns(table, source, run);
+}
+
+static void add_cycles_diff(struct table *table, const struct block_side *old,
+			    const struct block_side *new, const struct comparison_cell *cell)
+{
+	double change = diff_cycles_change(old->amount, new->amount);
+	const char *figure = isnan(change) ? "-" : arena_printf(&table->arena, "%+.0f", change);
+	if (!old->block != !new->block)
+		table_printf(table, old->block ? "old only" : "new only");
+	else
+		table_printf(table, "%s%s", cell->status == PAIR_CHANGED ? "changed " : "", figure);
+	if (cell->verdict.cycles_differ)
+		table_style(table, change > 0 ? STYLE_WORSE : STYLE_BETTER);
+}
+
+static void add_cycle_cells(struct table *table, const struct block_table *source,
+			    const struct comparison_row *row, bool counts)
+{
+	struct block_side old = block_side_of(source->comparison, row, 0);
+	table_number(table, "%.0f", timing_mean(&old.amount->cycles));
+	if (counts)
+		add_count(table, &old);
+	for (size_t run = source->from; run < source->to; run++) {
+		struct block_side new = block_side_of(source->comparison, row, run);
+		table_number(table, "%.0f", timing_mean(&new.amount->cycles));
+		if (counts)
+			add_count(table, &new);
+		add_cycles_diff(table, &old, &new, &row->cells[run]);
+		diff_add_verdict(table, diff_row_verdict(row, run));
+	}
+	if (!source->layout->histograms)
+		return;
+	add_spread(table, source, row, 0);
+	for (size_t run = source->from; run < source->to; run++)
+		add_spread(table, source, row, run);
+}
+
+static void add_heading(struct table *table, const struct block_owner *owner)
+{
+	table_number(table, "%.2f%%", owner->hits);
+	table_style(table, STYLE_HEADING);
+	table_name(table, arena_printf(&table->arena, "%s (%s)", owner->display, owner->dso));
+	table_style(table, STYLE_HEADING);
+	while (table->cells.count % table->columns.count)
+		table_printf(table, "%s", "");
+}
+
+/* With a separator every row names its function, since a script reads a line at a time. */
+void block_table_of_cycles(const struct block_table *source, struct table *table)
+{
+	bool counts = shows_counts(source), later_ranges = shows_later_ranges(source);
+	bool flat = source->layout->separator != NULL;
+	table_add_column(table, (struct column){.title = "Function Hits", .align = ALIGN_RIGHT});
+	table_add_column(table, (struct column){"[Program Block Range]", ALIGN_LEFT,
+						NARROWEST_RANGE, false});
+	add_cycle_columns(table, source, counts);
+	if (later_ranges)
+		add_later_range_columns(table, source);
+	if (flat)
+		add_name_columns(table);
+
+	struct block_owner previous = {0};
+	for (size_t i = 0; i < source->rows->count; i++) {
+		const struct comparison_row *row = source->rows->items[i];
+		struct block_owner owner = block_owner_of(source->comparison, row);
+		if (!flat && !block_owners_equal(&owner, &previous))
+			add_heading(table, &owner);
+		previous = owner;
+		if (flat)
+			table_number(table, "%.2f%%", owner.hits);
+		else
+			table_printf(table, "%s", "");
+		table_name(table,
+			   arena_printf(&table->arena, "%s%s", flat ? "" : "  ",
+					first_range(&table->arena, source->comparison, row)));
+		add_cycle_cells(table, source, row, counts);
+		if (later_ranges)
+			add_later_ranges(table, source, row);
+		if (flat) {
+			table_name(table, owner.dso);
+			table_name(table, owner.display);
+		}
+	}
+}

@@ -1,0 +1,311 @@
+/* Prints runs compared by function, module or line. */
+#include "query/diff/functions.h"
+
+#include <math.h>
+
+#include "query/diff/paired_rows.h"
+
+enum { NARROWEST_DSO = 13, NARROWEST_NAME = 24 };
+
+static bool is_delta(const struct overhead *overhead)
+{
+	enum compute compute = overhead->options.compute;
+	return compute == COMPUTE_DELTA || compute == COMPUTE_DELTA_ABS;
+}
+
+static bool has_verdict(const struct overhead_row *row, size_t run)
+{
+	return run && (row->cells[0].samples || row->cells[run].samples);
+}
+
+static void add_figure_column(struct table *table, const struct overhead *overhead,
+			      const char *title, size_t run)
+{
+	diff_add_run_column(table, (struct column){.title = title, .align = ALIGN_RIGHT}, run,
+			    overhead->run_count);
+}
+
+static void add_verdict_column(struct table *table, const struct overhead *overhead, size_t run)
+{
+	diff_add_run_column(table, (struct column){.title = "Verdict"}, run, overhead->run_count);
+}
+
+/* With a separator the verdicts come last, so that perf's fields keep their numbers. */
+static void add_text_columns(struct table *table, const struct overhead *overhead,
+			     const struct diff_layout *layout)
+{
+	static const char *const compute_titles[] = {"Delta Abs", "Delta", "Ratio",
+						     "Weighted diff"};
+	static const struct column key_columns[KEY_COUNT] = {
+		{"Shared Object", ALIGN_LEFT, NARROWEST_DSO, true},
+		{"Symbol", ALIGN_LEFT, NARROWEST_NAME, true},
+		{"Source:Line", ALIGN_LEFT, NARROWEST_NAME, true},
+	};
+	const struct overhead_options *options = &overhead->options;
+	add_figure_column(table, overhead, "Baseline", 0);
+	if (layout->periods)
+		add_figure_column(table, overhead, "Base period", 0);
+	for (size_t run = 1; run < overhead->run_count; run++) {
+		add_figure_column(table, overhead, compute_titles[options->compute], run);
+		if (layout->formulas)
+			add_figure_column(table, overhead, "Formula", run);
+		if (layout->periods)
+			add_figure_column(table, overhead, "Period", run);
+		if (!layout->separator)
+			add_verdict_column(table, overhead, run);
+	}
+	for (size_t i = 0; i < options->key_count; i++)
+		table_add_column(table, key_columns[options->keys[i]]);
+	for (size_t run = 1; layout->separator && run < overhead->run_count; run++)
+		add_verdict_column(table, overhead, run);
+}
+
+static void add_blank(struct table *table)
+{
+	table_printf(table, "%s", "");
+}
+
+static void add_baseline(struct table *table, const struct overhead *overhead,
+			 const struct overhead_row *row, const struct diff_layout *layout)
+{
+	const struct overhead_cell *cell = &row->cells[0];
+	double total = (double)overhead->baseline_total;
+	if (cell->samples)
+		table_printf(table, "%.2f%s", total > 0 ? 100.0 * (double)cell->events / total : 0,
+			     layout->separator ? "" : "%");
+	else
+		add_blank(table);
+	if (layout->periods)
+		table_printf(table, "%.0f", cell->period);
+}
+
+static const char *formula_of(struct arena *arena, const struct overhead *overhead,
+			      const struct overhead_row *row, size_t run)
+{
+	const struct overhead_options *options = &overhead->options;
+	double old = row->cells[0].period, new = row->cells[run].period;
+	if (options->compute == COMPUTE_RATIO)
+		return arena_printf(arena, "%.0f / %.0f", new, old);
+	if (options->compute == COMPUTE_WDIFF)
+		return arena_printf(arena, "(%.0f * %.0f) - (%.0f * %.0f)", new,
+				    (double)options->weights[1], old, (double)options->weights[0]);
+	return arena_printf(
+		arena, "(%.0f * 100 / %.0f) - (%.0f * 100 / %.0f)", new,
+		(double)overhead->totals[run] / (double)overhead->views[run]->recording_count, old,
+		(double)overhead->totals[0] / (double)overhead->views[0]->recording_count);
+}
+
+static void add_figures(struct table *table, const struct overhead *overhead,
+			const struct overhead_row *row, size_t run,
+			const struct diff_layout *layout)
+{
+	const struct overhead_cell *cell = &row->cells[run];
+	if (!cell->samples) {
+		for (int i = 0; i < 1 + layout->formulas + layout->periods; i++)
+			add_blank(table);
+		return;
+	}
+	long double value = overhead_compute(&overhead->options, row, run);
+	if (isnan(value))
+		table_printf(table, "N/A");
+	else if (is_delta(overhead))
+		table_printf(table, "%+.2Lf%%", value);
+	else
+		table_printf(table, "%.*Lf", overhead->options.compute == COMPUTE_RATIO ? 6 : 0,
+			     value);
+	if (cell->verdict.significant)
+		table_style(table, diff_verdict_style(&cell->verdict));
+	if (layout->formulas)
+		table_printf(table, "%s", formula_of(&table->arena, overhead, row, run));
+	if (layout->periods)
+		table_printf(table, "%.0f", cell->period);
+}
+
+static void add_verdict(struct table *table, const struct overhead_row *row, size_t run)
+{
+	if (has_verdict(row, run))
+		diff_add_verdict(table, &row->cells[run].verdict);
+	else
+		add_blank(table);
+}
+
+static void add_text_row(struct table *table, const struct overhead *overhead,
+			 const struct overhead_row *row, const struct diff_layout *layout)
+{
+	add_baseline(table, overhead, row, layout);
+	for (size_t run = 1; run < overhead->run_count; run++) {
+		add_figures(table, overhead, row, run, layout);
+		if (!layout->separator)
+			add_verdict(table, row, run);
+	}
+	for (size_t i = 0; i < overhead->options.key_count; i++) {
+		enum sort_key key = overhead->options.keys[i];
+		table_name(table, key != KEY_SYMBOL ? row->names[key]
+						    : arena_printf(&table->arena, "[%c] %s",
+								   row->in_kernel ? 'k' : '.',
+								   row->names[key]));
+	}
+	for (size_t run = 1; layout->separator && run < overhead->run_count; run++)
+		add_verdict(table, row, run);
+}
+
+static void print_opening(const struct overhead *overhead, const struct diff_layout *layout,
+			  struct output *out)
+{
+	bool repeated = false;
+	diff_print_runs(overhead->views, overhead->run_count, out);
+	for (size_t run = 0; run < overhead->run_count; run++) {
+		repeated |= overhead->views[run]->recording_count > 1;
+		if (run)
+			diff_print_scaling(&overhead->scalings[run], run, overhead->run_count, out);
+	}
+	if (repeated && (layout->periods || layout->formulas || !is_delta(overhead)))
+		output_paragraph(out, "# ", "Periods are means over each run's recordings.");
+	if (overhead->baseline_total != overhead->totals[0])
+		output_paragraph(
+			out, "# ",
+			"As in perf, the baseline's shares leave out the rows that -b drops.");
+	if (overhead->foreign_dso)
+		output_paragraph(out, "# ",
+				 "The old run has nothing in %s; -s symbol compares modules whose "
+				 "names differ.",
+				 overhead->foreign_dso);
+	output_printf(out, "#\n");
+}
+
+static void print_text(const struct overhead *overhead, const struct diff_layout *layout,
+		       struct output *out)
+{
+	CLEANUP(table_free) struct table table = {0};
+	add_text_columns(&table, overhead, layout);
+	for (size_t i = 0; i < overhead->row_count; i++)
+		add_text_row(&table, overhead, &overhead->rows[i], layout);
+	if (!layout->quiet)
+		print_opening(overhead, layout, out);
+	diff_print_table(&table, layout, out);
+	if (!layout->quiet)
+		diff_print_left_out(overhead->left_out, out);
+}
+
+enum figure { FIGURE_HITS, FIGURE_SAMPLES, FIGURE_PERIOD, FIGURE_VALUE, FIGURE_GROWTH };
+
+/* NAN where the run has none. */
+static double figure_of(const struct overhead *overhead, const struct overhead_row *row, size_t run,
+			enum figure figure)
+{
+	const struct overhead_cell *cell = &row->cells[run];
+	if (figure == FIGURE_GROWTH)
+		return has_verdict(row, run) ? cell->verdict.growth : NAN;
+	if (figure == FIGURE_VALUE)
+		return run ? (double)overhead_compute(&overhead->options, row, run) : NAN;
+	if (!cell->samples)
+		return NAN;
+	return figure == FIGURE_HITS	 ? cell->hits
+	       : figure == FIGURE_PERIOD ? cell->period
+					 : (double)cell->samples;
+}
+
+static void row_json(struct json *json, const struct overhead *overhead,
+		     const struct overhead_row *row, const struct diff_layout *layout)
+{
+	static const char *const figure_keys[] = {"hits", "samples", "periods", "values",
+						  "growths"};
+	CLEANUP(arena_free) struct arena arena = {0};
+	json_open_object(json, NULL);
+	json_string(json, "symbol", row->names[KEY_SYMBOL]);
+	json_string(json, "dso", row->names[KEY_DSO]);
+	json_string(json, "srcline", row->names[KEY_SRCLINE]);
+	json_bool(json, "significant", row->significant);
+	json_number(json, "change", row->change);
+	for (enum figure figure = FIGURE_HITS; figure <= FIGURE_GROWTH; figure++) {
+		json_open_array(json, figure_keys[figure]);
+		for (size_t run = 0; run < overhead->run_count; run++)
+			json_number(json, NULL, figure_of(overhead, row, run, figure));
+		json_close_array(json);
+	}
+	json_open_array(json, "verdicts");
+	for (size_t run = 0; run < overhead->run_count; run++)
+		json_string(json, NULL,
+			    has_verdict(row, run) ? verdict_name(row->cells[run].verdict.kind)
+						  : NULL);
+	json_close_array(json);
+	if (layout->formulas) {
+		json_open_array(json, "formulas");
+		for (size_t run = 0; run < overhead->run_count; run++)
+			json_string(json, NULL,
+				    run && row->cells[run].samples
+					    ? formula_of(&arena, overhead, row, run)
+					    : NULL);
+		json_close_array(json);
+	}
+	json_close_object(json);
+}
+
+static void print_json(const struct overhead *overhead, const struct diff_layout *layout,
+		       struct output *out)
+{
+	struct json json = {.text = &out->text};
+	size_t count = overhead->run_count;
+	json_open_object(&json, NULL);
+	diff_runs_json(&json, overhead->views, count);
+	json_string(&json, "compute", compute_name(overhead->options.compute));
+	diff_scaling_json(&json, &overhead->scalings[count - 1]);
+	if (count > 2) {
+		json_open_array(&json, "steps");
+		for (size_t run = 1; run < count; run++) {
+			json_open_object(&json, NULL);
+			diff_scaling_json(&json, &overhead->scalings[run]);
+			json_close_object(&json);
+		}
+		json_close_array(&json);
+	}
+	json_open_array(&json, "functions");
+	for (size_t i = 0; i < overhead->row_count; i++)
+		row_json(&json, overhead, &overhead->rows[i], layout);
+	json_close_array(&json);
+	json_close_object(&json);
+}
+
+static void add_csv_row(struct table *table, const struct overhead *overhead,
+			const struct overhead_row *row)
+{
+	table_name(table, row->names[KEY_SYMBOL]);
+	table_name(table, row->names[KEY_DSO]);
+	table_name(table, row->names[KEY_SRCLINE]);
+	table_printf(table, "%s", row->significant ? "true" : "false");
+	for (size_t run = 0; run < overhead->run_count; run++) {
+		table_number(table, "%.6f", figure_of(overhead, row, run, FIGURE_HITS));
+		table_number(table, "%.0f", figure_of(overhead, row, run, FIGURE_SAMPLES));
+		table_number(table, "%.0f", figure_of(overhead, row, run, FIGURE_PERIOD));
+	}
+	for (size_t run = 1; run < overhead->run_count; run++) {
+		table_number(table, "%.6f", figure_of(overhead, row, run, FIGURE_VALUE));
+		diff_add_csv_verdict(table,
+				     has_verdict(row, run) ? &row->cells[run].verdict : NULL);
+	}
+}
+
+static void print_csv(const struct overhead *overhead, struct output *out)
+{
+	CLEANUP(table_free) struct table table = {0};
+	size_t count = overhead->run_count;
+	table_add_columns(&table, "symbol,dso,srcline,significant");
+	for (size_t run = 0; run < count; run++)
+		diff_add_csv_columns(&table, "hits,samples,period", run, count);
+	for (size_t run = 1; run < count; run++)
+		diff_add_csv_step_columns(&table, "value,verdict,growth", run, count);
+	for (size_t i = 0; i < overhead->row_count; i++)
+		add_csv_row(&table, overhead, &overhead->rows[i]);
+	table_print(&table, out);
+}
+
+void diff_functions_print(const struct overhead *overhead, const struct diff_layout *layout,
+			  struct output *out)
+{
+	if (out->format == FORMAT_JSON)
+		print_json(overhead, layout, out);
+	else if (out->format == FORMAT_CSV)
+		print_csv(overhead, out);
+	else
+		print_text(overhead, layout, out);
+}

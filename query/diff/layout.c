@@ -1,0 +1,181 @@
+/* What all views of a diff share in text and CSV. */
+#include "query/diff/layout.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+static const char *describe_run(struct arena *arena, const struct view *view, bool with_event)
+{
+	const char *size = arena_printf(arena, "%" PRIu64 " sample%s", view->samples,
+					view->samples == 1 ? "" : "s");
+	if (with_event)
+		size = arena_printf(arena, "%s of %s", size, view->event);
+	if (view->recording_count > 1)
+		size = arena_printf(arena, "%s in %zu recordings", size, view->recording_count);
+	return size;
+}
+
+void diff_print_runs(const struct view *const *views, size_t count, struct output *out)
+{
+	CLEANUP(arena_free) struct arena arena = {0};
+	output_styled(out, STYLE_HEADING, "# Event '%s'", views[0]->event);
+	output_printf(out, "\n#\n%s", count > 2 ? "# Data files:\n" : "");
+	for (size_t run = 0; run < count; run++) {
+		const struct view *view = views[run];
+		const char *size =
+			describe_run(&arena, view, strcmp(view->event, views[0]->event) != 0);
+		if (count > 2)
+			output_printf(out, "#  [%zu] %s%s, %s\n", run, view->run->tag,
+				      run ? "" : " (Baseline)", size);
+		else
+			output_printf(out, "# %s: %s, %s\n", run ? "New" : "Old", view->run->tag,
+				      size);
+	}
+}
+
+static const char *step_prefix(struct arena *arena, size_t run, size_t run_count)
+{
+	return run_count > 2 ? arena_printf(arena, "# [%zu] ", run) : "# ";
+}
+
+void diff_print_scaling(const struct scaling *scaling, size_t run, size_t run_count,
+			struct output *out)
+{
+	CLEANUP(arena_free) struct arena arena = {0};
+	for (size_t i = 0; i < scaling->note_count; i++)
+		output_paragraph(out, step_prefix(&arena, run, run_count), "%s", scaling->notes[i]);
+}
+
+static const char *share_text(struct arena *arena, double share)
+{
+	return isnan(share) ? "none" : arena_printf(arena, "%.1f%%", share);
+}
+
+void diff_print_opening(const struct comparison *comparison, struct output *out)
+{
+	CLEANUP(arena_free) struct arena arena = {0};
+	size_t count = comparison->run_count;
+	diff_print_runs(comparison->views, count, out);
+	for (size_t run = 1; run < count; run++) {
+		const struct comparison_step *step = &comparison->steps[run];
+		output_paragraph(out, step_prefix(&arena, run, count),
+				 "Paired: %s of the old run's %s, and %s of the new run's.",
+				 share_text(&arena, step->paired[SIDE_OLD]),
+				 comparison->subject == SUBJECT_CHAINS ? "chained hits"
+								       : "hits in blocks",
+				 share_text(&arena, step->paired[SIDE_NEW]));
+		diff_print_scaling(&step->scaling, run, count, out);
+	}
+}
+
+void diff_print_missing_cycles(const struct comparison *comparison, struct output *out)
+{
+	CLEANUP(buffer_free) struct buffer tags = {0};
+	bool software = true;
+	for (size_t run = 0; run < comparison->run_count; run++) {
+		const struct view *view = comparison->views[run];
+		if (view->has_cycles)
+			continue;
+		buffer_printf(&tags, "%s%s", tags.size ? ", " : "", view->run->tag);
+		software &= view->profiles[0]->software;
+	}
+	if (tags.size)
+		output_paragraph(out, "# ", "No cycles in %s: %s.", buffer_text(&tags),
+				 software ? "the software recorder cannot time branches"
+					  : "the branches were not timed, as on AMD and on Intel "
+					    "before Skylake");
+}
+
+void diff_print_left_out(size_t count, struct output *out)
+{
+	if (!count)
+		return;
+	output_styled(out, STYLE_DIM, "# %zu more row%s; --top 0 shows all", count,
+		      count == 1 ? "" : "s");
+	output_end_line(out);
+}
+
+void diff_print_table(struct table *table, const struct diff_layout *layout, struct output *out)
+{
+	table->no_header = layout->quiet;
+	table->header_prefix = "# ";
+	if (layout->separator)
+		table_print_separated(table, layout->separator, out);
+	else
+		table_print(table, out);
+}
+
+void diff_add_run_column(struct table *table, struct column column, size_t run, size_t run_count)
+{
+	if (run_count > 2)
+		column.title = arena_printf(&table->arena, "%s/%zu", column.title, run);
+	table_add_column(table, column);
+}
+
+void diff_add_csv_columns(struct table *table, const char *titles, size_t run, size_t run_count)
+{
+	while (*titles) {
+		int length = (int)strcspn(titles, ",");
+		const char *title =
+			run_count > 2 ? arena_printf(&table->arena, "%.*s_%zu", length, titles, run)
+				      : arena_printf(&table->arena, "%s_%.*s", run ? "new" : "old",
+						     length, titles);
+		table_add_column(table, (struct column){.title = title});
+		titles += length + (titles[length] == ',');
+	}
+}
+
+void diff_add_csv_step_columns(struct table *table, const char *titles, size_t run,
+			       size_t run_count)
+{
+	if (run_count > 2)
+		diff_add_csv_columns(table, titles, run, run_count);
+	else
+		table_add_columns(table, titles);
+}
+
+void diff_add_csv_verdict(struct table *table, const struct verdict *verdict)
+{
+	table_name(table, verdict ? verdict_name(verdict->kind) : NULL);
+	table_number(table, "%.6f", verdict ? verdict->growth : NAN);
+}
+
+enum style diff_verdict_style(const struct verdict *verdict)
+{
+	switch (verdict->kind) {
+	case VERDICT_MORE_OFTEN:
+	case VERDICT_SLOWER:
+	case VERDICT_HOTTER:
+		return STYLE_WORSE;
+	case VERDICT_LESS_OFTEN:
+	case VERDICT_FASTER:
+	case VERDICT_COLDER:
+		return STYLE_BETTER;
+	default:
+		return STYLE_DIM;
+	}
+}
+
+void diff_add_verdict(struct table *table, const struct verdict *verdict)
+{
+	if (!verdict) {
+		table_name(table, NULL);
+		return;
+	}
+	char *words = arena_strdup(&table->arena, verdict_name(verdict->kind));
+	for (char *at = words; (at = strchr(at, '_'));)
+		*at = ' ';
+	table_printf(table, "%s", words);
+	table_style(table, diff_verdict_style(verdict));
+}
+
+double diff_cycles_change(const struct amount *old, const struct amount *new)
+{
+	return rint(timing_mean(&new->cycles)) - rint(timing_mean(&old->cycles));
+}
+
+double diff_plain_zero(double change)
+{
+	return fabs(change) < 0.005 ? 0 : change;
+}

@@ -1,0 +1,59 @@
+/* What all views of a diff share in text and CSV: their opening lines, titles and words. */
+#pragma once
+
+#include "query/comparison.h"
+#include "query/table.h"
+
+/* How a view is printed. Starts zeroed. */
+struct diff_layout {
+	size_t top;	       /* rows, in each section of a text; 0 for all */
+	bool baseline_only;    /* only rows that the first run shares with another */
+	bool quiet;	       /* no opening lines and no titles */
+	bool verbose;	       /* chains: annotate each branch */
+	bool histograms;       /* cycles by function: add their spread */
+	bool periods;	       /* functions: add the events of each run */
+	bool formulas;	       /* functions: add how each figure was computed */
+	const char *separator; /* between the unpadded cells of a table; or NULL */
+};
+
+/* The event's name, then the runs; three or more get a legend with their indices. */
+void diff_print_runs(const struct view *const *views, size_t count, struct output *out);
+
+/* How a later run was scaled to the first, and what its verdicts cover. */
+void diff_print_scaling(const struct scaling *scaling, size_t run, size_t run_count,
+			struct output *out);
+
+/* The runs, the share of each that was paired, and the scaling. */
+void diff_print_opening(const struct comparison *comparison, struct output *out);
+
+/* Names the runs whose branch stacks have no cycles, if any, and says why. */
+void diff_print_missing_cycles(const struct comparison *comparison, struct output *out);
+
+/* Says how many rows --top left out, if any. */
+void diff_print_left_out(size_t count, struct output *out);
+
+/* Prints a table as text, with perf's "# " before its titles. */
+void diff_print_table(struct table *table, const struct diff_layout *layout, struct output *out);
+
+/* Adds a text column of one run, which with three or more runs is called "TITLE/INDEX". */
+void diff_add_run_column(struct table *table, struct column column, size_t run, size_t run_count);
+
+/* Adds CSV columns from a list like "id,hits": "old_id", "new_id", or with more runs "id_0". */
+void diff_add_csv_columns(struct table *table, const char *titles, size_t run, size_t run_count);
+
+/* The same for what is said of a later run against the first: of two runs, just "verdict". */
+void diff_add_csv_step_columns(struct table *table, const char *titles, size_t run,
+			       size_t run_count);
+
+/* Adds the cells "verdict" and "growth", which are empty for NULL. */
+void diff_add_csv_verdict(struct table *table, const struct verdict *verdict);
+
+/* Adds a verdict as a word or two; "-" for NULL. */
+void diff_add_verdict(struct table *table, const struct verdict *verdict);
+enum style diff_verdict_style(const struct verdict *verdict);
+
+/* The change in mean cycles, each rounded as it is printed; NAN if either side has none. */
+double diff_cycles_change(const struct amount *old, const struct amount *new);
+
+/* `change`, or 0 if it would be printed as "-0.00". */
+double diff_plain_zero(double change);
