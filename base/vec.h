@@ -45,7 +45,7 @@
 
 /* Declares `item` as a pointer to each item in turn. The loop must not grow the vector. */
 #define vec_for_each(item, vec)                                                                    \
-	for (__typeof__((vec)->items)(item) = (vec)->items;                                        \
+	for (__typeof__(*(vec)->items) *(item) = (vec)->items;                                     \
 	     (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
 #define vec_sort(vec, compare) sort_array((vec)->items, (vec)->count, sizeof *(vec)->items, compare)
