@@ -1,0 +1,28 @@
+/* What a recording says of itself: in a file's header and features, or in a pipe's records. */
+#pragma once
+
+#include "ingest/mapped_files.h"
+#include "ingest/perf_events.h"
+
+struct perf_metadata {
+	const struct perf_source *source;
+	struct warnings *warnings;
+	struct recording_info info;
+	struct event_table events;
+	struct mapped_files files;
+	uint64_t first_time, last_time; /* of the samples; 0 if they are not known */
+	uint64_t kernel_address;	/* of its reference symbol; 0 if it is not known */
+	struct arena arena;
+};
+
+/* Reads all that a file has outside its records. Free `meta` whatever the result. */
+[[nodiscard]] struct error *perf_metadata_read(const struct perf_source *source,
+					       struct warnings *warnings,
+					       struct perf_metadata *meta);
+
+/* Takes in a record of perf's own that describes the recording, and ignores any other. */
+[[nodiscard]] struct error *perf_metadata_add_record(struct perf_metadata *meta,
+						     const struct perf_stream *stream,
+						     const struct perf_record *record);
+
+void perf_metadata_free(struct perf_metadata *meta);
