@@ -47,10 +47,7 @@ static void range_add(struct range *into, const struct range *more)
 	into->events += more->events;
 	timing_add(&into->cycles, &more->cycles);
 	outcomes_add(&into->outcomes, &more->outcomes);
-	for (size_t i = 0; i < CYCLE_BUCKETS; i++)
-		if (__builtin_add_overflow(into->histogram[i], more->histogram[i],
-					   &into->histogram[i]))
-			into->histogram[i] = UINT32_MAX;
+	histogram_add(into->histogram, more->histogram);
 }
 
 /* Neighbours are nearly always in one function, so `guess` saves most searches. */

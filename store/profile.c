@@ -29,6 +29,12 @@ void timing_add(struct timing *into, const struct timing *more)
 	into->sum_of_squares += more->sum_of_squares;
 }
 
+void histogram_add(uint32_t into[CYCLE_BUCKETS], const uint32_t more[CYCLE_BUCKETS])
+{
+	for (size_t i = 0; i < CYCLE_BUCKETS; i++)
+		into[i] += MIN(more[i], UINT32_MAX - into[i]);
+}
+
 void outcomes_add(struct outcomes *into, const struct outcomes *more)
 {
 	into->predicted += more->predicted;

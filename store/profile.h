@@ -166,6 +166,8 @@ DEFINE_CLEANUP(struct run *, run_destroy)
 int location_compare(const struct location *left, const struct location *right);
 
 void timing_add(struct timing *into, const struct timing *more);
+/* Buckets stop at their largest value. */
+void histogram_add(uint32_t into[CYCLE_BUCKETS], const uint32_t more[CYCLE_BUCKETS]);
 void outcomes_add(struct outcomes *into, const struct outcomes *more);
 void branch_totals_add(struct branch_totals *into, const struct branch_totals *more);
 

@@ -1,0 +1,16 @@
+/* Chain ids. The text that is hashed is in docs/concepts.md, and never changes. */
+#pragma once
+
+#include "base/buffer.h"
+#include "store/profile.h"
+
+/* Appends the line for one site. `offset` is the address's offset in the module's file. */
+void chain_text_add_site(struct buffer *text, const struct module *module, uint64_t address,
+			 uint64_t offset);
+
+/*
+ * Gives each chain its id, and sorts them by it. `offsets` has the file offset of each range's
+ * start. The modules have their functions.
+ */
+void chain_ids_assign(const struct module *modules, const struct event_profile *event,
+		      const uint64_t *offsets, struct chain *chains);

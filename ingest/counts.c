@@ -1,0 +1,111 @@
+/*
+ * Threads take turns to read a batch, digest their batches side by side, and then add them to the
+ * tallies in the order in which they were read.
+ */
+#include "ingest/counts.h"
+
+#include <pthread.h>
+
+#include "base/parallel.h"
+#include "ingest/stacks.h"
+
+struct gathering {
+	const struct ingest_options *options;
+	struct counts *counts;
+	pthread_mutex_t
+		classifying; /* guards `counts`, but for the tables that are added in turn */
+
+	pthread_mutex_t reading; /* guards these four */
+	struct recording *rec;
+	struct error *error;
+	size_t batches_read;
+	bool ended;
+
+	pthread_mutex_t adding;
+	pthread_cond_t turn_passed;
+	size_t batches_added;
+};
+
+struct tally *counts_tally(struct counts *counts, uint32_t event)
+{
+	vec_extend_to(&counts->tallies, (size_t)event + 1);
+	if (!counts->tallies.items[event])
+		counts->tallies.items[event] = xcalloc(1, sizeof(struct tally));
+	return counts->tallies.items[event];
+}
+
+static struct sample_batch *read_batch(struct gathering *gathering, size_t *turn, bool *software)
+{
+	const struct ingest_options *options = gathering->options;
+	struct sample_batch *batch = NULL;
+	pthread_mutex_lock(&gathering->reading);
+	if (!gathering->ended)
+		gathering->error = recording_next(gathering->rec, &batch);
+	if (gathering->error)
+		batch = NULL;
+	gathering->ended = !batch;
+	if (batch) {
+		const struct recording_info *info = recording_info(gathering->rec);
+		*turn = gathering->batches_read++;
+		*software = info->software;
+		if (options->progress)
+			options->progress(options->progress_context, info->bytes_read,
+					  info->bytes_total);
+	}
+	pthread_mutex_unlock(&gathering->reading);
+	return batch;
+}
+
+static void add_in_turn(struct gathering *gathering, size_t turn, struct stack_reader *reader)
+{
+	pthread_mutex_lock(&gathering->adding);
+	while (gathering->batches_added != turn)
+		pthread_cond_wait(&gathering->turn_passed, &gathering->adding);
+	stack_reader_add_digest(reader);
+	gathering->batches_added++;
+	pthread_cond_broadcast(&gathering->turn_passed);
+	pthread_mutex_unlock(&gathering->adding);
+}
+
+static void gather(void *context, size_t index, unsigned worker)
+{
+	(void)index, (void)worker;
+	struct gathering *gathering = context;
+	struct stack_reader *reader =
+		stack_reader_create(gathering->counts, &gathering->classifying);
+	size_t turn = 0;
+	bool software = false;
+	for (struct sample_batch *batch; (batch = read_batch(gathering, &turn, &software));) {
+		stack_reader_digest(reader, batch, software);
+		sample_batch_release(batch);
+		add_in_turn(gathering, turn, reader);
+	}
+	stack_reader_finish(reader);
+}
+
+struct error *counts_gather(struct recording *rec, const struct ingest_options *options,
+			    struct counts *counts)
+{
+	struct gathering gathering = {
+		.options = options,
+		.counts = counts,
+		.rec = rec,
+		.classifying = PTHREAD_MUTEX_INITIALIZER,
+		.reading = PTHREAD_MUTEX_INITIALIZER,
+		.adding = PTHREAD_MUTEX_INITIALIZER,
+		.turn_passed = PTHREAD_COND_INITIALIZER,
+	};
+	parallel_for(options->threads, options->threads, gather, &gathering);
+	return gathering.error;
+}
+
+void counts_free(struct counts *counts)
+{
+	vec_for_each(tally, &counts->tallies) {
+		if (*tally)
+			tally_free(*tally);
+		free(*tally);
+	}
+	vec_free(&counts->tallies);
+	classifier_free(&counts->classifier);
+}

@@ -1,0 +1,154 @@
+/* Turns a recording into a profile: counts by address, then looks up what was counted. */
+#include "ingest/ingest.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "ingest/chain_id.h"
+#include "ingest/counts.h"
+#include "ingest/history_forest.h"
+#include "ingest/hits.h"
+#include "ingest/run_modules.h"
+
+typedef VEC(struct event_tables) tables_vec;
+
+/* Chains that were cut with a wrong binary are worthless, so the input is read again without it. */
+static struct error *count_with_right_binaries(struct recording *rec,
+					       const struct ingest_options *options,
+					       struct counts *counts)
+{
+	const struct modules fresh = counts->classifier.modules;
+	for (;;) {
+		TRY(counts_gather(rec, options, counts));
+		if (!modules_reject_contradicted(&counts->classifier.modules) ||
+		    !recording_info(rec)->rereadable)
+			return NULL;
+		counts_free(counts);
+		counts->classifier.modules = fresh;
+		TRY(recording_rewind(rec));
+	}
+}
+
+static struct error *no_samples(const struct recording_info *info)
+{
+	if (info->filtered_out)
+		return error_new("%s: the filters leave none of its %" PRIu64
+				 " samples; widen --comms, --pid, --tid, --cpu or --time",
+				 info->name, info->filtered_out);
+	return error_new("%s: the recording has no samples; record for longer, or more often (-F)",
+			 info->name);
+}
+
+static struct profile *describe_recording(const struct recording_info *info, struct run *run)
+{
+	struct arena *arena = &run->arena;
+	struct profile *profile = ARENA_NEW(arena, struct profile, 1);
+	*profile = (struct profile){
+		.path = arena_strdup(arena, info->name),
+		.fingerprint = info->fingerprint,
+		.recorded_at = info->recorded_at,
+		.processor = arena_strdup(arena, info->processor),
+		.host = arena_strdup(arena, info->host),
+		.command = arena_strdup(arena, info->command),
+		.software = info->software,
+		.lost = info->lost,
+		.throttled = info->throttled,
+	};
+	run->tag = profile->path;
+	run->profiles = profile;
+	run->profile_count = 1;
+	return profile;
+}
+
+static void build_events(const struct recording_info *info, const struct counts *counts,
+			 const struct module_numbering *numbering, struct arena *arena,
+			 struct profile *profile, tables_vec *all)
+{
+	struct event_profile *events =
+		ARENA_NEW(arena, struct event_profile, counts->tallies.count);
+	profile->events = events;
+	for (size_t i = 0; i < counts->tallies.count; i++) {
+		const struct recorded_event *recorded = info->events[i];
+		if (!counts->tallies.items[i])
+			continue;
+		struct event_profile *event = &events[profile->event_count++];
+		*event = (struct event_profile){.name = arena_strdup(arena, recorded->name),
+						.period = recorded->period,
+						.frequency = recorded->frequency,
+						.stack_mode = recorded->stack_mode};
+		struct event_tables tables = {.classifier = &counts->classifier,
+					      .numbering = numbering,
+					      .tally = counts->tallies.items[i],
+					      .software = info->software,
+					      .profile = event};
+		event_tables_build(&tables, arena);
+		hits_divide(&tables);
+		history_forest_build(&tables, arena);
+		vec_push(all, tables);
+	}
+}
+
+static int compare_texts(const void *left, const void *right)
+{
+	return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+/* Reports what the first phase noticed, and frees its tallies, which the rest has no use for. */
+static void retire_tallies(struct counts *counts, const char *name, struct warnings *warnings)
+{
+	struct warnings *noticed = &counts->classifier.modules.warnings;
+	vec_sort(&noticed->messages, compare_texts);
+	warnings_move(warnings, noticed);
+	vec_for_each(tally, &counts->tallies) {
+		if (!*tally)
+			continue;
+		if ((*tally)->overflowed)
+			warnings_add(warnings,
+				     "%s: it has more distinct paths than the %d that are counted, "
+				     "and the hits "
+				     "of the rest are unchained; `hsdb report --blocks` has them",
+				     name, MOST_CHAINS);
+		tally_free(*tally);
+	}
+}
+
+static struct run *build_run(const struct recording_info *info, struct counts *counts,
+			     const struct ingest_options *options, struct warnings *warnings)
+{
+	struct run *run = run_create();
+	struct profile *profile = describe_recording(info, run);
+	CLEANUP(run_modules_free) struct run_modules modules = {0};
+	run_modules_create(&counts->classifier.modules, run, &modules);
+	AUTO_FREE tables_vec events = {0};
+	build_events(info, counts, &modules.numbering, &run->arena, profile, &events);
+	run_modules_warn(&modules, profile, warnings);
+	retire_tallies(counts, info->name, warnings);
+
+	symbolise(profile, modules.list, modules.count, options, &run->arena, warnings);
+	vec_for_each(tables, &events) {
+		chain_ids_assign(run->modules, tables->profile, tables->range_offsets,
+				 tables->chains);
+		arena_free(&tables->scratch);
+	}
+	return run;
+}
+
+struct error *ingest_recording(const char *path, const struct ingest_options *options,
+			       struct warnings *warnings, struct run **ret)
+{
+	CLEANUP(binary_finder_destroyp) struct binary_finder *finder = NULL;
+	TRY(binary_finder_create(&options->binaries, &finder));
+	CLEANUP(recording_closep) struct recording *rec = NULL;
+	TRY(recording_open(path, &options->filter, warnings, &rec));
+
+	CLEANUP(rejections_free) struct rejections rejections = {0};
+	CLEANUP(counts_free)
+	struct counts counts = {
+		.classifier.modules = {.finder = finder, .rejections = &rejections}};
+	TRY(count_with_right_binaries(rec, options, &counts));
+	if (!counts.tallies.count)
+		return no_samples(recording_info(rec));
+	binary_finder_warn_unused(finder, warnings);
+	*ret = build_run(recording_info(rec), &counts, options, warnings);
+	return NULL;
+}

@@ -1,0 +1,151 @@
+/* The modules that a recording touches. */
+#include "ingest/modules.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/hash.h"
+
+/*
+ * The right binary contradicts next to nothing: a probe, a patched call. Another build contradicts
+ * most branches in all the code that has moved.
+ */
+enum { FEWEST_CONTRADICTIONS = 2, MOST_CONTRADICTED_PERCENT = 5 };
+
+static const struct mapped_file nowhere = {.name = "[unknown]", .path = "[unknown]"};
+
+static bool is_kernel_file(const struct mapped_file *file)
+{
+	return file->kind == MAPPED_KERNEL || file->kind == MAPPED_KERNEL_MODULE;
+}
+
+static uint32_t add_module(struct modules *modules, const struct mapped_file *file,
+			   struct seen_module module)
+{
+	uint32_t index =
+		map_get_or_put(&modules->by_key, module.key, (uint32_t)modules->list.count);
+	if (index < modules->list.count && strcmp(modules->list.items[index].path, file->path) <= 0)
+		return index;
+	if (index == modules->list.count)
+		vec_push(&modules->list, module);
+	struct seen_module *known = &modules->list.items[index];
+	known->name = arena_strdup(&modules->arena, file->name);
+	known->path = arena_strdup(&modules->arena, file->path);
+	known->problem = arena_strdup(&modules->arena, module.problem);
+	return index;
+}
+
+static uint32_t add_unresolved(struct modules *modules, const struct mapped_file *file,
+			       const char *problem)
+{
+	uint64_t seed = file->build_id.size ? hash_bytes(file->build_id.bytes, BUILD_ID_MAX)
+					    : hash_text(file->path);
+	uint64_t key = hash_bytes_seeded(file->name, strlen(file->name), seed);
+	return add_module(
+		modules, file,
+		(struct seen_module){.key = key, .build_id = file->build_id, .problem = problem});
+}
+
+static const char *rejection_of(const struct rejections *rejections, const struct binary *binary)
+{
+	const struct binary_info *info = binary_info(binary);
+	vec_for_each(rejection, &rejections->list)
+		if (rejection->key == info->key && !info->verified)
+			return rejection->problem;
+	return NULL;
+}
+
+static struct seen_file open_file(struct modules *modules, const struct mapped_file *file)
+{
+	CLEANUP(binary_closep) struct binary *binary = NULL;
+	CLEANUP(error_destroyp)
+	struct error *missing = binary_open(modules->finder, file, &modules->warnings, &binary);
+	const char *problem =
+		missing ? missing->message : rejection_of(modules->rejections, binary);
+	if (problem)
+		return (struct seen_file){true, NULL, add_unresolved(modules, file, problem)};
+	const struct binary_info *info = binary_info(binary);
+	struct seen_module module = {
+		.key = info->key, .build_id = info->build_id, .binary = binary};
+	uint32_t index = add_module(modules, file, module);
+	return (struct seen_file){true, STEAL(binary), index};
+}
+
+struct place modules_locate(struct modules *modules, const struct space *space, uint64_t address)
+{
+	const struct mapping *mapping = space_find(space, address);
+	if (!mapping)
+		return (struct place){.at = {add_unresolved(modules, &nowhere, NULL), address},
+				      .offset = address,
+				      .in_kernel = address >> 63};
+	const struct mapped_file *file = mapping->file;
+	vec_extend_to(&modules->files, (size_t)file->index + 1);
+	if (!modules->files.items[file->index].opened)
+		modules->files.items[file->index] = open_file(modules, file);
+	const struct seen_file *seen = &modules->files.items[file->index];
+
+	uint64_t offset = address - mapping->start + mapping->offset;
+	struct place place = {{seen->module, offset}, offset, true, is_kernel_file(file)};
+	if (!seen->binary)
+		return place;
+	if (binary_address(seen->binary, offset, &place.at.address)) {
+		modules->list.items[seen->module].bias = place.at.address - offset;
+		return place;
+	}
+	const char *problem =
+		"some of its addresses are outside the code of the file that was found; if "
+		"that is another build, pass the one that ran with --binary";
+	place.at = (struct location){
+		add_unresolved(modules, file, place.in_kernel ? NULL : problem), offset};
+	return place;
+}
+
+static bool is_contradicted(const struct seen_module *module)
+{
+	const struct binary_info *info = binary_info(module->binary);
+	uint64_t wrong = module->contradicted, all = wrong + module->confirmed;
+	if (info->verified || info->patched)
+		return false;
+	return 2 * wrong > all ||
+	       (wrong >= FEWEST_CONTRADICTIONS && 100 * wrong > MOST_CONTRADICTED_PERCENT * all);
+}
+
+bool modules_reject_contradicted(struct modules *modules)
+{
+	struct rejections *rejections = modules->rejections;
+	size_t before = rejections->list.count;
+	vec_for_each(module, &modules->list) {
+		if (!module->binary || !is_contradicted(module))
+			continue;
+		module->problem =
+			arena_printf(&rejections->arena,
+				     "%s is not the build that ran: %" PRIu32 " of %" PRIu32
+				     " recorded branches do not match its instructions; pass that "
+				     "build with --binary",
+				     binary_info(module->binary)->path, module->contradicted,
+				     module->contradicted + module->confirmed);
+		vec_push(&rejections->list, (struct rejection){module->key, module->problem});
+		module->binary = NULL;
+		module->discredited = true;
+		module->build_id = (struct build_id){0};
+		module->key = hash_bytes_seeded(module->path, strlen(module->path), module->key);
+	}
+	return rejections->list.count > before;
+}
+
+void modules_free(struct modules *modules)
+{
+	vec_for_each(file, &modules->files)
+		binary_close(file->binary);
+	vec_free(&modules->files);
+	vec_free(&modules->list);
+	map_free(&modules->by_key);
+	warnings_free(&modules->warnings);
+	arena_free(&modules->arena);
+}
+
+void rejections_free(struct rejections *rejections)
+{
+	vec_free(&rejections->list);
+	arena_free(&rejections->arena);
+}

@@ -1,0 +1,22 @@
+/* Cuts each sample's branch stack into chains, and places the sample's IP in it. */
+#pragma once
+
+#include <pthread.h>
+
+#include "ingest/counts.h"
+
+/* One thread's state. */
+struct stack_reader;
+
+/* `lock` is held whenever the reader uses the classifier or the plain counters of `counts`. */
+struct stack_reader *stack_reader_create(struct counts *counts, pthread_mutex_t *lock);
+
+/* With `software` each stack follows its IP. The batch is not needed afterwards. */
+void stack_reader_digest(struct stack_reader *reader, const struct sample_batch *batch,
+			 bool software);
+
+/* Adds the batch digested last to the tallies' tables. The caller keeps other threads out. */
+void stack_reader_add_digest(struct stack_reader *reader);
+
+/* Adds the remaining counts, and frees the reader. */
+void stack_reader_finish(struct stack_reader *reader);

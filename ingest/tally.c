@@ -1,0 +1,164 @@
+/* The tables of chains, placements and histories. Their keys are 64-bit hashes of paths. */
+#include "ingest/tally.h"
+
+#include <string.h>
+
+enum { PREFETCH_AHEAD = 8 };
+
+static uint32_t pool_stretches(struct tally *tally, const uint32_t *stretches, size_t count)
+{
+	uint32_t first = (uint32_t)tally->pool.count;
+	for (size_t i = 0; i < count; i++)
+		vec_push(&tally->pool, stretches[i]);
+	return first;
+}
+
+static void add_sighting(struct tally *tally, const struct sighting *seen,
+			 const uint32_t *stretches)
+{
+	uint32_t index = map_get(&tally->chain_index, seen->key);
+	if (index == NO_INDEX) {
+		if (tally->chains.count == MOST_CHAINS) {
+			tally->overflowed = true;
+			return;
+		}
+		index = (uint32_t)tally->chains.count;
+		map_put(&tally->chain_index, seen->key, index);
+		uint32_t first = pool_stretches(tally, stretches + seen->first, seen->length);
+		vec_push(&tally->chains, (struct chain_tally){.first = first,
+							      .exit = seen->exit,
+							      .length = seen->length});
+	}
+	struct chain_tally *chain = &tally->chains.items[index];
+	chain->count++;
+	chain->weight += seen->weight;
+	chain->continues |= seen->continues;
+	chain->cycles.count += seen->cycles != 0;
+	chain->cycles.sum += seen->cycles;
+	chain->cycles.sum_of_squares += (uint64_t)seen->cycles * seen->cycles;
+}
+
+static void add_placement(struct tally *tally, const struct sample_digest *sample,
+			  const uint32_t *stretches)
+{
+	uint32_t index = map_get(&tally->placement_index, sample->placement_key);
+	if (index != NO_INDEX) {
+		tally->placements.items[index].events += sample->placement.events;
+	} else if (tally->placements.count == MOST_PLACEMENTS) {
+		tally->overflowed = true;
+	} else {
+		struct placement placement = sample->placement;
+		placement.first =
+			pool_stretches(tally, stretches + placement.first, placement.length);
+		map_put(&tally->placement_index, sample->placement_key,
+			(uint32_t)tally->placements.count);
+		vec_push(&tally->placements, placement);
+	}
+}
+
+/* The median count of samples, or less: to 255 is enough to tell the rare from the rest. */
+static uint64_t rare_limit(const struct tally *tally)
+{
+	size_t with_count[256] = {0}, below = 0, limit = 0;
+	vec_for_each(history, &tally->histories)
+		with_count[MIN(history->samples, ARRAY_COUNT(with_count) - 1)]++;
+	while (below < tally->histories.count / 2)
+		below += with_count[++limit];
+	return limit;
+}
+
+static void shed_histories(struct tally *tally)
+{
+	uint64_t limit = rare_limit(tally);
+	size_t kept = 0;
+	map_clear(&tally->history_index);
+	vec_for_each(history, &tally->histories) {
+		if (history->samples <= limit || kept == MOST_HISTORIES / 2)
+			continue;
+		map_put(&tally->history_index, history->key, (uint32_t)kept);
+		tally->histories.items[kept++] = *history;
+	}
+	tally->histories.count = kept;
+}
+
+static struct history_tally *find_history(struct tally *tally, const struct sample_digest *sample)
+{
+	uint32_t index = map_get(&tally->history_index, sample->history_key);
+	if (index != NO_INDEX)
+		return &tally->histories.items[index];
+	if (tally->histories.count == MOST_HISTORIES)
+		shed_histories(tally);
+	/* All at once, which costs nothing until it is touched, so that growth copies nothing. */
+	vec_reserve(&tally->histories, MOST_HISTORIES - tally->histories.count);
+	map_put(&tally->history_index, sample->history_key, (uint32_t)tally->histories.count);
+	struct history_tally *history = &tally->histories.items[tally->histories.count++];
+	*history = (struct history_tally){.key = sample->history_key,
+					  .probe = sample->placement.probe,
+					  .depth = sample->depth};
+	memcpy(history->edges, sample->edges, sample->depth * sizeof *sample->edges);
+	return history;
+}
+
+static void add_history(struct tally *tally, const struct sample_digest *sample)
+{
+	struct history_tally *history = find_history(tally, sample);
+	if (history->samples == UINT32_MAX)
+		return;
+	history->samples++;
+	history->events += sample->placement.events;
+	for (size_t i = 0; i < sample->depth; i++) {
+		struct history_level *level = &history->levels[i];
+		uint32_t flags = sample->flags[i], cycles = entry_cycles(flags);
+		level->cycles += cycles;
+		level->timed += cycles != 0;
+		level->iterations += sample->iterations[i];
+		level->predicted +=
+			(flags & (ENTRY_PREDICTED | ENTRY_MISPREDICTED)) == ENTRY_PREDICTED;
+		level->mispredicted += (flags & ENTRY_MISPREDICTED) != 0;
+		level->aborted += (flags & ENTRY_ABORTED) != 0;
+	}
+}
+
+/* The histories are too large for the cache, and this is serial work, so the misses overlap. */
+static void prefetch_history(const struct tally *tally, const struct sample_digest *sample)
+{
+	uint32_t index = map_get(&tally->history_index, sample->history_key);
+	for (size_t at = 0; index != NO_INDEX && at < sizeof(struct history_tally); at += 64)
+		__builtin_prefetch((const char *)&tally->histories.items[index] + at, 1);
+}
+
+void tallies_add(struct tally *const *tallies, struct batch_digest *batch)
+{
+	vec_for_each(seen, &batch->sightings)
+		add_sighting(tallies[seen->event], seen, batch->stretches.items);
+	for (size_t i = 0; i < batch->samples.count; i++) {
+		const struct sample_digest *sample = &batch->samples.items[i];
+		if (i + PREFETCH_AHEAD < batch->samples.count)
+			prefetch_history(tallies[sample[PREFETCH_AHEAD].event],
+					 &sample[PREFETCH_AHEAD]);
+		add_placement(tallies[sample->event], sample, batch->stretches.items);
+		if (sample->depth)
+			add_history(tallies[sample->event], sample);
+	}
+	batch->stretches.count = batch->sightings.count = batch->samples.count = 0;
+}
+
+void tally_free(struct tally *tally)
+{
+	vec_free(&tally->steps);
+	vec_free(&tally->probes);
+	vec_free(&tally->chains);
+	vec_free(&tally->placements);
+	vec_free(&tally->histories);
+	vec_free(&tally->pool);
+	map_free(&tally->chain_index);
+	map_free(&tally->placement_index);
+	map_free(&tally->history_index);
+}
+
+void batch_digest_free(struct batch_digest *batch)
+{
+	vec_free(&batch->stretches);
+	vec_free(&batch->sightings);
+	vec_free(&batch->samples);
+}
