@@ -24,3 +24,9 @@ run-tests: test-programs
 test:
 	tools/setup/install-packages build test
 	$(MAKE) -j$$(nproc) run-tests
+
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
+
+.PHONY: test-sanitized
+test-sanitized:
+	$(MAKE) BUILD=$(BUILD)/asan CFLAGS='-O1 -g $(SANITIZE)' run-tests
