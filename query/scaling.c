@@ -20,6 +20,11 @@ double scaling_median(double *logs, size_t count)
 	return fabs(low) < fabs(high) ? low : high;
 }
 
+double mean_period(const struct event_profile *recording)
+{
+	return fmax((double)recording->events, 1) / fmax((double)recording->samples, 1);
+}
+
 static double events_per_recording(const struct view *view)
 {
 	return (double)view->events / (double)view->recording_count;

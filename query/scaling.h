@@ -14,6 +14,9 @@ enum {
  */
 double scaling_median(double *logs, size_t count);
 
+/* The events that one sample stands for; above 0. */
+double mean_period(const struct event_profile *recording);
+
 /* Whether all recordings of both views that name their processor name the same one. */
 bool same_processor(const struct view *old, const struct view *new);
 

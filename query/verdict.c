@@ -12,7 +12,6 @@
 #define CLEAR_P 0.001
 
 enum {
-	MIN_SAMPLES = 20, /* in both runs together */
 	MIN_EXPECTED = 3, /* samples that the smaller run would have, had nothing changed */
 };
 
@@ -64,11 +63,6 @@ double independent_sightings(double sightings, double samples, uint32_t stack_de
 bool cycles_change_matters(double old, double new)
 {
 	return fabs(new - old) >= fmax(0.05 * fmin(old, new), 0.5);
-}
-
-static double mean_period(const struct event_profile *recording)
-{
-	return fmax((double)recording->events, 1) / fmax((double)recording->samples, 1);
 }
 
 static struct run_shape shape_of(const struct verdict_table *table, enum side side,
@@ -134,7 +128,7 @@ static void test_events(const struct verdict_table *table, struct arena *scratch
 	struct run_shape old = shape_of(table, SIDE_OLD, scratch);
 	struct run_shape new = shape_of(table, SIDE_NEW, scratch);
 	double smaller_part = fmin(old.unit, new.unit) / (old.unit + new.unit);
-	double needed = fmax(MIN_SAMPLES, MIN_EXPECTED / smaller_part);
+	double needed = fmax(VERDICT_MIN_SAMPLES, MIN_EXPECTED / smaller_part);
 	for (size_t i = 0; i < table->count; i++) {
 		struct trial trial = {.shared_error =
 					      table->scaling->error * table->scaling->error};
@@ -266,6 +260,9 @@ static struct verdict decide(const struct verdict_table *table, const struct tab
 		.growth = total > 0 ? 100 * change / total : 0,
 		.p = events ? events->p : 1,
 	};
+	if (events && total > 0)
+		verdict.error =
+			50 * events->error * (events->old.value + events->new.value) / total;
 	verdict.significant = verdict.events_differ || verdict.cycles_differ;
 	if (events && verdict.events_differ)
 		verdict.kind = explain_events(table, row, events, cycles);

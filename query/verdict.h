@@ -5,6 +5,9 @@
 
 enum scale_mode { SCALE_MEDIAN, SCALE_TOTAL, SCALE_NONE };
 
+/* A row with fewer, in both runs together, is not tested. */
+enum { VERDICT_MIN_SAMPLES = 20 };
+
 enum verdict_kind {
 	VERDICT_TOO_FEW, /* too few samples to tell */
 	VERDICT_NOISE,
@@ -22,6 +25,7 @@ struct verdict {
 	bool events_differ, cycles_differ; /* significantly */
 	double growth; /* the scaled change in its events, in percent of the old run's total */
 	double p;      /* the chance that noise alone changes its events so much; 1 if untested */
+	double error;  /* the standard error of `growth`; 0 if untested */
 };
 
 /* How two runs were made comparable. */
@@ -84,3 +88,9 @@ double independent_sightings(double sightings, double samples, uint32_t stack_de
 
 /* At least 5%, and half a cycle. */
 bool cycles_change_matters(double old, double new);
+
+/* Whether it is a change for the worse. */
+static inline bool verdict_is_growth(enum verdict_kind kind)
+{
+	return kind == VERDICT_MORE_OFTEN || kind == VERDICT_SLOWER || kind == VERDICT_HOTTER;
+}

@@ -1,0 +1,19 @@
+/* A history as text, JSON or CSV. */
+#pragma once
+
+#include "query/history.h"
+#include "query/output.h"
+
+/* As in "slower since v7: 25 -> 34 cycles, div.c:25 changed". */
+const char *history_describe_change(const struct history *history,
+				    const struct change_point *change, struct arena *arena);
+
+/* The last change, or that there was none. */
+const char *history_summary(const struct history *history, struct arena *arena);
+
+/* A pairing's word, or "absent". */
+const char *history_status_name(const struct history_row *row);
+
+void history_text(const struct history *history, struct output *out);
+void history_json(const struct history *history, struct output *out);
+void history_csv(const struct history *history, struct output *out);
