@@ -1,0 +1,203 @@
+/* Stores a run. All is encoded and compressed before the write lock is taken. */
+#include <string.h>
+#include <time.h>
+
+#include "base/hash.h"
+#include "store/edit.h"
+#include "store/invariants.h"
+
+struct pending {
+	struct key key;
+	const char *payload;
+	size_t size;
+	struct buffer record; /* empty if the database had it already */
+};
+
+struct put {
+	VEC(struct pending) records;
+	VEC(struct stored_recording) recordings;
+	struct stored_run header;
+	enum put_mode mode;
+	struct buffer payload; /* being encoded */
+	struct arena arena;
+};
+
+static void put_free(struct put *put)
+{
+	vec_for_each(pending, &put->records)
+		buffer_free(&pending->record);
+	vec_free(&put->records);
+	vec_free(&put->recordings);
+	buffer_free(&put->payload);
+	arena_free(&put->arena);
+}
+
+static uint64_t payload_hash(const struct put *put)
+{
+	return hash_bytes(put->payload.data, put->payload.size);
+}
+
+static void add_payload(struct put *put, struct key key)
+{
+	const char *copy = arena_copy(&put->arena, put->payload.data, put->payload.size, 1);
+	vec_push(&put->records, (struct pending){key, copy, .size = put->payload.size});
+	put->payload.size = 0;
+}
+
+static struct module_listing add_module(struct put *put, const struct module *module)
+{
+	CLEANUP(function_encoder_destroyp)
+	struct function_encoder *encoder = function_encoder_create();
+	uint64_t *functions = ARENA_NEW(&put->arena, uint64_t, module->function_count);
+	for (size_t i = 0; i < module->function_count; i++) {
+		function_encode(encoder, &module->functions[i], &put->payload);
+		functions[i] = payload_hash(put);
+		add_payload(put, function_key(module->key, functions[i]));
+	}
+	struct listed_source *sources =
+		ARENA_NEW(&put->arena, struct listed_source, module->source_count);
+	for (size_t i = 0; i < module->source_count; i++) {
+		source_encode(&module->sources[i], &put->payload);
+		sources[i] = (struct listed_source){module->sources[i].path, payload_hash(put)};
+		add_payload(put, source_key(sources[i].hash));
+	}
+	return (struct module_listing){functions, module->function_count, sources,
+				       module->source_count};
+}
+
+/* Returns the hash of the manifest. */
+static uint64_t add_modules(struct put *put, const struct run *part)
+{
+	struct module_listing *listings =
+		ARENA_NEW(&put->arena, struct module_listing, part->module_count);
+	for (size_t m = 0; m < part->module_count; m++)
+		listings[m] = add_module(put, &part->modules[m]);
+	manifest_encode(listings, part->module_count, &put->payload);
+	uint64_t hash = payload_hash(put);
+	add_payload(put, manifest_key(hash));
+	return hash;
+}
+
+/* Returns the hash of all the event's payloads, which each of its keys holds. */
+static uint64_t add_event(struct put *put, const struct event_profile *event,
+			  const struct module *modules)
+{
+	size_t first = put->records.count;
+	struct id_span span = {0};
+	for (size_t done = 0, taken = 0; done < event->chain_count; done += taken) {
+		taken = chunk_encode(event->chains + done, event->chain_count - done, taken, &span,
+				     &put->payload);
+		add_payload(put, chunk_key(0, span.last));
+		span.first = span.last + 1;
+	}
+	AUTO_FREE function_total_vec totals = {0};
+	function_totals_derive(event, modules, &totals);
+	function_totals_encode(event, &totals, &put->payload);
+	add_payload(put, event_key(0, PART_FUNCTIONS));
+	tables_encode(event, &put->payload);
+	add_payload(put, event_key(0, PART_TABLES));
+
+	uint64_t hash = 0;
+	for (size_t i = first; i < put->records.count; i++)
+		hash = hash_bytes_seeded(put->records.items[i].payload, put->records.items[i].size,
+					 hash);
+	struct key prefix = event_key(hash, PART_TABLES);
+	for (size_t i = first; i < put->records.count; i++)
+		memcpy(put->records.items[i].key.bytes, prefix.bytes, EVENT_PREFIX_SIZE);
+	return hash;
+}
+
+static struct error *add_part(struct put *put, const struct run *part)
+{
+	const char *flaw = run_flaw(part);
+	if (flaw)
+		return error_new("%s: cannot be stored, since %s; report this as a bug in hsdb",
+				 part->profile_count ? part->profiles[0].path : put->header.run.tag,
+				 flaw);
+	uint64_t manifest = add_modules(put, part);
+	for (size_t p = 0; p < part->profile_count; p++) {
+		const struct profile *profile = &part->profiles[p];
+		uint64_t *hashes = ARENA_NEW(&put->arena, uint64_t, profile->event_count);
+		for (size_t e = 0; e < profile->event_count; e++)
+			hashes[e] = add_event(put, &profile->events[e], part->modules);
+		vec_push(&put->recordings,
+			 (struct stored_recording){*profile, part->modules, part->module_count,
+						   manifest, .event_hashes = hashes});
+	}
+	return NULL;
+}
+
+/* Compresses the records that the database lacks, and lists them in `*keys`. */
+static struct error *seal_new_records(struct store *store, struct put *put, key_vec *keys,
+				      size_t *bytes)
+{
+	/* A pending record starts with its key. In this order they fill LMDB's pages. */
+	vec_sort(&put->records, key_compare);
+	size_t kept = 0;
+	vec_for_each(pending, &put->records)
+		if (!kept || key_compare(&put->records.items[kept - 1], pending) != 0)
+			put->records.items[kept++] = *pending;
+	put->records.count = kept;
+	vec_for_each(pending, &put->records) {
+		if (pending->size > RECORD_MAX_PAYLOAD)
+			return error_new("%s: %s would take over 1 GiB; ingest less at a time",
+					 store->dir, key_describe(&pending->key));
+		bool present;
+		TRY(edit_has(store, &pending->key, &present));
+		if (present)
+			continue;
+		record_seal(&pending->key, pending->payload, pending->size, &pending->record);
+		vec_push(keys, pending->key);
+		*bytes += pending->record.size;
+	}
+	return NULL;
+}
+
+static struct error *apply_put(struct store *store, void *context)
+{
+	struct put *put = context;
+	TRY(edit_add_run(store, &put->header, put->mode, NULL));
+	/* Others may have added or removed some since they were looked for. */
+	vec_for_each(pending, &put->records) {
+		bool present;
+		TRY(edit_has(store, &pending->key, &present));
+		if (present)
+			continue;
+		if (!pending->record.size)
+			record_seal(&pending->key, pending->payload, pending->size,
+				    &pending->record);
+		TRY(database_put(store->database, &pending->key, &pending->record));
+	}
+	return NULL;
+}
+
+struct error *store_put(struct store *store, const struct put_request *request)
+{
+	TRY(tag_check(request->tag));
+	CLEANUP(put_free) struct put put = {.mode = request->mode};
+	put.header.run = (struct run){.tag = request->tag,
+				      .ingested_at = time(NULL),
+				      .meta = request->meta,
+				      .meta_count = request->meta_count};
+	for (size_t i = 0; i < request->part_count; i++)
+		TRY(add_part(&put, request->parts[i]));
+	if (!put.recordings.count)
+		return error_new("%s: a run needs a recording; name one", request->tag);
+	put.header.recordings = put.recordings.items;
+	put.header.run.profile_count = put.recordings.count;
+
+	AUTO_FREE key_vec keys = {0};
+	struct edit edit = {apply_put, &put, &keys, .tag = request->tag};
+	TRY(seal_new_records(store, &put, &keys, &edit.bytes));
+	if (request->mode == PUT_REPLACE)
+		TRY(store_has_run(store, request->tag, &edit.sweeps));
+	return edit_commit(store, &edit);
+}
+
+struct error *store_check_tag(const char *dir, const char *tag, enum put_mode mode)
+{
+	TRY(tag_check(tag));
+	CLEANUP(store_closep) struct store *store = NULL;
+	TRY(store_open(dir, STORE_CREATE, NULL, &store));
+	return mode == PUT_NEW && catalog_find(&store->catalog, tag) ? tag_taken(store, tag) : NULL;
+}
