@@ -43,23 +43,23 @@ static const struct pattern others[] = {
 	{0, 0, 0xffe0fc00, BRANCH_NONE, 0, 0},			      /* up to three registers */
 };
 
-bool arm64_decode(struct code code, struct operation *ret)
+struct operation arm64_decode(const unsigned char *bytes, size_t size, uint64_t address)
 {
-	if (code.size < ARM64_SIZE || code.address % ARM64_SIZE)
-		return false;
+	if (size < ARM64_SIZE || address % ARM64_SIZE)
+		return (struct operation){0};
 	uint32_t word;
-	memcpy(&word, code.bytes, sizeof word);
+	memcpy(&word, bytes, sizeof word);
 
 	const struct pattern *match = (word & 0x1c000000) == 0x14000000 ? control : others;
 	while ((word & match->mask) != match->value)
 		match++;
-	*ret = (struct operation){
-		.instruction = {.address = code.address, .size = ARM64_SIZE, .kind = match->kind},
+	struct operation operation = {
 		.shape = word == NOP ? SHAPE_PADDING : ~(word & match->shape),
+		.size = ARM64_SIZE,
+		.kind = (uint8_t)match->kind,
 	};
 	if (match->offset_bits)
-		ret->instruction.target =
-			code.address +
-			ARM64_SIZE * sign_extend(word >> match->offset_shift, match->offset_bits);
-	return true;
+		operation.target = address + ARM64_SIZE * sign_extend(word >> match->offset_shift,
+								      match->offset_bits);
+	return operation;
 }

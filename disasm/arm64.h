@@ -5,5 +5,5 @@
 
 enum { ARM64_SIZE = 4 };
 
-/* Decodes the first instruction of `code`. Any whole, aligned word is one. */
-bool arm64_decode(struct code code, struct operation *ret);
+/* Decodes the first instruction at `bytes`. Any whole, aligned word is one. */
+struct operation arm64_decode(const unsigned char *bytes, size_t size, uint64_t address);

@@ -14,7 +14,7 @@ struct disasm {
 	struct map x86_forms;
 	/* For disasm_blocks(), kept to save allocations. */
 	bitmap targets;
-	VEC(struct instruction) swept;
+	VEC(struct operation) swept;
 };
 
 struct disasm *disasm_create(enum isa isa)
@@ -44,25 +44,26 @@ unsigned disasm_version(void)
 	return (unsigned)(100 * major + minor);
 }
 
-static inline bool decode(struct disasm *disasm, const struct code *code, uint64_t address,
-			  struct operation *ret)
+static inline struct operation decode(struct disasm *disasm, const struct code *code,
+				      uint64_t address)
 {
 	uint64_t offset = address - code->address;
 	if (offset >= code->size)
-		return false;
-	struct code rest = {code->bytes + offset, code->size - (size_t)offset, address};
+		return (struct operation){0};
+	const unsigned char *bytes = code->bytes + offset;
+	size_t size = code->size - (size_t)offset;
 	if (disasm->engine.isa == ISA_ARM64)
-		return arm64_decode(rest, ret);
-	return x86_decode(&disasm->engine, &disasm->x86_forms, rest, ret);
+		return arm64_decode(bytes, size, address);
+	return x86_decode(&disasm->engine, &disasm->x86_forms, bytes, size, address);
 }
 
 bool disasm_decode(struct disasm *disasm, const struct code *code, uint64_t address,
 		   struct instruction *ret)
 {
-	struct operation operation;
-	if (!decode(disasm, code, address, &operation))
+	struct operation operation = decode(disasm, code, address);
+	if (!operation.size)
 		return false;
-	*ret = operation.instruction;
+	*ret = (struct instruction){address, operation.target, operation.size, operation.kind};
 	return true;
 }
 
@@ -96,16 +97,16 @@ struct walk disasm_walk(struct disasm *disasm, const struct code *code, uint64_t
 		return (struct walk){.verdict = WALK_MISALIGNED};
 	uint32_t count = 1;
 	for (uint64_t address = start;; count++) {
-		struct operation operation;
-		if (!decode(disasm, code, address, &operation))
+		struct operation operation = decode(disasm, code, address);
+		if (!operation.size)
 			return (struct walk){.verdict = WALK_UNDECODABLE};
 		if (address == last)
 			return (struct walk){.verdict = WALK_STRAIGHT, .instructions = count};
-		if (last - address < operation.instruction.size)
+		if (last - address < operation.size)
 			return (struct walk){.verdict = WALK_MISALIGNED};
-		if (!may_fall_through(operation.instruction.kind))
+		if (!may_fall_through(operation.kind))
 			return (struct walk){.verdict = WALK_LEAVES};
-		address += operation.instruction.size;
+		address += operation.size;
 	}
 }
 
@@ -122,26 +123,22 @@ static size_t bitmap_next(const bitmap *set, size_t offset, size_t end)
 	return offset;
 }
 
-/* Fills `swept`, where size 0 starts a stretch that cannot be decoded, and `targets`. */
+/* Fills `targets` and `swept`, where size 0 is a stretch that cannot be decoded, up to `target`. */
 static void sweep(struct disasm *disasm, const struct code *code)
 {
 	disasm->swept.count = disasm->targets.count = 0;
 	vec_extend_to(&disasm->targets, code->size / 64 + 1);
 	for (size_t offset = 0; offset < code->size;) {
-		struct operation operation;
-		if (!decode(disasm, code, code->address + offset, &operation)) {
-			vec_push(&disasm->swept,
-				 (struct instruction){.address = code->address + offset});
-			offset = bitmap_next(&disasm->targets, offset + 1, code->size);
-			continue;
-		}
-		const struct instruction *instruction = &operation.instruction;
-		uint64_t target = instruction->target - code->address;
-		if ((instruction->kind == BRANCH_COND || instruction->kind == BRANCH_JUMP) &&
+		struct operation operation = decode(disasm, code, code->address + offset);
+		uint64_t target = operation.target - code->address;
+		if ((operation.kind == BRANCH_COND || operation.kind == BRANCH_JUMP) &&
 		    target < code->size)
 			disasm->targets.items[target / 64] |= UINT64_C(1) << target % 64;
-		vec_push(&disasm->swept, *instruction);
-		offset += instruction->size;
+		offset += operation.size;
+		if (!operation.size)
+			operation.target = offset =
+				bitmap_next(&disasm->targets, offset + 1, code->size);
+		vec_push(&disasm->swept, operation);
 	}
 }
 
@@ -151,17 +148,22 @@ void disasm_blocks(struct disasm *disasm, const struct code *code, basic_block_v
 	sweep(disasm, &function);
 
 	blocks->count = 0;
+	uint32_t offset = 0;
 	bool open = false;
-	vec_for_each(instruction, &disasm->swept) {
-		uint32_t offset = (uint32_t)(instruction->address - code->address);
-		if (!open || !instruction->size || bitmap_has(&disasm->targets, offset))
-			vec_push(blocks, (struct basic_block){.start = offset});
+	vec_for_each(operation, &disasm->swept) {
+		if (!open || !operation->size || bitmap_has(&disasm->targets, offset))
+			vec_push(blocks, (struct basic_block){.start = offset, .last = offset});
+		open = operation->size && operation->kind == BRANCH_NONE;
+		if (!operation->size) {
+			offset = (uint32_t)operation->target;
+			continue;
+		}
 		struct basic_block *block = &blocks->items[blocks->count - 1];
 		block->last = offset;
-		block->instructions += instruction->size != 0;
-		block->kind = instruction->kind;
-		block->target = instruction->target;
-		open = instruction->size && instruction->kind == BRANCH_NONE;
+		block->instructions++;
+		block->kind = operation->kind;
+		block->target = operation->target;
+		offset += operation->size;
 	}
 }
 
@@ -169,12 +171,12 @@ uint64_t disasm_shape(struct disasm *disasm, const struct code *code, uint64_t s
 {
 	uint64_t hash = 0;
 	for (uint64_t address = start; address >= start && address <= last;) {
-		struct operation operation;
-		if (!decode(disasm, code, address, &operation))
+		struct operation operation = decode(disasm, code, address);
+		if (!operation.size)
 			return hash_mix(hash, SHAPE_PADDING);
 		if (operation.shape != SHAPE_PADDING)
 			hash = hash_mix(hash, operation.shape);
-		address += operation.instruction.size;
+		address += operation.size;
 	}
 	return hash;
 }

@@ -192,16 +192,16 @@ static inline bool parse_legacy(struct engine *engine, struct map *forms, struct
 	const unsigned char *immediate = parser->next;
 	parser->next += meaning.immediate;
 	ret->shape = meaning.shape;
-	ret->instruction.kind = meaning.kind;
+	ret->kind = meaning.kind;
 
 	*direct = meaning.immediate && (meaning.kind == BRANCH_COND ||
 					meaning.kind == BRANCH_JUMP || meaning.kind == BRANCH_CALL);
 	if (*direct) {
 		uint32_t distance;
 		memcpy(&distance, immediate, sizeof distance);
-		ret->instruction.target = sign_extend(distance, 8 * MIN(meaning.immediate, 4U));
+		ret->target = sign_extend(distance, 8 * MIN(meaning.immediate, 4U));
 	} else if (opcode[0] == 0xcd && opcode[1] == 0x80) {
-		ret->instruction.kind = BRANCH_SYSCALL;
+		ret->kind = BRANCH_SYSCALL;
 	} else if (!parser->long_mode && *opcode == 0x8d &&
 		   is_lea_padding(opcode + 1, parser->next)) {
 		ret->shape = SHAPE_PADDING;
@@ -209,28 +209,29 @@ static inline bool parse_legacy(struct engine *engine, struct map *forms, struct
 	return true;
 }
 
-bool x86_decode(struct engine *engine, struct map *forms, struct code code, struct operation *ret)
+struct operation x86_decode(struct engine *engine, struct map *forms, const unsigned char *bytes,
+			    size_t size, uint64_t address)
 {
 	unsigned char padded[WINDOW];
-	if (code.size < WINDOW) {
+	if (size < WINDOW) {
 		memset(padded, 0, sizeof padded);
-		code.bytes = memcpy(padded, code.bytes, code.size);
+		bytes = memcpy(padded, bytes, size);
 	}
-	struct parser parser = {.next = code.bytes, .long_mode = engine->isa == ISA_X86_64};
+	struct parser parser = {.next = bytes, .long_mode = engine->isa == ISA_X86_64};
 	parse_prefixes(&parser);
 
-	*ret = (struct operation){.instruction.address = code.address};
+	struct operation operation = {0};
 	bool direct = false;
-	if (starts_vector(&parser) ? !parse_vector(&parser, ret)
-				   : !parse_legacy(engine, forms, &parser, ret, &direct))
-		return false;
-	size_t size = (size_t)(parser.next - code.bytes);
-	if (size > MIN(code.size, (size_t)X86_MAX_SIZE))
-		return false;
-	ret->instruction.size = (uint8_t)size;
+	bool known = starts_vector(&parser)
+			     ? parse_vector(&parser, &operation)
+			     : parse_legacy(engine, forms, &parser, &operation, &direct);
+	size_t length = (size_t)(parser.next - bytes);
+	if (!known || length > MIN(size, (size_t)X86_MAX_SIZE))
+		return (struct operation){0};
+	operation.size = (uint8_t)length;
 	if (direct) {
-		uint64_t target = code.address + size + ret->instruction.target;
-		ret->instruction.target = parser.long_mode ? target : (uint32_t)target;
+		uint64_t target = address + length + operation.target;
+		operation.target = parser.long_mode ? target : (uint32_t)target;
 	}
-	return true;
+	return operation;
 }

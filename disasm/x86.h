@@ -8,5 +8,6 @@
 #include "disasm/engine.h"
 #include "disasm/operation.h"
 
-/* Decodes the first instruction of `code`. `forms` starts empty and remembers the answers. */
-bool x86_decode(struct engine *engine, struct map *forms, struct code code, struct operation *ret);
+/* Decodes the first instruction at `bytes`. `forms` starts empty and remembers the answers. */
+struct operation x86_decode(struct engine *engine, struct map *forms, const unsigned char *bytes,
+			    size_t size, uint64_t address);
