@@ -63,9 +63,9 @@ struct error *database_damaged(struct database *database, const char *format, ..
 			 database->directory.path, buffer_text(&database->damage));
 }
 
-const char *database_damage(const struct database *database)
+char *database_take_damage(struct database *database)
 {
-	return database->damage.data;
+	return database->damage.size ? buffer_steal(&database->damage) : NULL;
 }
 
 static struct error *explain(struct database *database, int status)
@@ -455,26 +455,30 @@ static struct error *write_compact_draft(struct database *database, const struct
 	return NULL;
 }
 
-struct error *database_compact(struct database *database, const struct change *change, size_t *ret)
+static struct error *swap_files(struct directory *directory)
 {
-	struct directory *directory = &database->directory;
-	struct pages_summary before;
-	TRY(check_meta_pages(database, &before));
+	TRY(directory_lock(directory, LOCK_READERS, LOCK_ALONE));
+	directory_enter(directory);
+	struct error *error = directory_publish(directory);
+	directory_leave(directory);
+	return error;
+}
+
+struct error *database_compact(struct database *database, change_step *confirm, void *context,
+			       uint64_t *before, uint64_t *after)
+{
+	struct pages_summary summary;
+	TRY(check_meta_pages(database, &summary));
 	TRY(database_check(database, NULL, 0));
 	size_t size = 0;
-	struct error *error = write_compact_draft(database, change, &size);
-	if (!error && size < before.file_size) {
-		error = directory_lock(directory, LOCK_READERS, LOCK_ALONE);
-		directory_enter(directory);
-		if (!error)
-			error = directory_publish(directory);
-		directory_leave(directory);
-		if (!error) {
-			*ret = size;
-			return NULL;
-		}
-	}
-	directory_discard(directory);
-	*ret = before.file_size;
+	struct change change = {.confirm = confirm, .context = context};
+	struct error *error = write_compact_draft(database, &change, &size);
+	*before = summary.file_size;
+	*after = MIN(size, summary.file_size);
+	if (!error && *after < *before)
+		error = swap_files(&database->directory);
+	/* Once it is published, the draft's name is another compaction's to use. */
+	if (error || *after == *before)
+		directory_discard(&database->directory);
 	return error;
 }

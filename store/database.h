@@ -19,8 +19,8 @@ int database_fd(const struct database *database);
 /* An error that says that the database is damaged, and how. */
 PRINTF_LIKE(2, 3)
 struct error *database_damaged(struct database *database, const char *format, ...);
-/* What the latest such error said was wrong, or NULL. */
-const char *database_damage(const struct database *database);
+/* What such an error has said was wrong since the last call, or NULL. The caller frees it. */
+char *database_take_damage(struct database *database);
 
 /*
  * Sets `*found` to the first key at or after `from`, or to none, and replaces `*record`, unless
@@ -61,8 +61,8 @@ struct change {
 [[nodiscard]] struct error *database_delete(struct database *database, const struct key *key);
 
 /*
- * Replaces the file by a copy without free pages if that is smaller, and sets `*ret` to its size.
- * It has no `apply`. Nothing but closing may follow.
+ * Replaces the file by a copy without free pages, if that is smaller, and gives its size before and
+ * after. Nothing but closing may follow.
  */
-[[nodiscard]] struct error *database_compact(struct database *database, const struct change *change,
-					     size_t *ret);
+[[nodiscard]] struct error *database_compact(struct database *database, change_step *confirm,
+					     void *context, uint64_t *before, uint64_t *after);

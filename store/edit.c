@@ -93,7 +93,7 @@ static void add_meta(meta_vec *all, const struct run *run)
 }
 
 static struct error *add_recordings(recording_vec *all, const struct stored_run *from,
-				    size_t *repeats)
+				    bool *repeats)
 {
 	for (size_t i = 0; i < from->run.profile_count; i++) {
 		const struct profile *profile = &from->recordings[i].profile, *same = NULL;
@@ -103,7 +103,7 @@ static struct error *add_recordings(recording_vec *all, const struct stored_run 
 		if (!same)
 			vec_push(all, from->recordings[i]);
 		else if (repeats)
-			++*repeats;
+			repeats[i] = true;
 		else
 			return error_new(
 				"%s: the same recording as %s, so the run '%s' would count "
@@ -114,7 +114,7 @@ static struct error *add_recordings(recording_vec *all, const struct stored_run 
 }
 
 struct error *edit_add_run(struct store *store, const struct stored_run *addition,
-			   enum put_mode mode, size_t *repeats)
+			   enum put_mode mode, bool *repeats)
 {
 	struct catalog_entry *entry = catalog_find(&store->catalog, addition->run.tag);
 	if (entry && mode == PUT_NEW)
@@ -127,7 +127,7 @@ struct error *edit_add_run(struct store *store, const struct stored_run *additio
 		TRY(store_read_header(store, entry, &old));
 		header.run.ingested_at = old->run.ingested_at;
 		add_meta(&meta, &old->run);
-		TRY(add_recordings(&recordings, old, repeats));
+		TRY(add_recordings(&recordings, old, NULL));
 	}
 	add_meta(&meta, &addition->run);
 	TRY(add_recordings(&recordings, addition, repeats));
@@ -138,8 +138,8 @@ struct error *edit_add_run(struct store *store, const struct stored_run *additio
 	return edit_write_header(store, entry, &header);
 }
 
-struct error *recording_keys(struct store *store, const struct stored_recording *recording,
-			     key_vec *keys)
+struct error *recording_code_keys(struct store *store, const struct stored_recording *recording,
+				  key_vec *keys)
 {
 	CLEANUP(arena_free) struct arena arena = {0};
 	const struct module_listing *listings;
@@ -152,15 +152,10 @@ struct error *recording_keys(struct store *store, const struct stored_recording 
 		for (size_t i = 0; i < listings[m].source_count; i++)
 			vec_push(keys, source_key(listings[m].sources[i].hash));
 	}
-	for (size_t e = 0; e < recording->profile.event_count; e++) {
-		struct key prefix = event_key(recording->event_hashes[e], PART_TABLES);
-		prefix.size = EVENT_PREFIX_SIZE;
-		vec_push(keys, prefix);
-	}
 	return NULL;
 }
 
-/* Two keys with one mark only keep a record for longer. */
+/* All the keys of an event have one mark. Others with one mark only keep a record for longer. */
 static uint64_t mark_of(const struct key *key)
 {
 	return hash_bytes(key->bytes, key->bytes[0] == KEY_EVENT ? MIN(key->size, EVENT_PREFIX_SIZE)
@@ -174,8 +169,12 @@ static struct error *mark_run(struct store *store, const struct catalog_entry *e
 	TRY(store_read_header(store, entry, &header));
 	AUTO_FREE key_vec keys = {0};
 	vec_push(&keys, run_key(entry->sequence, entry->header));
-	for (size_t i = 0; i < header->run.profile_count; i++)
-		TRY(recording_keys(store, &header->recordings[i], &keys));
+	for (size_t i = 0; i < header->run.profile_count; i++) {
+		const struct stored_recording *recording = &header->recordings[i];
+		TRY(recording_code_keys(store, recording, &keys));
+		for (size_t e = 0; e < recording->profile.event_count; e++)
+			vec_push(&keys, event_key(recording->event_hashes[e], PART_TABLES));
+	}
 	vec_for_each(key, &keys)
 		map_put(used, mark_of(key), 1);
 	return NULL;

@@ -24,9 +24,9 @@ struct error *edit_confirm(void *store);
 /* Whether the key is there with a sound record. */
 [[nodiscard]] struct error *edit_has(struct store *store, const struct key *key, bool *ret);
 
-/* Appends the keys that a recording uses. For an event it is the prefix that its keys share. */
-[[nodiscard]] struct error *recording_keys(struct store *store,
-					   const struct stored_recording *recording, key_vec *keys);
+/* Appends the keys of a recording's manifest, functions and sources. */
+[[nodiscard]] struct error *
+recording_code_keys(struct store *store, const struct stored_recording *recording, key_vec *keys);
 
 /* The rest is for `apply`. */
 
@@ -40,7 +40,7 @@ struct error *tag_taken(const struct store *store, const char *tag);
 
 /*
  * Writes the run `addition`, whose meta may be in any order, by `mode`. A recording that the run
- * would hold twice is an error, or with `repeats` is left out and counted there.
+ * would hold twice is an error, or with `repeats` is left out and flagged there, by its index.
  */
 [[nodiscard]] struct error *edit_add_run(struct store *store, const struct stored_run *addition,
-					 enum put_mode mode, size_t *repeats);
+					 enum put_mode mode, bool *repeats);

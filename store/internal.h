@@ -14,7 +14,7 @@ struct store {
 	struct database *database;
 	struct warnings *warnings;
 	struct catalog catalog; /* of the snapshot, or of the change under way */
-	bool has_catalog;
+	bool has_catalog, has_salvage;
 	bool salvaging; /* reads go to `salvage`, not to LMDB */
 	struct salvage salvage;
 	struct buffer record, payload; /* of the latest read */

@@ -144,7 +144,8 @@ struct error *store_need_catalog(struct store *store)
 struct error *store_need_known_format(const struct store *store)
 {
 	uint64_t version = store->catalog.write_version;
-	return version > FORMAT_VERSION ? too_new(store, version, "changes or copies") : NULL;
+	return version > FORMAT_VERSION ? too_new(store, version, "changes, copies or verifies")
+					: NULL;
 }
 
 struct error *store_find(struct store *store, const char *tag, struct catalog_entry **ret)

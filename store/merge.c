@@ -1,0 +1,204 @@
+/* Copies runs between databases record for record, with no encoding or compressing. */
+#include <sys/stat.h>
+
+#include "store/edit.h"
+#include "store/survey.h"
+
+struct source {
+	const char *dir;
+	struct store *store;
+	struct verification survey;
+};
+
+struct merge {
+	const struct merge_request *request;
+	VEC(struct source) sources;
+	struct merge_result *result;
+};
+
+static void merge_free(struct merge *merge)
+{
+	vec_for_each(source, &merge->sources) {
+		store_close(source->store);
+		verification_free(&source->survey);
+	}
+	vec_free(&merge->sources);
+}
+
+static bool is_same_directory(const char *left, const char *right)
+{
+	struct stat a, b;
+	return stat(left, &a) == 0 && stat(right, &b) == 0 && a.st_dev == b.st_dev &&
+	       a.st_ino == b.st_ino;
+}
+
+/* LMDB's locks break if one process opens a database twice. */
+static struct error *check_distinct(const struct merge_request *request)
+{
+	for (size_t i = 0; i < request->source_count; i++) {
+		const char *dir = request->sources[i];
+		if (is_same_directory(dir, request->into))
+			return error_new("%s: cannot be merged into itself; give the database to "
+					 "merge into with --db",
+					 dir);
+		for (size_t j = 0; j < i; j++)
+			if (is_same_directory(dir, request->sources[j]))
+				return error_new("%s: named twice; name each database once", dir);
+	}
+	return NULL;
+}
+
+static struct error *warn_of_damage(const struct source *source, struct warnings *warnings)
+{
+	size_t usable = 0;
+	const char *problem = source->survey.problem;
+	vec_for_each(run, &source->survey.runs) {
+		usable += run->health != RUN_LOST;
+		problem = problem ? problem : run->problem;
+		if (run->health == RUN_LOST)
+			warnings_add(warnings,
+				     "%s: the run '%s' is damaged (%s), and is left out; ingest it "
+				     "again, or merge it from a backup",
+				     source->dir, run->tag, run->problem);
+	}
+	if (problem && !usable)
+		return error_new("%s: the database is damaged (%s), and no run in it is whole; "
+				 "restore it from a backup",
+				 source->dir, problem);
+	if (source->survey.list_recovered)
+		warnings_add(warnings,
+			     "%s: the database is damaged (%s), so its list of runs was recovered "
+			     "and may lack the last changes; check it with hsdb list",
+			     source->dir, problem);
+	return NULL;
+}
+
+static struct error *open_source(struct source *source, struct warnings *warnings)
+{
+	if (!store_exists(source->dir))
+		return error_new("%s: no database here; name the directory that holds data.mdb",
+				 source->dir);
+	TRY(store_attach(source->dir, DATABASE_READ, false, warnings, &source->store));
+	TRY(store_survey(source->store, &source->survey));
+	TRY(store_need_known_format(source->store));
+	return warn_of_damage(source, warnings);
+}
+
+/* Puts the record that `from` has just read, unless a sound one is there. */
+static struct error *put_record(struct store *into, struct store *from, const struct key *key)
+{
+	bool present;
+	TRY(edit_has(into, key, &present));
+	if (present)
+		return NULL;
+	if (!record_is_sound_for(key, &from->record))
+		return store_malformed(from, *key);
+	return database_put(into->database, key, &from->record);
+}
+
+static struct error *copy_record(struct store *into, struct store *from, const struct key *key)
+{
+	struct key found;
+	TRY(store_seek(from, key, &found));
+	return put_record(into, from, key);
+}
+
+static struct error *copy_event(struct store *into, struct store *from, uint64_t hash,
+				bool has_chains)
+{
+	for (uint64_t next = 0; has_chains;) {
+		struct key first = chunk_key(hash, next), found;
+		TRY(store_seek(from, &first, &found));
+		uint64_t last = key_last_number(&found);
+		struct key key = chunk_key(hash, last);
+		TRY(key_compare(&found, &key) == 0 ? put_record(into, from, &key)
+						   : store_malformed(from, key));
+		has_chains = last != UINT64_MAX;
+		next = last + 1;
+	}
+	struct key totals = event_key(hash, PART_FUNCTIONS), tables = event_key(hash, PART_TABLES);
+	TRY(copy_record(into, from, &totals));
+	return copy_record(into, from, &tables);
+}
+
+static struct error *copy_recording(struct store *into, struct store *from,
+				    const struct stored_recording *recording)
+{
+	for (size_t e = 0; e < recording->profile.event_count; e++)
+		TRY(copy_event(into, from, recording->event_hashes[e],
+			       recording->profile.events[e].chain_count));
+	AUTO_FREE key_vec keys = {0};
+	TRY(recording_code_keys(from, recording, &keys));
+	vec_sort(&keys, key_compare);
+	vec_for_each(key, &keys)
+		TRY(copy_record(into, from, key));
+	return NULL;
+}
+
+static struct error *copy_run(struct store *into, struct store *from,
+			      const struct catalog_entry *entry, enum put_mode mode,
+			      struct merged_run *run)
+{
+	CLEANUP(header_destroyp) struct stored_run *header = NULL;
+	TRY(store_read_header(from, entry, &header));
+	run->action = !catalog_find(&into->catalog, entry->tag) ? MERGE_ADDED
+		      : mode == PUT_APPEND			? MERGE_APPENDED
+								: MERGE_REPLACED;
+	AUTO_FREE bool *repeats = xcalloc(header->run.profile_count, sizeof *repeats);
+	TRY(edit_add_run(into, header, mode, repeats));
+	for (size_t i = 0; i < header->run.profile_count; i++) {
+		run->repeats += repeats[i];
+		run->recordings += !repeats[i];
+		if (!repeats[i])
+			TRY(copy_recording(into, from, &header->recordings[i]));
+	}
+	return NULL;
+}
+
+static struct error *apply_merge(struct store *into, void *context)
+{
+	const struct merge *merge = context;
+	struct merge_result *result = merge->result;
+	result->runs.count = 0;
+	vec_for_each(source, &merge->sources) {
+		for (size_t i = 0; i < source->survey.runs.count; i++) {
+			const struct checked_run *checked = &source->survey.runs.items[i];
+			struct merged_run run = {arena_strdup(&result->arena, checked->tag),
+						 source->dir, .action = MERGE_LOST};
+			source->store->salvaging = checked->health == RUN_RECOVERABLE;
+			if (checked->health != RUN_LOST)
+				TRY(copy_run(into, source->store,
+					     &source->store->catalog.entries.items[i],
+					     merge->request->mode, &run));
+			vec_push(&result->runs, run);
+		}
+	}
+	return NULL;
+}
+
+struct error *store_merge(const struct merge_request *request, struct warnings *warnings,
+			  struct merge_result *ret)
+{
+	TRY(check_distinct(request));
+	/* Opened first, so that two merges and two compactions cannot wait for each other. */
+	CLEANUP(store_closep) struct store *into = NULL;
+	TRY(store_open(request->into, STORE_CREATE, warnings, &into));
+	CLEANUP(merge_free) struct merge merge = {request, .result = ret};
+	struct edit edit = {apply_merge, &merge, .sweeps = request->mode == PUT_REPLACE};
+	vec_extend_to(&merge.sources, request->source_count);
+	for (size_t i = 0; i < request->source_count; i++) {
+		struct source *source = &merge.sources.items[i];
+		source->dir = request->sources[i];
+		TRY(open_source(source, warnings));
+		struct stat status;
+		if (fstat(database_fd(source->store->database), &status) == 0)
+			edit.bytes += (size_t)status.st_size;
+	}
+	return edit_commit(into, &edit);
+}
+
+void merge_result_free(struct merge_result *result)
+{
+	vec_free(&result->runs);
+	arena_free(&result->arena);
+}
