@@ -1,13 +1,22 @@
-/* Pairs chains by id, blocks by their sites and functions by name. */
+/* Runs the matching, and gives each row its status. */
 #include "query/pairing.h"
 
+#include <dirent.h>
+#include <errno.h>
 #include <string.h>
 
 #include "base/hash.h"
+#include "base/text.h"
+#include "query/pair/edits.h"
+#include "query/pair/rows.h"
+#include "query/pair/shapes.h"
+#include "query/pair/sources.h"
 
 struct pairing {
-	const struct view *views[SIDE_COUNT];
-	struct pair_rows *chains, *blocks, *functions;
+	struct atlas atlas;
+	struct tracer *tracer;
+	struct edit_finder *edits;
+	struct pair_rows chains, blocks, functions; /* `rows` is NULL until they are worked out */
 	struct arena arena;
 };
 
@@ -17,116 +26,223 @@ const char *pair_status_name(enum pair_status status)
 	return names[status];
 }
 
+static struct error *read_tree(struct atlas *atlas, enum side side, const char *dir,
+			       struct warnings *warnings)
+{
+	const char *option = side == SIDE_OLD ? "--before" : "--after";
+	DIR *handle = opendir(dir);
+	if (!handle) {
+		int number = errno;
+		AUTO_FREE char *remedy = xasprintf("give %s the top of a source tree", option);
+		return error_os(number, dir, remedy);
+	}
+	closedir(handle);
+	size_t found = 0;
+	vec_for_each(link, &atlas->links.all) {
+		link_outline(link);
+		found += sources_read_tree(link, side, dir, warnings);
+	}
+	if (!found)
+		warnings_add(warnings,
+			     "%s: has none of the source files of %s; give %s the top of its tree, "
+			     "and build with -g",
+			     dir, atlas->views[side]->run->tag, option);
+	return NULL;
+}
+
 struct error *pairing_create(const struct view *old, const struct view *new,
 			     const struct pairing_options *options, struct warnings *warnings,
 			     struct pairing **ret)
 {
-	(void)options;
-	(void)warnings;
-	*ret = xcalloc(1, sizeof **ret);
-	(*ret)->views[SIDE_OLD] = old;
-	(*ret)->views[SIDE_NEW] = new;
+	static const struct pairing_options defaults = {0};
+	options = options ? options : &defaults;
+	CLEANUP(pairing_destroyp) struct pairing *pairing = xcalloc(1, sizeof *pairing);
+	atlas_init(old, new, &pairing->atlas);
+	for (enum side side = 0; side < SIDE_COUNT; side++)
+		if (options->source_dirs[side])
+			TRY(read_tree(&pairing->atlas, side, options->source_dirs[side], warnings));
+	TRY(edit_finder_create(&pairing->atlas, options->changed_functions,
+			       options->changed_function_count, &pairing->edits));
+	pairing->tracer = tracer_create(&pairing->atlas);
+	*ret = STEAL(pairing);
 	return NULL;
 }
 
 void pairing_destroy(struct pairing *pairing)
 {
-	if (pairing)
-		arena_free(&pairing->arena);
+	if (!pairing)
+		return;
+	tracer_destroy(pairing->tracer);
+	edit_finder_destroy(pairing->edits);
+	atlas_free(&pairing->atlas);
+	arena_free(&pairing->arena);
 	free(pairing);
 }
 
-static struct pair_rows *pair_by_key(struct pairing *pairing, size_t old_count, size_t new_count,
-				     uint64_t (*key_of)(const struct view *, size_t))
+/*
+ * Adds up the operations of a path's code that has no lines: `exact` as they are laid out, else
+ * without jumps and in any order.
+ */
+static uint64_t path_shape(struct atlas *atlas, enum side side, const struct view_path *path,
+			   bool exact)
 {
-	struct arena *arena = &pairing->arena;
-	const size_t counts[SIDE_COUNT] = {old_count, new_count};
-	struct pair_rows *result = ARENA_NEW(arena, struct pair_rows, 1);
-	struct pair_row *rows = ARENA_NEW(arena, struct pair_row, old_count + new_count);
-	CLEANUP(map_free) struct map row_of_key = {0};
-	for (enum side side = 0; side < SIDE_COUNT; side++) {
-		uint32_t *row_of = ARENA_NEW(arena, uint32_t, counts[side]);
-		for (uint32_t i = 0; i < counts[side]; i++) {
-			uint64_t key = key_of(pairing->views[side], i);
-			uint32_t row = map_get_or_put(&row_of_key, key, (uint32_t)result->count);
-			if (row == result->count || rows[row].member_count[side]) {
-				row = (uint32_t)result->count++;
-				rows[row].status = side == SIDE_OLD ? PAIR_OLD_ONLY : PAIR_NEW_ONLY;
-			} else {
-				rows[row].status = PAIR_SAME;
-			}
-			rows[row].members[side] = arena_copy(arena, &i, 1, sizeof i);
-			rows[row].member_count[side] = 1;
-			row_of[i] = row;
+	uint64_t sum = 0;
+	for (uint32_t i = 0; i < path->block_count; i++) {
+		const struct view_block *block = &atlas->views[side]->blocks[path->blocks[i]];
+		const struct range *range = &block->range;
+		struct region region =
+			atlas_region(atlas, side, range->start.module, block->function);
+		if (!region.routine || region.routine->row_frames || block->function->is_plt)
+			continue;
+		if (exact) {
+			sum = hash_mix(sum, shape_between(region.link, block->function,
+							  range->start.address, range->end));
+			continue;
 		}
-		result->row_of[side] = row_of;
+		struct stretches blocks =
+			region_stretches(region, range->start.address, range->end);
+		for (size_t k = blocks.begin; k < blocks.end; k++)
+			sum += block_shape(region.link, region.routine, k);
 	}
-	result->rows = rows;
-	return result;
+	return sum;
 }
 
-static uint64_t chain_key(const struct view *view, size_t index)
+/* Without lines, other instructions are all that can be seen of an edit. */
+static bool shapes_differ(struct atlas *atlas, const struct matcher *matcher,
+			  const struct pair_row *row)
+{
+	const struct item *old = &matcher->items[SIDE_OLD][row->members[SIDE_OLD][0]];
+	const struct item *new = &matcher->items[SIDE_NEW][row->members[SIDE_NEW][0]];
+	if (old->closed && new->closed)
+		return false;
+	if (row->status == PAIR_SAME)
+		return path_shape(atlas, SIDE_OLD, old->paths, true) !=
+		       path_shape(atlas, SIDE_NEW, new->paths, true);
+	uint64_t sums[SIDE_COUNT] = {0};
+	for (enum side side = 0; side < SIDE_COUNT; side++)
+		for (uint32_t i = 0; i < row->member_count[side]; i++)
+			sums[side] += path_shape(atlas, side,
+						 matcher->items[side][row->members[side][i]].paths,
+						 false);
+	return sums[SIDE_OLD] != sums[SIDE_NEW];
+}
+
+/* What names an item: two that have the same are `same`, if nothing was edited. */
+typedef uint64_t identity(const struct view *view, uint32_t index);
+
+static void make_path_rows(struct pairing *pairing, const struct matcher *matcher,
+			   identity *identity_of, struct pair_rows *result)
+{
+	struct atlas *atlas = &pairing->atlas;
+	struct pair_row *rows = rows_of_groups(matcher, &pairing->arena, result);
+	for (struct pair_row *row = rows; row < rows + result->count; row++) {
+		if (row->status != PAIR_SAME)
+			continue;
+		if (identity_of(atlas->views[SIDE_OLD], row->members[SIDE_OLD][0]) !=
+		    identity_of(atlas->views[SIDE_NEW], row->members[SIDE_NEW][0]))
+			row->status = PAIR_MOVED;
+		if (shapes_differ(atlas, matcher, row))
+			row->status = PAIR_CHANGED;
+		for (enum side side = 0; side < SIDE_COUNT; side++) {
+			for (uint32_t i = 0; i < row->member_count[side]; i++) {
+				const struct item *item =
+					&matcher->items[side][row->members[side][i]];
+				for (size_t k = 0; k < item->path_count; k++)
+					edit_finder_add_path(pairing->edits, side, &item->paths[k]);
+			}
+		}
+		edit_finder_finish_row(pairing->edits, row);
+	}
+}
+
+static uint64_t chain_identity(const struct view *view, uint32_t index)
 {
 	return view->chains[index].id;
 }
 
-static uint64_t site_key(const struct view_block *block, const struct function *function,
-			 const struct frame *frame, uint64_t address)
-{
-	if (!function || !function->symbol)
-		return hash_mix(block->module->key, address);
-	uint64_t key = hash_text(function->symbol);
-	if (!frame)
-		return hash_mix(key, address - function->address);
-	for (; frame; frame = frame->caller)
-		key = hash_mix(hash_mix(key, hash_text(frame->name)),
-			       frame->line - frame->first_line);
-	return key;
-}
-
-static uint64_t block_key(const struct view *view, size_t index)
-{
-	const struct view_block *block = &view->blocks[index];
-	return hash_mix(
-		site_key(block, block->function, block->start_site, block->range.start.address),
-		site_key(block, block->end_function, block->end_site, block->range.end) + 1);
-}
-
-static uint64_t function_key(const struct view *view, size_t index)
-{
-	const struct view_function *function = &view->functions[index];
-	return hash_mix(hash_text(function->dso),
-			function->symbol ? hash_text(function->symbol) + 1 : 0);
-}
-
 const struct pair_rows *pairing_chains(struct pairing *pairing)
 {
-	if (!pairing->chains)
-		pairing->chains = pair_by_key(pairing, pairing->views[SIDE_OLD]->chain_count,
-					      pairing->views[SIDE_NEW]->chain_count, chain_key);
-	return pairing->chains;
+	if (!pairing->chains.rows) {
+		CLEANUP(matcher_free) struct matcher matcher;
+		match_chains(&pairing->atlas, pairing->tracer, &matcher);
+		make_path_rows(pairing, &matcher, chain_identity, &pairing->chains);
+	}
+	return &pairing->chains;
+}
+
+static uint64_t mix_text(uint64_t hash, const char *text)
+{
+	return hash_mix(hash, text ? hash_text(text) : 0);
+}
+
+/* Takes from a site what a chain's id does. */
+static uint64_t mix_site(uint64_t hash, struct site site)
+{
+	const struct function *function = site.function;
+	if (!site.frame && (!function || !function->symbol))
+		return hash_mix(mix_text(hash, site.module->name), site.address);
+	if (!site.frame)
+		return hash_mix(mix_text(hash, function->symbol),
+				function->is_plt ? 0 : site.address - function->address);
+	for (const struct frame *frame = site.frame; frame; frame = frame->caller)
+		hash = hash_mix(mix_text(mix_text(hash, frame->name), path_base_name(frame->file)),
+				frame->line - frame->first_line);
+	return hash;
+}
+
+static uint64_t block_identity(const struct view *view, uint32_t index)
+{
+	const struct view_block *block = &view->blocks[index];
+	uint64_t start = mix_site(0, (struct site){block->module, block->function,
+						   block->start_site, block->range.start.address});
+	return mix_site(start, (struct site){block->module, block->end_function, block->end_site,
+					     block->range.end});
 }
 
 const struct pair_rows *pairing_blocks(struct pairing *pairing)
 {
-	if (!pairing->blocks)
-		pairing->blocks = pair_by_key(pairing, pairing->views[SIDE_OLD]->block_count,
-					      pairing->views[SIDE_NEW]->block_count, block_key);
-	return pairing->blocks;
+	if (!pairing->blocks.rows) {
+		CLEANUP(matcher_free) struct matcher matcher;
+		match_ranges(&pairing->atlas, pairing->tracer, &matcher);
+		make_path_rows(pairing, &matcher, block_identity, &pairing->blocks);
+	}
+	return &pairing->blocks;
+}
+
+static bool stems_are_equal(const char *left, const char *right)
+{
+	if (!left || !right)
+		return left == right;
+	size_t length = symbol_stem_length(left);
+	return length == symbol_stem_length(right) && memcmp(left, right, length) == 0;
 }
 
 const struct pair_rows *pairing_functions(struct pairing *pairing)
 {
-	if (!pairing->functions)
-		pairing->functions =
-			pair_by_key(pairing, pairing->views[SIDE_OLD]->function_count,
-				    pairing->views[SIDE_NEW]->function_count, function_key);
-	return pairing->functions;
+	struct pair_rows *result = &pairing->functions;
+	if (result->rows)
+		return result;
+	const struct view *const *views = pairing->atlas.views;
+	CLEANUP(matcher_free) struct matcher matcher;
+	match_functions(&pairing->atlas, &matcher);
+	struct pair_row *rows = rows_of_groups(&matcher, &pairing->arena, result);
+	for (struct pair_row *row = rows; row < rows + result->count; row++) {
+		if (row->status != PAIR_SAME)
+			continue;
+		if (!stems_are_equal(views[SIDE_OLD]->functions[row->members[SIDE_OLD][0]].symbol,
+				     views[SIDE_NEW]->functions[row->members[SIDE_NEW][0]].symbol))
+			row->status = PAIR_MOVED;
+		for (enum side side = 0; side < SIDE_COUNT; side++)
+			for (uint32_t i = 0; i < row->member_count[side]; i++)
+				edit_finder_add_function(
+					pairing->edits, side,
+					&views[side]->functions[row->members[side][i]]);
+		edit_finder_finish_row(pairing->edits, row);
+	}
+	return result;
 }
 
 const struct edit_marks *pairing_marks(struct pairing *pairing, enum side side)
 {
-	(void)pairing;
-	(void)side;
-	return NULL;
+	return edit_finder_marks(pairing->edits, side);
 }

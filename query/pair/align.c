@@ -1,0 +1,188 @@
+/* Matching by keys, and sparse dynamic programming in a band round the keys that are unique. */
+#include "query/pair/align.h"
+
+#include <string.h>
+
+enum {
+	FULL_SEARCH_ITEMS = 48, /* up to here every pair of items is tried */
+	BAND_MARGIN = 16,
+	BAND_LIMIT = 1024,
+};
+
+struct key_group {
+	uint32_t counts[SIDE_COUNT];
+	uint32_t first_new;
+};
+
+uint32_t *match_keys(const struct key_lists *lists, enum repeated_keys repeats)
+{
+	const uint32_t old_count = lists->counts[SIDE_OLD], new_count = lists->counts[SIDE_NEW];
+	uint32_t *partners = xreallocarray(NULL, old_count, sizeof *partners);
+	AUTO_FREE uint32_t *next_new = xcalloc(new_count, sizeof *next_new);
+	AUTO_FREE struct key_group *groups = xcalloc(new_count, sizeof *groups);
+	CLEANUP(map_free) struct map group_of = {0};
+	for (uint32_t i = new_count; i--;) {
+		if (!lists->keys[SIDE_NEW][i])
+			continue;
+		struct key_group *group =
+			&groups[map_get_or_put(&group_of, lists->keys[SIDE_NEW][i], i)];
+		next_new[i] = group->first_new;
+		group->first_new = i;
+		group->counts[SIDE_NEW]++;
+	}
+	for (uint32_t i = 0; i < old_count; i++) {
+		partners[i] = map_get(&group_of, lists->keys[SIDE_OLD][i]);
+		if (partners[i] != NO_INDEX)
+			groups[partners[i]].counts[SIDE_OLD]++;
+	}
+	for (uint32_t i = 0; i < old_count; i++) {
+		if (partners[i] == NO_INDEX)
+			continue;
+		struct key_group *group = &groups[partners[i]];
+		bool fits = group->counts[SIDE_OLD] == group->counts[SIDE_NEW] &&
+			    (repeats == REPEATS_IN_ORDER || group->counts[SIDE_OLD] == 1);
+		partners[i] = fits ? group->first_new : NO_INDEX;
+		group->first_new = next_new[group->first_new];
+	}
+	return partners;
+}
+
+/* The longest run of unique keys that is in the same order in both lists, in match_keys()' form. */
+static uint32_t *find_anchors(const struct key_lists *lists)
+{
+	const uint32_t count = lists->counts[SIDE_OLD];
+	AUTO_FREE uint32_t *unique = match_keys(lists, REPEATS_SKIPPED);
+	AUTO_FREE uint32_t *previous = xcalloc(count, sizeof *previous);
+	/* For each length, the last pair of the run that ends earliest. */
+	AUTO_FREE uint32_t *last_old = xcalloc(count, sizeof *last_old);
+	AUTO_FREE uint32_t *last_new = xcalloc(count, sizeof *last_new);
+	size_t length = 0;
+	for (uint32_t i = 0; i < count; i++) {
+		if (unique[i] == NO_INDEX)
+			continue;
+		size_t at =
+			lower_bound(last_new, length, sizeof *last_new, &unique[i], compare_u32);
+		previous[i] = at ? last_old[at - 1] : NO_INDEX;
+		last_old[at] = i;
+		last_new[at] = unique[i];
+		length = MAX(length, at + 1);
+	}
+	uint32_t *anchors = xreallocarray(NULL, count, sizeof *anchors);
+	memset(anchors, 0xff, count * sizeof *anchors);
+	for (uint32_t i = length ? last_old[length - 1] : NO_INDEX; i != NO_INDEX; i = previous[i])
+		anchors[i] = unique[i];
+	return anchors;
+}
+
+/* The new items that an old one is tried with. */
+struct band {
+	uint32_t begin, end;
+};
+
+static struct band *find_bands(const struct key_lists *lists)
+{
+	const int64_t old_count = lists->counts[SIDE_OLD], new_count = lists->counts[SIDE_NEW];
+	struct band *bands = xcalloc((size_t)old_count, sizeof *bands);
+	if (new_count <= FULL_SEARCH_ITEMS) {
+		for (int64_t i = 0; i < old_count; i++)
+			bands[i].end = (uint32_t)new_count;
+		return bands;
+	}
+	AUTO_FREE uint32_t *anchors = find_anchors(lists);
+	int64_t before = 0; /* the new index less the old, at the anchors either side */
+	for (int64_t i = 0, next = 0; i < old_count; i++) {
+		while (next < old_count && (next < i || anchors[next] == NO_INDEX))
+			next++;
+		int64_t after = (next < old_count ? anchors[next] : new_count) - next;
+		if (next == i)
+			before = after;
+		int64_t begin = i + MAX(MIN(before, after), before - BAND_LIMIT) - BAND_MARGIN;
+		int64_t end = i + MIN(MAX(before, after), before + BAND_LIMIT) + BAND_MARGIN;
+		bands[i] = (struct band){(uint32_t)MAX(begin, 0),
+					 (uint32_t)MAX(MIN(end, new_count), 0)};
+	}
+	return bands;
+}
+
+/* A matched pair, at the end of the best alignment that leads to it. Cell 0 is the start. */
+struct cell {
+	uint32_t old, new, previous;
+	int64_t shift, total;
+};
+
+struct search {
+	const struct alignment *alignment;
+	VEC(struct cell) cells;
+	uint32_t *best_below;	 /* a Fenwick tree over the new items, of cells */
+	uint32_t *best_at_shift; /* by the shift's low bits; a collision only costs a shift */
+	size_t shift_mask;
+};
+
+static uint32_t best_cell_below(const struct search *search, uint32_t new)
+{
+	uint32_t best = 0;
+	for (uint32_t node = new; node; node &= node - 1)
+		if (search->cells.items[search->best_below[node]].total >
+		    search->cells.items[best].total)
+			best = search->best_below[node];
+	return best;
+}
+
+static int64_t position_of(const struct alignment *alignment, enum side side, uint32_t index)
+{
+	return alignment->positions[side] ? alignment->positions[side][index] : index;
+}
+
+static void try_pair(struct search *search, uint32_t old, uint32_t new)
+{
+	const struct alignment *alignment = search->alignment;
+	int score = alignment->score(alignment->context, old, new);
+	if (score <= 0)
+		return;
+	int64_t shift =
+		position_of(alignment, SIDE_NEW, new) - position_of(alignment, SIDE_OLD, old);
+	struct cell cell = {old, new, best_cell_below(search, new), shift, score};
+	cell.total += search->cells.items[cell.previous].total - alignment->shift_cost;
+
+	uint32_t *slot = &search->best_at_shift[(uint64_t)shift & search->shift_mask];
+	const struct cell *straight = &search->cells.items[*slot];
+	if (straight->shift == shift && straight->total + score >= cell.total) {
+		cell.previous = *slot;
+		cell.total = straight->total + score;
+	}
+	uint32_t index = *slot = (uint32_t)search->cells.count;
+	vec_push(&search->cells, cell);
+	for (uint32_t node = new + 1; node <= alignment->lists.counts[SIDE_NEW];
+	     node += node & -node) {
+		if (search->cells.items[search->best_below[node]].total >= cell.total)
+			break;
+		search->best_below[node] = index;
+	}
+}
+
+int64_t align(const struct alignment *alignment, uint32_t *partners)
+{
+	const uint32_t *counts = alignment->lists.counts;
+	memset(partners, 0xff, counts[SIDE_OLD] * sizeof *partners);
+	size_t slots = 128;
+	while (slots < 4 * ((size_t)counts[SIDE_OLD] + counts[SIDE_NEW]))
+		slots *= 2;
+	AUTO_FREE struct band *bands = find_bands(&alignment->lists);
+	AUTO_FREE uint32_t *tables = xcalloc(slots + counts[SIDE_NEW] + 1, sizeof *tables);
+	struct search search = {.alignment = alignment,
+				.best_at_shift = tables,
+				.best_below = tables + slots,
+				.shift_mask = slots - 1};
+	vec_push(&search.cells, (struct cell){.shift = alignment->first_shift});
+	/* Backward through the new items, so that no cell builds on one of the same old item. */
+	for (uint32_t old = 0; old < counts[SIDE_OLD]; old++)
+		for (uint32_t new = bands[old].end; new > bands[old].begin; new --)
+			try_pair(&search, old, new - 1);
+
+	uint32_t last = best_cell_below(&search, counts[SIDE_NEW]);
+	int64_t total = search.cells.items[last].total;
+	for (uint32_t at = last; at; at = search.cells.items[at].previous)
+		partners[search.cells.items[at].old] = search.cells.items[at].new;
+	vec_free(&search.cells);
+	return total;
+}

@@ -1,0 +1,341 @@
+/*
+ * The tolerant step. An index by token proposes a few candidates for each item, and the best pairs
+ * are taken first. Where one chain of a pair goes further than the other, the chains that run just
+ * before or after the shorter one may make up the difference.
+ */
+#include "query/pair/matcher.h"
+
+#include <string.h>
+
+/* Pairs that are nearly equal are all taken before any that is merely good enough. */
+static const double SURE_SCORE = 0.85, LEAST_SCORE = 0.5;
+/* Of two candidates that fit about equally well, the one that runs as often is the likelier. */
+static const double FREQUENCY_BONUS = 0.2;
+static const double LEAST_PIECE_RATIO = 0.25;
+
+enum {
+	CANDIDATES = 4,
+	SEARCH_BUDGET = 256, /* entries of the index that are read for one trace */
+	PIECE_LIMIT = 4,
+	PIECE_CANDIDATES = 4,
+	LEAST_PIECE_GAIN = 4,
+};
+
+/* For each token, the free items of one side that visit it. */
+struct token_index {
+	uint32_t *starts, *items;
+};
+
+struct candidate {
+	uint32_t items[SIDE_COUNT];
+	double score, rank;
+};
+
+struct tally {
+	uint32_t item;
+	float votes;
+};
+
+struct search {
+	struct matcher *matcher;
+	bool allow_pieces;
+	struct token_index indices[SIDE_COUNT];
+	uint32_t *token_stamps, stamp;
+	float *votes; /* by item; all 0 between uses */
+	VEC(uint32_t) voted;
+	VEC(uint64_t) tokens;
+	VEC(struct candidate) candidates;
+	struct map tried;
+	struct trace_buffer buffers[SIDE_COUNT];
+	struct arena arena;
+};
+
+static void search_free(struct search *search)
+{
+	vec_free(&search->voted);
+	vec_free(&search->tokens);
+	vec_free(&search->candidates);
+	map_free(&search->tried);
+	trace_buffer_free(&search->buffers[SIDE_OLD]);
+	trace_buffer_free(&search->buffers[SIDE_NEW]);
+	arena_free(&search->arena);
+}
+
+/* True the first time for each token since the stamp was last raised. */
+static bool first_sight(struct search *search, uint32_t token)
+{
+	bool first = search->token_stamps[token] != search->stamp;
+	search->token_stamps[token] = search->stamp;
+	return first;
+}
+
+static void build_index(struct search *search, enum side side)
+{
+	const struct matcher *matcher = search->matcher;
+	const size_t tokens = (size_t)matcher->atlas->token_count + 1;
+	struct token_index *index = &search->indices[side];
+	index->starts = ARENA_NEW(&search->arena, uint32_t, tokens + 1);
+	for (int pass = 0; pass < 2; pass++) {
+		for (uint32_t i = 0; i < matcher->counts[side]; i++) {
+			if (!item_is_free(&matcher->items[side][i]))
+				continue;
+			const struct trace *trace = matcher->items[side][i].trace;
+			search->stamp++;
+			for (uint32_t k = 0; k < trace->visit_count; k++) {
+				uint32_t token = trace->visits[k].at.token;
+				if (!first_sight(search, token))
+					continue;
+				if (pass == 0)
+					index->starts[token]++;
+				else
+					index->items[--index->starts[token]] = i;
+			}
+		}
+		for (size_t token = 1; pass == 0 && token <= tokens; token++)
+			index->starts[token] += index->starts[token - 1];
+		if (pass == 0)
+			index->items = ARENA_NEW(&search->arena, uint32_t, index->starts[tokens]);
+	}
+}
+
+/*
+ * Has the tokens of `trace`, but for the visits that `skip` flags, vote for the items of `side`
+ * that visit them. The rarest tell most, and go first. Returns the votes that an item could have
+ * got.
+ */
+static float vote(struct search *search, const struct trace *trace, const bool *skip,
+		  enum side side)
+{
+	const struct token_index *index = &search->indices[side];
+	search->stamp++;
+	search->tokens.count = search->voted.count = 0;
+	size_t cost = 0, budget = SEARCH_BUDGET;
+	for (uint32_t i = 0; i < trace->visit_count; i++) {
+		uint32_t token = trace->visits[i].at.token;
+		uint32_t length = index->starts[token + 1] - index->starts[token];
+		if (length && !(skip && skip[i]) && first_sight(search, token)) {
+			vec_push(&search->tokens, (uint64_t)length << 32 | token);
+			cost += length;
+		}
+	}
+	if (cost > budget)
+		vec_sort(&search->tokens, compare_u64);
+	float possible = 0;
+	cost = 0;
+	for (size_t i = 0; i < search->tokens.count && cost < budget; i++, possible++) {
+		uint32_t token = (uint32_t)search->tokens.items[i];
+		for (uint32_t k = index->starts[token];
+		     k < index->starts[token + 1] && cost < 4 * budget; k++, cost++)
+			if (search->votes[index->items[k]]++ == 0)
+				vec_push(&search->voted, index->items[k]);
+	}
+	return possible;
+}
+
+/* Keeps the `limit` tallies with most votes, in that order. Returns the new count. */
+static size_t keep_best(struct tally *best, size_t count, size_t limit, struct tally tally)
+{
+	size_t at = count;
+	while (at && best[at - 1].votes < tally.votes)
+		at--;
+	if (at == limit)
+		return count;
+	count = MIN(count + 1, limit);
+	memmove(best + at + 1, best + at, (count - at - 1) * sizeof *best);
+	best[at] = tally;
+	return count;
+}
+
+static void try_candidate(struct search *search, uint32_t old, uint32_t new)
+{
+	uint32_t serial = (uint32_t)search->tried.count;
+	if (map_get_or_put(&search->tried, (uint64_t)old << 32 | new, serial) != serial)
+		return;
+	struct matcher *matcher = search->matcher;
+	const struct item *a = &matcher->items[SIDE_OLD][old], *b = &matcher->items[SIDE_NEW][new];
+	struct likeness likeness = compare_traces(&matcher->comparer, a->trace, b->trace);
+	/* One that is a piece of the other must at least be mostly in it. */
+	if (likeness.conflict ||
+	    (2 * likeness.shared[SIDE_OLD] < likeness.total[SIDE_OLD] &&
+	     2 * likeness.shared[SIDE_NEW] < likeness.total[SIDE_NEW] && !search->allow_pieces))
+		return;
+	double rank =
+		likeness.score + FREQUENCY_BONUS * frequency_ratio(a, b) + likeness.layout / 50;
+	vec_push(&search->candidates, (struct candidate){{old, new}, likeness.score, rank});
+}
+
+static void propose(struct search *search, enum side side, uint32_t index)
+{
+	const struct item *item = &search->matcher->items[side][index];
+	const struct item *others = search->matcher->items[other_side(side)];
+	float possible = vote(search, item->trace, NULL, other_side(side));
+	struct tally best[CANDIDATES];
+	size_t count = 0, limit = CANDIDATES;
+	vec_for_each(voted, &search->voted) {
+		const struct item *other = &others[*voted];
+		float share = search->votes[*voted] / possible;
+		search->votes[*voted] = 0;
+		if (item->closed && other->closed)
+			continue;
+		uint32_t own = item->trace->weight, theirs = other->trace->weight;
+		float size = (float)MIN(own, theirs) / (float)MAX(own, theirs);
+		count = keep_best(
+			best, count, limit,
+			(struct tally){*voted,
+				       share + (size + (float)frequency_ratio(item, other)) / 4});
+	}
+	for (size_t i = 0; i < count; i++)
+		try_candidate(search, side == SIDE_OLD ? index : best[i].item,
+			      side == SIDE_OLD ? best[i].item : index);
+}
+
+/* Items of each side that run one after another. */
+struct draft {
+	uint32_t pieces[SIDE_COUNT][PIECE_LIMIT];
+	uint32_t counts[SIDE_COUNT];
+	struct likeness likeness;
+};
+
+static const struct trace *draft_trace(struct search *search, const struct draft *draft,
+				       enum side side)
+{
+	const struct trace *parts[PIECE_LIMIT];
+	for (uint32_t i = 0; i < draft->counts[side]; i++)
+		parts[i] = search->matcher->items[side][draft->pieces[side][i]].trace;
+	return trace_join(&search->buffers[side], parts, draft->counts[side]);
+}
+
+static void judge_draft(struct search *search, struct draft *draft)
+{
+	draft->likeness =
+		compare_traces(&search->matcher->comparer, draft_trace(search, draft, SIDE_OLD),
+			       draft_trace(search, draft, SIDE_NEW));
+}
+
+/* Where among one side's pieces an item could go: 0, their count, or NO_INDEX. */
+static uint32_t piece_position(const struct search *search, const struct draft *draft,
+			       enum side side, uint32_t index, bool append)
+{
+	const struct item *items = search->matcher->items[side], *item = &items[index];
+	const uint32_t count = draft->counts[side];
+	const struct item *neighbour = &items[draft->pieces[side][append ? count - 1 : 0]];
+	bool adjoins = append ? trace_leads_to(&neighbour->trace->ends, &item->trace->ends)
+			      : trace_leads_to(&item->trace->ends, &neighbour->trace->ends);
+	/* A piece that runs far more often than its neighbour belongs mostly to other paths. */
+	if (!adjoins || !item_is_free(item) || frequency_ratio(item, neighbour) < LEAST_PIECE_RATIO)
+		return NO_INDEX;
+	for (uint32_t i = 0; i < count; i++)
+		if (draft->pieces[side][i] == index ||
+		    !location_compare(&items[draft->pieces[side][i]].trace->ends.start,
+				      &item->trace->ends.start))
+			return NO_INDEX;
+	return append ? count : 0;
+}
+
+/* Replaces `*best` by the draft with one more piece, if most of that piece was lacking. */
+static void try_piece(struct search *search, const struct draft *draft, enum side side,
+		      uint32_t index, uint32_t position, struct draft *best)
+{
+	struct draft longer = *draft;
+	uint32_t *pieces = longer.pieces[side];
+	memmove(pieces + position + 1, pieces + position,
+		(longer.counts[side]++ - position) * sizeof *pieces);
+	pieces[position] = index;
+	judge_draft(search, &longer);
+	const enum side other = other_side(side);
+	int64_t gain = (int64_t)longer.likeness.shared[other] - draft->likeness.shared[other];
+	if (longer.likeness.score > best->likeness.score && gain >= LEAST_PIECE_GAIN &&
+	    3 * gain >= search->matcher->items[side][index].trace->weight)
+		*best = longer;
+}
+
+/* Adds the best piece to one side, if there is one. */
+static bool extend_side(struct search *search, struct draft *draft, enum side side)
+{
+	const enum side other = other_side(side);
+	if (draft->counts[side] == PIECE_LIMIT ||
+	    draft->likeness.total[other] - draft->likeness.shared[other] < LEAST_PIECE_GAIN)
+		return false;
+	judge_draft(search, draft);
+	vote(search, draft_trace(search, draft, other),
+	     search->matcher->comparer.visit_shared[other].items, side);
+	const struct item *items = search->matcher->items[side];
+	struct tally best[PIECE_CANDIDATES];
+	size_t count = 0;
+	vec_for_each(voted, &search->voted) {
+		float votes = search->votes[*voted];
+		search->votes[*voted] = 0;
+		if (piece_position(search, draft, side, *voted, true) == NO_INDEX &&
+		    piece_position(search, draft, side, *voted, false) == NO_INDEX)
+			continue;
+		votes += (float)frequency_ratio(&items[*voted], &items[draft->pieces[side][0]]);
+		count = keep_best(best, count, PIECE_CANDIDATES, (struct tally){*voted, votes});
+	}
+	struct draft longer = *draft;
+	for (size_t i = 0; i < 2 * count; i++) {
+		uint32_t position =
+			piece_position(search, draft, side, best[i / 2].item, i % 2 == 0);
+		if (position != NO_INDEX)
+			try_piece(search, draft, side, best[i / 2].item, position, &longer);
+	}
+	bool grew = longer.counts[side] > draft->counts[side];
+	*draft = longer;
+	return grew;
+}
+
+static void settle(struct search *search, struct candidate *candidate, double least)
+{
+	struct matcher *matcher = search->matcher;
+	if (!item_is_free(&matcher->items[SIDE_OLD][candidate->items[SIDE_OLD]]) ||
+	    !item_is_free(&matcher->items[SIDE_NEW][candidate->items[SIDE_NEW]]))
+		return;
+	struct draft draft = {{{candidate->items[SIDE_OLD]}, {candidate->items[SIDE_NEW]}},
+			      {1, 1},
+			      {.score = candidate->score}};
+	if (search->allow_pieces && candidate->score < 1) {
+		judge_draft(search, &draft);
+		while (extend_side(search, &draft, SIDE_OLD) ||
+		       extend_side(search, &draft, SIDE_NEW))
+			;
+	}
+	if (draft.likeness.score < least)
+		return;
+	for (enum side side = 0; side < SIDE_COUNT; side++)
+		for (uint32_t i = 0; i < draft.counts[side]; i++)
+			matcher->items[side][draft.pieces[side][i]].group = matcher->group_count;
+	matcher->group_count++;
+}
+
+static int compare_candidates(const void *left, const void *right)
+{
+	const struct candidate *a = left, *b = right;
+	if (a->rank != b->rank)
+		return COMPARE(b->rank, a->rank);
+	enum side side = a->items[SIDE_OLD] != b->items[SIDE_OLD] ? SIDE_OLD : SIDE_NEW;
+	return COMPARE(a->items[side], b->items[side]);
+}
+
+void match_alike(struct matcher *matcher, bool allow_pieces)
+{
+	CLEANUP(search_free)
+	struct search search = {.matcher = matcher, .allow_pieces = allow_pieces};
+	for (enum side side = 0; side < SIDE_COUNT; side++)
+		for (uint32_t i = 0; i < matcher->counts[side]; i++)
+			if (item_is_free(&matcher->items[side][i]))
+				item_trace(matcher, side, i);
+	search.token_stamps =
+		ARENA_NEW(&search.arena, uint32_t, (size_t)matcher->atlas->token_count + 1);
+	search.votes = ARENA_NEW(&search.arena, float,
+				 MAX(matcher->counts[SIDE_OLD], matcher->counts[SIDE_NEW]));
+	build_index(&search, SIDE_OLD);
+	build_index(&search, SIDE_NEW);
+	for (enum side side = 0; side < SIDE_COUNT; side++)
+		for (uint32_t i = 0; i < matcher->counts[side]; i++)
+			if (item_is_free(&matcher->items[side][i]))
+				propose(&search, side, i);
+	vec_sort(&search.candidates, compare_candidates);
+	vec_for_each(candidate, &search.candidates)
+		settle(&search, candidate, SURE_SCORE);
+	vec_for_each(candidate, &search.candidates)
+		settle(&search, candidate, LEAST_SCORE);
+}

@@ -1,0 +1,71 @@
+/*
+ * One numbering of positions for both runs. A token stands for a source line, or for a basic block
+ * where there are no lines, and for its counterpart. A place is a stack of tokens, as a site is one
+ * of frames. So what was only shifted or renamed has the same place in both runs.
+ */
+#pragma once
+
+#include "query/pair/link.h"
+
+enum { NO_PLACE = 0 };
+
+/* A Bloom filter. */
+struct token_set {
+	uint64_t words[2];
+};
+
+struct place {
+	uint32_t token;
+	uint32_t function;	 /* the token of the scope or routine */
+	uint32_t outer;		 /* the place of the call, or NO_PLACE */
+	bool lone;		 /* the function has a counterpart, but this token has none */
+	bool loose;		 /* this token or an outer one is lone or edited */
+	struct token_set tokens; /* of the whole stack */
+};
+
+struct atlas {
+	const struct view *views[SIDE_COUNT];
+	struct links links;
+	VEC(struct place) places;
+	struct map place_of_parts;
+	uint32_t token_count; /* tokens count from 1 */
+	struct arena arena;
+};
+
+/* A function of one of the runs. */
+struct region {
+	struct link *link; /* open; NULL if the module has no counterpart */
+	enum side side;
+	struct routine *routine; /* NULL with `link`, or where there is no function */
+};
+
+void atlas_init(const struct view *old, const struct view *new, struct atlas *ret);
+void atlas_free(struct atlas *atlas);
+
+/* `function` is one of that module's, or NULL. */
+struct region atlas_region(struct atlas *atlas, enum side side, uint32_t module,
+			   const struct function *function);
+
+/* The counterpart of a region, which must have one. */
+struct region region_partner(struct region region);
+
+/* The rest take regions that have a routine. Its stretches are its rows, else its basic blocks. */
+struct stretches {
+	size_t begin, end;
+};
+
+/* Those that hold a byte from `start` to `last`. */
+struct stretches region_stretches(struct region region, uint64_t start, uint64_t last);
+uint32_t stretch_offset(struct region region, size_t stretch);
+uint32_t stretch_place(struct atlas *atlas, struct region region, size_t stretch);
+uint32_t place_at(struct atlas *atlas, struct region region, uint64_t address);
+
+uint32_t routine_token(struct atlas *atlas, struct region region);
+/* The token of its source function, which its clones share; else routine_token(). */
+uint32_t function_token(struct atlas *atlas, struct region region);
+
+/* Whether its partner has the same code at the same offsets, from the same places. */
+bool region_is_twin(struct atlas *atlas, struct region region);
+
+/* The place that `place` would be, had its outermost function been inlined at `caller`. */
+uint32_t place_under(struct atlas *atlas, uint32_t place, uint32_t caller);

@@ -1,0 +1,99 @@
+/*
+ * One path can be compiled more than once: inlined in one build and not in the other, in clones, in
+ * a peeled loop. A copy that is left over joins the row of the others.
+ */
+#include "query/pair/matcher.h"
+
+static const double COPY_SCORE = 0.9;
+
+enum { COPY_CANDIDATES = 8 };
+
+/* Lists the chains that are a side of a group alone, by the tokens at their ends. */
+struct copy_index {
+	struct map first_with_ends;
+	uint32_t *next_with_ends;
+	uint32_t *sole_member; /* by group; NO_INDEX for several */
+};
+
+static uint64_t ends_key(struct matcher *matcher, enum side side, uint32_t index)
+{
+	const struct view_path *path = matcher->items[side][index].paths;
+	return (uint64_t)tracer_summary(matcher->tracer, side, path->blocks[0])->start_token << 32 |
+	       tracer_summary(matcher->tracer, side, path->blocks[path->block_count - 1])
+		       ->end_token;
+}
+
+static void copy_index_init(struct matcher *matcher, enum side side, struct copy_index *index)
+{
+	const struct item *items = matcher->items[side];
+	*index = (struct copy_index){
+		.next_with_ends = ARENA_NEW(&matcher->arena, uint32_t, matcher->counts[side]),
+		.sole_member = ARENA_NEW(&matcher->arena, uint32_t, matcher->group_count)};
+	AUTO_FREE uint32_t *sizes = xcalloc(matcher->group_count, sizeof *sizes);
+	for (uint32_t i = 0; i < matcher->counts[side]; i++)
+		if (items[i].group != NO_INDEX)
+			index->sole_member[items[i].group] = sizes[items[i].group]++ ? NO_INDEX : i;
+	for (uint32_t group = 0; group < matcher->group_count; group++) {
+		uint32_t member = index->sole_member[group];
+		if (member == NO_INDEX)
+			continue;
+		uint64_t key = ends_key(matcher, side, member);
+		index->next_with_ends[member] = map_get(&index->first_with_ends, key);
+		map_put(&index->first_with_ends, key, member);
+	}
+}
+
+static bool share_a_range(const struct item *a, const struct item *b)
+{
+	return a->paths->blocks[0] == b->paths->blocks[0];
+}
+
+/* Two traces of one run are copies if they decide the same things the same way, in other code. */
+static bool are_copies(struct matcher *matcher, enum side side, uint32_t first, uint32_t second)
+{
+	const struct trace *a = item_trace(matcher, side, first),
+			   *b = item_trace(matcher, side, second);
+	return !location_compare(&a->ends.start, &b->ends.start) ==
+		       share_a_range(&matcher->items[side][first], &matcher->items[side][second]) &&
+	       !compare_traces(&matcher->comparer, a, b).conflict;
+}
+
+static uint32_t find_group(struct matcher *matcher, const struct copy_index indices[SIDE_COUNT],
+			   enum side side, uint32_t index)
+{
+	const enum side other = other_side(side);
+	const struct item *item = &matcher->items[side][index];
+	uint32_t best = NO_INDEX, tried = 0;
+	double best_score = COPY_SCORE;
+	for (uint32_t at = map_get(&indices[other].first_with_ends, ends_key(matcher, side, index));
+	     at != NO_INDEX && tried < COPY_CANDIDATES; at = indices[other].next_with_ends[at]) {
+		const struct item *counterpart = &matcher->items[other][at];
+		uint32_t sibling = indices[side].sole_member[counterpart->group];
+		if (sibling == NO_INDEX || (item->closed && counterpart->closed) ||
+		    share_a_range(item, &matcher->items[side][sibling]))
+			continue;
+		tried++;
+		double score = compare_traces(&matcher->comparer, item_trace(matcher, side, index),
+					      item_trace(matcher, other, at))
+				       .score;
+		if (score > best_score && are_copies(matcher, side, index, sibling)) {
+			best = counterpart->group;
+			best_score = score;
+		}
+	}
+	return best;
+}
+
+void match_copies(struct matcher *matcher)
+{
+	struct copy_index indices[SIDE_COUNT];
+	for (enum side side = 0; side < SIDE_COUNT; side++)
+		copy_index_init(matcher, side, &indices[side]);
+	for (enum side side = 0; side < SIDE_COUNT; side++)
+		for (uint32_t i = 0; i < matcher->counts[side]; i++)
+			if (item_is_free(&matcher->items[side][i]))
+				matcher->items[side][i].group =
+					find_group(matcher, indices, side, i);
+	map_free(&indices[SIDE_OLD].first_with_ends);
+	map_free(&indices[SIDE_NEW].first_with_ends);
+}

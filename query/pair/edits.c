@@ -1,0 +1,310 @@
+/* A path's lines are those of all its instructions, with the lines that they were inlined at. */
+#include "query/pair/edits.h"
+
+#include <string.h>
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "query/pair/line_map.h"
+#include "query/pair/sources.h"
+
+/* A line on the current row's path, in a scope that has edits. */
+struct passed_line {
+	struct link *link;
+	enum side side;
+	uint32_t line;
+};
+
+struct edit_finder {
+	struct atlas *atlas;
+	struct map named; /* hash_text() of each name of --changed-func */
+	enum answer *block_matters[SIDE_COUNT];
+	VEC(struct passed_line) passed;
+	struct map is_passed;
+	bool passes_named;
+	struct edit_marks marks[SIDE_COUNT];
+	struct map marked[SIDE_COUNT];
+	struct arena arena;
+};
+
+/* Calls `visit` with every name that a function of the run goes by, inlined ones too. */
+static void for_each_name(const struct run *run, void (*visit)(void *, const char *), void *context)
+{
+	CLEANUP(map_free) struct map seen = {0};
+	for (size_t m = 0; m < run->module_count; m++) {
+		for (size_t f = 0; f < run->modules[m].function_count; f++) {
+			const struct function *function = &run->modules[m].functions[f];
+			visit(context, function->symbol);
+			visit(context, function->display);
+			for (size_t r = 0; r < function->row_count; r++) {
+				for (const struct frame *frame = function->rows[r].site; frame;
+				     frame = frame->caller) {
+					uint32_t serial = (uint32_t)seen.count;
+					if (map_get_or_put(&seen, (uintptr_t)frame->name, serial) !=
+					    serial)
+						continue;
+					visit(context, frame->name);
+					visit(context, frame->display);
+				}
+			}
+		}
+	}
+}
+
+struct name_search {
+	struct suggestion suggestion;
+	bool found;
+};
+
+static void offer_name(void *context, const char *name)
+{
+	struct name_search *search = context;
+	if (!name || search->found)
+		return;
+	search->found = strcmp(name, search->suggestion.typed) == 0 ||
+			name_hash(name) == hash_text(search->suggestion.typed);
+	suggestion_offer(&search->suggestion, name);
+}
+
+static struct error *check_name(const struct atlas *atlas, const char *name)
+{
+	const struct run *old = atlas->views[SIDE_OLD]->run, *new = atlas->views[SIDE_NEW]->run;
+	struct name_search search = {.suggestion = {.typed = name}};
+	for_each_name(old, offer_name, &search);
+	if (!search.found)
+		for_each_name(new, offer_name, &search);
+	if (search.found)
+		return NULL;
+	if (search.suggestion.best)
+		return error_new("%s: no such function was sampled in %s or %s; did you mean "
+				 "--changed-func %s?",
+				 name, old->tag, new->tag, search.suggestion.best);
+	return error_new("%s: no such function was sampled in %s or %s; give --changed-func a name "
+			 "from `hsdb report --functions`",
+			 name, old->tag, new->tag);
+}
+
+struct error *edit_finder_create(struct atlas *atlas, const char *const *functions,
+				 size_t function_count, struct edit_finder **ret)
+{
+	for (size_t i = 0; i < function_count; i++)
+		TRY(check_name(atlas, functions[i]));
+	struct edit_finder *finder = *ret = xcalloc(1, sizeof *finder);
+	finder->atlas = atlas;
+	for (size_t i = 0; i < function_count; i++)
+		map_put(&finder->named, hash_text(functions[i]), 0);
+	for (enum side side = 0; side < SIDE_COUNT; side++)
+		finder->block_matters[side] =
+			ARENA_NEW(&finder->arena, enum answer, atlas->views[side]->block_count);
+	return NULL;
+}
+
+void edit_finder_destroy(struct edit_finder *finder)
+{
+	if (!finder)
+		return;
+	map_free(&finder->named);
+	vec_free(&finder->passed);
+	map_free(&finder->is_passed);
+	map_free(&finder->marked[SIDE_OLD]);
+	map_free(&finder->marked[SIDE_NEW]);
+	arena_free(&finder->arena);
+	free(finder);
+}
+
+static bool is_named(const struct edit_finder *finder, const char *name, const char *display)
+{
+	if (!finder->named.count || !name)
+		return false;
+	return map_get(&finder->named, hash_text(name)) != NO_INDEX ||
+	       map_get(&finder->named, name_hash(name)) != NO_INDEX ||
+	       (display && map_get(&finder->named, hash_text(display)) != NO_INDEX);
+}
+
+static bool may_have_edits(const struct link *link)
+{
+	return link &&
+	       (link->has_tree || (!link->identical && link->modules[SIDE_OLD]->source_count &&
+				   link->modules[SIDE_NEW]->source_count));
+}
+
+static uint64_t passed_key(const struct edit_finder *finder, const struct passed_line *passed)
+{
+	uint64_t link = (uint64_t)(passed->link - finder->atlas->links.all.items);
+	return (link * SIDE_COUNT + passed->side) << 32 | passed->line;
+}
+
+/* Returns whether the frame or a caller is in a scope that has edits or is named. */
+static bool add_frames(struct edit_finder *finder, struct region region, uint32_t frame)
+{
+	const struct outline *outline = &region.link->outlines[region.side];
+	bool matters = false;
+	for (; frame != NO_INDEX; frame = outline->frames.items[frame].caller) {
+		struct passed_line passed = {region.link, region.side,
+					     outline->frames.items[frame].line};
+		uint32_t index = outline->lines.items[passed.line].scope;
+		const struct scope *scope = &outline->scopes.items[index];
+		if (is_named(finder, scope->name, scope->display))
+			matters = finder->passes_named = true;
+		map_lines(region.link, region.side, index);
+		if (!scope->has_edits)
+			continue;
+		matters = true;
+		uint32_t serial = (uint32_t)finder->passed.count;
+		if (map_get_or_put(&finder->is_passed, passed_key(finder, &passed), serial) ==
+		    serial)
+			vec_push(&finder->passed, passed);
+	}
+	return matters;
+}
+
+static bool add_code(struct edit_finder *finder, enum side side, uint32_t module,
+		     const struct function *function, uint64_t start, uint64_t last)
+{
+	if (!function || (!finder->named.count &&
+			  !may_have_edits(links_find(&finder->atlas->links, side, module))))
+		return false;
+	bool matters = is_named(finder, function->symbol, function->display);
+	finder->passes_named = finder->passes_named || matters;
+	struct region region = atlas_region(finder->atlas, side, module, function);
+	if (!region.routine || !region.routine->row_frames)
+		return matters;
+	struct stretches rows = region_stretches(region, MAX(start, function->address), last);
+	for (size_t i = rows.begin; i < rows.end; i++)
+		matters = add_frames(finder, region, region.routine->row_frames[i]) || matters;
+	return matters;
+}
+
+void edit_finder_add_path(struct edit_finder *finder, enum side side, const struct view_path *path)
+{
+	for (uint32_t i = 0; i < path->block_count; i++) {
+		enum answer *known = &finder->block_matters[side][path->blocks[i]];
+		if (*known == ANSWER_NO)
+			continue;
+		const struct view_block *block =
+			&finder->atlas->views[side]->blocks[path->blocks[i]];
+		const struct range *range = &block->range;
+		bool matters = add_code(finder, side, range->start.module, block->function,
+					range->start.address, range->end);
+		if (block->end_function != block->function &&
+		    add_code(finder, side, range->start.module, block->end_function,
+			     range->start.address, range->end))
+			matters = true;
+		*known = matters ? ANSWER_YES : ANSWER_NO;
+	}
+}
+
+void edit_finder_add_function(struct edit_finder *finder, enum side side,
+			      const struct view_function *function)
+{
+	uint32_t module = (uint32_t)(function->module - finder->atlas->views[side]->run->modules);
+	add_code(finder, side, module, function->function, 0, UINT64_MAX);
+}
+
+static struct edited_line describe(struct edit_finder *finder, const struct passed_line *passed,
+				   const struct scope *scope, uint32_t number)
+{
+	struct source *source = source_of(passed->link, passed->side, scope->file);
+	return (struct edited_line){
+		.side = passed->side,
+		.function = scope->display,
+		.file = passed->link->outlines[passed->side].files.items[scope->file].path,
+		.line = number,
+		.text = source_line_text(passed->link, source, number, &finder->arena),
+	};
+}
+
+static int compare_lines(const struct edited_line *a, const struct edited_line *b)
+{
+	int order = a->side != b->side ? COMPARE(a->side, b->side) : strcmp(a->file, b->file);
+	return order ? order : COMPARE(a->line, b->line);
+}
+
+static int compare_edits(const void *left, const void *right)
+{
+	const struct edited_line *a = left, *b = right;
+	int order = compare_lines(a, b);
+	return order ? order : strcmp(a->function, b->function);
+}
+
+void edit_finder_finish_row(struct edit_finder *finder, struct pair_row *row)
+{
+	AUTO_FREE VEC(struct edited_line) edits = {0};
+	vec_for_each(passed, &finder->passed) {
+		const struct outline *outline = &passed->link->outlines[passed->side];
+		const struct outline_line *line = &outline->lines.items[passed->line];
+		const struct scope *scope = &outline->scopes.items[line->scope];
+		if (line->edited)
+			vec_push(&edits, describe(finder, passed, scope, line->number));
+		/* A line without code is on the path if the lines on both sides of it are. */
+		for (uint32_t i = 0; i < scope->quiet_edit_count; i++) {
+			const struct quiet_edit *quiet = &scope->quiet_edits[i];
+			struct passed_line after = {passed->link, passed->side, quiet->after};
+			if (quiet->before == passed->line &&
+			    map_get(&finder->is_passed, passed_key(finder, &after)) != NO_INDEX)
+				vec_push(&edits, describe(finder, passed, scope, quiet->number));
+		}
+	}
+	vec_sort(&edits, compare_edits);
+	size_t count = 0;
+	for (size_t i = 0; i < edits.count; i++)
+		if (!count || compare_lines(&edits.items[count - 1], &edits.items[i]))
+			edits.items[count++] = edits.items[i];
+	if (count) {
+		row->edits = arena_copy(&finder->arena, edits.items, count, sizeof *edits.items);
+		row->edit_count = count;
+	}
+	if (count || finder->passes_named)
+		row->status = PAIR_CHANGED;
+	if (finder->passed.count)
+		map_clear(&finder->is_passed);
+	finder->passed.count = 0;
+	finder->passes_named = false;
+}
+
+static uint64_t mark_key(const struct module *module, const char *file, uint32_t line)
+{
+	return hash_mix(hash_mix(hash_text(file), (uintptr_t)module), line);
+}
+
+static bool is_marked(const void *context, const struct module *module, const char *file,
+		      uint32_t line)
+{
+	const struct map *marked = context;
+	return marked->count && file && map_get(marked, mark_key(module, file, line)) != NO_INDEX;
+}
+
+static void mark_scope(struct edit_finder *finder, struct link *link, enum side side,
+		       uint32_t index)
+{
+	const struct outline *outline = &link->outlines[side];
+	const struct scope *scope = &outline->scopes.items[index];
+	const char *file = outline->files.items[scope->file].path;
+	bool named = is_named(finder, scope->name, scope->display);
+	if (source_of(link, side, scope->file))
+		map_lines(link, side, index);
+	for (uint32_t i = 0; i < scope->line_count; i++) {
+		const struct outline_line *line = scope_line(outline, scope, i);
+		if (named || line->edited)
+			map_put(&finder->marked[side],
+				mark_key(outline->module, file, line->number), 0);
+	}
+	for (uint32_t i = 0; i < scope->quiet_edit_count; i++)
+		map_put(&finder->marked[side],
+			mark_key(outline->module, file, scope->quiet_edits[i].number), 0);
+}
+
+const struct edit_marks *edit_finder_marks(struct edit_finder *finder, enum side side)
+{
+	if (finder->marks[side].is_edited)
+		return &finder->marks[side];
+	vec_for_each(link, &finder->atlas->links.all) {
+		if (!finder->named.count && !may_have_edits(link))
+			continue;
+		link_open(link);
+		for (uint32_t i = 0; i < link->outlines[side].scopes.count; i++)
+			mark_scope(finder, link, side, i);
+	}
+	finder->marks[side] = (struct edit_marks){is_marked, &finder->marked[side]};
+	return &finder->marks[side];
+}

@@ -1,0 +1,74 @@
+/* Rows of functions. Equal names in modules of equal names always pair, as they do in perf. */
+#include "query/pair/matcher.h"
+
+#include "base/hash.h"
+
+static uint32_t module_index(const struct view *view, const struct view_function *function)
+{
+	return (uint32_t)(function->module - view->run->modules);
+}
+
+static uint64_t family_key(const char *dso, const char *symbol)
+{
+	return hash_mix(hash_text(dso),
+			symbol ? hash_bytes(symbol, symbol_stem_length(symbol)) + 1 : 0);
+}
+
+/* The family_key() of an old function's counterpart under the maps, or 0. */
+static uint64_t counterpart_key(struct atlas *atlas, const struct view_function *function)
+{
+	uint32_t module = module_index(atlas->views[SIDE_OLD], function);
+	const struct link *link = links_find(&atlas->links, SIDE_OLD, module);
+	if (!link)
+		return 0;
+	const char *dso = link->modules[SIDE_NEW]->name;
+	if (link->identical || !function->function)
+		return link->related ? family_key(dso, function->symbol) : 0;
+	struct region region = atlas_region(atlas, SIDE_OLD, module, function->function);
+	if (region.routine->partner == NO_INDEX)
+		return 0;
+	const char *symbol = region_partner(region).routine->function->symbol;
+	return symbol ? family_key(dso, symbol) : 0;
+}
+
+void match_functions(struct atlas *atlas, struct matcher *ret)
+{
+	*ret = (struct matcher){.atlas = atlas};
+	CLEANUP(map_free) struct map group_of_family = {0};
+	AUTO_FREE VEC(uint8_t) sides_of_group = {0}; /* a bit for each side that it has */
+	for (enum side side = 0; side < SIDE_COUNT; side++) {
+		const struct view *view = atlas->views[side];
+		ret->counts[side] = (uint32_t)view->function_count;
+		ret->items[side] = ARENA_NEW(&ret->arena, struct item, view->function_count);
+		for (size_t i = 0; i < view->function_count; i++) {
+			const struct view_function *function = &view->functions[i];
+			uint32_t group = map_get_or_put(&group_of_family,
+							family_key(function->dso, function->symbol),
+							ret->group_count);
+			ret->group_count += group == ret->group_count;
+			vec_extend_to(&sides_of_group, ret->group_count);
+			sides_of_group.items[group] |= (uint8_t)(1U << side);
+			ret->items[side][i] =
+				(struct item){.events = function->amount.events, .group = group};
+		}
+	}
+	/* A family that only the old run has may go by another name in the new. */
+	CLEANUP(map_free) struct map renamed = {0};
+	for (uint32_t i = 0; i < ret->counts[SIDE_OLD]; i++) {
+		uint32_t group = ret->items[SIDE_OLD][i].group;
+		if (sides_of_group.items[group] != 1U << SIDE_OLD)
+			continue;
+		uint32_t other =
+			map_get(&group_of_family,
+				counterpart_key(atlas, &atlas->views[SIDE_OLD]->functions[i]));
+		if (other != NO_INDEX && sides_of_group.items[other] == 1U << SIDE_NEW) {
+			map_put(&renamed, group, other);
+			sides_of_group.items[group] = sides_of_group.items[other] = 0;
+		}
+	}
+	for (uint32_t i = 0; i < ret->counts[SIDE_OLD]; i++) {
+		uint32_t other = map_get(&renamed, ret->items[SIDE_OLD][i].group);
+		if (other != NO_INDEX)
+			ret->items[SIDE_OLD][i].group = other;
+	}
+}

@@ -1,0 +1,294 @@
+/* Moves are aligned in order. Visits are compared as sets, since compilers reorder lines freely. */
+#include "query/pair/likeness.h"
+
+#include <string.h>
+
+enum {
+	/* In aligning moves: a branch that goes the other way is matched only for want of a better.
+	 */
+	VALUE_CROSSED = 2,
+	VALUE_UNSURE = 8,
+	VALUE_STRAIGHT = 12,
+	VALUE_SAME_LAYOUT = 1,
+	LEAST_DETOUR = 8, /* the weight that each trace must have to itself between common moves */
+	LEAST_SOLID_WEIGHT = 2,
+};
+
+/* A move of each trace, at the end of the best alignment that leads to it. Item 0 is the start. */
+struct common_move {
+	uint32_t moves[2], previous;
+	uint32_t total;
+	int value;
+};
+
+/* What lies between two common moves, or before the first, or after the last. */
+struct gap {
+	uint32_t own[2], shared[2];
+};
+
+/* Set in `gap_of_move` for a common move, which ends the gap. */
+static const uint32_t IS_COMMON = 1U << 31;
+
+void comparer_free(struct comparer *comparer)
+{
+	vec_free(&comparer->first_with_token);
+	vec_free(&comparer->next_with_token);
+	vec_free(&comparer->best_before);
+	vec_free(&comparer->common);
+	vec_free(&comparer->gaps);
+	for (size_t i = 0; i < 2; i++) {
+		vec_free(&comparer->gap_of_move[i]);
+		vec_free(&comparer->visit_shared[i]);
+	}
+}
+
+#define vec_zero(vec, wanted)                                                                      \
+	do {                                                                                       \
+		(vec)->count = 0;                                                                  \
+		vec_extend_to(vec, wanted);                                                        \
+	} while (0)
+
+/* Moves out to the next function. One that is split in parts, or inlined in itself, counts once. */
+static void step_out(const struct place *places, struct position *at)
+{
+	uint32_t function = places[at->place].function;
+	do {
+		at->place = places[at->place].outer;
+		if (at->place == NO_PLACE) {
+			at->place = at->caller;
+			at->caller = NO_PLACE;
+		}
+	} while (places[at->place].function == function);
+}
+
+/* Two positions with one token agree if their callers do, as far as both are known. */
+static bool callers_agree(const struct place *places, struct position a, struct position b)
+{
+	while (a.place != b.place || a.caller != b.caller) {
+		step_out(places, &a);
+		step_out(places, &b);
+		if (a.place == NO_PLACE || b.place == NO_PLACE)
+			break;
+		const struct place *x = &places[a.place], *y = &places[b.place];
+		if (x->token != y->token && !(x->function == y->function && x->lone && y->lone))
+			return false;
+	}
+	return true;
+}
+
+static int common_tokens(const struct token_set *a, const struct token_set *b)
+{
+	int count = 0;
+	for (size_t i = 0; i < ARRAY_COUNT(a->words); i++)
+		for (uint64_t bits = a->words[i] & b->words[i]; bits; bits &= bits - 1)
+			count++;
+	return count;
+}
+
+/* Taken or not is a matter of layout. What tells the ways of a branch apart is what lies ahead. */
+static int fork_value(const struct move *a, const struct move *b)
+{
+	const struct fork *x = a->fork, *y = b->fork;
+	if (x->block == y->block)
+		return a->taken == b->taken ? VALUE_STRAIGHT + VALUE_SAME_LAYOUT : VALUE_CROSSED;
+	if (x->twin && x->twin == y->twin)
+		return 0;
+	int straight = common_tokens(&x->ways[a->taken], &y->ways[b->taken]) +
+		       common_tokens(&x->ways[!a->taken], &y->ways[!b->taken]);
+	int crossed = common_tokens(&x->ways[a->taken], &y->ways[!b->taken]) +
+		      common_tokens(&x->ways[!a->taken], &y->ways[b->taken]);
+	if (crossed > straight)
+		return VALUE_CROSSED;
+	bool same_layout = a->taken == b->taken && x->block->instructions == y->block->instructions;
+	return (straight > crossed ? VALUE_STRAIGHT : VALUE_UNSURE) +
+	       (same_layout ? VALUE_SAME_LAYOUT : 0);
+}
+
+/* For moves at the same position; 0 if they are different ones. */
+static int move_value(const struct move *a, const struct move *b)
+{
+	if (a->kind == MOVE_FORK || b->kind == MOVE_FORK)
+		return a->kind == b->kind ? fork_value(a, b) : 0;
+	if (!a->callee || !b->callee || a->callee == b->callee)
+		return VALUE_UNSURE;
+	bool indirect = a->kind == MOVE_INDIRECT_CALL || b->kind == MOVE_INDIRECT_CALL;
+	return indirect ? VALUE_CROSSED : 0;
+}
+
+static bool is_loop(const struct trace *trace)
+{
+	return trace->ends.exit_kind == EXIT_TO_ADDRESS &&
+	       trace_leads_to(&trace->ends, &trace->ends);
+}
+
+static void list_token(struct comparer *comparer, uint32_t token, uint32_t index)
+{
+	comparer->next_with_token.items[index] = comparer->first_with_token.items[token];
+	comparer->first_with_token.items[token] = index + 1;
+}
+
+/* Returns the last common move. With `passes` of 2, `b` is a loop that may be entered anywhere. */
+static uint32_t align_moves(struct comparer *comparer, const struct trace *a, const struct trace *b,
+			    uint32_t passes)
+{
+	const uint32_t columns = passes * b->move_count;
+	vec_zero(&comparer->common, 1);
+	vec_zero(&comparer->best_before, columns + 1);
+	vec_extend_to(&comparer->next_with_token, columns);
+	/* Listed so that the later moves come first: none then builds on a match of the same move.
+	 */
+	for (uint32_t j = 0; j < columns; j++)
+		list_token(comparer, b->moves[j < b->move_count ? j : j - b->move_count].at.token,
+			   j);
+	uint32_t *best = comparer->best_before.items;
+	for (uint32_t i = 0; i < a->move_count; i++) {
+		const struct move *move = &a->moves[i];
+		for (uint32_t next = comparer->first_with_token.items[move->at.token]; next;
+		     next = comparer->next_with_token.items[next - 1]) {
+			uint32_t j = next - 1, own = j < b->move_count ? j : j - b->move_count;
+			int value = move_value(move, &b->moves[own]);
+			if (!value || !callers_agree(comparer->atlas->places.items, move->at,
+						     b->moves[own].at))
+				continue;
+			uint32_t total = comparer->common.items[best[j]].total + (uint32_t)value;
+			if (total <= comparer->common.items[best[j + 1]].total)
+				continue;
+			uint32_t index = (uint32_t)comparer->common.count;
+			vec_push(&comparer->common,
+				 (struct common_move){{i, own}, best[j], total, value});
+			for (j++; j <= columns && comparer->common.items[best[j]].total < total;
+			     j++)
+				best[j] = index;
+		}
+	}
+	for (uint32_t j = 0; j < b->move_count; j++)
+		comparer->first_with_token.items[b->moves[j].at.token] = 0;
+	return best[columns];
+}
+
+/* Flags the common moves, and returns how many there are; NO_INDEX if one goes different ways. */
+static uint32_t flag_common_moves(struct comparer *comparer, uint32_t last, double *layout)
+{
+	uint32_t count = 0, alike = 0;
+	for (uint32_t at = last; at; at = comparer->common.items[at].previous, count++) {
+		const struct common_move *common = &comparer->common.items[at];
+		if (common->value == VALUE_CROSSED)
+			return NO_INDEX;
+		alike += common->value & VALUE_SAME_LAYOUT;
+		for (size_t k = 0; k < 2; k++)
+			comparer->gap_of_move[k].items[common->moves[k]] = IS_COMMON;
+	}
+	*layout = count ? (double)alike / count : 0;
+	return count;
+}
+
+static void flag_shared_visits(struct comparer *comparer, const struct trace *a,
+			       const struct trace *b)
+{
+	vec_zero(&comparer->visit_shared[0], a->visit_count);
+	vec_zero(&comparer->visit_shared[1], b->visit_count);
+	vec_extend_to(&comparer->next_with_token, b->visit_count);
+	for (uint32_t j = 0; j < b->visit_count; j++)
+		list_token(comparer, b->visits[j].at.token, j);
+	bool *in_a = comparer->visit_shared[0].items, *in_b = comparer->visit_shared[1].items;
+	for (uint32_t i = 0; i < a->visit_count; i++)
+		for (uint32_t next = comparer->first_with_token.items[a->visits[i].at.token]; next;
+		     next = comparer->next_with_token.items[next - 1])
+			if (!(in_a[i] && in_b[next - 1]) &&
+			    callers_agree(comparer->atlas->places.items, a->visits[i].at,
+					  b->visits[next - 1].at))
+				in_a[i] = in_b[next - 1] = true;
+	for (uint32_t j = 0; j < b->visit_count; j++)
+		comparer->first_with_token.items[b->visits[j].at.token] = 0;
+}
+
+/* Adds one trace's weights to the gaps, and returns the weight that it shares. */
+static uint32_t weigh(struct comparer *comparer, const struct trace *trace, size_t k)
+{
+	uint32_t *gap_of_move = comparer->gap_of_move[k].items;
+	uint32_t shared = 0, gap = 0;
+	for (uint32_t i = 0; i < trace->move_count; i++) {
+		uint32_t weight = trace->moves[i].weight;
+		gap_of_move[i] |= gap;
+		if (gap_of_move[i] & IS_COMMON) {
+			shared += weight;
+			gap++;
+		} else if (weight >= LEAST_SOLID_WEIGHT) {
+			comparer->gaps.items[gap].own[k] += weight;
+		}
+	}
+	gap_of_move[trace->move_count] = gap;
+	for (uint32_t i = 0; i < trace->visit_count; i++) {
+		const struct visit *visit = &trace->visits[i];
+		uint32_t next = gap_of_move[visit->moves_before];
+		struct gap *into = &comparer->gaps.items[next & ~IS_COMMON];
+		if (!comparer->visit_shared[k].items[i]) {
+			into->own[k] += visit->weight >= LEAST_SOLID_WEIGHT ? visit->weight : 0;
+			continue;
+		}
+		shared += visit->weight;
+		/* The line of the common move itself says nothing of the way there. */
+		if (!(next & IS_COMMON) ||
+		    trace->moves[visit->moves_before].at.token != visit->at.token)
+			into->shared[k] += visit->weight;
+	}
+	return shared;
+}
+
+static bool has_detour(const struct comparer *comparer, bool cyclic)
+{
+	const struct gap *gaps = comparer->gaps.items;
+	struct gap all = {0};
+	for (size_t i = 0; i < comparer->gaps.count; i++) {
+		uint32_t own = MIN(gaps[i].own[0], gaps[i].own[1]);
+		bool at_end = i == 0 || i + 1 == comparer->gaps.count;
+		if (!cyclic && own > MIN(gaps[i].shared[0], gaps[i].shared[1]) &&
+		    (at_end || own >= LEAST_DETOUR))
+			return true;
+		for (size_t k = 0; k < 2; k++) {
+			all.own[k] += gaps[i].own[k];
+			all.shared[k] += gaps[i].shared[k];
+		}
+	}
+	uint32_t own = MIN(all.own[0], all.own[1]);
+	return cyclic && own >= LEAST_DETOUR && 2 * own > MIN(all.shared[0], all.shared[1]);
+}
+
+struct likeness compare_traces(struct comparer *comparer, const struct trace *first,
+			       const struct trace *second)
+{
+	const struct trace *traces[] = {first, second};
+	struct likeness likeness = {.conflict = true, .total = {first->weight, second->weight}};
+	if (first->opaque != second->opaque || !first->weight || !second->weight)
+		return likeness;
+	vec_extend_to(&comparer->first_with_token, (size_t)comparer->atlas->token_count + 1);
+	for (size_t k = 0; k < 2; k++)
+		vec_zero(&comparer->gap_of_move[k], (size_t)traces[k]->move_count + 1);
+
+	uint32_t last = align_moves(comparer, first, second, 1);
+	uint32_t count = flag_common_moves(comparer, last, &likeness.layout);
+	if (count == NO_INDEX)
+		return likeness;
+	/* A loop may have been rotated. */
+	bool rotated = false;
+	if (is_loop(first) && is_loop(second) &&
+	    count < MIN(first->move_count, second->move_count)) {
+		uint32_t straight = comparer->common.items[last].total;
+		last = align_moves(comparer, first, second, 2);
+		rotated = comparer->common.items[last].total > straight;
+		for (size_t k = 0; rotated && k < 2; k++)
+			vec_zero(&comparer->gap_of_move[k], (size_t)traces[k]->move_count + 1);
+		count = rotated ? flag_common_moves(comparer, last, &likeness.layout) : count;
+		if (count == NO_INDEX)
+			return likeness;
+	}
+	flag_shared_visits(comparer, first, second);
+	vec_zero(&comparer->gaps, (size_t)count + 1);
+	for (size_t k = 0; k < 2; k++)
+		likeness.shared[k] = weigh(comparer, traces[k], k);
+	likeness.conflict = has_detour(comparer, rotated);
+	if (!likeness.conflict)
+		likeness.score = (double)(likeness.shared[0] + likeness.shared[1]) /
+				 (first->weight + second->weight);
+	return likeness;
+}

@@ -1,0 +1,49 @@
+/* The state of pairing the chains, or the blocks, of two views; and its steps. */
+#pragma once
+
+#include "query/pair/likeness.h"
+
+/* A chain, or a block as a path of one range. */
+struct item {
+	const struct view_path *paths;
+	size_t path_count;
+	double events;
+	double frequency; /* its share of the sightings, a little more than 0 */
+	uint32_t group;	  /* or NO_INDEX */
+	bool closed;	  /* all of its code is the same in both runs */
+	bool stranded;
+	const struct trace *trace; /* of its hottest path; made on first use */
+};
+
+struct matcher {
+	struct atlas *atlas;
+	struct tracer *tracer;
+	struct comparer comparer;
+	struct item *items[SIDE_COUNT];
+	uint32_t counts[SIDE_COUNT];
+	uint32_t group_count; /* a group is a row with both sides */
+	struct arena arena;
+};
+
+/* These fill in `*ret` with every item that has a counterpart in a group. */
+void match_chains(struct atlas *atlas, struct tracer *tracer, struct matcher *ret);
+void match_ranges(struct atlas *atlas, struct tracer *tracer, struct matcher *ret);
+/* Its items have no paths, and a group may have one side only. */
+void match_functions(struct atlas *atlas, struct matcher *ret);
+void matcher_free(struct matcher *matcher);
+
+static inline bool item_is_free(const struct item *item)
+{
+	return item->group == NO_INDEX && !item->stranded;
+}
+
+const struct trace *item_trace(struct matcher *matcher, enum side side, uint32_t index);
+
+/* The lower frequency over the higher. */
+double frequency_ratio(const struct item *a, const struct item *b);
+
+/* Pairs free items whose traces are alike. With `allow_pieces`, several in a row may be a side. */
+void match_alike(struct matcher *matcher, bool allow_pieces);
+
+/* Adds each free chain to the group that has the same path compiled in another place, if any. */
+void match_copies(struct matcher *matcher);

@@ -1,0 +1,31 @@
+/* Compares functions that have no lines, by their basic blocks and the operations in them. */
+#pragma once
+
+#include "query/pair/link.h"
+
+/* disasm_shape() of the instructions from `start` to `last`; 0 where the code is not known. */
+uint64_t shape_between(struct link *link, const struct function *function, uint64_t start,
+		       uint64_t last);
+
+/* The shape of a block without its closing jump, which is a matter of layout; 0 if that is all. */
+uint64_t block_shape(struct link *link, struct routine *routine, size_t block);
+
+/* The block that a block's direct jump goes to, or NO_INDEX if there is none in the function. */
+uint32_t block_target(const struct function *function, size_t block);
+
+/* A hash of a function's size and control flow. It needs no decoding. */
+uint64_t layout_hash(const struct function *function);
+
+/* Whether two functions of one layout have the same operations. */
+bool operations_are_equal(struct link *link, const struct function *old,
+			  const struct function *new);
+
+/* Whether two functions of one layout differ in nothing but what could be addresses. */
+bool constants_are_equal(struct link *link, const struct function *old, const struct function *new);
+
+/*
+ * Fills in the new block for each old one and the reverse, NO_INDEX where there is none. Returns
+ * the share of the instructions that are in blocks matched with one of the same shape.
+ */
+double match_blocks(struct link *link, struct routine *const routines[SIDE_COUNT],
+		    uint32_t *const partners[SIDE_COUNT]);

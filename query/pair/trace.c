@@ -1,0 +1,447 @@
+/* Each range is traced once, without callers; a path's trace is those, with its calls filled in. */
+#include "query/pair/trace.h"
+
+#include "base/hash.h"
+#include "query/pair/shapes.h"
+
+enum {
+	WEIGHT_DECISION = 8,
+	WEIGHT_CALL = 4,
+	WEIGHT_VISIT = 4,
+	WEIGHT_LOOSE = 1, /* an edit is no sign of another path */
+	LOOK_AHEAD_BLOCKS = 4,
+};
+
+struct range_entry {
+	struct range_summary summary;
+	bool summarized;
+	const struct trace *trace;
+	struct region first, last;
+	const struct code_block *last_block; /* or NULL */
+};
+
+struct tracer {
+	struct atlas *atlas;
+	struct range_entry *ranges[SIDE_COUNT];
+	struct trace_buffer range, path;
+	struct arena arena;
+};
+
+struct tracer *tracer_create(struct atlas *atlas)
+{
+	struct tracer *tracer = xcalloc(1, sizeof *tracer);
+	tracer->atlas = atlas;
+	for (enum side side = 0; side < SIDE_COUNT; side++)
+		tracer->ranges[side] =
+			xcalloc(atlas->views[side]->block_count, sizeof(struct range_entry));
+	return tracer;
+}
+
+void trace_buffer_free(struct trace_buffer *buffer)
+{
+	vec_free(&buffer->moves);
+	vec_free(&buffer->visits);
+}
+
+void tracer_destroy(struct tracer *tracer)
+{
+	if (!tracer)
+		return;
+	free(tracer->ranges[SIDE_OLD]);
+	free(tracer->ranges[SIDE_NEW]);
+	trace_buffer_free(&tracer->range);
+	trace_buffer_free(&tracer->path);
+	arena_free(&tracer->arena);
+	free(tracer);
+}
+
+static bool has_code(struct region region)
+{
+	return region.routine &&
+	       (region.routine->row_frames || region.routine->function->block_count);
+}
+
+/* Code without a function is known only by its address, which means something within one build. */
+static uint64_t twin_offset(struct atlas *atlas, struct region region, uint64_t address)
+{
+	if (region.link && region.link->identical)
+		return hash_mix((uint64_t)(region.link - atlas->links.all.items) << 48, address);
+	if (!region.routine || !region_is_twin(atlas, region))
+		return 0;
+	return hash_mix((uint64_t)routine_token(atlas, region) << 32,
+			address - region.routine->function->address);
+}
+
+static void summarize(struct atlas *atlas, const struct range *range, struct range_entry *entry)
+{
+	struct range_summary *summary = &entry->summary;
+	uint64_t start = twin_offset(atlas, entry->first, range->start.address);
+	uint64_t end = twin_offset(atlas, entry->last, range->end);
+	summary->offsets = start && end ? hash_mix(hash_mix(0, start), end) | 1 : 0;
+	if (!has_code(entry->first) || !has_code(entry->last)) {
+		summary->sites = summary->offsets;
+		summary->stranded = !summary->offsets;
+		return;
+	}
+	struct region region = entry->first;
+	summary->routine = routine_token(atlas, region);
+	if (region.routine->function->is_plt) {
+		summary->sites = hash_mix(function_token(atlas, region), 0);
+		return;
+	}
+	uint32_t from = place_at(atlas, region, range->start.address);
+	uint32_t to = place_at(atlas, entry->last, range->end);
+	summary->start_token = atlas->places.items[from].token;
+	summary->end_token = atlas->places.items[to].token;
+	summary->sites = hash_mix((uint64_t)from << 32, to);
+	if (region.routine->row_frames)
+		return;
+	struct stretches blocks = region_stretches(region, range->start.address, range->end);
+	for (size_t i = blocks.begin; i < blocks.end; i++)
+		summary->sites = hash_mix(summary->sites, stretch_place(atlas, region, i));
+	/* An indirect jump may land inside a block. */
+	if (blocks.begin < blocks.end)
+		summary->sites += range->start.address - region.routine->function->address -
+				  stretch_offset(region, blocks.begin);
+}
+
+const struct range_summary *tracer_summary(struct tracer *tracer, enum side side, uint32_t index)
+{
+	struct range_entry *entry = &tracer->ranges[side][index];
+	if (!entry->summarized) {
+		const struct view_block *block = &tracer->atlas->views[side]->blocks[index];
+		uint32_t module = block->range.start.module;
+		entry->first = atlas_region(tracer->atlas, side, module, block->function);
+		entry->last = atlas_region(tracer->atlas, side, module, block->end_function);
+		summarize(tracer->atlas, &block->range, entry);
+		entry->summarized = true;
+	}
+	return &entry->summary;
+}
+
+/* The tokens from `address` up to the next branch that is not a plain jump. */
+static struct token_set look_ahead(struct atlas *atlas, struct region region, uint64_t address)
+{
+	struct token_set set = {0};
+	const struct module *module = region.link->modules[region.side];
+	for (int i = 0; i < LOOK_AHEAD_BLOCKS; i++) {
+		const struct function *function = region.routine->function;
+		if (address - function->address >= function->size) {
+			function = module_function_at(module, address);
+			if (!function)
+				break;
+			region.routine = &region.link->outlines[region.side]
+						  .routines[function - module->functions];
+		}
+		size_t index = function_block_index(function, address);
+		if (index == function->block_count)
+			break;
+		const struct code_block *block = &function->blocks[index];
+		struct stretches stretches =
+			region_stretches(region, address, function->address + block->last);
+		for (size_t k = stretches.begin; k < stretches.end; k++) {
+			uint32_t place = stretch_place(atlas, region, k);
+			set.words[0] |= atlas->places.items[place].tokens.words[0];
+			set.words[1] |= atlas->places.items[place].tokens.words[1];
+		}
+		if (block->kind == BRANCH_JUMP)
+			address = block->target;
+		else if (block->kind == BRANCH_NONE && index + 1 < function->block_count)
+			address = function->address + block[1].start;
+		else
+			break;
+	}
+	return set;
+}
+
+static uint64_t block_end(const struct function *function, const struct code_block *block)
+{
+	bool is_last = block + 1 == function->blocks + function->block_count;
+	return function->address + (is_last ? function->size : block[1].start);
+}
+
+static const struct fork *fork_of(struct tracer *tracer, struct region region, size_t index)
+{
+	struct atlas *atlas = tracer->atlas;
+	struct routine *routine = region.routine;
+	const struct function *function = routine->function;
+	if (!routine->forks)
+		routine->forks =
+			ARENA_NEW(&tracer->arena, const struct fork *, function->block_count);
+	if (routine->forks[index])
+		return routine->forks[index];
+	struct fork *fork = ARENA_NEW(&tracer->arena, struct fork, 1);
+	const struct code_block *block = fork->block = &function->blocks[index];
+	if (region_is_twin(atlas, region)) {
+		fork->twin = routine_token(atlas, region);
+		if (region.side == SIDE_NEW)
+			fork->block = &region_partner(region).routine->function->blocks[index];
+	}
+	struct token_set fallen = look_ahead(atlas, region, block_end(function, block));
+	struct token_set taken = look_ahead(atlas, region, block->target);
+	uint32_t own = place_at(atlas, region, function->address + block->last);
+	for (size_t i = 0; i < ARRAY_COUNT(taken.words); i++) {
+		uint64_t here = atlas->places.items[own].tokens.words[i];
+		fork->ways[false].words[i] = fallen.words[i] & ~taken.words[i] & ~here;
+		fork->ways[true].words[i] = taken.words[i] & ~fallen.words[i] & ~here;
+	}
+	return routine->forks[index] = fork;
+}
+
+static void buffer_clear(struct trace_buffer *buffer)
+{
+	buffer->moves.count = buffer->visits.count = 0;
+	buffer->trace = (struct trace){0};
+}
+
+static const struct trace *buffer_finish(struct trace_buffer *buffer)
+{
+	struct trace *trace = &buffer->trace;
+	trace->moves = buffer->moves.items;
+	trace->move_count = (uint32_t)buffer->moves.count;
+	trace->visits = buffer->visits.items;
+	trace->visit_count = (uint32_t)buffer->visits.count;
+	return trace;
+}
+
+static const struct trace *buffer_keep(struct trace_buffer *buffer, struct arena *arena)
+{
+	struct trace *trace = arena_copy(arena, buffer_finish(buffer), 1, sizeof *trace);
+	trace->moves = ARENA_COPY_VEC(arena, &buffer->moves);
+	trace->visits = ARENA_COPY_VEC(arena, &buffer->visits);
+	return trace;
+}
+
+static struct position position_of(const struct atlas *atlas, uint32_t place)
+{
+	return (struct position){atlas->places.items[place].token, place, NO_PLACE};
+}
+
+static void add_move(struct tracer *tracer, uint32_t place, struct move move)
+{
+	bool decides = move.kind == MOVE_FORK || move.kind == MOVE_SWITCH;
+	move.at = position_of(tracer->atlas, place);
+	move.weight = decides ? WEIGHT_DECISION : WEIGHT_CALL;
+	if (tracer->atlas->places.items[place].loose)
+		move.weight = WEIGHT_LOOSE;
+	vec_push(&tracer->range.moves, move);
+}
+
+/* Compilers interleave lines, so each counts once between two moves. */
+static void add_visit(struct tracer *tracer, uint32_t place)
+{
+	enum { LOOK_BACK = 16 };
+	struct trace_buffer *buffer = &tracer->range;
+	for (size_t i = buffer->visits.count;
+	     i-- && buffer->visits.count - i <= LOOK_BACK &&
+	     buffer->visits.items[i].moves_before == buffer->moves.count;)
+		if (buffer->visits.items[i].at.place == place)
+			return;
+	bool loose = tracer->atlas->places.items[place].loose;
+	vec_push(&buffer->visits,
+		 (struct visit){position_of(tracer->atlas, place), (uint32_t)buffer->moves.count,
+				loose ? WEIGHT_LOOSE : WEIGHT_VISIT});
+}
+
+/* Adds the visits and forks from `start` to `end`, and returns the block that holds `end`. */
+static const struct code_block *trace_region(struct tracer *tracer, struct region region,
+					     uint64_t start, uint64_t end)
+{
+	const struct function *function = region.routine->function;
+	struct stretches stretches = region_stretches(region, start, end);
+	size_t index = function_block_index(function, start);
+	uint32_t place = NO_PLACE;
+	for (; index < function->block_count; index++) {
+		const struct code_block *block = &function->blocks[index];
+		/* A jump is where the layout wanted it, under whichever line came before. */
+		bool only_jumps = block->kind == BRANCH_JUMP && block->start == block->last;
+		for (; stretches.begin < stretches.end &&
+		       stretch_offset(region, stretches.begin) <= block->last;
+		     stretches.begin++) {
+			place = stretch_place(tracer->atlas, region, stretches.begin);
+			if (!only_jumps || region.routine->row_frames)
+				add_visit(tracer, place);
+		}
+		uint64_t last = function->address + block->last;
+		if (block->kind == BRANCH_COND && last <= end && place != NO_PLACE)
+			add_move(tracer, place,
+				 (struct move){.kind = MOVE_FORK,
+					       .fork = fork_of(tracer, region, index),
+					       .taken = last == end});
+		if (block_end(function, block) > end)
+			return block;
+	}
+	for (; stretches.begin < stretches.end; stretches.begin++)
+		add_visit(tracer, stretch_place(tracer->atlas, region, stretches.begin));
+	return NULL;
+}
+
+static bool is_tail_call(const struct function *function, const struct code_block *block)
+{
+	if (!block || !block->callee || !function->symbol || function_is_cold_part(function))
+		return false;
+	return name_hash(block->callee) != name_hash(function->symbol);
+}
+
+static void add_closing_move(struct tracer *tracer, const struct range *range,
+			     const struct range_entry *entry)
+{
+	struct move move = {.kind = MOVE_CALL};
+	if (range->kind == BRANCH_INDIRECT_CALL)
+		move.kind = MOVE_INDIRECT_CALL;
+	else if (range->kind == BRANCH_INDIRECT_JUMP)
+		move.kind = MOVE_SWITCH;
+	else if (range->kind != BRANCH_CALL &&
+		 !is_tail_call(entry->last.routine->function, entry->last_block))
+		return;
+	add_move(tracer, place_at(tracer->atlas, entry->last, range->end), move);
+}
+
+static const struct range_entry *trace_range(struct tracer *tracer, enum side side, uint32_t index)
+{
+	struct range_entry *entry = &tracer->ranges[side][index];
+	if (entry->trace)
+		return entry;
+	const struct range *range = &tracer->atlas->views[side]->blocks[index].range;
+	const struct range_summary *summary = tracer_summary(tracer, side, index);
+	buffer_clear(&tracer->range);
+	if (!has_code(entry->first) || !has_code(entry->last)) {
+		tracer->range.trace.opaque = summary->sites;
+	} else if (!entry->first.routine->function->is_plt) {
+		for (struct region region = entry->first; region.routine <= entry->last.routine;
+		     region.routine++)
+			entry->last_block = trace_region(
+				tracer, region,
+				MAX(range->start.address, region.routine->function->address),
+				range->end);
+		add_closing_move(tracer, range, entry);
+	}
+	entry->trace = buffer_keep(&tracer->range, &tracer->arena);
+	return entry;
+}
+
+static void append(struct trace_buffer *buffer, const struct trace *part, uint32_t caller,
+		   bool loose)
+{
+	vec_reserve(&buffer->moves, part->move_count);
+	vec_reserve(&buffer->visits, part->visit_count);
+	for (uint32_t i = 0; i < part->visit_count; i++) {
+		struct visit *visit = &buffer->visits.items[buffer->visits.count++];
+		*visit = part->visits[i];
+		visit->moves_before += (uint32_t)buffer->moves.count;
+		visit->at.caller = caller ? caller : visit->at.caller;
+		visit->weight = loose ? WEIGHT_LOOSE : visit->weight;
+		buffer->trace.weight += visit->weight;
+	}
+	for (uint32_t i = 0; i < part->move_count; i++) {
+		struct move *move = &buffer->moves.items[buffer->moves.count++];
+		*move = part->moves[i];
+		move->at.caller = caller ? caller : move->at.caller;
+		move->weight = loose ? WEIGHT_LOOSE : move->weight;
+		buffer->trace.weight += move->weight;
+	}
+	buffer->trace.opaque += part->opaque;
+}
+
+static bool is_call(enum branch_kind kind)
+{
+	return kind == BRANCH_CALL || kind == BRANCH_INDIRECT_CALL;
+}
+
+static bool starts_after_call(const struct view_block *block)
+{
+	const struct function *function = block->function;
+	size_t index = function ? function_block_index(function, block->range.start.address) : 0;
+	return index && index < function->block_count && is_call(function->blocks[index - 1].kind);
+}
+
+static struct trace_ends find_ends(struct tracer *tracer, enum side side,
+				   const struct view_path *path)
+{
+	const struct view_block *blocks = tracer->atlas->views[side]->blocks;
+	const struct view_block *first = &blocks[path->blocks[0]];
+	struct trace_ends ends = {.start = first->range.start,
+				  .start_function = first->function,
+				  .starts_after_call = starts_after_call(first),
+				  .exit_kind = EXIT_UNKNOWN};
+	uint32_t at = path->block_count - 1;
+	const struct range *range = &blocks[path->blocks[at]].range;
+	if (range->kind == BRANCH_RETURN) {
+		while (at && !is_call(range->kind))
+			range = &blocks[path->blocks[--at]].range;
+		ends.exit_kind = is_call(range->kind) ? EXIT_UNKNOWN : EXIT_BY_RETURN;
+	}
+	const struct code_block *block = tracer->ranges[side][path->blocks[at]].last_block;
+	if (!block || ends.exit_kind == EXIT_BY_RETURN)
+		return ends;
+	const struct function *function = blocks[path->blocks[at]].end_function;
+	ends.exit = (struct location){range->start.module, block->target};
+	if (at < path->block_count - 1)
+		ends.exit.address = block_end(function, block);
+	if (ends.exit.address) {
+		ends.exit_kind = EXIT_TO_ADDRESS;
+	} else if (range->kind == BRANCH_INDIRECT_JUMP) {
+		ends.exit.address = function->address;
+		ends.exit_kind = EXIT_BY_SWITCH;
+	}
+	return ends;
+}
+
+const struct trace *tracer_trace(struct tracer *tracer, enum side side,
+				 const struct view_path *path)
+{
+	struct atlas *atlas = tracer->atlas;
+	struct trace_buffer *buffer = &tracer->path;
+	buffer_clear(buffer);
+	uint32_t caller = NO_PLACE;
+	bool calling = false; /* the last move is a call whose callee is still to come */
+	for (uint32_t i = 0; i < path->block_count; i++) {
+		const struct range_entry *entry = trace_range(tracer, side, path->blocks[i]);
+		const struct trace *part = entry->trace;
+		if (calling && part->visit_count) {
+			buffer->moves.items[buffer->moves.count - 1].callee =
+				function_token(atlas, entry->first);
+			calling = false;
+		}
+		append(buffer, part, caller, atlas->places.items[caller].loose);
+		if (part->move_count && part->moves[part->move_count - 1].kind >= MOVE_CALL) {
+			caller = place_under(atlas, part->moves[part->move_count - 1].at.place,
+					     caller);
+			calling = true;
+		}
+	}
+	buffer->trace.ends = find_ends(tracer, side, path);
+	return buffer_keep(buffer, &tracer->arena);
+}
+
+bool trace_leads_to(const struct trace_ends *first, const struct trace_ends *second)
+{
+	const struct function *function = second->start_function;
+	switch (first->exit_kind) {
+	case EXIT_TO_ADDRESS:
+		return first->exit.module == second->start.module &&
+		       first->exit.address == second->start.address;
+	case EXIT_BY_RETURN:
+		return second->starts_after_call;
+	case EXIT_BY_SWITCH:
+		return !second->starts_after_call && function &&
+		       first->exit.module == second->start.module &&
+		       first->exit.address == function->address;
+	default:
+		return function && function->address == second->start.address;
+	}
+}
+
+const struct trace *trace_join(struct trace_buffer *buffer, const struct trace *const *parts,
+			       size_t count)
+{
+	if (count == 1)
+		return parts[0];
+	buffer_clear(buffer);
+	for (size_t i = 0; i < count; i++)
+		append(buffer, parts[i], NO_PLACE, false);
+	buffer->trace.ends = parts[0]->ends;
+	buffer->trace.ends.exit = parts[count - 1]->ends.exit;
+	buffer->trace.ends.exit_kind = parts[count - 1]->ends.exit_kind;
+	return buffer_finish(buffer);
+}

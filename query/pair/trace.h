@@ -1,0 +1,96 @@
+/* A path through the machine code, told without its layout: what it decides, calls and passes. */
+#pragma once
+
+#include "query/pair/atlas.h"
+
+/* A place, and the calls on the path that led to its function. */
+struct position {
+	uint32_t token; /* the place's */
+	uint32_t place, caller;
+};
+
+/* A conditional branch. */
+struct fork {
+	const struct code_block *block; /* the old run's, if the function is a twin */
+	uint32_t twin;			/* then its routine's token, else 0 */
+	struct token_set ways[2]; /* what lies only ahead if it falls through; if it is taken */
+};
+
+enum move_kind { MOVE_FORK, MOVE_SWITCH, MOVE_CALL, MOVE_INDIRECT_CALL };
+
+/* A branch that the source asks for, unlike a jump. */
+struct move {
+	struct position at;
+	uint32_t callee; /* its function_token(), or 0 if the path ends before it */
+	const struct fork *fork;
+	uint8_t kind;
+	uint8_t weight;
+	bool taken;
+};
+
+/* A line or basic block that is passed. */
+struct visit {
+	struct position at;
+	uint32_t moves_before;
+	uint8_t weight;
+};
+
+enum exit_kind {
+	EXIT_TO_ADDRESS,
+	EXIT_BY_RETURN, /* to a call that is not on the path */
+	EXIT_BY_SWITCH, /* to somewhere in the function at `exit` */
+	EXIT_UNKNOWN,
+};
+
+/* What the ends of a trace have to do with other traces of its run. */
+struct trace_ends {
+	struct location start, exit;
+	const struct function *start_function;
+	enum exit_kind exit_kind;
+	bool starts_after_call;
+};
+
+struct trace {
+	const struct move *moves;
+	const struct visit *visits;
+	uint32_t move_count, visit_count;
+	uint32_t weight; /* of all moves and visits */
+	uint64_t opaque; /* a hash of the ranges whose code is not known */
+	struct trace_ends ends;
+};
+
+/* What is known of one of a view's blocks from its two ends. */
+struct range_summary {
+	uint64_t sites;	  /* equal for ranges with the same places at their ends */
+	uint64_t routine; /* equal for ranges in a routine and its partner */
+	uint64_t offsets; /* equal for the same bytes of twins; 0 outside them */
+	uint32_t start_token, end_token;
+	bool stranded; /* nothing in the other run can stand for it */
+};
+
+/* Makes and keeps summaries and traces. */
+struct tracer;
+
+struct tracer *tracer_create(struct atlas *atlas);
+void tracer_destroy(struct tracer *tracer);
+
+const struct range_summary *tracer_summary(struct tracer *tracer, enum side side, uint32_t block);
+
+/* No range of the path may be stranded. The trace lives as long as the tracer. */
+const struct trace *tracer_trace(struct tracer *tracer, enum side side,
+				 const struct view_path *path);
+
+/* Whether execution can go from the end of `first` straight to the start of `second`. */
+bool trace_leads_to(const struct trace_ends *first, const struct trace_ends *second);
+
+/* Holds traces that are put together from others. Starts zeroed. */
+struct trace_buffer {
+	VEC(struct move) moves;
+	VEC(struct visit) visits;
+	struct trace trace;
+};
+
+/* The traces one after another, valid until the buffer's next use. There must be at least one. */
+const struct trace *trace_join(struct trace_buffer *buffer, const struct trace *const *parts,
+			       size_t count);
+void trace_buffer_free(struct trace_buffer *buffer);
