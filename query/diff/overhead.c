@@ -141,22 +141,32 @@ static const struct amount *amount_of(struct tally *tally, const struct tallied_
 	return amount;
 }
 
-static void judge_run(struct tally *tally, size_t run, size_t first_repeat, struct scaling *scaling)
+static void judge(struct tally *tally, const size_t *first_repeats, struct scaling *scalings)
 {
 	struct overhead *result = tally->result;
-	AUTO_FREE VEC(struct verdict_input) inputs = {0};
-	vec_for_each(row, &tally->rows)
-		if (row->cells[0].samples || row->cells[run].samples)
-			vec_push(&inputs, (struct verdict_input){
-						  .old = amount_of(tally, row, 0, 0),
-						  .new = amount_of(tally, row, run, first_repeat)});
-	AUTO_FREE struct verdict *verdicts = xcalloc(inputs.count, sizeof *verdicts);
-	verdicts_judge(result->views[0], result->views[run], result->options.scale, inputs.items,
-		       inputs.count, &result->arena, verdicts, scaling);
-	const struct verdict *next = verdicts;
-	vec_for_each(row, &tally->rows)
-		if (row->cells[0].samples || row->cells[run].samples)
-			row->cells[run].verdict = *next++;
+	size_t count = tally->rows.count, later = result->run_count - 1;
+	struct verdict_table *tables = ARENA_NEW(&tally->scratch, struct verdict_table, later);
+	for (size_t run = 1; run <= later; run++) {
+		struct verdict_input *inputs =
+			ARENA_NEW(&tally->scratch, struct verdict_input, count);
+		for (size_t i = 0; i < count; i++) {
+			inputs[i].old = amount_of(tally, &tally->rows.items[i], 0, 0);
+			inputs[i].new =
+				amount_of(tally, &tally->rows.items[i], run, first_repeats[run]);
+		}
+		tables[run - 1] = (struct verdict_table){
+			.old = result->views[0],
+			.new = result->views[run],
+			.rows = inputs,
+			.count = count,
+			.verdicts = ARENA_NEW(&tally->scratch, struct verdict, count),
+			.scaling = &scalings[run],
+		};
+	}
+	verdicts_judge_together(tables, later, result->options.scale, &result->arena);
+	for (size_t run = 1; run <= later; run++)
+		for (size_t i = 0; i < count; i++)
+			tally->rows.items[i].cells[run].verdict = tables[run - 1].verdicts[i];
 }
 
 static uint64_t total_of(struct tally *tally, size_t run)
@@ -323,11 +333,9 @@ struct overhead *overhead_create(const struct view *const *views, size_t count,
 
 	uint64_t *totals = ARENA_NEW(&result->arena, uint64_t, count);
 	struct scaling *scalings = ARENA_NEW(&result->arena, struct scaling, count);
-	for (size_t run = 0; run < count; run++) {
+	for (size_t run = 0; run < count; run++)
 		totals[run] = total_of(&tally, run);
-		if (run)
-			judge_run(&tally, run, first_repeats[run], &scalings[run]);
-	}
+	judge(&tally, first_repeats, scalings);
 	result->totals = totals;
 	result->scalings = scalings;
 	result->foreign_dso = find_foreign_dso(result);
