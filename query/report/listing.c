@@ -53,26 +53,29 @@ static const char *callee_of(const struct function *function, uint64_t address)
 	return ends_block ? function->blocks[index].callee : NULL;
 }
 
-/* The instruction's text, or NULL if it cannot be decoded. */
-static const char *decode(struct lister *lister, const struct module *module,
-			  const struct function *function, uint64_t address,
-			  struct instruction *ret)
+/* Fills in what the bytes at the instruction's address tell, and returns its kind. */
+static enum branch_kind decode(struct lister *lister, const struct module *module,
+			       const struct function *function, struct listed_instruction *listed)
 {
 	if (!function || !function->code || module->isa >= ISA_COUNT)
-		return NULL;
+		return BRANCH_NONE;
 	struct disasm **decoder = &lister->decoders[module->isa];
 	if (!*decoder)
 		*decoder = disasm_create(module->isa);
 	struct code code = {function->code, function->size, function->address};
-	if (!*decoder || !disasm_decode(*decoder, &code, address, ret))
-		return NULL;
+	struct instruction decoded;
+	if (!*decoder || !disasm_decode(*decoder, &code, listed->address, &decoded))
+		return BRANCH_NONE;
 
+	listed->size = decoded.size;
+	listed->target = decoded.target;
+	listed->callee = decoded.target ? callee_of(function, listed->address) : NULL;
 	CLEANUP(buffer_free) struct buffer text = {0};
-	disasm_text(*decoder, &code, ret, &text);
-	const char *callee = ret->target ? callee_of(function, address) : NULL;
-	if (callee)
-		buffer_printf(&text, " <%s>", callee);
-	return arena_strdup(&lister->arena, buffer_text(&text));
+	disasm_text(*decoder, &code, &decoded, &text);
+	if (listed->callee)
+		buffer_printf(&text, " <%s>", listed->callee);
+	listed->text = arena_strdup(&lister->arena, buffer_text(&text));
+	return decoded.kind;
 }
 
 /* The basic block of the instructions that start from `at` to `last` inclusive. */
@@ -82,23 +85,20 @@ static struct listed_block list_block(struct lister *lister, struct location at,
 	const struct function *function = module_function_at(module, at.address);
 	struct listed_block block = {.hits = hits_between(lister->view, at, last)};
 	AUTO_FREE VEC(struct listed_instruction) instructions = {0};
-	struct instruction decoded = {0};
-	for (;; at.address += decoded.size) {
-		struct listed_instruction listed = {
-			.address = at.address,
-			.text = decode(lister, module, function, at.address, &decoded),
-			.site = function_site_at(function, at.address),
-		};
-		bool is_last = !listed.text || decoded.size > last - at.address;
+	for (;;) {
+		struct listed_instruction listed = {.address = at.address,
+						    .site = function_site_at(function, at.address)};
+		block.kind = decode(lister, module, function, &listed);
+		block.backward = block.kind == BRANCH_COND && listed.target <= at.address;
+		bool is_last = !listed.size || listed.size > last - at.address;
 		listed.source = source_text_line(&lister->sources, module, listed.site);
 		listed.hits = hits_between(lister->view, at,
-					   is_last ? last : at.address + decoded.size - 1);
+					   is_last ? last : at.address + listed.size - 1);
 		vec_push(&instructions, listed);
-		block.kind = listed.text ? decoded.kind : BRANCH_NONE;
 		if (is_last)
 			break;
+		at.address += listed.size;
 	}
-	block.backward = block.kind == BRANCH_COND && decoded.target <= at.address;
 	block.flow = branch_flow_at(lister->view, at);
 	block.instructions = ARENA_COPY_VEC(&lister->arena, &instructions);
 	block.instruction_count = instructions.count;

@@ -6,7 +6,10 @@
 
 struct listed_instruction {
 	uint64_t address;
-	const char *text; /* with the callee's name; NULL for bytes that cannot be decoded */
+	uint8_t size;	    /* 0 if it cannot be decoded */
+	uint64_t target;    /* of a direct jump or call, else 0 */
+	const char *callee; /* the symbol that `target` is in, if that is another one; or NULL */
+	const char *text;   /* with the callee's name; NULL for bytes that cannot be decoded */
 	const struct frame *site; /* or NULL */
 	const char *source;	  /* the text of the site's line, or NULL */
 	double hits;		  /* of all samples at this address, whatever path they were on */
