@@ -33,7 +33,7 @@ static struct branch_node *add_draft(struct merger *merger, uint32_t parent, str
 static uint32_t find_root(const struct merger *merger, struct location at)
 {
 	const struct view *view = merger->view;
-	size_t spot = spots_from(view, at);
+	size_t spot = first_spot_from(view, at);
 	if (spot == view->spot_count || location_compare(&view->spots[spot].spot.at, &at) != 0)
 		return NO_INDEX;
 	return merger->lines.line_of_spot[spot];

@@ -163,7 +163,7 @@ static int compare_spot(const void *item, const void *at)
 	return location_compare(&((const struct view_spot *)item)->spot.at, at);
 }
 
-size_t spots_from(const struct view *view, struct location at)
+size_t first_spot_from(const struct view *view, struct location at)
 {
 	return lower_bound(view->spots, view->spot_count, sizeof *view->spots, &at, compare_spot);
 }

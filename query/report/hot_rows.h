@@ -39,7 +39,7 @@ struct hot_lines hot_lines(struct arena *arena, const struct view *view,
 uint32_t line_number_of(struct intern *numbers, const struct site *site);
 
 /* The index of the first spot at or after `at`; the count if there is none. */
-size_t spots_from(const struct view *view, struct location at);
+size_t first_spot_from(const struct view *view, struct location at);
 
 /* `events` in percent of the view's. */
 double hits_of(const struct view *view, double events);

@@ -39,7 +39,7 @@ static double hits_between(const struct view *view, struct location start, uint6
 {
 	struct location end = {start.module, last};
 	double events = 0;
-	for (size_t i = spots_from(view, start);
+	for (size_t i = first_spot_from(view, start);
 	     i < view->spot_count && location_compare(&view->spots[i].spot.at, &end) <= 0; i++)
 		events += (double)view->spots[i].spot.events;
 	return hits_of(view, events);
