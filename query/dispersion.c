@@ -10,9 +10,10 @@
 #include "base/vec.h"
 
 enum {
-	FIRST_GROUP = 12,  /* rows; each later group, of smaller rows, is twice as large */
-	MIN_PRIOR = 4,	   /* the fit counts as this many degrees of freedom at least, */
-	MAX_PRIOR = 40,	   /* and as this many at most */
+	FIRST_GROUP = 12, /* rows; each later group, of smaller rows, is twice as large */
+	MIN_PRIOR =
+		4, /* degrees of freedom that a fit to many rows is worth, however they differ */
+	MAX_PRIOR = 40,	   /* and if they all agree */
 	WILDEST_RATIO = 25 /* one wild row says no more than this about the others */
 };
 
@@ -63,7 +64,9 @@ static double prior_freedom(const struct fitted *rows, size_t count)
 	double rows_seen = (double)count, mean = fmax(sum / rows_seen, 1);
 	/* Few rows cannot show that they agree, hence the second term. */
 	double excess = fmax(squares / rows_seen / (mean * mean) - 1, 0) + 2 / rows_seen;
-	return fmin(MIN_PRIOR + 2 / excess, MAX_PRIOR);
+	/* Nor is the fit worth more than the other rows, of which a median wastes 60%. */
+	double others = 0.4 * (rows_seen - 1) * rows->trial->freedom;
+	return fmin(fmin(MIN_PRIOR + 2 / excess, others), MAX_PRIOR);
 }
 
 static void conclude(struct trial *trial, double dispersion, double ratio, double freedom)
@@ -83,10 +86,10 @@ static void conclude_shrunk(const struct fitted *row, double prior)
 {
 	double own = row->trial->freedom;
 	/* A row that is plainly wilder than its group gets little comfort from it. */
-	if (row->ratio > 1 + 4 * sqrt(2 / own))
-		prior = 1;
-	double ratio = (prior + own * row->ratio) / (prior + own);
-	conclude(row->trial, row->dispersion, ratio, fmax(prior, MIN_PRIOR) + own);
+	double weight = row->ratio > 1 + 4 * sqrt(2 / own) ? fmin(prior, 1) : prior;
+	double ratio = (weight + own * row->ratio) / (weight + own);
+	conclude(row->trial, row->dispersion, ratio,
+		 (weight < prior ? fmin(prior, MIN_PRIOR) : prior) + own);
 }
 
 void trials_run(struct trial *trials, size_t count)

@@ -154,15 +154,15 @@ static const char *describe_rate(struct arena *arena, const struct event_profile
 }
 
 static const char *describe_factor(const struct verdict_table *table, enum scale_mode wanted,
-				   size_t anchors, struct arena *arena)
+				   struct arena *arena)
 {
 	const struct scaling *scaling = table->scaling;
 	if (scaling->mode == SCALE_NONE)
 		return "Scale: none; events per recording are compared as they are.";
 	const char *how = "equal totals";
 	if (scaling->mode == SCALE_MEDIAN)
-		how = arena_printf(arena, "the median ratio of %zu row%s", anchors,
-				   anchors == 1 ? "" : "s");
+		how = arena_printf(arena, "the median ratio of %zu row%s", scaling->anchors,
+				   scaling->anchors == 1 ? "" : "s");
 	else if (wanted == SCALE_MEDIAN)
 		how = "equal totals, as too few rows have the samples for a median";
 	return arena_printf(arena, "Scale: %s x %.4g (%s).", table->new->run->tag, scaling->factor,
@@ -179,12 +179,12 @@ static const char *describe_noise(const struct verdict_table *table, struct aren
 			    table->old->recording_count, table->new->recording_count);
 }
 
-static void write_notes(const struct verdict_table *table, enum scale_mode wanted, size_t anchors,
+static void write_notes(const struct verdict_table *table, enum scale_mode wanted,
 			struct arena *arena)
 {
 	const struct view *old = table->old, *new = table->new;
 	AUTO_FREE VEC(const char *) notes = {0};
-	vec_push(&notes, describe_factor(table, wanted, anchors, arena));
+	vec_push(&notes, describe_factor(table, wanted, arena));
 	vec_push(&notes, describe_noise(table, arena));
 	const struct event_profile *before = old->recordings[0], *after = new->recordings[0];
 	if (!events_compare(old->event, new->event))
@@ -225,12 +225,12 @@ void scaling_find(const struct verdict_table *table, enum scale_mode mode, const
 		.total_change = same_event && has_events ? 100 * (after / before - 1) : NAN,
 		.has_repeats = table->old->recording_count > 1 || table->new->recording_count > 1,
 	};
-	size_t anchors = mode == SCALE_MEDIAN ? find_median(table, slowdowns) : 0;
-	if (mode != SCALE_NONE && !anchors) {
+	scaling->anchors = mode == SCALE_MEDIAN ? find_median(table, slowdowns) : 0;
+	if (mode != SCALE_NONE && !scaling->anchors) {
 		scaling->mode = SCALE_TOTAL;
 		scaling->factor = has_events ? before / after : 1;
 	}
-	write_notes(table, mode, anchors, arena);
+	write_notes(table, mode, arena);
 }
 
 /* The median part that one recording has in the well-sampled rows, or 0 if there are too few. */

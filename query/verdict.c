@@ -81,6 +81,9 @@ static struct run_shape shape_of(const struct verdict_table *table, enum side si
 		shape.unit += shape.factor * part * mean_period(view->recordings[i]) / count;
 		shape.dilution += part * part;
 	}
+	/* The scale is a median of rows that vary as this one does. */
+	if (table->scaling->anchors)
+		shape.dilution *= 1 + M_PI_2 / (double)table->scaling->anchors;
 	return shape;
 }
 

@@ -38,7 +38,8 @@ struct scaling {
 	 */
 	const char *const *notes;
 	size_t note_count;
-	double error; /* the relative standard error of `factor` */
+	double error;	/* the relative standard error of `factor`, from sampling */
+	size_t anchors; /* the rows that it is the median of, or 0 */
 };
 
 /* A row's amounts. A side that does not have the row is NULL. */
