@@ -104,6 +104,12 @@ bool mapped_files_list_build_id(struct mapped_files *files, const char *path, bo
 	return !entry->used;
 }
 
+bool mapped_files_is_listed(const struct mapped_files *files, const char *path)
+{
+	uint32_t index = intern_find(&files->listed_names, path, strlen(path));
+	return index != NO_INDEX && files->listed.items[index].id.size;
+}
+
 static uint32_t add_key(struct mapped_files *files, struct intern *table,
 			const struct file_key *key, const char *path)
 {

@@ -48,6 +48,9 @@ const struct mapped_file *mapped_files_get(struct mapped_files *files, uint32_t 
 bool mapped_files_list_build_id(struct mapped_files *files, const char *path, bool in_kernel,
 				const struct build_id *id);
 
+/* Whether the table so far has an id for this path in user space. */
+bool mapped_files_is_listed(const struct mapped_files *files, const char *path);
+
 /* An id from BUILD_ID_MAX bytes, of which `size` count. Padding is taken off one of 20 bytes. */
 struct build_id build_id_from_bytes(const void *bytes, size_t size);
 

@@ -101,7 +101,8 @@ static const char *parse_mmap(struct perf_metadata *meta, const struct perf_reco
 	bool in_kernel = change->pid == -1 ||
 			 (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
 	change->kind = in_kernel ? CHANGE_KERNEL_MAP : CHANGE_MAP;
-	file.kind = mapped_kind_of(file.path, in_kernel, file.build_id.size != 0);
+	bool identified = file.build_id.size || mapped_files_is_listed(&meta->files, file.path);
+	file.kind = mapped_kind_of(file.path, in_kernel, identified);
 	ret->matters = ret->matters && !body->overrun &&
 		       !(record->misc & PERF_RECORD_MISC_MMAP_DATA) &&
 		       place(meta, change->pid, map, &file);
