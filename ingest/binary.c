@@ -7,9 +7,9 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "ingest/debug_files.h"
 #include "ingest/debug_info.h"
 #include "ingest/eh_frame.h"
-#include "ingest/finder.h"
 #include "ingest/jit_map.h"
 #include "ingest/kallsyms.h"
 #include "ingest/plt.h"
@@ -205,6 +205,9 @@ static struct error *open_elf(struct binary_finder *finder, const struct mapped_
 		find_dwarf(finder, binary, warnings);
 	read_symbols(binary);
 	binary->info.key = names_only ? names_key(binary) : elf_key(binary);
+	/* A recording of a whole system can have more binaries than a process has descriptors. */
+	if (binary->debug_file || !binary->debug_info)
+		elf_file_drop_descriptor(binary->file);
 	return NULL;
 }
 

@@ -58,24 +58,42 @@ static void find_ancestors(struct definitions *definitions, Dwarf_Die *die, stru
 	ret->count = 0;
 }
 
-/* The end of the chain of abstract origins and specifications. */
-static Dwarf_Die declaration_of(Dwarf_Die die)
+/* The DIE that one is an instance or the definition of. */
+static bool follow_link(Dwarf_Die *die, Dwarf_Die *ret)
 {
 	Dwarf_Attribute link;
+	if (!dwarf_attr(die, DW_AT_abstract_origin, &link) && !dwarf_attr(die, DW_AT_specification, &link))
+		return false;
+	/* libdw 0.188 looks these up in the wrong file, but knows their forerunner. */
+	if (link.form == DW_FORM_ref_sup4 || link.form == DW_FORM_ref_sup8)
+		link.form = DW_FORM_GNU_ref_alt;
+	return dwarf_formref_die(&link, ret);
+}
+
+static Dwarf_Die declaration_of(Dwarf_Die die)
+{
 	Dwarf_Die next;
-	for (int i = 0; i < LINK_LIMIT &&
-			(dwarf_attr(&die, DW_AT_abstract_origin, &link) ||
-			 dwarf_attr(&die, DW_AT_specification, &link)) &&
-			dwarf_formref_die(&link, &next);
-	     i++)
+	for (int i = 0; i < LINK_LIMIT && follow_link(&die, &next); i++)
 		die = next;
 	return die;
+}
+
+/* The attribute of the DIE, or else of the nearest that it links to. */
+static Dwarf_Attribute *inherited(const Dwarf_Die *die, unsigned name, Dwarf_Attribute *ret)
+{
+	Dwarf_Die at = *die, next;
+	for (int i = 0; !dwarf_attr(&at, name, ret); i++) {
+		if (i == LINK_LIMIT || !follow_link(&at, &next))
+			return NULL;
+		at = next;
+	}
+	return ret;
 }
 
 static const char *text_attribute(Dwarf_Die *die, unsigned name)
 {
 	Dwarf_Attribute attribute;
-	const char *text = dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+	const char *text = dwarf_formstring(inherited(die, name, &attribute));
 	return text && *text ? text : NULL;
 }
 
@@ -132,8 +150,8 @@ static bool read_position(struct definitions *definitions, struct unit *unit, Dw
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Word line, file;
-	if (dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_line, &attribute), &line) != 0 ||
-	    dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &attribute), &file) != 0)
+	if (dwarf_formudata(inherited(die, DW_AT_decl_line, &attribute), &line) != 0 ||
+	    dwarf_formudata(inherited(die, DW_AT_decl_file, &attribute), &file) != 0)
 		return false;
 	struct line_table *table = units_files_of(definitions->units, unit, &attribute);
 	definition->file = table ? line_table_file(table, file, definitions->texts) : NULL;
@@ -168,10 +186,9 @@ static struct definition read_definition(struct definitions *definitions, struct
 struct definition definition_of_die(struct definitions *definitions, struct unit *unit,
 				    Dwarf_Die *die)
 {
-	Dwarf_Attribute link;
 	Dwarf_Die origin;
 	if (dwarf_tag(die) == DW_TAG_inlined_subroutine &&
-	    dwarf_formref_die(dwarf_attr(die, DW_AT_abstract_origin, &link), &origin))
+	    follow_link(die, &origin))
 		die = &origin;
 	/* Units of several languages can share an origin, and each displays it in its own way. */
 	uint64_t key = (uint64_t)(uintptr_t)die->addr << 1 | unit->is_cplusplus;

@@ -112,6 +112,12 @@ struct elf_file *elf_file_open_own_vdso(void)
 	return error ? NULL : STEAL(file);
 }
 
+void elf_file_drop_descriptor(struct elf_file *file)
+{
+	elf_cntl(file->elf, ELF_C_FDDONE);
+	close_fd(&file->fd);
+}
+
 void elf_file_close(struct elf_file *file)
 {
 	if (!file)

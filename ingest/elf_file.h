@@ -10,7 +10,7 @@
 /* Only the thread that opened it may use `elf`. Everything else is read-only. */
 struct elf_file {
 	char *path;
-	int fd; /* -1 for an image in memory */
+	int fd; /* or -1 */
 	Elf *elf;
 	GElf_Ehdr header;
 	const unsigned char *bytes; /* the whole file */
@@ -34,6 +34,9 @@ struct elf_section {
 
 /* The vdso that the running kernel gave this process, or NULL. */
 struct elf_file *elf_file_open_own_vdso(void);
+
+/* Closes `fd`. All that was read stays valid. */
+void elf_file_drop_descriptor(struct elf_file *file);
 
 void elf_file_close(struct elf_file *file);
 DEFINE_CLEANUP(struct elf_file *, elf_file_close)

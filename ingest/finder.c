@@ -5,12 +5,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/cursor.h"
 #include "base/text.h"
-#include "ingest/checksum.h"
 #include "ingest/kallsyms.h"
-
-#define ADD_PATH(finder, paths, ...) vec_push(paths, arena_printf(&(finder)->arena, __VA_ARGS__))
 
 static const char *environment(const char *name)
 {
@@ -126,7 +122,7 @@ void binary_finder_destroy(struct binary_finder *finder)
 	free(finder);
 }
 
-static const char *hex(struct binary_finder *finder, const unsigned char *bytes, size_t size)
+const char *finder_hex(struct binary_finder *finder, const unsigned char *bytes, size_t size)
 {
 	char *text = arena_alloc(&finder->arena, size + 1, 2);
 	for (size_t i = 0; i < 2 * size; i++)
@@ -147,7 +143,7 @@ const char *finder_id_text(struct binary_finder *finder, const struct build_id *
 	size_t size = 1;
 	while (size < BUILD_ID_MAX && !may_have_size(id, size))
 		size++;
-	return hex(finder, id->bytes, size);
+	return finder_hex(finder, id->bytes, size);
 }
 
 static void add_id_spellings(struct binary_finder *finder, const struct build_id *id,
@@ -155,10 +151,10 @@ static void add_id_spellings(struct binary_finder *finder, const struct build_id
 {
 	for (size_t size = 1; size <= BUILD_ID_MAX; size++)
 		if (may_have_size(id, size))
-			vec_push(spellings, hex(finder, id->bytes, size));
+			vec_push(spellings, finder_hex(finder, id->bytes, size));
 }
 
-static void add_cached(struct binary_finder *finder, const struct build_id *id, const char *leaf,
+void finder_add_cached(struct binary_finder *finder, const struct build_id *id, const char *leaf,
 		       path_vec *paths)
 {
 	AUTO_FREE path_vec spellings = {0};
@@ -172,7 +168,7 @@ static void add_cached(struct binary_finder *finder, const struct build_id *id, 
 void finder_add_cached_kallsyms(struct binary_finder *finder, const struct build_id *id,
 				path_vec *paths)
 {
-	add_cached(finder, id, "/kallsyms", paths);
+	finder_add_cached(finder, id, "/kallsyms", paths);
 	if (finder->perf_cache && id->size)
 		ADD_PATH(finder, paths, "%s/[kernel.kallsyms]/%s/kallsyms", finder->perf_cache,
 			 finder_id_text(finder, id));
@@ -192,7 +188,7 @@ void finder_add_jit_maps(struct binary_finder *finder, int32_t pid, path_vec *pa
 	ADD_PATH(finder, paths, "/tmp/%s", name);
 }
 
-static bool has_name(const struct given_binary *given, const char *name)
+bool given_binary_has_name(const struct given_binary *given, const char *name)
 {
 	return strcmp(path_base_name(given->path), name) == 0 ||
 	       strcmp(given->real_name, name) == 0;
@@ -204,25 +200,21 @@ static void add_given_code(struct binary_finder *finder, const struct mapped_fil
 	/* Of several with the file's name, the one at its very path comes first. */
 	vec_for_each(given, &finder->given) {
 		AUTO_FREE char *real = realpath(given->path, NULL);
-		if (given->has_code && text_equal(real, file->path)) {
-			given->asked_for = true;
+		if (given->has_code && text_equal(real, file->path))
 			vec_push(paths, given->path);
-		}
 	}
-	size_t matches = paths->count;
 	vec_for_each(given, &finder->given) {
 		bool same_id = build_ids_match(&given->build_id, &file->build_id);
-		if (given->has_code && (same_id || has_name(given, path_base_name(file->path)))) {
-			given->asked_for |= same_id;
-			matches += same_id;
+		given->asked_for |= same_id;
+		if (given->has_code && (same_id || given_binary_has_name(given, path_base_name(file->path))))
 			vec_push(paths, given->path);
-		}
 	}
-	/* Without a build id only the first is tried; with one, a namesake explains a failure. */
+}
+
+static void mark_asked_for(struct binary_finder *finder, const char *path)
+{
 	vec_for_each(given, &finder->given)
-		if (!matches && paths->count && given->path == paths->items[0] &&
-		    !file->build_id.size)
-			given->asked_for = true;
+		given->asked_for |= strcmp(given->path, path) == 0;
 }
 
 static void add_code_paths(struct binary_finder *finder, const struct mapped_file *file,
@@ -235,7 +227,7 @@ static void add_code_paths(struct binary_finder *finder, const struct mapped_fil
 	if (finder->search.symfs && has_path)
 		ADD_PATH(finder, paths, "%s%s%s", finder->search.symfs,
 			 file->path[0] == '/' ? "" : "/", file->path);
-	add_cached(finder, &file->build_id, file->kind == MAPPED_VDSO ? "/vdso" : "/elf", paths);
+	finder_add_cached(finder, &file->build_id, file->kind == MAPPED_VDSO ? "/vdso" : "/elf", paths);
 	if (has_path)
 		vec_push(paths, file->path);
 	if (!file->build_id.size)
@@ -303,8 +295,10 @@ struct error *finder_find_code(struct binary_finder *finder, const struct mapped
 	*ret = NULL;
 	vec_for_each(path, &paths) {
 		struct error *error = try_code(finder, file, *path, ret);
-		if (*ret)
+		if (*ret) {
+			mark_asked_for(finder, *path);
 			return NULL;
+		}
 		if (first)
 			error_destroy(error);
 		else
@@ -317,181 +311,9 @@ struct error *finder_find_code(struct binary_finder *finder, const struct mapped
 			return NULL;
 		}
 	}
+	if (!first)
+		return not_found(finder, file);
 	/* A --binary that the error names needs no second warning. */
-	vec_for_each(given, &finder->given)
-		given->asked_for |= first && given->path == paths.items[0];
-	return first ? STEAL(first) : not_found(finder, file);
-}
-
-static void add_by_id(struct binary_finder *finder, const unsigned char *bytes, size_t size,
-		      path_vec *paths)
-{
-	if (!size)
-		return;
-	const char *id = hex(finder, bytes, size);
-	vec_for_each(root, &finder->debug_roots)
-		ADD_PATH(finder, paths, "%s/.build-id/%.2s/%s.debug", *root, id, id + 2);
-	vec_for_each(cache, &finder->debuginfod_caches)
-		ADD_PATH(finder, paths, "%s/%s/debuginfo", *cache, id);
-}
-
-static const char *directory_of(struct binary_finder *finder, const char *path)
-{
-	AUTO_FREE char *real = realpath(path, NULL);
-	path = real ? real : path;
-	const char *slash = strrchr(path, '/');
-	return slash ? arena_strndup(&finder->arena, path, (size_t)(slash - path)) : ".";
-}
-
-static void add_by_name(struct binary_finder *finder, const char *dir, const char *name,
-			path_vec *paths)
-{
-	ADD_PATH(finder, paths, "%s/%s", dir, name);
-	ADD_PATH(finder, paths, "%s/.debug/%s", dir, name);
-	vec_for_each(root, &finder->debug_roots) {
-		ADD_PATH(finder, paths, "%s%s/%s", *root, dir, name);
-		ADD_PATH(finder, paths, "%s/%s", *root, name);
-	}
-}
-
-struct debug_link {
-	const char *name; /* NULL if there is none */
-	uint32_t crc;
-};
-
-static struct debug_link debug_link_of(const struct elf_file *code)
-{
-	const struct elf_section *section = elf_file_section(code, ".gnu_debuglink");
-	if (!section)
-		return (struct debug_link){0};
-	struct cursor cur = cursor_over(section->data.bytes, section->data.size);
-	const char *name = cursor_string(&cur);
-	cursor_take(&cur, 3 - strlen(name) % 4, 1);
-	uint32_t crc = cursor_u32(&cur);
-	return (struct debug_link){cur.overrun ? NULL : path_base_name(name), crc};
-}
-
-static void add_debug_paths(struct binary_finder *finder, const struct elf_file *code,
-			    const char *recorded_path, const char *link, path_vec *paths)
-{
-	vec_for_each(given, &finder->given) {
-		if (build_ids_match(&given->build_id, &code->build_id) ||
-		    (link && !given->has_code && has_name(given, link))) {
-			given->asked_for = true;
-			vec_push(paths, given->path);
-		}
-	}
-	add_by_id(finder, code->long_id, code->long_id_size, paths);
-	add_cached(finder, &code->build_id, "/debug", paths);
-	const char *name = path_base_name(recorded_path);
-	const char *dirs[] = {directory_of(finder, code->path),
-			      directory_of(finder, recorded_path)};
-	for (size_t i = 0; i < (strcmp(dirs[0], dirs[1]) == 0 ? 1 : 2); i++) {
-		if (link)
-			add_by_name(finder, dirs[i], link, paths);
-		if (!code->build_id.size)
-			continue;
-		add_by_name(finder, dirs[i], arena_printf(&finder->arena, "%s.debug", name), paths);
-		add_by_name(finder, dirs[i], name, paths);
-	}
-}
-
-static bool belongs_to(const struct elf_file *debug, const struct elf_file *code,
-		       struct debug_link link)
-{
-	if (code->build_id.size && debug->build_id.size)
-		return build_ids_match(&code->build_id, &debug->build_id);
-	return link.name && checksum_crc32(debug->bytes, debug->size) == link.crc;
-}
-
-struct elf_file *finder_find_debug(struct binary_finder *finder, const struct elf_file *code,
-				   const char *recorded_path, struct warnings *warnings)
-{
-	struct debug_link link = debug_link_of(code);
-	AUTO_FREE path_vec paths = {0};
-	add_debug_paths(finder, code, recorded_path, link.name, &paths);
-	struct elf_file *symbols_only = NULL;
-	const char *stale = NULL;
-	vec_for_each(path, &paths) {
-		CLEANUP(elf_file_closep) struct elf_file *debug = NULL;
-		CLEANUP(error_destroyp) struct error *error = elf_file_open(*path, &debug);
-		bool has_dwarf = elf_file_has_dwarf(debug);
-		if (!error && !has_dwarf && !elf_file_section_of_type(debug, SHT_SYMTAB))
-			continue;
-		if (error || !belongs_to(debug, code, link)) {
-			if (!stale && text_equal(path_base_name(*path), link.name))
-				stale = *path;
-		} else if (has_dwarf) {
-			elf_file_close(symbols_only);
-			return STEAL(debug);
-		} else if (!symbols_only) {
-			symbols_only = STEAL(debug);
-		}
-	}
-	if (stale)
-		warnings_add(warnings,
-			     "%s: not the debug file of this build of %s, which so has no lines; "
-			     "pass the folder of the right one with --debug-dir",
-			     stale, code->path);
-	return symbols_only;
-}
-
-/* What a file says of its supplement, or in DWARF 5 what a supplement says of itself. */
-struct supplement_link {
-	const char *path; /* NULL if there is none */
-	const unsigned char *id;
-	size_t id_size;
-};
-
-static struct supplement_link supplement_link_of(const struct elf_file *file)
-{
-	const struct elf_section *gnu = elf_file_section(file, ".gnu_debugaltlink");
-	const struct elf_section *section = gnu ? gnu : elf_file_section(file, ".debug_sup");
-	if (!section)
-		return (struct supplement_link){0};
-	struct cursor cur = cursor_over(section->data.bytes, section->data.size);
-	cursor_take(&cur, gnu ? 0 : 3, 1); /* the version, and which of the two files this is */
-	struct supplement_link link = {.path = cursor_string(&cur)};
-	uint64_t size = gnu ? cur.left : cursor_varint(&cur);
-	link.id = cursor_take(&cur, size, 1);
-	link.id_size = link.id ? (size_t)size : 0;
-	return link;
-}
-
-bool needs_supplement(const struct elf_file *debug)
-{
-	return supplement_link_of(debug).path;
-}
-
-struct elf_file *finder_find_supplement(struct binary_finder *finder, const struct elf_file *debug)
-{
-	static const char system_root[] = "/usr/lib/debug/";
-	struct supplement_link link = supplement_link_of(debug);
-	if (!link.id_size)
-		return NULL;
-	AUTO_FREE path_vec paths = {0};
-	const char *dir = directory_of(finder, debug->path);
-	add_by_id(finder, link.id, link.id_size, &paths);
-	if (link.path[0] != '/')
-		ADD_PATH(finder, &paths, "%s/%s", dir, link.path);
-	else if (finder->search.symfs)
-		ADD_PATH(finder, &paths, "%s%s", finder->search.symfs, link.path);
-	vec_push(&paths, link.path);
-	if (text_starts_with(link.path, system_root))
-		vec_for_each(root, &finder->debug_roots)
-			ADD_PATH(finder, &paths, "%s/%s", *root, link.path + strlen(system_root));
-	add_by_name(finder, dir, path_base_name(link.path), &paths);
-	vec_for_each(path, &paths) {
-		CLEANUP(elf_file_closep) struct elf_file *found = NULL;
-		error_destroy(elf_file_open(*path, &found));
-		if (!found)
-			continue;
-		struct supplement_link own = supplement_link_of(found);
-		if (!own.path)
-			own = (struct supplement_link){"", found->long_id, found->long_id_size};
-		if (!*own.path && own.id_size == link.id_size &&
-		    memcmp(own.id, link.id, link.id_size) == 0)
-			return STEAL(found);
-	}
-	return NULL;
+	mark_asked_for(finder, paths.items[0]);
+	return STEAL(first);
 }

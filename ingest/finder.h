@@ -7,6 +7,8 @@
 
 typedef VEC(const char *) path_vec;
 
+#define ADD_PATH(finder, paths, ...) vec_push(paths, arena_printf(&(finder)->arena, __VA_ARGS__))
+
 /* A --binary. */
 struct given_binary {
 	const char *path;
@@ -15,6 +17,8 @@ struct given_binary {
 	bool has_code, is_jit_map;
 	bool asked_for;
 };
+
+bool given_binary_has_name(const struct given_binary *given, const char *name);
 
 struct binary_finder {
 	struct binary_search search;
@@ -30,21 +34,15 @@ struct binary_finder {
 [[nodiscard]] struct error *finder_find_code(struct binary_finder *finder,
 					     const struct mapped_file *file, struct elf_file **ret);
 
-/* The separate debug file of `code`, which was recorded as `recorded_path`; or NULL. */
-struct elf_file *finder_find_debug(struct binary_finder *finder, const struct elf_file *code,
-				   const char *recorded_path, struct warnings *warnings);
-
-/* Whether dwz moved a part of the file's DWARF into another file. */
-bool needs_supplement(const struct elf_file *debug);
-
-/* That other file, or NULL. */
-struct elf_file *finder_find_supplement(struct binary_finder *finder, const struct elf_file *debug);
-
 /* The paths at which perf may have cached the kallsyms of a kernel, and at which a JIT map may be.
  */
 void finder_add_cached_kallsyms(struct binary_finder *finder, const struct build_id *id,
 				path_vec *paths);
 void finder_add_jit_maps(struct binary_finder *finder, int32_t pid, path_vec *paths);
 
-/* A build id in hex, without padding. It lives as long as the finder. */
+/* The paths in perf's cache of one file of a build, such as "/elf". */
+void finder_add_cached(struct binary_finder *finder, const struct build_id *id, const char *leaf, path_vec *paths);
+
+/* Bytes in hex, and a build id in hex without its padding. They live as long as the finder. */
+const char *finder_hex(struct binary_finder *finder, const unsigned char *bytes, size_t size);
 const char *finder_id_text(struct binary_finder *finder, const struct build_id *id);

@@ -24,6 +24,7 @@ struct scope {
 	struct definition definition;
 	const struct frame *caller;
 	struct position call, last; /* `last` is the latest real line in this scope */
+	const struct frame *frame;  /* the one that was made last */
 };
 
 struct line_reader {
@@ -123,7 +124,7 @@ static struct position real_position(struct scope *scope, struct position positi
 	return scope->last.file ? scope->last : position;
 }
 
-static const struct frame *frame_at(struct line_reader *reader, const struct scope *scope,
+static const struct frame *frame_at(struct line_reader *reader, struct scope *scope,
 				    struct position position)
 {
 	const struct definition *definition = &scope->definition;
@@ -131,6 +132,8 @@ static const struct frame *frame_at(struct line_reader *reader, const struct sco
 		return NULL;
 	if (!position.file->claimed)
 		claim(reader, position.file);
+	if (scope->frame && scope->frame->line == position.line && scope->frame->file == position.file->path)
+		return scope->frame;
 	/* By base name, since with LTO each of the two units spells the directory in its own way.
 	 */
 	bool in_defining_file =
@@ -146,7 +149,8 @@ static const struct frame *frame_at(struct line_reader *reader, const struct sco
 	frame.first_line = in_defining_file ? definition->line : 0;
 	frame.caller = scope->caller;
 	uint32_t index = intern_add(&reader->frames, &frame, sizeof frame);
-	return (const void *)reader->frames.entries.items[index].bytes;
+	scope->frame = (const void *)reader->frames.entries.items[index].bytes;
+	return scope->frame;
 }
 
 static struct position call_position(const struct stretch *stretch, Dwarf_Die *die)

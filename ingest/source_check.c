@@ -7,6 +7,7 @@
 
 /* A name that is nowhere, as when a macro pastes it together, needs this many that are in place. */
 enum { CONFIRMATIONS_PER_DOUBT = 4 };
+enum { QUALIFIER_LINES = 6 };
 
 struct slice {
 	const char *text;
@@ -69,7 +70,7 @@ static struct slice written_name(const char *display)
 					       "_FUN",
 					       "__invoke",
 					       "__ct_",
-					       "__dt_",
+					       "__dt_", "__ct ", "__dt ",
 					       "_Z",
 					       "_R"};
 	for (size_t i = 0; i < ARRAY_COUNT(invented); i++)
@@ -101,6 +102,17 @@ static bool has_word(struct slice text, struct slice word)
 	return false;
 }
 
+/* "open64" or "isoc99_scanf", for "open" or "scanf". */
+static bool is_variant_of(struct slice name, struct slice word)
+{
+	word = without_prefix(word);
+	const char *at = memmem(name.text, name.size, word.text, word.size);
+	if (!at || (at != name.text && !text_starts_with(name.text, "isoc")))
+		return false;
+	struct slice rest = {at + word.size, word_size(at + word.size)};
+	return !rest.size || is_word(rest, "64") || is_word(rest, "_time64") || is_word(rest, "64_time64");
+}
+
 static bool is_defined_in(struct slice text, struct slice word)
 {
 	for (const char *at = text.text; (at = strstr(at, "define"));) {
@@ -112,8 +124,11 @@ static bool is_defined_in(struct slice text, struct slice word)
 	return false;
 }
 
-/* Whether a macro on this line could have made up a function's name. */
-static bool may_define_by_macro(struct slice text, struct slice line)
+/*
+ * Whether the line could define the function without spelling its name: by a macro, by a `using`
+ * that inherits a constructor, or under an assembler name, as "open" is "open64".
+ */
+static bool may_define(struct slice text, struct slice line, struct slice name)
 {
 	const char *end = line.text + line.size;
 	if (memchr(line.text, '$', line.size) || memmem(line.text, line.size, "#[", 2))
@@ -121,9 +136,13 @@ static bool may_define_by_macro(struct slice text, struct slice line)
 	for (const char *at = line.text; at < end;) {
 		struct slice word = {at, word_size(at)};
 		at += MAX(word.size, 1);
+		if (is_word(word, "using"))
+			return true;
 		char next = at[strspn(at, " \t")];
 		if (!word.size || (next != '(' && next != '!'))
 			continue;
+		if (next == '(' && is_variant_of(name, word))
+			return true;
 		bool has_lower = false;
 		for (size_t i = 0; i < word.size; i++)
 			has_lower |= is_lower(word.text[i]);
@@ -152,6 +171,28 @@ static bool only_leads_in(struct slice line)
 	       strcspn(line.text, ";{}=\n") >= line.size;
 }
 
+static bool line_ends_with(struct slice line, const char *suffix)
+{
+	size_t size = strlen(suffix);
+	while (line.size && strchr(" \t\r", line.text[line.size - 1]))
+		line.size--;
+	return line.size >= size && memcmp(line.text + line.size - size, suffix, size) == 0;
+}
+
+/* gcc gives the line on which a qualified name starts. This adds the lines that it runs on to. */
+static struct slice with_qualifiers(struct slice text, struct slice first)
+{
+	struct slice line = first;
+	ptrdiff_t open_brackets = 0;
+	for (int i = 0; i < QUALIFIER_LINES; i++, line = next_line(text, line)) {
+		for (size_t at = 0; at < line.size; at++)
+			open_brackets += (line.text[at] == '<') - (line.text[at] == '>');
+		if (!line_ends_with(line, "::") && !(open_brackets > 0 && line_ends_with(line, ",")))
+			break;
+	}
+	return (struct slice){first.text, (size_t)(line.text - first.text) + line.size};
+}
+
 struct tally {
 	size_t confirmed, doubtful, absent, misplaced;
 };
@@ -161,9 +202,9 @@ static void judge(struct slice text, struct slice line, const char *display, str
 	struct slice name = without_prefix(written_name(display));
 	if (!name.size)
 		return;
-	if (has_word(line, name))
+	if (has_word(with_qualifiers(text, line), name))
 		tally->confirmed++;
-	else if (may_define_by_macro(text, line))
+	else if (may_define(text, line, name))
 		return;
 	else if (only_leads_in(line) && has_word(next_line(text, line), name))
 		tally->doubtful++;
