@@ -62,7 +62,8 @@ static void find_ancestors(struct definitions *definitions, Dwarf_Die *die, stru
 static bool follow_link(Dwarf_Die *die, Dwarf_Die *ret)
 {
 	Dwarf_Attribute link;
-	if (!dwarf_attr(die, DW_AT_abstract_origin, &link) && !dwarf_attr(die, DW_AT_specification, &link))
+	if (!dwarf_attr(die, DW_AT_abstract_origin, &link) &&
+	    !dwarf_attr(die, DW_AT_specification, &link))
 		return false;
 	/* libdw 0.188 looks these up in the wrong file, but knows their forerunner. */
 	if (link.form == DW_FORM_ref_sup4 || link.form == DW_FORM_ref_sup8)
@@ -187,8 +188,7 @@ struct definition definition_of_die(struct definitions *definitions, struct unit
 				    Dwarf_Die *die)
 {
 	Dwarf_Die origin;
-	if (dwarf_tag(die) == DW_TAG_inlined_subroutine &&
-	    follow_link(die, &origin))
+	if (dwarf_tag(die) == DW_TAG_inlined_subroutine && follow_link(die, &origin))
 		die = &origin;
 	/* Units of several languages can share an origin, and each displays it in its own way. */
 	uint64_t key = (uint64_t)(uintptr_t)die->addr << 1 | unit->is_cplusplus;

@@ -206,7 +206,8 @@ static void add_given_code(struct binary_finder *finder, const struct mapped_fil
 	vec_for_each(given, &finder->given) {
 		bool same_id = build_ids_match(&given->build_id, &file->build_id);
 		given->asked_for |= same_id;
-		if (given->has_code && (same_id || given_binary_has_name(given, path_base_name(file->path))))
+		if (given->has_code &&
+		    (same_id || given_binary_has_name(given, path_base_name(file->path))))
 			vec_push(paths, given->path);
 	}
 }
@@ -227,7 +228,8 @@ static void add_code_paths(struct binary_finder *finder, const struct mapped_fil
 	if (finder->search.symfs && has_path)
 		ADD_PATH(finder, paths, "%s%s%s", finder->search.symfs,
 			 file->path[0] == '/' ? "" : "/", file->path);
-	finder_add_cached(finder, &file->build_id, file->kind == MAPPED_VDSO ? "/vdso" : "/elf", paths);
+	finder_add_cached(finder, &file->build_id, file->kind == MAPPED_VDSO ? "/vdso" : "/elf",
+			  paths);
 	if (has_path)
 		vec_push(paths, file->path);
 	if (!file->build_id.size)

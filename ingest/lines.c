@@ -132,7 +132,8 @@ static const struct frame *frame_at(struct line_reader *reader, struct scope *sc
 		return NULL;
 	if (!position.file->claimed)
 		claim(reader, position.file);
-	if (scope->frame && scope->frame->line == position.line && scope->frame->file == position.file->path)
+	if (scope->frame && scope->frame->line == position.line &&
+	    scope->frame->file == position.file->path)
 		return scope->frame;
 	/* By base name, since with LTO each of the two units spells the directory in its own way.
 	 */

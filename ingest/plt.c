@@ -15,7 +15,8 @@ struct stub {
 	uint64_t address, slot;
 	uint32_t size;
 	const char *name;
-	struct raw_symbol resolver; /* of an ifunc; its name is NULL until one is found */
+	uint64_t resolver;	 /* of an ifunc, else 0 */
+	struct raw_symbol ifunc; /* its name is NULL until one is found */
 };
 
 typedef VEC(struct stub) stub_vec;
@@ -153,9 +154,8 @@ static void apply_relocations(const struct elf_file *file, const struct elf_sect
 			continue;
 		}
 		stub->name = "ifunc";
-		stub->resolver.address = entries->d_type == ELF_T_RELA
-						 ? (uint64_t)relocation.r_addend
-						 : word_at(file, stub->slot);
+		stub->resolver = entries->d_type == ELF_T_RELA ? (uint64_t)relocation.r_addend
+							       : word_at(file, stub->slot);
 	}
 }
 
@@ -172,22 +172,29 @@ static bool names_ifunc_better(const struct raw_symbol *left, const struct raw_s
 static void name_ifuncs(const struct symbol_facts *facts, stub_vec *stubs)
 {
 	CLEANUP(map_free) struct map by_resolver = {0};
-	for (uint32_t i = 0; i < stubs->count; i++)
-		if (stubs->items[i].resolver.address)
-			map_put(&by_resolver, stubs->items[i].resolver.address, i);
+	for (uint32_t i = 0; i < stubs->count; i++) {
+		if (!stubs->items[i].resolver)
+			continue;
+		map_put(&by_resolver, stubs->items[i].resolver, i);
+		map_put(&by_resolver, stubs->items[i].address, i);
+	}
 	for (size_t i = 0; i < facts->symbols.count; i++) {
-		const struct raw_symbol *symbol = &facts->symbols.items[i];
-		uint32_t index = map_get(&by_resolver, symbol->address);
+		struct raw_symbol symbol = facts->symbols.items[i];
+		uint32_t index = map_get(&by_resolver, symbol.address);
 		if (index == NO_INDEX)
 			continue;
-		struct raw_symbol *best = &stubs->items[index].resolver;
-		if (!best->name || names_ifunc_better(symbol, best))
-			*best = *symbol;
+		struct raw_symbol *best = &stubs->items[index].ifunc;
+		symbol.is_ifunc |= symbol.address == stubs->items[index].address;
+		if (!best->name || names_ifunc_better(&symbol, best))
+			*best = symbol;
 	}
 	vec_for_each(stub, stubs) {
-		uint32_t index = map_get(&by_resolver, stub->resolver.address);
-		if (index != NO_INDEX && stubs->items[index].resolver.name)
-			stub->name = stubs->items[index].resolver.name;
+		uint32_t index = map_get(&by_resolver, stub->resolver);
+		if (index == NO_INDEX)
+			continue;
+		const char *name =
+			stub->ifunc.name ? stub->ifunc.name : stubs->items[index].ifunc.name;
+		stub->name = name ? name : stub->name;
 	}
 }
 

@@ -70,7 +70,9 @@ static struct slice written_name(const char *display)
 					       "_FUN",
 					       "__invoke",
 					       "__ct_",
-					       "__dt_", "__ct ", "__dt ",
+					       "__dt_",
+					       "__ct ",
+					       "__dt ",
 					       "_Z",
 					       "_R"};
 	for (size_t i = 0; i < ARRAY_COUNT(invented); i++)
@@ -110,7 +112,8 @@ static bool is_variant_of(struct slice name, struct slice word)
 	if (!at || (at != name.text && !text_starts_with(name.text, "isoc")))
 		return false;
 	struct slice rest = {at + word.size, word_size(at + word.size)};
-	return !rest.size || is_word(rest, "64") || is_word(rest, "_time64") || is_word(rest, "64_time64");
+	return !rest.size || is_word(rest, "64") || is_word(rest, "_time64") ||
+	       is_word(rest, "64_time64");
 }
 
 static bool is_defined_in(struct slice text, struct slice word)
@@ -187,7 +190,8 @@ static struct slice with_qualifiers(struct slice text, struct slice first)
 	for (int i = 0; i < QUALIFIER_LINES; i++, line = next_line(text, line)) {
 		for (size_t at = 0; at < line.size; at++)
 			open_brackets += (line.text[at] == '<') - (line.text[at] == '>');
-		if (!line_ends_with(line, "::") && !(open_brackets > 0 && line_ends_with(line, ",")))
+		if (!line_ends_with(line, "::") &&
+		    !(open_brackets > 0 && line_ends_with(line, ",")))
 			break;
 	}
 	return (struct slice){first.text, (size_t)(line.text - first.text) + line.size};

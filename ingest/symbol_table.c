@@ -39,7 +39,9 @@ static bool holds_functions(const struct elf_file *file, const struct elf_sectio
 	/* The sections of a kernel module all start at 0, and only .text is known to stay there. */
 	if (file->header.e_type == ET_REL)
 		return strcmp(section->name, ".text") == 0;
-	return section->header.sh_flags & SHF_EXECINSTR && !plt_is_section(section->name);
+	/* lld moves an ifunc's symbol to its stub in .iplt if its address is taken. */
+	return section->header.sh_flags & SHF_EXECINSTR &&
+	       (!plt_is_section(section->name) || strcmp(section->name, ".iplt") == 0);
 }
 
 void symbol_facts_add_elf(struct symbol_facts *facts, const struct elf_file *file,

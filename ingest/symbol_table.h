@@ -36,7 +36,7 @@ struct symbol_facts {
 
 void symbol_facts_free(struct symbol_facts *facts);
 
-/* Adds the code symbols of a table, which may be NULL, but for those of PLT sections. */
+/* Adds the code symbols of a table, which may be NULL. */
 void symbol_facts_add_elf(struct symbol_facts *facts, const struct elf_file *file,
 			  const struct elf_section *table);
 

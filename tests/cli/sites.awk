@@ -5,6 +5,8 @@ function stem(name) {
 		;
 	if (name ~ /^_ZN/ && match(name, /17h[0-9a-f]+E$/) && RLENGTH == 20)
 		name = substr(name, 1, RSTART - 1) "E"
+	if (match(name, /::h[0-9a-f]+$/) && RLENGTH == 19)
+		name = substr(name, 1, RSTART - 1)
 	gsub(/ at [^ ]*:[0-9]+:[0-9]+\)/, ")", name)
 	return name
 }

@@ -20,9 +20,10 @@ code_addresses() {
 # llvm_sites FILE: what `symbolize sites` prints, but from llvm-symbolizer and without the symbol.
 # It gets no symbol table, or it would name the outermost frame by that.
 llvm_sites() {
-	"$(llvm_tool llvm-objcopy)" --strip-all -R '.rel*' --keep-section='.debug_*' \
-		--allow-broken-links "$1" "$1.dwarf" &&
-		"$(llvm_tool llvm-objcopy)" --only-keep-debug "$1.dwarf" &&
+	# Binutils know one architecture, and LLVM refuses a static link by bfd.
+	{ objcopy --only-keep-debug "$1" "$1.dwarf" 2>/dev/null ||
+		"$(llvm_tool llvm-objcopy)" --only-keep-debug "$1" "$1.dwarf"; } &&
+		"$(llvm_tool llvm-objcopy)" --strip-all --keep-section='.debug_*' "$1.dwarf" &&
 		sed 's/^/0x/' | DEBUGINFOD_URLS='' "$(llvm_tool llvm-symbolizer)" --no-debuginfod \
 		--verbose --addresses --no-demangle --obj="$1.dwarf" | awk '
 		function base(path) { sub(/.*\//, "", path); return path }

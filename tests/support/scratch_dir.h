@@ -5,7 +5,8 @@
 int scratch_dir_enter(void **state);
 int scratch_dir_leave(void **state);
 
-#define scratch_dir_test(test) cmocka_unit_test_setup_teardown(test, scratch_dir_enter, scratch_dir_leave)
+#define scratch_dir_test(test)                                                                     \
+	cmocka_unit_test_setup_teardown(test, scratch_dir_enter, scratch_dir_leave)
 
 /* These create any missing folders, and end the program on failure. */
 void scratch_dir_write(const char *path, const char *text);

@@ -7,13 +7,17 @@
  *        symbolize names FILE      the same, with names as they are displayed
  *        symbolize sources FILE [DIR...]   the source files that are kept for all its code
  *        symbolize time FILE       reads the lines of those addresses' functions, and prints counts
+ *        symbolize damage FILE ROUNDS      reads all the code of copies with seeded damage
  *
  * Fields are separated by tabs. $SYMBOLIZE_DEBUG_DIR stands for --debug-dir.
  */
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "base/file.h"
+#include "base/hash.h"
 #include "base/map.h"
 #include "ingest/elf_file.h"
 #include "ingest/lines.h"
@@ -91,7 +95,8 @@ static void run(struct session *session, const char *mode, const struct source_s
 {
 	CLEANUP(arena_free) struct arena arena = {0};
 	struct source_claims claims = {0};
-	bool sources = strcmp(mode, "sources") == 0, timing = strcmp(mode, "time") == 0;
+	bool quiet = strcmp(mode, "damage") == 0;
+	bool sources = quiet || strcmp(mode, "sources") == 0, timing = strcmp(mode, "time") == 0;
 	session->reader = line_reader_open(session->binary);
 	if (sources || strcmp(mode, "pieces") == 0)
 		for_each_piece(session, sources ? read_piece : print_piece);
@@ -102,7 +107,7 @@ static void run(struct session *session, const char *mode, const struct source_s
 				.function_count = session->functions.count};
 	if (sources || timing)
 		sources_collect(search, session->binary, &claims, &arena, warnings, &module);
-	for (size_t i = 0; i < module.source_count; i++)
+	for (size_t i = 0; !quiet && i < module.source_count; i++)
 		printf("%s\t%" PRIu32 "\n", module.sources[i].path, module.sources[i].line_count);
 	size_t rows = 0;
 	vec_for_each(function, &session->functions)
@@ -114,29 +119,75 @@ static void run(struct session *session, const char *mode, const struct source_s
 	map_free(&session->by_address);
 }
 
-int main(int argc, char **argv)
+static struct error *examine(const char *path, const char *mode,
+			     const struct source_search *sources, struct warnings *warnings)
 {
-	if (argc < 3) {
-		fputs("usage: symbolize pieces|sites|names|sources|time FILE\n", stderr);
-		return 2;
-	}
 	const char *debug_dir = getenv("SYMBOLIZE_DEBUG_DIR");
 	struct binary_search search = {.debug_dirs = &debug_dir,
 				       .debug_dir_count = debug_dir != NULL};
-	struct source_search sources = {(const char *const *)argv + 3, (size_t)argc - 3, false};
-	struct mapped_file file = {.kind = MAPPED_FILE, .path = argv[2], .name = argv[2]};
-	CLEANUP(warnings_free) struct warnings warnings = {0};
+	struct mapped_file file = {.kind = MAPPED_FILE, .path = path, .name = path};
 	CLEANUP(binary_finder_destroyp) struct binary_finder *finder = NULL;
 	CLEANUP(binary_closep) struct binary *binary = NULL;
-	CLEANUP(error_destroyp) struct error *error = binary_finder_create(&search, &finder);
-	if (!error)
-		error = binary_open(finder, &file, &warnings, &binary);
-	if (error) {
-		fprintf(stderr, "symbolize: %s\n", error->message);
+	TRY(binary_finder_create(&search, &finder));
+	TRY(binary_open(finder, &file, warnings, &binary));
+	run(&(struct session){.binary = binary}, mode, sources, warnings);
+	return NULL;
+}
+
+/* Changes a few bytes of one section, or of the tables that describe the sections and segments. */
+static void damage(const struct elf_file *file, uint64_t seed, char *bytes)
+{
+	size_t pick = hash_mix(seed, 0) % (file->sections.count + 1);
+	size_t start = 0, size = MIN(file->size, 1024);
+	if (pick == file->sections.count) {
+		start = file->header.e_shoff;
+		size = file->size - start;
+	} else if (file->sections.items[pick].data.size) {
+		start = file->sections.items[pick].header.sh_offset;
+		size = file->sections.items[pick].data.size;
+	}
+	for (uint64_t i = 1; i <= 1 + seed % 8; i++) {
+		uint64_t random = hash_mix(hash_mix(seed, 1), i);
+		bytes[start + (random >> 16) % size] =
+			(char)(random & 0x100 ? random : 0 - (random & 1));
+	}
+}
+
+static struct error *examine_damaged(const char *path, uint64_t rounds)
+{
+	CLEANUP(elf_file_closep) struct elf_file *file = NULL;
+	TRY(elf_file_open(path, &file));
+	if (!file)
+		return error_new("%s: no such file", path);
+	AUTO_FREE char *copy = xasprintf("%s.damaged", path);
+	AUTO_FREE char *bytes = xmalloc(file->size);
+	for (uint64_t round = 0; round < rounds; round++) {
+		damage(file, round, memcpy(bytes, file->bytes, file->size));
+		CLEANUP(close_fd) int fd = open(copy, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+		if (fd < 0 || !write_fully(fd, bytes, file->size))
+			return error_new("%s: cannot write it", copy);
+		CLEANUP(warnings_free) struct warnings warnings = {0};
+		error_destroy(examine(copy, "damage", &(struct source_search){0}, &warnings));
+	}
+	printf("%" PRIu64 " rounds\n", rounds);
+	return NULL;
+}
+
+int main(int argc, char **argv)
+{
+	if (argc < 3) {
+		fputs("usage: symbolize pieces|sites|names|sources|time|damage FILE\n", stderr);
 		return 2;
 	}
-	run(&(struct session){.binary = binary}, argv[1], &sources, &warnings);
+	struct source_search sources = {(const char *const *)argv + 3, (size_t)argc - 3, false};
+	CLEANUP(warnings_free) struct warnings warnings = {0};
+	CLEANUP(error_destroyp)
+	struct error *error = strcmp(argv[1], "damage") == 0 && argc == 4
+				      ? examine_damaged(argv[2], strtoull(argv[3], NULL, 10))
+				      : examine(argv[2], argv[1], &sources, &warnings);
 	vec_for_each(message, &warnings.messages)
 		fprintf(stderr, "warning: %s\n", *message);
-	return 0;
+	if (error)
+		fprintf(stderr, "symbolize: %s\n", error->message);
+	return error ? 2 : 0;
 }

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "ingest/elf_file.h"
 #include "ingest/binary.h"
+#include "ingest/elf_file.h"
 #include "tests/support/scratch_dir.h"
 
 int main(void);
@@ -105,7 +105,8 @@ static void places_are_searched_in_order(void **state)
 	scratch_dir_link("root/bin/program", self);
 	check_path(search, file, "root/bin/program", 0);
 	scratch_dir_link("renamed", self);
-	check_path((struct binary_search){.binaries = given, .binary_count = 1, .symfs = "root"}, file, "renamed", 0);
+	check_path((struct binary_search){.binaries = given, .binary_count = 1, .symfs = "root"},
+		   file, "renamed", 0);
 }
 
 static void another_build_is_never_used(void **state)
@@ -114,9 +115,11 @@ static void another_build_is_never_used(void **state)
 	struct mapped_file file = recorded_self();
 	const char *given[] = {"wrong/program"};
 	scratch_dir_link("wrong/program", other);
-	check_error((struct binary_search){.binaries = given, .binary_count = 1}, file, "but wrong/program has");
+	check_error((struct binary_search){.binaries = given, .binary_count = 1}, file,
+		    "but wrong/program has");
 	scratch_dir_link("bin/program", self);
-	check_path((struct binary_search){.binaries = given, .binary_count = 1}, file, "bin/program", 1);
+	check_path((struct binary_search){.binaries = given, .binary_count = 1}, file,
+		   "bin/program", 1);
 	file.build_id.bytes[3] ^= 1;
 	check_error((struct binary_search){0}, file, "but bin/program has");
 }
@@ -129,8 +132,10 @@ static void without_a_build_id_the_name_decides(void **state)
 	scratch_dir_link(given[0], other);
 	scratch_dir_link(given[1], self);
 	check_error((struct binary_search){0}, file, "deleted");
-	check_path((struct binary_search){.binaries = given + 1, .binary_count = 1}, file, "b/program", 0);
-	check_path((struct binary_search){.binaries = given, .binary_count = 2}, file, "b/program", 1);
+	check_path((struct binary_search){.binaries = given + 1, .binary_count = 1}, file,
+		   "b/program", 0);
+	check_path((struct binary_search){.binaries = given, .binary_count = 2}, file, "b/program",
+		   1);
 	file.path = "b/program";
 	check_path((struct binary_search){0}, file, "b/program", 1);
 }
@@ -142,9 +147,12 @@ static void options_must_name_what_they_take(void **state)
 	const char *names[] = {"missing", "text"};
 	scratch_dir_write("text", "not what any option takes\n");
 	scratch_dir_write("hidden", "0000000000000000 T _text\n");
-	check_error((struct binary_search){.binaries = names, .binary_count = 1}, file, "missing: No such");
-	check_error((struct binary_search){.binaries = names + 1, .binary_count = 1}, file, "text: not an ELF");
-	check_error((struct binary_search){.debug_dirs = names, .debug_dir_count = 1}, file, "--debug-dir");
+	check_error((struct binary_search){.binaries = names, .binary_count = 1}, file,
+		    "missing: No such");
+	check_error((struct binary_search){.binaries = names + 1, .binary_count = 1}, file,
+		    "text: not an ELF");
+	check_error((struct binary_search){.debug_dirs = names, .debug_dir_count = 1}, file,
+		    "--debug-dir");
 	check_error((struct binary_search){.symfs = "text"}, file, "--symfs takes a directory");
 	check_error((struct binary_search){.vmlinux = "text"}, file, "--vmlinux takes");
 	check_error((struct binary_search){.kallsyms = "text"}, file, "not a list of symbols");

@@ -51,12 +51,14 @@ static void rust_s_v0_disambiguators_leave_no_trace(void **state)
 {
 	(void)state;
 	check("_RNvCs15kBYyAo9fc_7mycrate7example", "_RNvC7mycrate7example", "mycrate::example");
-	/* f::<S, S>. The second S refers back past a disambiguator, so to another offset in each. */
+	/* f::<S, S>. The second S refers back past a disambiguator, so to another offset in each.
+	 */
 	static const char stable[] = "_RINvC1a1fNtC1a1SNtC1a1SE";
 	check("_RINvCs12_1a1fNtB2_1SBb_E", stable, "a::f::<a::S, a::S>");
 	check("_RINvCs12345_1a1fNtB2_1SBe_ECs9_5other", stable, "a::f::<a::S, a::S>");
 	/* The disambiguator of a closure is its number, and stays. */
 	check("_RNCNvCs12_1a4mains_0B3_", "_RNCNvC1a4mains_0", "a::main::{closure#1}");
+	/* What breaks the grammar is left alone. */
 	check("_RINvCs1_1a1fKj3_AhKpE", NULL, "_RINvCs1_1a1fKj3_AhKpE");
 	check("_RINvCs1_1a1fKj3_Ahj2_FUKCaEuRL_DNtB2_1Tp1XmEL_E.llvm.5",
 	      "_RINvC1a1fKj3_Ahj2_FUKCaEuRL_DNtC1a1Tp1XmEL_E.llvm.5",

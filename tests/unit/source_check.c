@@ -16,9 +16,11 @@ static void names_are_found_on_their_lines(void **state)
 	assert_int_equal(fit("static int\nwork(void)\n{", 2, "work"), FIT_CONFIRMED);
 	assert_int_equal(fit("__libc_free (void *p)", 1, "__GI___libc_free"), FIT_CONFIRMED);
 	assert_int_equal(fit("~Map() {}", 1, "a::Map<b::c, void (*)(d)>::~Map"), FIT_CONFIRMED);
-	assert_int_equal(fit("T get() {", 1, "(anonymous namespace)::get[abi:cxx11]<int>"), FIT_CONFIRMED);
+	assert_int_equal(fit("T get() {", 1, "(anonymous namespace)::get[abi:cxx11]<int>"),
+			 FIT_CONFIRMED);
 	assert_int_equal(fit("Map<A,\r\n B>::\r\nfind() {", 1, "Map<x, y>::find"), FIT_CONFIRMED);
-	assert_int_equal(fit("fn call(&self) {", 1, "<fn() -> u8 as a::B>::call::<c::D>"), FIT_CONFIRMED);
+	assert_int_equal(fit("fn call(&self) {", 1, "<fn() -> u8 as a::B>::call::<c::D>"),
+			 FIT_CONFIRMED);
 }
 
 static void names_that_the_source_does_not_spell_prove_nothing(void **state)

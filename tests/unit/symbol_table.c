@@ -15,11 +15,13 @@ static void check(struct symbol_facts *facts, uint64_t end, const char *expected
 	symbol_facts_free(facts);
 	vec_for_each(piece, &table.pieces) {
 		buffer_printf(&text, "%s%s:%" PRIu64 "-%" PRIu64, text.size ? " " : "",
-			      piece->name ? piece->name : "", piece->address, piece->address + piece->size);
+			      piece->name ? piece->name : "", piece->address,
+			      piece->address + piece->size);
 		if (!piece->is_entry)
 			buffer_printf(&text, ">%" PRIu64, piece->owner);
 		assert_ptr_equal(symbol_table_find(&table, piece->address), piece);
-		assert_ptr_equal(symbol_table_find(&table, piece->address + piece->size - 1), piece);
+		assert_ptr_equal(symbol_table_find(&table, piece->address + piece->size - 1),
+				 piece);
 	}
 	assert_string_equal(buffer_text(&text), expected);
 	assert_null(symbol_table_find(&table, 9));

@@ -50,6 +50,6 @@ int main(int argc, char **)
 		return ring.area() + i * sink;
 	};
 	return geometry::repeat(argc * 100, [&](int i) {
-		return geometry::Shape(i) != ring ? apart(i) : sink;
-	}) == 42;
+		       return geometry::Shape(i) != ring ? apart(i) : sink;
+	       }) == 42;
 }

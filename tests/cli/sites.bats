@@ -1,0 +1,290 @@
+#!/usr/bin/env bats
+# Symbols and inline stacks, against LLVM and binutils. tools/bench/agreement has the whole matrix.
+
+load common
+load sites
+
+setup() {
+	export RUSTUP_HOME=${RUSTUP_HOME:-$HOME/.rustup}
+	common_setup
+}
+
+needs() {
+	local program
+	for program in "$@"; do
+		llvm_tool "$program" >/dev/null || skip "$program is not installed"
+	done
+}
+
+# all_agree COUNTS: many addresses have inline frames, and none differs.
+all_agree() {
+	local inlined different
+	read -r _ _ inlined _ different <<<"$1"
+	((inlined > 20 && different == 0))
+}
+
+# agrees FILE [REFERENCE]
+agrees() {
+	code_addresses "${2:-$1}" 1 >addresses
+	all_agree "$(compare_sites "$1" addresses "${2:-$1}" 2>differences)"
+	cat differences
+	[[ ! -s differences ]]
+}
+
+# address_of SYMBOL FILE
+address_of() {
+	nm "$2" | awk -v name="$1" '$3 == name { sub(/^0+/, "", $1); print $1 }'
+}
+
+# only_symbols FILE REFERENCE WARNING: `work` has its name, no lines, and one warning.
+only_symbols() {
+	local address
+	address=$(address_of work "$2")
+	[[ $(symbolize sites "$1" <<<"$address" 2>warnings) == "$address"$'\t'work ]]
+	[[ $(wc -l <warnings) == 1 ]]
+	contains "$(<warnings)" "$3"
+}
+
+@test "gcc's sites are llvm-symbolizer's" {
+	needs llvm-symbolizer llvm-objcopy ld.gold
+	build_sites a gcc -gdwarf-5
+	agrees a
+	build_sites b gcc -gdwarf-4 -fuse-ld=gold -fno-PIE -no-pie -flto
+	agrees b
+}
+
+@test "clang's sites are llvm-symbolizer's" {
+	needs llvm-symbolizer llvm-objcopy clang ld.lld mold
+	build_sites a clang -gdwarf-5 -fuse-ld=lld -flto
+	agrees a
+	build_sites b clang -gdwarf-4 -fuse-ld=mold
+	agrees b
+	build_sites c clang++ -gline-tables-only
+	agrees c
+}
+
+@test "C++ sites are llvm-symbolizer's, and local functions have their scopes and lines" {
+	needs llvm-symbolizer llvm-objcopy g++
+	build_sites a g++
+	agrees a
+	symbolize names a <addresses | awk -F '\t' 'NF > 2 { print $3, $6 }' | sort -u >functions
+	line_of() { grep -n -F "$1" "$SITES_PROGRAMS/shapes.cc" | cut -d: -f1; }
+	grep -Fx "geometry::Shape::Shape $(line_of 'Shape::Shape(int')" functions
+	grep -Fx "(anonymous namespace)::Ring::area $(line_of 'area() const override')" functions
+	grep -Fx "main::{unnamed type}::operator() $(line_of 'auto apart')" functions
+}
+
+@test "Rust's names do not depend on the crate's hash" {
+	rustc --version || skip "rustc is not installed"
+	for hash in one another; do
+		rustc -g -O -C prefer-dynamic -C symbol-mangling-version=v0 -C metadata=$hash \
+			-o $hash "$SITES_PROGRAMS/words.rs"
+		code_addresses $hash 1 | symbolize sites $hash | cut -f 3- | sort -u >$hash.sites
+	done
+	[[ $(nm one | grep total) != "$(nm another | grep total)" ]]
+	grep -q '_RINvC5words5total' one.sites
+	cmp one.sites another.sites
+}
+
+@test "functions removed by --gc-sections lend no lines to live code" {
+	needs llvm-symbolizer llvm-objcopy ld.gold
+	all_agree "$(compare_collected a gcc -fuse-ld=gold -gdwarf-4)"
+	[[ -z $(address_of unused a) && $((16#$(address_of work a))) -lt 4096 ]]
+}
+
+@test "of functions folded by the linker, the survivor keeps its own lines" {
+	needs clang ld.lld
+	printf '%s\n' 'volatile int v;' 'int one(void) { return v * 3; }' \
+		'int two(void) { return v * 3; }' 'int main(void) { return 0; }' >a.c
+	clang -O1 -g -ffunction-sections -fuse-ld=lld -Wl,--icf=all -o a a.c
+	[[ $(address_of one a) == "$(address_of two a)" ]]
+	[[ $(address_of one a | symbolize sites a | cut -f 3,5) =~ ^(one.2|two.3)$ ]]
+}
+
+@test "split DWARF is read, and without its files there are symbols and a warning" {
+	needs llvm-symbolizer llvm-objcopy
+	build_sites a gcc -gsplit-dwarf
+	agrees a
+	rm a.objects/*.dwo
+	only_symbols a a .dwo
+}
+
+@test "dwz's common file is read, and without it there are symbols and a warning" {
+	needs llvm-symbolizer llvm-objcopy dwz
+	build_sites whole gcc
+	for format in --no-odr --dwarf-5; do
+		cp whole a && cp whole twin
+		dwz "$format" -m common a twin
+		agrees a whole
+		mv common elsewhere
+		only_symbols a a dwz
+	done
+}
+
+@test "compressed sections are read" {
+	build_sites whole gcc
+	code_addresses whole 3 >addresses
+	symbolize sites whole <addresses >expected
+	grep -q rotate expected
+	for format in zlib zlib-gnu zstd; do
+		objcopy --compress-debug-sections=$format whole a || skip "objcopy lacks $format"
+		symbolize sites a <addresses | cmp - expected
+	done
+}
+
+@test "a debug file is found by build id or by debuglink, and a stale one is refused" {
+	build_sites whole gcc -Wl,--build-id=0x0123456789abcdef
+	address_of work whole >address
+	symbolize sites whole <address >expected
+	grep -q work.c expected
+	strip -o a whole
+	for place in given/.build-id/01/23456789abcdef.debug given/a.debug \
+		.debug/.build-id/01/23456789abcdef/debug \
+		.cache/debuginfod_client/0123456789abcdef/debuginfo; do
+		mkdir -p given "$(dirname $place)"
+		objcopy --only-keep-debug whole $place
+		SYMBOLIZE_DEBUG_DIR=given symbolize sites a <address | cmp - expected
+		rm $place
+	done
+
+	objcopy --only-keep-debug -R .note.gnu.build-id whole linked
+	objcopy -g -R .note.gnu.build-id --add-gnu-debuglink=linked whole b
+	mv linked .debug/
+	symbolize sites b <address | cmp - expected
+	echo >>.debug/linked
+	only_symbols b whole 'linked: not the debug file of this build'
+}
+
+@test "line 0 takes the line before it, and assembly takes its symbol's name" {
+	needs clang
+	cat >a.s <<-'END'
+		.file 1 "a.c"
+		.globl f
+		.type f, @function
+		f:
+		.loc 1 7
+		nop
+		.loc 1 0
+		nop
+		.loc 1 9
+		nop
+		.size f, . - f
+	END
+	# The assembler writes no unit for code that brings its own lines, so one is added.
+	cat >>a.s <<-'END'
+		.Lend:
+		.section .debug_abbrev
+		.byte 1, 0x11, 0, 0x10, 0x17, 0x11, 0x01, 0x12, 0x06, 0, 0, 0
+		.section .debug_info
+		.long 24
+		.short 4
+		.long 0
+		.byte 8, 1
+		.long 0
+		.quad .Lend - (.Lend - f)
+		.long .Lend - f
+	END
+	clang -gdwarf-4 -nostdlib -static -Wl,-e,f -o a a.s
+	[[ $(code_addresses a 1 | symbolize sites a | cut -f 3,5,6 | uniq | xargs) == 'f 7 0 f 9 0' ]]
+}
+
+@test "stripped code is cut at .eh_frame's functions, and f.cold belongs to f" {
+	build_sites whole gcc
+	strip -o a whole
+	symbolize pieces a >pieces
+	read -r address size _ < <(nm -S whole | grep ' work$')
+	grep -x "$(printf '%x\t%d\t%x\tentry\t-' $((16#$address)) $((16#$size)) $((16#$address)))" pieces
+	[[ $(symbolize pieces whole | awk '$5 == "work.cold" { print $3, $4 }') == \
+		"$(address_of work whole) part" ]]
+}
+
+# stubs_are_named COMPILER FLAG...
+stubs_are_named() {
+	local name target
+	"$@" -O1 -fPIC -shared -nostdlib -o a.so "$SITES_PROGRAMS/stubs.c"
+	"$(llvm_tool llvm-objdump)" -d --no-show-raw-insn a.so | awk '
+		/^[0-9a-f]+ </ { name = $2 ~ /^<call_/ ? substr($2, 7, length($2) - 8) : "" }
+		name != "" && $2 ~ /^(call[lq]?|bl)$/ { target[name] = substr($3, 3) }
+		END { for (name in target) print name, target[name] }' >calls
+	[[ $(wc -l <calls) == 4 ]]
+	while read -r name target; do
+		[[ $(symbolize sites a.so <<<"$target") == "$target"$'\t'"$name@plt" ]] || {
+			echo "$*: no $name@plt at $target"
+			return 1
+		}
+	done <calls
+}
+
+@test "PLT stubs of x86-64 and i386 are named, whatever the linker" {
+	[[ $(uname -m) == x86_64 ]] || skip "needs an x86 compiler"
+	needs llvm-objdump ld.gold ld.lld mold
+	for width in -m64 -m32; do
+		for linker in bfd gold lld mold; do
+			stubs_are_named gcc $width -fuse-ld=$linker
+		done
+		stubs_are_named gcc $width -fuse-ld=bfd -fcf-protection
+		stubs_are_named gcc $width -fuse-ld=lld -fcf-protection
+	done
+}
+
+@test "PLT stubs of arm64 are named" {
+	needs llvm-objdump clang ld.lld mold
+	stubs_are_named clang --target=aarch64-linux-gnu -fuse-ld=lld
+	stubs_are_named clang --target=aarch64-linux-gnu -fuse-ld=lld -mbranch-protection=standard \
+		-Wl,-z,pac-plt 2>/dev/null
+	stubs_are_named clang --target=aarch64-linux-gnu -fuse-ld=mold
+}
+
+# kept FILE [DIR...]: the base names of the program's sources that are kept.
+kept() {
+	symbolize sources "$@" 2>warnings | cut -f 1 | grep -v ^/usr/ | xargs -r -n 1 basename | xargs
+}
+
+@test "without an MD5, a source must be older than the binary and have its functions in place" {
+	cp -r "$SITES_PROGRAMS" src
+	gcc -O2 -g -o a src/{main,work}.c
+	[[ $(kept a) == 'main.c mix.h work.c' && ! -s warnings ]]
+	touch -d tomorrow src/main.c
+	sed -i '1i /* one more line */' src/work.c && touch -d yesterday src/work.c
+	[[ $(kept a) == mix.h ]]
+	contains "$(<warnings)" 'src/main.c (and 1 more): changed since a was built'
+	[[ $(kept a src) == 'main.c mix.h' ]]
+	rm -r src
+	[[ -z $(kept a) && ! -s warnings ]]
+}
+
+@test "an MD5 decides alone" {
+	needs clang
+	cp -r "$SITES_PROGRAMS" src
+	clang -O2 -gdwarf-5 -o a src/{main,work}.c
+	touch -d tomorrow src/main.c
+	sed -i 's/12345/12346/' src/work.c && touch -d yesterday src/work.c
+	[[ $(kept a src) == 'main.c mix.h' ]]
+	contains "$(<warnings)" 'work.c: changed since'
+}
+
+@test "--source takes no namesake" {
+	mkdir -p old/lib
+	echo 'static int step(int x) { return x + 1; } int main(int c, char **v) { return step(c); }' \
+		>old/util.c
+	echo 'static int step(int x) { return x + 2; } int (*hook)(int) = step;' >old/lib/util.c
+	gcc -g -o a old/util.c old/lib/util.c
+	mv old new
+	[[ $(symbolize sources a new | cut -f 1 | xargs) == "$PWD/old/lib/util.c $PWD/old/util.c" ]]
+	rm new/lib/util.c
+	[[ $(symbolize sources a new 2>&1 | cut -f 1) == "$PWD/old/util.c" ]]
+}
+
+@test "damaged DWARF leaves the symbols, with a warning" {
+	build_sites whole gcc
+	for section in info abbrev line; do
+		printf 'damage%.0s' {1..40} >junk
+		objcopy --update-section .debug_$section=junk whole a
+		only_symbols a whole DWARF
+	done
+}
+
+@test "seeded damage anywhere in a file does no harm" {
+	build_sites a gcc
+	[[ $(symbolize damage a 300) == '300 rounds' ]]
+}
