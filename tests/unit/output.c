@@ -1,0 +1,98 @@
+/* Tables, JSON, and the names of events. */
+#include "tests/unit/unit.h"
+
+#include <math.h>
+
+#include "query/event.h"
+#include "query/json.h"
+#include "query/table.h"
+
+static void assert_table(enum format format, size_t width, const char *name, const char *expected)
+{
+	CLEANUP(table_free) struct table table = {0};
+	table_add_column(&table, (struct column){.title = "Avg Cycles", .align = ALIGN_RIGHT});
+	table_add_column(&table, (struct column){.title = "IPC", .align = ALIGN_RIGHT});
+	table_add_column(&table,
+			 (struct column){.title = "Name", .min_width = 10, .may_wrap = true});
+	table_number(&table, "%+.1f", -2.5);
+	table_number(&table, "%.1f", NAN);
+	table_name(&table, name);
+	struct output out = {.format = format, .width = width};
+	table_print(&table, &out);
+	assert_string_equal(buffer_text(&out.text), expected);
+	buffer_free(&out.text);
+}
+
+static void a_table_gives_way_step_by_step(void **state)
+{
+	(void)state;
+	const char *name = "abcdefghijklmnop";
+	assert_table(FORMAT_TEXT, 0, name,
+		     "Avg Cycles  IPC  Name\n      -2.5    -  abcdefghijklmnop\n");
+	assert_table(FORMAT_TEXT, 29, name,
+		     "   Avg\nCycles  IPC  Name\n  -2.5    -  abcdefghijklmnop\n");
+	assert_table(FORMAT_TEXT, 25, name,
+		     "   Avg\nCycles  IPC  Name\n  -2.5    -  abcd..klmnop\n");
+	assert_table(FORMAT_TEXT, 20, name,
+		     "Avg Cycles  IPC\n    Name\n      -2.5    -\n    abcdefghijklmnop\n");
+}
+
+static void csv_quotes_names_and_defuses_formulas(void **state)
+{
+	(void)state;
+	assert_table(FORMAT_CSV, 0, "f<a, \"b\">",
+		     "Avg Cycles,IPC,Name\n-2.5,,\"f<a, \"\"b\"\">\"\n");
+	assert_table(FORMAT_CSV, 0, "@SUM(1)", "Avg Cycles,IPC,Name\n-2.5,,\"'@SUM(1)\"\n");
+}
+
+static void json_is_valid_for_anything(void **state)
+{
+	(void)state;
+	CLEANUP(buffer_free) struct buffer text = {0};
+	struct json json = {.text = &text};
+	json_open_array(&json, NULL);
+	json_string(&json, NULL, "\"\\\n\xff</a>");
+	json_number(&json, NULL, INFINITY);
+	json_number(&json, NULL, 100);
+	json_number(&json, NULL, -1e-9);
+	json_close_array(&json);
+	assert_string_equal(buffer_text(&text),
+			    "[\n \"\\\"\\\\\\u000a\\ufffd\\u003c/a>\",\n null,\n 100,\n 0\n]\n");
+}
+
+static void spellings_of_one_event_compare(void **state)
+{
+	(void)state;
+	static const char *const cycles[] = {"cycles:u",	  "cycles:P",
+					     "cpu-cycles",	  "cpu_core/cycles/",
+					     "cpu_atom/cycles/P", "cpu_core/cycles:ppp/",
+					     "cycles/period=5/u"};
+	for (size_t i = 0; i < ARRAY_COUNT(cycles); i++)
+		assert_true(events_compare("cycles", cycles[i]) && event_counts_cycles(cycles[i]));
+	assert_false(events_compare("cycles", "ref-cycles"));
+	assert_false(events_compare("sched:sched_switch", "sched:sched_wakeup"));
+	assert_false(events_compare("cpu/event=0xc4/", "cpu/event=0xc5/"));
+}
+
+static void the_busy_half_of_a_hybrid_event_is_the_default(void **state)
+{
+	(void)state;
+	const struct event_profile events[] = {{.name = "cpu_atom/cycles/P", .samples = 2},
+					       {.name = "cpu_core/cycles/P", .samples = 900}};
+	const struct profile profile = {.events = events, .event_count = 2};
+	assert_int_equal(event_find(&profile, "cycles"), 1);
+	assert_int_equal(event_find(&profile, "cpu_atom/cycles/"), 0);
+	assert_int_equal(event_find(&profile, "branches"), 2);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_table_gives_way_step_by_step),
+		cmocka_unit_test(csv_quotes_names_and_defuses_formulas),
+		cmocka_unit_test(json_is_valid_for_anything),
+		cmocka_unit_test(spellings_of_one_event_compare),
+		cmocka_unit_test(the_busy_half_of_a_hybrid_event_is_the_default),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
