@@ -5,6 +5,7 @@
 
 enum {
 	MOST_SKID = 8, /* the newest ranges in which an IP is looked for */
+	PREFETCH_AHEAD = 2,
 	LONGEST_FOLDED_LOOP = 16,
 	MOST_CONTEXT = CHAIN_MAX_RANGES - 1,
 	ENTRIES_BETWEEN_FLUSHES = INT32_MAX,
@@ -349,12 +350,23 @@ static void digest_sample(struct stack_reader *reader, const struct sample *samp
 	count_ip(reader, sample, step_context(sample));
 }
 
+/* Each stack is read backward while the samples go forward, which the processor does not foresee.
+ */
+__attribute__((always_inline)) static inline void prefetch_stack(const struct sample *sample)
+{
+	for (size_t at = 0; at < sample->branch_count * sizeof *sample->branches; at += 64)
+		__builtin_prefetch((const char *)sample->branches + at);
+}
+
 void stack_reader_digest(struct stack_reader *reader, const struct sample_batch *batch,
 			 bool software)
 {
 	reader->software = software;
-	for (size_t i = 0; i < batch->count; i++)
+	for (size_t i = 0; i < batch->count; i++) {
+		if (i + PREFETCH_AHEAD < batch->count)
+			prefetch_stack(&batch->samples[i + PREFETCH_AHEAD]);
 		digest_sample(reader, &batch->samples[i]);
+	}
 	if (reader->entries_cached > ENTRIES_BETWEEN_FLUSHES) {
 		step_cache_flush(&reader->cache);
 		reader->entries_cached = 0;

@@ -120,7 +120,8 @@ static void add_history(struct tally *tally, const struct sample_digest *sample)
 }
 
 /* The histories are too large for the cache, and this is serial work, so the misses overlap. */
-static void prefetch_history(const struct tally *tally, const struct sample_digest *sample)
+__attribute__((always_inline)) static inline void
+prefetch_history(const struct tally *tally, const struct sample_digest *sample)
 {
 	uint32_t index = map_get(&tally->history_index, sample->history_key);
 	for (size_t at = 0; index != NO_INDEX && at < sizeof(struct history_tally); at += 64)
