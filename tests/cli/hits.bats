@@ -42,12 +42,11 @@ truth() {
 }
 
 @test "a rare early return does not take the hits of a path that is longer than the stack" {
-	tracesim -f early_return -d 16 -c 50 -n 40000 -G truth "$BUILT/hard"
+	tracesim -f early_return -d 16 -n 40000 -G truth "$BUILT/hard"
 	hsdb report perf.data --format json >report.json
-	# One call in ten returns early. Before that all do the same, which is nearly all their time.
-	echo "$(hits_through long_path rare_exit <report.json) $(hits_through early_return long_path <report.json)" |
-		holds '.[0] / .[1] | near(0.1; 0.03)' --slurp
-	hits_through early_return long_path <report.json | holds "near($(truth long_path); 12)"
+	# Of every 221 steps, the one early return has 5. All ten calls share the first 40.
+	hits_through long_path rare_exit <report.json | holds 'near(100 * 5 / 221; 0.7)'
+	hsdb report perf.data --functions --format json | holds ".functions[0].hits | near($(truth long_path); 1)"
 }
 
 @test "one chain runs from a loop through the PLT into libc" {

@@ -73,15 +73,16 @@ SEPARATE static void rare_exit(void)
 {
 }
 
+/* Every step takes as long as any other. One call in ten returns after four of the twenty-four. */
 SEPARATE static void long_path(int i)
 {
-	FOUR(DIVIDE);
-	HOP;
+	FOUR(DIVIDE; HOP);
 	if (i % 10 == 5) {
+		DIVIDE;
 		rare_exit();
 		return;
 	}
-	FOUR(FOUR(HOP); HOP; HOP);
+	FOUR(FOUR(DIVIDE; HOP); DIVIDE; HOP);
 }
 
 SEPARATE void early_return(void)
