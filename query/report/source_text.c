@@ -27,6 +27,18 @@ static bool is_space(char byte)
 	return byte == ' ' || (byte >= '\t' && byte <= '\r');
 }
 
+const char *source_text_tidy(struct arena *arena, const char *line, size_t length)
+{
+	for (; length && is_space(*line); length--)
+		line++;
+	while (length && is_space(line[length - 1]))
+		length--;
+	char *tidy = arena_strndup(arena, line, length);
+	for (char *tab = tidy; (tab = strchr(tab, '\t'));)
+		*tab = ' ';
+	return tidy;
+}
+
 const char *source_text_line(struct source_text *index, const struct module *module,
 			     const struct frame *frame)
 {
@@ -35,15 +47,8 @@ const char *source_text_line(struct source_text *index, const struct module *mod
 	if (!file || !file->text || !frame->line || frame->line > file->line_count)
 		return NULL;
 	const char **starts = line_starts(index, file);
-	const char *start = starts[frame->line - 1], *end = starts[frame->line];
-	while (start < end && is_space(*start))
-		start++;
-	while (start < end && is_space(end[-1]))
-		end--;
-	char *line = arena_strndup(&index->arena, start, (size_t)(end - start));
-	for (char *tab = line; (tab = strchr(tab, '\t'));)
-		*tab = ' ';
-	return line;
+	return source_text_tidy(&index->arena, starts[frame->line - 1],
+				(size_t)(starts[frame->line] - starts[frame->line - 1]));
 }
 
 void source_text_free(struct source_text *index)

@@ -13,7 +13,10 @@ struct source_text {
 	struct arena arena;
 };
 
-/* The frame's line without the white space at its ends, and with spaces for tabs; or NULL. */
+/* A copy without the white space at its ends, and with spaces for tabs. */
+const char *source_text_tidy(struct arena *arena, const char *line, size_t length);
+
+/* The frame's line, tidied, or NULL. */
 const char *source_text_line(struct source_text *index, const struct module *module,
 			     const struct frame *frame);
 
