@@ -4,13 +4,21 @@
 #include <math.h>
 #include <string.h>
 
-enum { NARROWEST_RANGE = 30, NARROWEST_DSO = 13, NARROWEST_SYMBOL = 20 };
+enum { NARROWEST_END = 14, NARROWEST_DSO = 13, NARROWEST_SYMBOL = 20 };
+/* The width of all else on the line that has a range, in each of the two tables. */
+enum { BESIDE_RANGE_OF_SHARES = 12, BESIDE_RANGE_OF_CYCLES = 51 };
+
+/* A table of one later run stands under a line that names it, and needs no indices. */
+static size_t runs_shown(const struct block_table *source)
+{
+	return source->to - source->from + 1;
+}
 
 static void add_column(struct table *table, const struct block_table *source, const char *title,
 		       enum align align, size_t run)
 {
 	diff_add_run_column(table, (struct column){.title = title, .align = align}, run,
-			    source->comparison->run_count);
+			    runs_shown(source));
 }
 
 /* Sightings stand in for cycles where a run has none. */
@@ -27,61 +35,82 @@ static void add_count(struct table *table, const struct block_side *side)
 	table_number(table, "%.0f", side->block ? (double)side->amount->count : NAN);
 }
 
-static const char *range_of(struct arena *arena, const struct view_block *block)
+/* Each end is shortened by itself, so that both keep their line numbers. A `width` of 0 is any. */
+static const char *end_of_range(struct arena *arena, struct site site, size_t width)
 {
-	struct site start = site_of_start(block), end = site_of_end(block);
-	return arena_printf(arena, "[%s -> %s]", site_position(arena, &start),
-			    site_position(arena, &end));
+	const char *position = site_position(arena, &site);
+	if (!width || output_width_of(position) <= width)
+		return position;
+	struct output shortened = {0};
+	output_cell(&shortened, STYLE_PLAIN, position, width, ALIGN_LEFT);
+	position = arena_strdup(arena, buffer_text(&shortened.text));
+	buffer_free(&shortened.text);
+	return position;
 }
 
-/* The range in the first run that has the row. */
-static const char *first_range(struct arena *arena, const struct comparison *comparison,
-			       const struct comparison_row *row)
+static size_t end_width(const struct block_table *source, size_t beside)
+{
+	return source->width ? (MAX(source->width, beside + 2 * NARROWEST_END) - beside) / 2 : 0;
+}
+
+static const char *range_of(struct arena *arena, const struct view_block *block, size_t width)
+{
+	return arena_printf(arena, "[%s -> %s]", end_of_range(arena, site_of_start(block), width),
+			    end_of_range(arena, site_of_end(block), width));
+}
+
+/* The block of the first run that has the row. */
+static const struct view_block *first_block(const struct block_table *source,
+					    const struct comparison_row *row)
 {
 	const struct view_block *block = NULL;
 	for (size_t run = 0; !block; run++)
-		block = block_side_of(comparison, row, run).block;
-	return range_of(arena, block);
+		block = block_side_of(source->comparison, row, run).block;
+	return block;
 }
 
-/* The range in a later run, or NULL unless it reads differently there. */
-static const char *later_range(struct arena *arena, const struct comparison *comparison,
-			       const struct comparison_row *row, size_t run)
+/* A later run's block, or NULL unless its range reads differently there. */
+static const struct view_block *shifted_block(const struct block_table *source,
+					      const struct comparison_row *row, size_t run)
 {
-	const struct view_block *block = block_side_of(comparison, row, run).block;
-	const char *range = block ? range_of(arena, block) : NULL;
-	return range && strcmp(range, first_range(arena, comparison, row)) != 0 ? range : NULL;
+	CLEANUP(arena_free) struct arena arena = {0};
+	const struct view_block *block = block_side_of(source->comparison, row, run).block;
+	const char *first = range_of(&arena, first_block(source, row), 0);
+	return block && strcmp(range_of(&arena, block, 0), first) != 0 ? block : NULL;
 }
 
 /* Separated fields keep their numbers whatever the rows hold. */
 static bool shows_later_ranges(const struct block_table *source)
 {
-	CLEANUP(arena_free) struct arena arena = {0};
 	for (size_t i = 0; i < source->rows->count; i++)
 		for (size_t run = source->from; run < source->to; run++)
-			if (later_range(&arena, source->comparison, source->rows->items[i], run))
+			if (shifted_block(source, source->rows->items[i], run))
 				return true;
 	return source->layout->separator != NULL;
 }
 
 static void add_later_range_columns(struct table *table, const struct block_table *source)
 {
-	struct column column = {"New Stream Range", ALIGN_LEFT, NARROWEST_RANGE, true};
 	for (size_t run = source->from; run < source->to; run++)
-		diff_add_run_column(table, column, run, source->comparison->run_count);
+		add_column(table, source, "New Stream Range", ALIGN_LEFT, run);
 }
 
+/* A terminal's cell is left blank, since a line that holds nothing else is then left out. */
 static void add_later_ranges(struct table *table, const struct block_table *source,
-			     const struct comparison_row *row)
+			     const struct comparison_row *row, size_t width)
 {
-	for (size_t run = source->from; run < source->to; run++)
-		table_name(table, later_range(&table->arena, source->comparison, row, run));
+	for (size_t run = source->from; run < source->to; run++) {
+		const struct view_block *block = shifted_block(source, row, run);
+		table_name(table, block		  ? range_of(&table->arena, block, width)
+				  : source->width ? ""
+						  : NULL);
+	}
 }
 
 static void add_name_columns(struct table *table)
 {
-	table_add_column(table, (struct column){"Shared Object", ALIGN_LEFT, NARROWEST_DSO, true});
-	table_add_column(table, (struct column){"Symbol", ALIGN_LEFT, NARROWEST_SYMBOL, true});
+	table_add_column(table, (struct column){"Shared Object", ALIGN_LEFT, NARROWEST_DSO, false});
+	table_add_column(table, (struct column){"Symbol", ALIGN_LEFT, NARROWEST_SYMBOL, false});
 }
 
 static void add_shares(struct table *table, const struct block_side *side)
@@ -125,7 +154,6 @@ static void add_share_columns(struct table *table, const struct block_table *sou
 	for (size_t run = source->from; run < source->to; run++) {
 		if (counts)
 			add_column(table, source, "New Stream Count", ALIGN_RIGHT, run);
-		add_column(table, source, "Hits Diff", ALIGN_RIGHT, run);
 		add_column(table, source, "Verdict", ALIGN_LEFT, run);
 	}
 }
@@ -143,33 +171,42 @@ static void add_share_cells(struct table *table, const struct block_table *sourc
 		add_count(table, &old);
 	for (size_t run = source->from; run < source->to; run++) {
 		struct block_side new = block_side_of(source->comparison, row, run);
-		const struct verdict *verdict = diff_row_verdict(row, run);
 		if (counts)
 			add_count(table, &new);
-		table_number(table, "%+.2f",
-			     verdict ? diff_plain_zero(new.amount->hits - old.amount->hits) : NAN);
-		diff_add_verdict(table, verdict);
+		diff_add_verdict(table, diff_row_verdict(row, run));
 	}
+}
+
+static void add_hits_diff(struct table *table, const struct comparison_row *row, size_t run)
+{
+	double change = row->cells[run].members.amount.hits - row->cells[0].members.amount.hits;
+	table_number(table, "%+.2f", diff_row_verdict(row, run) ? diff_plain_zero(change) : NAN);
 }
 
 void block_table_of_shares(const struct block_table *source, struct table *table)
 {
 	bool counts = shows_counts(source), later_ranges = shows_later_ranges(source);
+	size_t width = end_width(source, BESIDE_RANGE_OF_SHARES);
 	add_share_columns(table, source, counts);
-	table_add_column(
-		table, (struct column){"[Program Block Range]", ALIGN_LEFT, NARROWEST_RANGE, true});
+	table_add_column(table,
+			 (struct column){.title = "[Program Block Range]", .may_wrap = true});
 	if (later_ranges)
 		add_later_range_columns(table, source);
-	table_add_column(table, (struct column){"Function Hits", ALIGN_RIGHT, 0, true});
+	for (size_t run = source->from; run < source->to; run++)
+		diff_add_run_column(table, (struct column){"Hits Diff", ALIGN_RIGHT, 0, true}, run,
+				    runs_shown(source));
+	table_add_column(table, (struct column){"Function Hits", ALIGN_RIGHT, 0, false});
 	add_name_columns(table);
 
 	for (size_t i = 0; i < source->rows->count; i++) {
 		const struct comparison_row *row = source->rows->items[i];
 		struct block_owner owner = block_owner_of(source->comparison, row);
 		add_share_cells(table, source, row, counts);
-		table_name(table, first_range(&table->arena, source->comparison, row));
+		table_name(table, range_of(&table->arena, first_block(source, row), width));
 		if (later_ranges)
-			add_later_ranges(table, source, row);
+			add_later_ranges(table, source, row, width);
+		for (size_t run = source->from; run < source->to; run++)
+			add_hits_diff(table, row, run);
 		table_number(table, "%.2f%%", owner.hits);
 		table_name(table, owner.dso);
 		table_name(table, owner.display);
@@ -194,11 +231,11 @@ static const char *histogram_text(struct arena *arena, const uint64_t *histogram
 
 static void add_spread_columns(struct table *table, const struct block_table *source, size_t run)
 {
-	size_t count = source->comparison->run_count;
-	diff_add_run_column(table,
-			    (struct column){run ? "New Stddev" : "Stddev", ALIGN_RIGHT, 0, true},
-			    run, count);
-	diff_add_run_column(table, (struct column){run ? "New Hist" : "Hist", ALIGN_LEFT, 0, true},
+	size_t count = runs_shown(source);
+	diff_add_run_column(
+		table, (struct column){run ? "New Stddev" : "Stddev", ALIGN_RIGHT, 0, run == 0},
+		run, count);
+	diff_add_run_column(table, (struct column){run ? "New Hist" : "Hist", ALIGN_LEFT, 0, false},
 			    run, count);
 }
 
@@ -264,50 +301,40 @@ static void add_cycle_cells(struct table *table, const struct block_table *sourc
 		add_spread(table, source, row, run);
 }
 
-static void add_heading(struct table *table, const struct block_owner *owner)
-{
-	table_number(table, "%.2f%%", owner->hits);
-	table_style(table, STYLE_HEADING);
-	table_name(table, arena_printf(&table->arena, "%s (%s)", owner->display, owner->dso));
-	table_style(table, STYLE_HEADING);
-	while (table->cells.count % table->columns.count)
-		table_printf(table, "%s", "");
-}
-
 /* With a separator every row names its function, since a script reads a line at a time. */
-void block_table_of_cycles(const struct block_table *source, struct table *table)
+const char *const *block_table_of_cycles(const struct block_table *source, struct table *table)
 {
 	bool counts = shows_counts(source), later_ranges = shows_later_ranges(source);
 	bool flat = source->layout->separator != NULL;
-	table_add_column(table, (struct column){.title = "Function Hits", .align = ALIGN_RIGHT});
-	table_add_column(table, (struct column){"[Program Block Range]", ALIGN_LEFT,
-						NARROWEST_RANGE, false});
+	size_t width = end_width(source, BESIDE_RANGE_OF_CYCLES);
+	if (flat)
+		table_add_column(table, (struct column){.title = "Function Hits"});
+	table_add_column(table, (struct column){.title = "[Program Block Range]"});
 	add_cycle_columns(table, source, counts);
 	if (later_ranges)
 		add_later_range_columns(table, source);
 	if (flat)
 		add_name_columns(table);
 
+	const char **headings = ARENA_NEW(&table->arena, const char *, source->rows->count);
 	struct block_owner previous = {0};
 	for (size_t i = 0; i < source->rows->count; i++) {
 		const struct comparison_row *row = source->rows->items[i];
 		struct block_owner owner = block_owner_of(source->comparison, row);
-		if (!flat && !block_owners_equal(&owner, &previous))
-			add_heading(table, &owner);
+		if (!block_owners_equal(&owner, &previous))
+			headings[i] = arena_printf(&table->arena, "%.2f%% %s (%s)", owner.hits,
+						   owner.display, owner.dso);
 		previous = owner;
 		if (flat)
 			table_number(table, "%.2f%%", owner.hits);
-		else
-			table_printf(table, "%s", "");
-		table_name(table,
-			   arena_printf(&table->arena, "%s%s", flat ? "" : "  ",
-					first_range(&table->arena, source->comparison, row)));
+		table_name(table, range_of(&table->arena, first_block(source, row), width));
 		add_cycle_cells(table, source, row, counts);
 		if (later_ranges)
-			add_later_ranges(table, source, row);
+			add_later_ranges(table, source, row, width);
 		if (flat) {
 			table_name(table, owner.dso);
 			table_name(table, owner.display);
 		}
 	}
+	return headings;
 }

@@ -8,10 +8,11 @@ struct block_table {
 	const row_vec *rows;
 	const struct diff_layout *layout;
 	size_t from, to; /* the later runs that it shows: from <= run < to */
+	size_t width;	 /* of the output, or 0 */
 };
 
 /* A row for each block, with its share of the sampled cycles. `table` is zeroed. */
 void block_table_of_shares(const struct block_table *source, struct table *table);
 
-/* Blocks under their functions, with their cycles. The rows are grouped. */
-void block_table_of_cycles(const struct block_table *source, struct table *table);
+/* Blocks with their cycles. The rows are grouped. Returns their headings, which `table` owns. */
+const char *const *block_table_of_cycles(const struct block_table *source, struct table *table);

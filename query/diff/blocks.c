@@ -23,17 +23,22 @@ static void print_opening(const struct comparison *comparison, const struct diff
 static void print_tables(const struct comparison *comparison, const row_vec *rows, bool by_function,
 			 const struct diff_layout *layout, struct output *out)
 {
-	size_t step = out->width && !layout->separator ? 1 : comparison->run_count - 1;
+	size_t width = layout->separator ? 0 : out->width;
+	size_t step = width ? 1 : comparison->run_count - 1;
 	for (size_t run = 1; run < comparison->run_count; run += step) {
-		struct block_table source = {comparison, rows, layout, run, run + step};
+		struct block_table source = {comparison, rows, layout, run, run + step, width};
 		CLEANUP(table_free) struct table table = {0};
+		const char *const *headings = NULL;
 		if (by_function)
-			block_table_of_cycles(&source, &table);
+			headings = block_table_of_cycles(&source, &table);
 		else
 			block_table_of_shares(&source, &table);
 		if (run > 1)
 			output_end_line(out);
-		diff_print_table(&table, layout, out);
+		if (step + 1 < comparison->run_count && !layout->quiet)
+			output_printf(out, "# [%zu] %s against the baseline\n", run,
+				      comparison->views[run]->run->tag);
+		diff_print_table(&table, headings, layout, out);
 	}
 }
 

@@ -37,9 +37,9 @@ static void add_text_columns(struct table *table, const struct overhead *overhea
 	static const char *const compute_titles[] = {"Delta Abs", "Delta", "Ratio",
 						     "Weighted diff"};
 	static const struct column key_columns[KEY_COUNT] = {
-		{"Shared Object", ALIGN_LEFT, NARROWEST_DSO, true},
-		{"Symbol", ALIGN_LEFT, NARROWEST_NAME, true},
-		{"Source:Line", ALIGN_LEFT, NARROWEST_NAME, true},
+		{"Shared Object", ALIGN_LEFT, NARROWEST_DSO, false},
+		{"Symbol", ALIGN_LEFT, NARROWEST_NAME, false},
+		{"Source:Line", ALIGN_LEFT, NARROWEST_NAME, false},
 	};
 	const struct overhead_options *options = &overhead->options;
 	add_figure_column(table, overhead, "Baseline", 0);
@@ -54,8 +54,11 @@ static void add_text_columns(struct table *table, const struct overhead *overhea
 		if (!layout->separator)
 			add_verdict_column(table, overhead, run);
 	}
-	for (size_t i = 0; i < options->key_count; i++)
-		table_add_column(table, key_columns[options->keys[i]]);
+	for (size_t i = 0; i < options->key_count; i++) {
+		struct column column = key_columns[options->keys[i]];
+		column.may_wrap = i == 0;
+		table_add_column(table, column);
+	}
 	for (size_t run = 1; layout->separator && run < overhead->run_count; run++)
 		add_verdict_column(table, overhead, run);
 }
@@ -154,11 +157,9 @@ static void print_opening(const struct overhead *overhead, const struct diff_lay
 {
 	bool repeated = false;
 	diff_print_runs(overhead->views, overhead->run_count, out);
-	for (size_t run = 0; run < overhead->run_count; run++) {
+	diff_print_scalings(overhead->scalings, overhead->run_count, out);
+	for (size_t run = 0; run < overhead->run_count; run++)
 		repeated |= overhead->views[run]->recording_count > 1;
-		if (run)
-			diff_print_scaling(&overhead->scalings[run], run, overhead->run_count, out);
-	}
 	if (repeated && (layout->periods || layout->formulas || !is_delta(overhead)))
 		output_paragraph(out, "# ", "Periods are means over each run's recordings.");
 	if (overhead->baseline_total != overhead->totals[0])
@@ -182,7 +183,7 @@ static void print_text(const struct overhead *overhead, const struct diff_layout
 		add_text_row(&table, overhead, &overhead->rows[i], layout);
 	if (!layout->quiet)
 		print_opening(overhead, layout, out);
-	diff_print_table(&table, layout, out);
+	diff_print_table(&table, NULL, layout, out);
 	if (!layout->quiet)
 		diff_print_left_out(overhead->left_out, out);
 }

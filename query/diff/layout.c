@@ -5,6 +5,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "query/diff/folded_table.h"
+
 static const char *describe_run(struct arena *arena, const struct view *view, bool with_event)
 {
 	const char *size = arena_printf(arena, "%" PRIu64 " sample%s", view->samples,
@@ -39,12 +41,30 @@ static const char *step_prefix(struct arena *arena, size_t run, size_t run_count
 	return run_count > 2 ? arena_printf(arena, "# [%zu] ", run) : "# ";
 }
 
-void diff_print_scaling(const struct scaling *scaling, size_t run, size_t run_count,
-			struct output *out)
+static bool all_have_note(const struct scaling *scalings, size_t count, const char *note)
+{
+	for (size_t run = 1; run < count; run++) {
+		size_t at = 0;
+		while (at < scalings[run].note_count && strcmp(scalings[run].notes[at], note) != 0)
+			at++;
+		if (at == scalings[run].note_count)
+			return false;
+	}
+	return true;
+}
+
+void diff_print_scalings(const struct scaling *scalings, size_t count, struct output *out)
 {
 	CLEANUP(arena_free) struct arena arena = {0};
-	for (size_t i = 0; i < scaling->note_count; i++)
-		output_paragraph(out, step_prefix(&arena, run, run_count), "%s", scaling->notes[i]);
+	for (size_t run = 1; run < count; run++)
+		for (size_t i = 0; i < scalings[run].note_count; i++)
+			if (!all_have_note(scalings, count, scalings[run].notes[i]))
+				output_paragraph(out, step_prefix(&arena, run, count), "%s",
+						 scalings[run].notes[i]);
+	for (size_t i = 0; i < scalings[1].note_count; i++)
+		if (all_have_note(scalings, count, scalings[1].notes[i]))
+			output_paragraph(out, "# ", "%s", scalings[1].notes[i]);
+	output_paragraph(out, "# ", "A verdict is on a row's scaled events, not on its share.");
 }
 
 static const char *share_text(struct arena *arena, double share)
@@ -56,17 +76,19 @@ void diff_print_opening(const struct comparison *comparison, struct output *out)
 {
 	CLEANUP(arena_free) struct arena arena = {0};
 	size_t count = comparison->run_count;
+	struct scaling *scalings = ARENA_NEW(&arena, struct scaling, count);
 	diff_print_runs(comparison->views, count, out);
 	for (size_t run = 1; run < count; run++) {
 		const struct comparison_step *step = &comparison->steps[run];
 		output_paragraph(out, step_prefix(&arena, run, count),
-				 "Paired: %s of the old run's %s, and %s of the new run's.",
+				 "Paired: %s of the old %s, and %s of the new.",
 				 share_text(&arena, step->paired[SIDE_OLD]),
 				 comparison->subject == SUBJECT_CHAINS ? "chained hits"
 								       : "hits in blocks",
 				 share_text(&arena, step->paired[SIDE_NEW]));
-		diff_print_scaling(&step->scaling, run, count, out);
+		scalings[run] = step->scaling;
 	}
+	diff_print_scalings(scalings, count, out);
 }
 
 void diff_print_missing_cycles(const struct comparison *comparison, struct output *out)
@@ -96,14 +118,15 @@ void diff_print_left_out(size_t count, struct output *out)
 	output_end_line(out);
 }
 
-void diff_print_table(struct table *table, const struct diff_layout *layout, struct output *out)
+void diff_print_table(struct table *table, const char *const *headings,
+		      const struct diff_layout *layout, struct output *out)
 {
 	table->no_header = layout->quiet;
 	table->header_prefix = "# ";
 	if (layout->separator)
 		table_print_separated(table, layout->separator, out);
 	else
-		table_print(table, out);
+		folded_table_print(table, headings, out);
 }
 
 void diff_add_run_column(struct table *table, struct column column, size_t run, size_t run_count)

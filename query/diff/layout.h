@@ -19,9 +19,8 @@ struct diff_layout {
 /* The event's name, then the runs; three or more get a legend with their indices. */
 void diff_print_runs(const struct view *const *views, size_t count, struct output *out);
 
-/* How a later run was scaled to the first, and what its verdicts cover. */
-void diff_print_scaling(const struct scaling *scaling, size_t run, size_t run_count,
-			struct output *out);
+/* How each later run was scaled to the first, and what verdicts cover. One scaling per run. */
+void diff_print_scalings(const struct scaling *scalings, size_t count, struct output *out);
 
 /* The runs, the share of each that was paired, and the scaling. */
 void diff_print_opening(const struct comparison *comparison, struct output *out);
@@ -32,8 +31,9 @@ void diff_print_missing_cycles(const struct comparison *comparison, struct outpu
 /* Says how many rows --top left out, if any. */
 void diff_print_left_out(size_t count, struct output *out);
 
-/* Prints a table as text, with perf's "# " before its titles. */
-void diff_print_table(struct table *table, const struct diff_layout *layout, struct output *out);
+/* Prints a table as text, with perf's "# " before its titles. For `headings` see folded_table.h. */
+void diff_print_table(struct table *table, const char *const *headings,
+		      const struct diff_layout *layout, struct output *out);
 
 /* Adds a text column of one run, which with three or more runs is called "TITLE/INDEX". */
 void diff_add_run_column(struct table *table, struct column column, size_t run, size_t run_count);

@@ -9,7 +9,9 @@
 #include "query/diff/chain_columns.h"
 #include "query/diff/paired_rows.h"
 
-enum { MOST_MOVERS = 5, MOST_EDITS = 8, MOST_IDS = 3, HIGH_UNCHAINED = 10, SHORTEST_CUT = 16 };
+enum { MOST_MOVERS = 5, MOST_EDITS = 8, MOST_IDS = 3, SHORTEST_CUT = 16 };
+/* In percent of a run. */
+enum { HIGH_UNCHAINED = 10, NOTABLE_CHANGE = 1 };
 
 enum section {
 	SECTION_MATCHED,
@@ -185,7 +187,8 @@ static void print_ids(struct printer *printer, const struct comparison_row *row,
 static void print_growth(struct printer *printer, const struct comparison_row *row, size_t run)
 {
 	const struct verdict *verdict = &row->cells[run].verdict;
-	if (!verdict->significant)
+	double change = row->cells[run].members.amount.hits - row->cells[0].members.amount.hits;
+	if (!verdict->significant && fabs(change) < NOTABLE_CHANGE)
 		return;
 	double old = timing_mean(&row->cells[0].members.amount.cycles);
 	double new = timing_mean(&row->cells[run].members.amount.cycles);
