@@ -205,6 +205,7 @@ struct error *database_open(const char *dir, enum database_use use, struct warni
 {
 	if (!*dir)
 		return error_new("--db: the path is empty; name a directory");
+	guard_install();
 	struct database *database = xcalloc(1, sizeof *database);
 	directory_init(&database->directory, dir);
 	struct error *error = directory_attach(&database->directory,
@@ -246,8 +247,13 @@ static MDB_val key_value(const struct key *key)
 static void do_seek(void *context)
 {
 	struct call *call = context;
+	struct database *database = call->database;
 	MDB_val key = key_value(call->key), value;
-	call->status = mdb_cursor_get(call->database->cursor, &key, &value, MDB_SET_RANGE);
+	/* From the root, or what a damaged tree gives would depend on what was sought before. */
+	if (!database->writing)
+		call->status = mdb_cursor_renew(database->txn, database->cursor);
+	if (!call->status)
+		call->status = mdb_cursor_get(database->cursor, &key, &value, MDB_SET_RANGE);
 	if (call->status)
 		return;
 	call->found->size = (uint8_t)MIN(key.mv_size, KEY_MAX_SIZE);

@@ -40,13 +40,20 @@ struct error *edit_has(struct store *store, const struct key *key, bool *ret)
 	return NULL;
 }
 
+struct error *edit_put(struct store *store, const struct key *key, const struct buffer *record)
+{
+	struct key place;
+	TRY(shelf_locate(&store->shelf, store->database, key, &place));
+	return database_put(store->database, &place, record);
+}
+
 static struct error *put_payload(struct store *store, struct key key)
 {
 	if (store->payload.size > RECORD_MAX_PAYLOAD)
 		return error_new("%s: %s would take over 1 GiB; start another database", store->dir,
 				 key_describe(&key));
 	record_seal(&key, store->payload.data, store->payload.size, &store->record);
-	return database_put(store->database, &key, &store->record);
+	return edit_put(store, &key, &store->record);
 }
 
 struct error *edit_write_header(struct store *store, struct catalog_entry *entry,
@@ -196,22 +203,21 @@ static struct error *sweep(struct store *store)
 		if (damage)
 			return NULL;
 	}
-	for (struct key from = {.size = 1};;) {
+	for (struct key from = {.size = 1};; from = key_after(&key)) {
 		TRY(database_seek(store->database, &from, &key, NULL));
 		if (!key.size)
 			return NULL;
 		if (key.size == KEY_MAX_SIZE)
 			return store_malformed(store, key);
-		if (map_get(&used, mark_of(&key)) == NO_INDEX)
+		struct key record = shelf_record_key(&key);
+		if (map_get(&used, mark_of(&record)) == NO_INDEX)
 			TRY(database_delete(store->database, &key));
-		from = key;
-		from.bytes[from.size++] = 0;
 	}
 }
 
 static struct error *reread_catalog(struct store *store)
 {
-	store->has_catalog = false;
+	store_forget(store);
 	TRY(store_need_catalog(store));
 	return store_need_known_format(store);
 }
@@ -258,8 +264,10 @@ static struct error *check_pages(struct store *store, const struct edit *edit)
 		return database_check(store->database, NULL, 0);
 	TRY(store_need_catalog(store));
 	AUTO_FREE key_vec keys = {0};
-	for (size_t i = 0; edit->keys && i < edit->keys->count; i++)
-		vec_push(&keys, edit->keys->items[i]);
+	vec_extend_to(&keys, edit->keys ? edit->keys->count : 0);
+	for (size_t i = 0; i < keys.count; i++)
+		TRY(shelf_locate(&store->shelf, store->database, &edit->keys->items[i],
+				 &keys.items[i]));
 	const struct catalog_entry *entry = catalog_find(&store->catalog, edit->tag);
 	vec_push(&keys, entry ? run_key(entry->sequence, entry->header)
 			      : run_key(store->catalog.last_sequence + 1, 0));
@@ -274,6 +282,6 @@ struct error *edit_commit(struct store *store, const struct edit *edit)
 	struct commit commit = {store, edit};
 	struct change change = {apply_edit, confirm_edit, &commit, edit->bytes};
 	struct error *error = database_change(store->database, &change);
-	store->has_catalog = false;
+	store_forget(store);
 	return error;
 }

@@ -30,6 +30,9 @@ recording_code_keys(struct store *store, const struct stored_recording *recordin
 
 /* The rest is for `apply`. */
 
+[[nodiscard]] struct error *edit_put(struct store *store, const struct key *key,
+				     const struct buffer *record);
+
 /* Fails for a tag that is not allowed. */
 [[nodiscard]] struct error *tag_check(const char *tag);
 struct error *tag_taken(const struct store *store, const char *tag);

@@ -1,7 +1,6 @@
 /* Signal handlers that jump out of a guarded call. Signals are process-wide, hence the statics. */
 #include "store/guard.h"
 
-#include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
 
@@ -9,7 +8,6 @@
 
 static const int fault_signals[] = {SIGSEGV, SIGBUS, SIGFPE};
 static struct sigaction earlier_actions[ARRAY_COUNT(fault_signals)];
-static pthread_once_t installed = PTHREAD_ONCE_INIT;
 static _Thread_local sigjmp_buf *volatile way_out;
 
 void guard_escape(void)
@@ -32,20 +30,23 @@ static void on_fault(int number, siginfo_t *info, void *machine)
 		raise(number);
 }
 
-static void install(void)
+void guard_install(void)
 {
 	/* With SA_NODEFER no signal mask needs saving, which would cost a system call per look-up.
 	 */
 	struct sigaction action = {.sa_sigaction = on_fault,
 				   .sa_flags = SA_SIGINFO | SA_NODEFER | SA_ONSTACK};
-	for (size_t i = 0; i < ARRAY_COUNT(fault_signals); i++)
-		sigaction(fault_signals[i], &action, &earlier_actions[i]);
+	for (size_t i = 0; i < ARRAY_COUNT(fault_signals); i++) {
+		struct sigaction earlier;
+		if (sigaction(fault_signals[i], &action, &earlier) == 0 &&
+		    earlier.sa_sigaction != on_fault)
+			earlier_actions[i] = earlier;
+	}
 	signal(SIGXFSZ, SIG_IGN);
 }
 
 bool guard_call(void (*work)(void *context), void *context)
 {
-	pthread_once(&installed, install);
 	sigjmp_buf here;
 	sigjmp_buf *outer = way_out;
 	if (sigsetjmp(here, 0)) {

@@ -4,11 +4,13 @@
 #include <stdbool.h>
 
 /*
- * Calls `work`, and returns false if SIGSEGV, SIGBUS, SIGFPE or guard_escape() cut it short.
- * Nothing in it is cleaned up then. Faults outside a guard go to whoever handled them before.
- *
- * The first call also ignores SIGXFSZ, so that a write past `ulimit -f` is an error like any other.
+ * Takes over SIGSEGV, SIGBUS and SIGFPE, unless it has them already. Faults outside a guard go to
+ * whoever handled them before. It also ignores SIGXFSZ, so that a write past `ulimit -f` is an
+ * error like any other.
  */
+void guard_install(void);
+
+/* Calls `work`. Returns false if a fault or guard_escape() cut it short, with no cleanup. */
 [[nodiscard]] bool guard_call(void (*work)(void *context), void *context);
 
 /* Leaves this thread's guard_call(). Returns only if there is none. */

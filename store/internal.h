@@ -6,6 +6,7 @@
 #include "store/database.h"
 #include "store/header.h"
 #include "store/salvage.h"
+#include "store/shelf.h"
 #include "store/store.h"
 #include "store/table_codec.h"
 
@@ -15,6 +16,7 @@ struct store {
 	struct warnings *warnings;
 	struct catalog catalog; /* of the snapshot, or of the change under way */
 	bool has_catalog, has_salvage;
+	struct shelf shelf;
 	bool salvaging; /* reads go to `salvage`, not to LMDB */
 	struct salvage salvage;
 	struct buffer record, payload; /* of the latest read */
@@ -27,12 +29,14 @@ struct store {
 [[nodiscard]] struct error *store_attach(const char *dir, enum database_use use, bool may_create,
 					 struct warnings *warnings, struct store **ret);
 [[nodiscard]] struct error *store_need_catalog(struct store *store);
+/* Forgets what was read in the transaction before. */
+void store_forget(struct store *store);
 /* Fails for a format that this program would lose parts of by changing or copying it. */
 [[nodiscard]] struct error *store_need_known_format(const struct store *store);
 [[nodiscard]] struct error *store_find(struct store *store, const char *tag,
 				       struct catalog_entry **ret);
 
-/* Sets `*found` as database_seek() does, and `store->record`. */
+/* Sets `*found` as database_seek() does, and `store->record`. A function must be sought exactly. */
 [[nodiscard]] struct error *store_seek(struct store *store, const struct key *from,
 				       struct key *found);
 /* Sets `store->record` and `store->payload`. A key that is missing is damage. */

@@ -93,7 +93,7 @@ static struct error *put_record(struct store *into, struct store *from, const st
 		return NULL;
 	if (!record_is_sound_for(key, &from->record))
 		return store_malformed(from, *key);
-	return database_put(into->database, key, &from->record);
+	return edit_put(into, key, &from->record);
 }
 
 static struct error *copy_record(struct store *into, struct store *from, const struct key *key)

@@ -166,7 +166,7 @@ static struct error *apply_put(struct store *store, void *context)
 		if (!pending->record.size)
 			record_seal(&pending->key, pending->payload, pending->size,
 				    &pending->record);
-		TRY(database_put(store->database, &pending->key, &pending->record));
+		TRY(edit_put(store, &pending->key, &pending->record));
 	}
 	return NULL;
 }

@@ -60,6 +60,14 @@ struct key chunk_key(uint64_t event_hash, uint64_t last_id)
 	return with_number(event_key(event_hash, PART_CHAINS), last_id);
 }
 
+struct key key_after(const struct key *key)
+{
+	assert(key->size < KEY_MAX_SIZE);
+	struct key after = *key;
+	after.bytes[after.size++] = 0;
+	return after;
+}
+
 uint64_t key_last_number(const struct key *key)
 {
 	uint64_t big_endian = 0;

@@ -38,6 +38,8 @@ struct key source_key(uint64_t hash);
 struct key event_key(uint64_t hash, enum event_part part);
 struct key chunk_key(uint64_t event_hash, uint64_t last_id);
 
+/* The least key that is greater. `key` is shorter than KEY_MAX_SIZE. */
+struct key key_after(const struct key *key);
 /* The number in a key's last eight bytes. */
 uint64_t key_last_number(const struct key *key);
 /* LMDB's order, on two `struct key`. */

@@ -48,6 +48,7 @@ void store_close(struct store *store)
 		return;
 	database_close(store->database);
 	catalog_free(&store->catalog);
+	shelf_free(&store->shelf);
 	salvage_free(&store->salvage);
 	buffer_free(&store->record);
 	buffer_free(&store->payload);
@@ -58,8 +59,13 @@ void store_close(struct store *store)
 
 struct error *store_seek(struct store *store, const struct key *from, struct key *found)
 {
-	if (!store->salvaging)
-		return database_seek(store->database, from, found, &store->record);
+	if (!store->salvaging) {
+		struct key place, filed = {0};
+		TRY(shelf_locate(&store->shelf, store->database, from, &place));
+		TRY(database_seek(store->database, &place, &filed, &store->record));
+		*found = shelf_record_key(&filed);
+		return NULL;
+	}
 	size_t index = salvage_find(&store->salvage, from);
 	found->size = 0;
 	if (index < store->salvage.records.count) {
@@ -118,7 +124,7 @@ static struct error *read_catalog(struct store *store)
 		store->catalog.read_version = store->catalog.write_version = FORMAT_VERSION;
 		return NULL;
 	}
-	if (!is_there && is_foreign(store))
+	if (!record_is_sound_for(&key, &store->record) && is_foreign(store))
 		return error_new(
 			"%s: an LMDB database, but not one of hsdb's; give another with --db",
 			store->dir);
@@ -139,6 +145,12 @@ struct error *store_need_catalog(struct store *store)
 		TRY(read_catalog(store));
 	store->has_catalog = true;
 	return NULL;
+}
+
+void store_forget(struct store *store)
+{
+	store->has_catalog = false;
+	shelf_free(&store->shelf);
 }
 
 struct error *store_need_known_format(const struct store *store)

@@ -261,7 +261,7 @@ static void make_events(struct maker *maker, struct event_profile events[static 
 	event->taken.outcomes = make_outcomes(maker, event->branches);
 
 	events[1] = (struct event_profile){"cpu-clock", .frequency = 999};
-	make_spots(maker, &events[1], 5);
+	make_spots(maker, &events[1], rows ? 5 : 1);
 }
 
 struct run *seeded_run(struct run_recipe recipe)
