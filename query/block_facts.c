@@ -135,7 +135,8 @@ const char *branch_annotation(struct arena *arena, const struct branch_facts *fa
 	if (outcomes->cross_2m)
 		buffer_add_text(&words, " CROSS_2M");
 	if (outcomes->mispredicted)
-		buffer_printf(&words, " predicted:%.1f%%", outcomes_predicted(outcomes));
+		buffer_printf(&words, " predicted:%.1f%%",
+			      fmin(outcomes_predicted(outcomes), 99.9));
 	if (outcomes->aborted && facts->count)
 		buffer_printf(&words, " abort:%.1f%%",
 			      100 * (double)outcomes->aborted / (double)facts->count);

@@ -45,12 +45,17 @@ static double hits_between(const struct view *view, struct location start, uint6
 	return hits_of(view, events);
 }
 
-static const char *callee_of(const struct function *function, uint64_t address)
+/* Demangled, if the callee was sampled too. */
+static const char *callee_of(const struct module *module, const struct function *function,
+			     uint64_t address)
 {
 	size_t index = function_block_index(function, address);
 	bool ends_block = index < function->block_count &&
 			  function->address + function->blocks[index].last == address;
-	return ends_block ? function->blocks[index].callee : NULL;
+	if (!ends_block || !function->blocks[index].callee)
+		return NULL;
+	const struct function *callee = module_function_at(module, function->blocks[index].target);
+	return callee && callee->display ? callee->display : function->blocks[index].callee;
 }
 
 /* Fills in what the bytes at the instruction's address tell, and returns its kind. */
@@ -69,7 +74,7 @@ static enum branch_kind decode(struct lister *lister, const struct module *modul
 
 	listed->size = decoded.size;
 	listed->target = decoded.target;
-	listed->callee = decoded.target ? callee_of(function, listed->address) : NULL;
+	listed->callee = decoded.target ? callee_of(module, function, listed->address) : NULL;
 	CLEANUP(buffer_free) struct buffer text = {0};
 	disasm_text(*decoder, &code, &decoded, &text);
 	if (listed->callee)

@@ -49,6 +49,9 @@ static void print_branch(struct tree_printer *printer, const struct branch_node 
 	const char *annotation = branch_annotation(&arena, &node->facts);
 	size_t room = room_after(out, PERCENT_WIDTH + printer->margin.size, NARROWEST_LABEL);
 
+	from = fold_templates(&arena, from, room / 2);
+	to = fold_templates(&arena, to, room / 2);
+
 	print_within(out, STYLE_PLAIN, from, room);
 	size_t used = output_width_of(from), target = strlen(" -> ") + output_width_of(to);
 	if (used + target > room) {

@@ -12,7 +12,8 @@
 enum {
 	HIGH_UNCHAINED_PERCENT = 10,
 	INDENT = 4,
-	NARROWEST_SITES = 36, /* annotations get lines of their own before sites get narrower */
+	ANNOTATION_WIDTH = 44, /* of a long one */
+	NARROWEST_SITES = 44,  /* annotations get lines of their own before sites get narrower */
 	MAX_SITES = 2 * CHAIN_MAX_RANGES,
 };
 
@@ -24,7 +25,7 @@ struct chain_lines {
 };
 
 static struct chain_lines chain_lines_of(struct arena *arena, const struct report *report,
-					 const struct view_chain *chain)
+					 const struct view_chain *chain, size_t room)
 {
 	const struct view *view = report->view;
 	const struct view_path *path = &chain->paths[0];
@@ -34,7 +35,7 @@ static struct chain_lines chain_lines_of(struct arena *arena, const struct repor
 		struct site site = site_of_path(view, path, i);
 		const struct view_block *block =
 			&view->blocks[path->blocks[path->block_count - 1 - i / 2]];
-		lines.labels[i] = site_label(arena, &site);
+		lines.labels[i] = fold_templates(arena, site_label(arena, &site), room);
 		lines.annotations[i] =
 			report->verbose && i % 2 == 0 ? block_annotation(arena, view, block) : "";
 	}
@@ -51,7 +52,7 @@ static size_t sites_width(const struct chain_lines *lines, const struct output *
 			annotation = MAX(annotation, strlen(lines->annotations[i]) + 1);
 	}
 	size_t room = room_after(out, INDENT + annotation, 1);
-	if (room < NARROWEST_SITES)
+	if (room < MIN(widest, NARROWEST_SITES))
 		room = room_after(out, INDENT, 1);
 	return MIN(widest, room);
 }
@@ -94,7 +95,9 @@ static void print_chain(const struct report *report, const struct view_chain *ch
 	print_within(out, STYLE_DIM, chain_route(&arena, report->view, chain),
 		     room_after(out, strlen(title) + 2, 8));
 	output_end_line(out);
-	struct chain_lines lines = chain_lines_of(&arena, report, chain);
+	size_t room = report->verbose ? room_after(out, ANNOTATION_WIDTH, NARROWEST_SITES)
+				      : room_after(out, INDENT, 1);
+	struct chain_lines lines = chain_lines_of(&arena, report, chain, room);
 	print_sites(&lines, out);
 }
 

@@ -1,6 +1,7 @@
 /* Prints one run's hot functions, source lines and blocks. */
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "query/block_facts.h"
 #include "query/report/hot_rows.h"
@@ -10,6 +11,8 @@
 #include "query/row_json.h"
 #include "query/table.h"
 
+enum { RANGE_WIDTH = 42, WIDTH_FOR_SOURCE = 120 };
+
 static void add_figure_column(struct table *table, const char *title)
 {
 	table_add_column(table, (struct column){.title = title, .align = ALIGN_RIGHT});
@@ -18,6 +21,14 @@ static void add_figure_column(struct table *table, const char *title)
 static void add_name_column(struct table *table, const char *title, size_t min_width, bool may_wrap)
 {
 	table_add_column(table, (struct column){title, ALIGN_LEFT, min_width, may_wrap});
+}
+
+/* Adds a function's name, in a table whose other columns take about `others`. */
+static void add_symbol(struct table *table, const char *name, size_t others,
+		       const struct output *out)
+{
+	CLEANUP(arena_free) struct arena arena = {0};
+	table_name(table, fold_templates(&arena, name, room_after(out, others, 20)));
 }
 
 static void print_text_table(const struct table *table, size_t shown, size_t selected,
@@ -94,7 +105,7 @@ static void functions_text(const struct view *view, struct hot_rows rows, struct
 		if (has_chains)
 			table_number(&table, "%.2f%%", unchained_hits(view, function));
 		table_name(&table, function->dso);
-		table_name(&table, function->display);
+		add_symbol(&table, function->display, 48, out);
 	}
 	print_run_heading(view, out);
 	print_text_table(&table, rows.count, rows.selected, "functions", out);
@@ -164,7 +175,7 @@ static void lines_text(const struct view *view, const struct hot_lines *rows, st
 	for (size_t i = 0; i < rows->count; i++) {
 		const struct site *site = &rows->lines[i].site;
 		texts[i] = source_text_line(&sources, site->module, site->frame);
-		has_source |= texts[i] != NULL;
+		has_source |= texts[i] && (!out->width || out->width >= WIDTH_FOR_SOURCE);
 	}
 
 	CLEANUP(table_free) struct table table = {0};
@@ -174,13 +185,13 @@ static void lines_text(const struct view *view, const struct hot_lines *rows, st
 	add_name_column(&table, "Function", 20, false);
 	add_name_column(&table, "Shared Object", 13, false);
 	if (has_source)
-		add_name_column(&table, "Source", 40, true);
+		add_name_column(&table, "Source", 30, true);
 	for (size_t i = 0; i < rows->count; i++) {
 		const struct hot_line *line = &rows->lines[i];
 		table_number(&table, "%.2f%%", line->hits);
 		table_count(&table, line->samples);
 		table_name(&table, site_position(&sources.arena, &line->site));
-		table_name(&table, site_function(&line->site));
+		add_symbol(&table, site_function(&line->site), has_source ? 110 : 56, out);
 		table_name(&table, line->site.module->name);
 		if (has_source) {
 			table_name(&table, texts[i]);
@@ -259,12 +270,28 @@ static void blocks_csv(const struct view *view, struct hot_rows rows, struct out
 	table_print(&table, out);
 }
 
+/* "[div.c:39 -> div.c:42]". A terminal gets "[long_name.c:39 -> :42]" in place of a cut name. */
+static const char *range_text(struct arena *arena, const struct view_block *block,
+			      const struct output *out)
+{
+	struct site start = site_of_start(block), end = site_of_end(block);
+	const char *from = site_position(arena, &start), *to = site_position(arena, &end);
+	if (out->width && strlen(from) + strlen(to) + strlen("[ -> ]") > RANGE_WIDTH) {
+		const char *tail = strrchr(to, end.frame ? ':' : '+');
+		if (tail && strncmp(from, to, (size_t)(tail - to) + 1) == 0)
+			to = tail;
+		from = fold_templates(arena, from, RANGE_WIDTH / 2);
+		to = fold_templates(arena, to, RANGE_WIDTH / 2);
+	}
+	return arena_printf(arena, "[%s -> %s]", from, to);
+}
+
 static void add_block_row(struct table *table, const struct view *view,
-			  const struct view_block *block, double all_means)
+			  const struct view_block *block, double all_means,
+			  const struct output *out)
 {
 	CLEANUP(arena_free) struct arena arena = {0};
 	const struct range *range = &block->range;
-	struct site start = site_of_start(block), end = site_of_end(block);
 	table_number(table, "%.2f%%", block->amount.hits);
 	table_number(table, "%.2f%%", block->sampled_cycles);
 	table_printf(table, "%s", short_count(&arena, known(range->cycles.sum)));
@@ -274,9 +301,8 @@ static void add_block_row(struct table *table, const struct view *view,
 	table_number(table, "%.0f", known(range->instructions));
 	table_number(table, "%.2f", block_ipc(block));
 	table_number(table, "%.0f", known(block_basic_blocks(view, block)));
-	table_name(table, arena_printf(&arena, "[%s -> %s]", site_position(&arena, &start),
-				       site_position(&arena, &end)));
-	table_name(table, block->function ? block->function->display : NULL);
+	table_name(table, range_text(&arena, block, out));
+	add_symbol(table, block->function ? block->function->display : NULL, 130, out);
 	table_name(table, block->module->name);
 }
 
@@ -289,12 +315,12 @@ static void blocks_text(const struct view *view, struct hot_rows rows, struct ou
 	CLEANUP(table_free) struct table table = {0};
 	for (size_t i = 0; i < ARRAY_COUNT(figures); i++)
 		add_figure_column(&table, figures[i]);
-	add_name_column(&table, "[Program Block Range]", 36, true);
+	add_name_column(&table, "[Program Block Range]", RANGE_WIDTH, true);
 	add_name_column(&table, "Symbol", 18, true);
-	add_name_column(&table, "Shared Object", 13, true);
+	add_name_column(&table, "Shared Object", 10, true);
 	double all_means = sum_of_mean_cycles(view);
 	for (size_t i = 0; i < rows.count; i++)
-		add_block_row(&table, view, &view->blocks[rows.indices[i]], all_means);
+		add_block_row(&table, view, &view->blocks[rows.indices[i]], all_means, out);
 	print_run_heading(view, out);
 	print_cycles_note(view, out);
 	print_text_table(&table, rows.count, rows.selected, "blocks", out);

@@ -39,6 +39,19 @@ static void print_indented(struct output *out, enum style style, size_t indent, 
 	output_end_line(out);
 }
 
+/* As much of the start of a source line as fits. */
+static void print_start(struct output *out, const char *line, size_t room)
+{
+	if (output_width_of(line) <= room) {
+		output_printf(out, "%s", line);
+		return;
+	}
+	size_t length = MIN(room - strlen(".."), strlen(line));
+	while (length && (line[length] & 0xc0) == 0x80)
+		length--;
+	output_printf(out, "%.*s..", (int)length, line);
+}
+
 /* "div.c:42  flag = compute_flag();", after the inlined function's name where that changes. */
 static void print_source(struct printer *printer, const struct listed_instruction *instruction)
 {
@@ -63,8 +76,8 @@ static void print_source(struct printer *printer, const struct listed_instructio
 	print_within(out, STYLE_CHANGED, position, room_after(out, HITS_WIDTH, NARROWEST_NAME));
 	if (instruction->source) {
 		output_printf(out, "  ");
-		print_within(out, STYLE_PLAIN, instruction->source,
-			     room_after(out, HITS_WIDTH + output_width_of(position) + 2, 8));
+		print_start(out, instruction->source,
+			    room_after(out, HITS_WIDTH + output_width_of(position) + 2, 8));
 	}
 	output_end_line(out);
 }
@@ -85,6 +98,7 @@ static void print_instruction(struct printer *printer, const struct listed_instr
 	output_styled(out, STYLE_DIM, "%s", address);
 
 	size_t room = room_after(out, used, NARROWEST_NAME);
+	text = fold_templates(&printer->arena, text, room);
 	size_t width = MAX(output_width_of(text), INSTRUCTION_WIDTH);
 	output_cell(out, STYLE_PLAIN, text, MIN(width, room), ALIGN_LEFT);
 	if (*comment) {

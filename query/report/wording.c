@@ -3,6 +3,9 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
+
+#include "base/text.h"
 
 void print_run_heading(const struct view *view, struct output *out)
 {
@@ -74,8 +77,44 @@ size_t room_after(const struct output *out, size_t used, size_t least)
 	return out->width > used + least ? out->width - used : least;
 }
 
+/* The length of an operator or arrow at `at` whose "<" or ">" is no bracket, or 0. */
+static size_t operator_length(const char *at)
+{
+	static const char word[] = "operator";
+	if (text_starts_with(at, word))
+		return strlen(word) + strspn(at + strlen(word), "<=>-");
+	return text_starts_with(at, "->") ? 2 : 0;
+}
+
+static const char *fold_below(struct arena *arena, const char *text, size_t kept_depth)
+{
+	CLEANUP(buffer_free) struct buffer folded = {0};
+	size_t depth = 0;
+	for (const char *at = text; *at;) {
+		size_t length = operator_length(at);
+		if (!length && *at == '>' && depth)
+			depth--;
+		if (depth <= kept_depth)
+			buffer_add(&folded, at, MAX(length, 1));
+		if (!length && *at == '<' && depth++ == kept_depth)
+			buffer_add_text(&folded, "..");
+		at += MAX(length, 1);
+	}
+	return depth ? text : arena_strdup(arena, buffer_text(&folded));
+}
+
+const char *fold_templates(struct arena *arena, const char *text, size_t room)
+{
+	const char *folded = text;
+	for (size_t depth = 2; folded && depth-- && output_width_of(folded) > room;)
+		folded = fold_below(arena, text, depth);
+	return folded;
+}
+
 void print_within(struct output *out, enum style style, const char *text, size_t room)
 {
+	CLEANUP(arena_free) struct arena arena = {0};
+	text = fold_templates(&arena, text, room);
 	size_t width = output_width_of(text);
 	output_cell(out, style, text, MIN(width, room), ALIGN_LEFT);
 }

@@ -29,5 +29,8 @@ const char *amount_text(struct arena *arena, const struct view *view, const stru
 /* The columns that are left after `used`, but at least `least`; SIZE_MAX with no limit. */
 size_t room_after(const struct output *out, size_t used, size_t least);
 
-/* Prints `text` unpadded, and shortened if it is wider than `room`. */
+/* `text`, with "<..>" for inner or for all template arguments if it is wider than `room`. */
+const char *fold_templates(struct arena *arena, const char *text, size_t room);
+
+/* Prints names unpadded: folded, and then shortened, if they are wider than `room`. */
 void print_within(struct output *out, enum style style, const char *text, size_t room);
