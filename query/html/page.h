@@ -1,0 +1,31 @@
+/* `hsdb html`: a series of runs as one page that needs nothing but a browser. */
+#pragma once
+
+#include "query/html/series.h"
+#include "query/verdict.h"
+
+enum {
+	PAGE_MAX_RUNS = 200, /* every two runs are judged, so the work grows with the square */
+	PAGE_CHAINS = 300,
+	PAGE_BYTES = 4500 * 1000,
+};
+
+struct page_options {
+	const char *title;
+	struct selection selection;
+	size_t byte_limit; /* fewer chains than `top` are shown if that takes more; 0 for none */
+	enum scale_mode scale;
+	const char *const *notes; /* sentences on the runs that were left out */
+	size_t note_count;
+};
+
+struct page {
+	struct buffer html;
+	size_t chains, all_chains; /* on the page, and in the runs */
+};
+
+/* All the source's views must pass view_require_chains(). `*ret` starts zeroed. */
+[[nodiscard]] struct error *page_create(const struct run_source *source,
+					const struct page_options *options,
+					struct warnings *warnings, struct page *ret);
+void page_free(struct page *page);

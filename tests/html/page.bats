@@ -1,0 +1,75 @@
+#!/usr/bin/env bats
+# Drives the page of `hsdb html` in headless Chromium. The checks themselves are in checks.js.
+
+load ../cli/common
+load ../cli/flow
+
+HOSTILE='vec<T>::at</script><img src=x onerror=document.title=1><!--'
+
+# release TAG SED-SCRIPT ODD EVEN HELPER-CYCLES: a run of two recordings of an edited build.
+release() {
+	build_flow "s|helper|\"$HOSTILE\"|; s|^at_return:.*|& # </SCRIPT><b>bold</b>|; $2"
+	# The scripts of flow.bash name the function by its first name.
+	sed -i "s|vec<T>.*|helper|" labels
+	loop_script "$3" "$4" 1000 "$5" | record_flow one.data
+	loop_script "$(($3 + 20))" "$(($4 - 10))" 1000 "$5" | record_flow two.data
+	hsdb ingest one.data two.data --tag "$1" --meta 'note=<i>x</i>'
+}
+
+# v2 only gains a comment. v3 has an edit that makes the helper slower, and v4 takes it back.
+setup_file() {
+	common_setup
+	CHROMIUM=${CHROMIUM:-$(command -v chromium || command -v chromium-browser || true)}
+	export CHROMIUM HOSTILE
+	[[ $CHROMIUM ]] || skip "chromium is not on PATH, and CHROMIUM is not set"
+	local tags=(v1 v2 v3 'v4&<b>') old new
+	release v1 '' 1200 600 10
+	release v2 '1i # A comment.' 1200 600 10
+	release v3 '1i # A comment.
+		s/imul %edx, %edx/idiv %rcx/' 3600 1880 40
+	release "${tags[3]}" '' 1200 600 10
+	for new in 1 2 3; do
+		for ((old = 0; old < new; old++)); do
+			hsdb diff "${tags[old]}" "${tags[new]}" --stream --format json |
+				jq --arg old "${tags[old]}" --arg new "${tags[new]}" '{$old, $new, rows}'
+		done
+	done | jq -s --arg hostile "$HOSTILE" --argjson line "$(line at_return)" '{diffs: ., $hostile, $line}' >expected.json
+}
+
+setup() {
+	common_setup
+	cd "$BATS_FILE_TMPDIR" || return
+}
+
+# drive SUITE FRAGMENT [HTML-OPTION...]: appends checks.js to a page, opens it, and reads the result.
+drive() {
+	local page=$BATS_TEST_TMPDIR/page.html result flags=()
+	hsdb html -o "$page" "${@:3}"
+	{
+		echo "<script type=\"module\">const suite = \"$1\", expected = $(sed 's/</\\u003c/g' expected.json);"
+		sed 's,</,<\\/,g' "$ROOT/tests/html/checks.js"
+		echo '</script>'
+	} >>"$page"
+	((EUID)) || flags+=(--no-sandbox)
+	result=$(timeout 120 "$CHROMIUM" --headless --disable-gpu --disable-quic --no-first-run \
+		--disable-background-networking --disable-component-update --disable-sync "${flags[@]}" \
+		--user-data-dir="$BATS_TEST_TMPDIR/profile" --window-size=1280,900 \
+		--virtual-time-budget=20000 --dump-dom "file://$page$2" 2>"$BATS_TEST_TMPDIR/log" |
+		grep -o '<output id="result">[^<]*')
+	echo "$result"
+	[[ $result =~ \>passed\ [1-9][0-9]*\ checks$ ]]
+}
+
+@test "the overview, every two runs, the table, a chain, the keyboard and hostile names" {
+	drive whole ''
+}
+
+@test "a link opens a chain, and the page says what it left out" {
+	local id
+	id=$(hsdb report v3 --format json | jq -r '.chains[0].id')
+	drive link "#chain=${id:0:6}&old=v2&new=v3" --top 1
+}
+
+@test "one run alone" {
+	drive single '' v1
+}
