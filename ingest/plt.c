@@ -33,7 +33,7 @@ static bool accept(struct cursor *cur, const char *bytes)
 	return cur->left >= size && memcmp(cur->pos, bytes, size) == 0 && cursor_take(cur, size, 1);
 }
 
-/* What %ebx points to in i386 code. */
+/* What %ebx points to in i386 code, with every linker but mold. */
 static uint64_t i386_got(const struct elf_file *file)
 {
 	const struct elf_section *dynamic = elf_file_section_of_type(file, SHT_DYNAMIC);
@@ -50,7 +50,8 @@ static uint64_t i386_got(const struct elf_file *file)
 }
 
 /* [endbr] [mov $index, %r11d or %ecx] [bnd] jmp *slot. Returns its length, or 0. */
-static size_t decode_x86(const struct elf_file *file, struct code code, uint64_t *slot)
+static size_t decode_x86(const struct elf_file *file, uint64_t got, struct code code,
+			 uint64_t *slot)
 {
 	bool is_64 = file->header.e_machine == EM_X86_64;
 	struct cursor cur = cursor_over(code.bytes, code.size);
@@ -64,7 +65,7 @@ static size_t decode_x86(const struct elf_file *file, struct code code, uint64_t
 	uint32_t displacement = cursor_u32(&cur);
 	size_t length = code.size - cur.left;
 	*slot = is_64 ? code.address + length + (uint64_t)(int32_t)displacement
-		      : (uint32_t)(displacement + (from_ebx ? i386_got(file) : 0));
+		      : (uint32_t)(displacement + (from_ebx ? got : 0));
 	return cur.overrun ? 0 : length;
 }
 
@@ -82,7 +83,8 @@ static size_t decode_arm64(struct code code, uint64_t *slot)
 	return code.size - cur.left;
 }
 
-static void find_stubs(const struct elf_file *file, struct code section, stub_vec *stubs)
+static void find_stubs(const struct elf_file *file, uint64_t got, struct code section,
+		       stub_vec *stubs)
 {
 	bool is_arm64 = file->header.e_machine == EM_AARCH64;
 	size_t step = is_arm64 ? 4 : 8, longest = is_arm64 ? 24 : 16;
@@ -91,7 +93,7 @@ static void find_stubs(const struct elf_file *file, struct code section, stub_ve
 		struct stub stub = {.address = rest.address,
 				    .size = (uint32_t)MIN(rest.size, longest)};
 		size_t length = is_arm64 ? decode_arm64(rest, &stub.slot)
-					 : decode_x86(file, rest, &stub.slot);
+					 : decode_x86(file, got, rest, &stub.slot);
 		at += length ? (length + step - 1) / step * step : step;
 		if (!length)
 			continue;
@@ -198,38 +200,51 @@ static void name_ifuncs(const struct symbol_facts *facts, stub_vec *stubs)
 	}
 }
 
+/* Finds the stubs that have a relocation, if %ebx points to `got`. */
+static stub_vec read_stubs(const struct elf_file *file, uint64_t got)
+{
+	AUTO_FREE stub_vec all = {0};
+	for (size_t i = 0; i < file->sections.count; i++)
+		if (plt_is_section(file->sections.items[i].name))
+			find_stubs(file, got, file->sections.items[i].data, &all);
+	CLEANUP(map_free) struct map by_slot = {0};
+	for (uint32_t i = 0; i < all.count; i++)
+		map_put(&by_slot, all.items[i].slot, i);
+	for (size_t i = 0; all.count && i < file->sections.count; i++) {
+		const GElf_Shdr *header = &file->sections.items[i].header;
+		if (header->sh_flags & SHF_ALLOC &&
+		    (header->sh_type == SHT_RELA || header->sh_type == SHT_REL))
+			apply_relocations(file, &file->sections.items[i], &by_slot, &all);
+	}
+	stub_vec named = {0};
+	vec_for_each(stub, &all) {
+		const struct stub *relocated = &all.items[map_get(&by_slot, stub->slot)];
+		stub->name = relocated->name;
+		stub->resolver = relocated->resolver;
+		if (stub->name)
+			vec_push(&named, *stub);
+	}
+	return named;
+}
+
 void plt_add_stubs(const struct elf_file *file, struct arena *names, struct symbol_facts *facts)
 {
 	int machine = file->header.e_machine;
 	if (machine != EM_X86_64 && machine != EM_386 && machine != EM_AARCH64)
 		return;
-	AUTO_FREE stub_vec stubs = {0};
-	for (size_t i = 0; i < file->sections.count; i++) {
-		const struct elf_section *section = &file->sections.items[i];
-		if (plt_is_section(section->name))
-			find_stubs(file, section->data, &stubs);
-	}
-	if (!stubs.count)
-		return;
-	CLEANUP(map_free) struct map by_slot = {0};
-	for (uint32_t i = 0; i < stubs.count; i++)
-		map_put(&by_slot, stubs.items[i].slot, i);
-	for (size_t i = 0; i < file->sections.count; i++) {
-		const struct elf_section *section = &file->sections.items[i];
-		if (section->header.sh_flags & SHF_ALLOC &&
-		    (section->header.sh_type == SHT_RELA || section->header.sh_type == SHT_REL))
-			apply_relocations(file, section, &by_slot, &stubs);
-	}
-	name_ifuncs(facts, &stubs);
-	vec_for_each(stub, &stubs) {
-		const char *name = stubs.items[map_get(&by_slot, stub->slot)].name;
-		if (!name)
-			continue;
-		int length = (int)MIN(strcspn(name, "@"), INT_MAX / 2);
+	AUTO_FREE stub_vec usual = read_stubs(file, machine == EM_386 ? i386_got(file) : 0);
+	/* mold has %ebx point to .got. Only with the right base does every stub find its slot. */
+	const struct elf_section *got = machine == EM_386 ? elf_file_section(file, ".got") : NULL;
+	AUTO_FREE stub_vec molds = got ? read_stubs(file, got->header.sh_addr) : (stub_vec){0};
+	stub_vec *stubs = molds.count > usual.count ? &molds : &usual;
+	name_ifuncs(facts, stubs);
+	vec_for_each(stub, stubs) {
+		int length = (int)MIN(strcspn(stub->name, "@"), INT_MAX / 2);
 		vec_push(&facts->symbols,
-			 (struct raw_symbol){.address = stub->address,
-					     .name = arena_printf(names, "%.*s@plt", length, name),
-					     .size = stub->size,
-					     .is_plt = true});
+			 (struct raw_symbol){
+				 .address = stub->address,
+				 .name = arena_printf(names, "%.*s@plt", length, stub->name),
+				 .size = stub->size,
+				 .is_plt = true});
 	}
 }
