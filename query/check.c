@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "query/check/culprits.h"
+#include "query/check/edited_code.h"
 
 typedef VEC(struct finding) finding_vec;
 
@@ -24,6 +25,17 @@ static void judge_rows(struct check *check, enum scale_mode mode, struct ledger 
 	verdicts_judge_together(tables, count, mode, &check->arena);
 	check->scaling = *ledger->functions.table.scaling;
 	ledger_balance(ledger, &check->arena);
+}
+
+/* Lines are matched on the scale that the functions gave, and then all is judged as one report. */
+static void judge_edited_code(struct check *check, enum scale_mode mode, struct line_table *lines)
+{
+	const struct ledger *ledger = lines->ledger;
+	struct edited_code code = edited_code_of(lines, &check->arena);
+	const struct verdict_table tables[] = {ledger->functions.table, code.table};
+	verdicts_judge_together(tables, ARRAY_COUNT(tables), mode, &check->arena);
+	for (size_t row = 0; row < ledger->functions.table.count; row++)
+		ledger->functions.table.verdicts[row] = edited_code_verdict(&code, ledger, row);
 }
 
 static const struct view_function *most_grown_function(const struct ledger *ledger, uint32_t chain)
@@ -135,15 +147,17 @@ struct error *check_create(const struct view *old, const struct view *new,
 	};
 	TRY(pairing_create(old, new, &options->pairing, warnings, &check->pairing));
 	struct ledger ledger = {.views = {old, new}};
+	CLEANUP(line_table_free)
+	struct line_table lines = {.ledger = &ledger, .pairing = check->pairing};
 	judge_rows(check, options->scale, &ledger);
+	if (!check->has_chains)
+		judge_edited_code(check, options->scale, &lines);
 
 	AUTO_FREE finding_vec findings = {0};
 	collect(&ledger, SUBJECT_FUNCTIONS, options, &findings);
 	if (check->has_chains)
 		collect(&ledger, SUBJECT_CHAINS, options, &findings);
 	vec_sort(&findings, compare_findings);
-	CLEANUP(line_table_free)
-	struct line_table lines = {.ledger = &ledger, .pairing = check->pairing};
 	vec_for_each(finding, &findings) {
 		culprits_find(&lines, finding, &check->arena);
 		check->regression_count += finding->excuse == EXCUSE_NONE;

@@ -247,7 +247,8 @@ static void describe_subject(const struct view *view, uint32_t item, bool is_fun
 	struct arena *arena = &history->arena;
 	history->event = arena_strdup(arena, view->event);
 	if (is_function) {
-		history->symbol = arena_strdup(arena, view->functions[item].display);
+		const char *name = view->functions[item].display;
+		history->symbol = arena_strndup(arena, name, symbol_stem_length(name));
 		history->where = arena_strdup(arena, view->functions[item].dso);
 		return;
 	}

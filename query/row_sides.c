@@ -68,6 +68,6 @@ struct row_sides row_sides_of(struct pairing *pairing, const struct view *old,
 		.members = {before, after},
 		.table = {old, new, inputs, pairs->count,
 			  ARENA_NEW(arena, struct verdict, pairs->count),
-			  ARENA_NEW(arena, struct scaling, 1)},
+			  ARENA_NEW(arena, struct scaling, 1), false},
 	};
 }

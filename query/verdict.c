@@ -125,11 +125,12 @@ static const struct trial *trial_of(const struct trials *trials, size_t row)
 	return trials->of_row[row] == NO_INDEX ? NULL : &trials->list.items[trials->of_row[row]];
 }
 
-static void test_events(const struct verdict_table *table, struct arena *scratch,
-			struct trials *trials)
+/* `whole` is the table that tells how much work each recording did. */
+static void test_events(const struct verdict_table *table, const struct verdict_table *whole,
+			struct arena *scratch, struct trials *trials)
 {
-	struct run_shape old = shape_of(table, SIDE_OLD, scratch);
-	struct run_shape new = shape_of(table, SIDE_NEW, scratch);
+	struct run_shape old = shape_of(whole, SIDE_OLD, scratch);
+	struct run_shape new = shape_of(whole, SIDE_NEW, scratch);
 	double smaller_part = fmin(old.unit, new.unit) / (old.unit + new.unit);
 	double needed = fmax(VERDICT_MIN_SAMPLES, MIN_EXPECTED / smaller_part);
 	for (size_t i = 0; i < table->count; i++) {
@@ -277,8 +278,48 @@ static struct verdict decide(const struct verdict_table *table, const struct tab
 
 static bool can_take_scale(const struct verdict_table *table, const struct verdict_table *from)
 {
-	return table->old == from->old && table->new == from->new &&
-	       from->scaling->mode == SCALE_MEDIAN;
+	return table->is_detail || (table->old == from->old && table->new == from->new &&
+				    from->scaling->mode == SCALE_MEDIAN);
+}
+
+/*
+ * The largest p-values that are discoveries, for unedited and for edited rows. The edited ones,
+ * however few, get half of the rate: weights chosen without a look at the counts leave it intact.
+ */
+static void find_cutoffs(const struct verdict_table *tables, const struct table_trials *all,
+			 size_t count, double *cutoffs)
+{
+	VEC(double) chances[2] = {0};
+	for (size_t i = 0; i < count; i++) {
+		for (size_t row = 0; row < tables[i].count; row++) {
+			const struct trial *events = trial_of(&all[i].events, row);
+			const struct trial *cycles = trial_of(&all[i].cycles, row);
+			bool edited = tables[i].rows[row].edited;
+			if (events)
+				vec_push(&chances[edited], events->p);
+			/* A change too small to matter is no discovery, and must not ease others.
+			 */
+			if (cycles)
+				vec_push(&chances[edited],
+					 cycles_differ(cycles, 1) ? cycles->p : INFINITY);
+		}
+	}
+	double plain = (double)chances[0].count, edited = (double)chances[1].count;
+	double weights[2] = {1, 1};
+	if (edited > 0 && edited < plain) {
+		weights[0] = (plain + edited) / (2 * plain);
+		weights[1] = (plain + edited) / (2 * edited);
+	}
+	AUTO_FREE VEC(double) weighted = {0};
+	for (size_t i = 0; i < 2; i++) {
+		vec_for_each(chance, &chances[i])
+			vec_push(&weighted, *chance / weights[i]);
+		vec_free(&chances[i]);
+	}
+	double cutoff = discovery_cutoff(weighted.items, weighted.count, DISCOVERY_RATE);
+	/* Rounding must not lose the last discovery, and no weight makes a likely result one. */
+	for (size_t i = 0; i < 2; i++)
+		cutoffs[i] = fmin(cutoff * weights[i] * (1 + 1e-9), DISCOVERY_RATE);
 }
 
 void verdicts_judge_together(const struct verdict_table *tables, size_t count, enum scale_mode mode,
@@ -286,7 +327,6 @@ void verdicts_judge_together(const struct verdict_table *tables, size_t count, e
 {
 	CLEANUP(arena_free) struct arena scratch = {0};
 	struct table_trials *all = ARENA_NEW(&scratch, struct table_trials, count);
-	AUTO_FREE VEC(double) chances = {0};
 	for (size_t i = 0; i < count; i++) {
 		const struct verdict_table *table = &tables[i];
 		all[i].events.of_row = ARENA_NEW(&scratch, uint32_t, table->count);
@@ -296,17 +336,14 @@ void verdicts_judge_together(const struct verdict_table *tables, size_t count, e
 			*table->scaling = *tables[i - 1].scaling;
 		else
 			find_scale(table, mode, &all[i].cycles, arena);
-		test_events(table, &scratch, &all[i].events);
-		vec_for_each(trial, &all[i].events.list)
-			vec_push(&chances, trial->p);
-		/* A change too small to matter is no discovery, and must not ease the others'. */
-		vec_for_each(trial, &all[i].cycles.list)
-			vec_push(&chances, cycles_differ(trial, 1) ? trial->p : 1);
+		test_events(table, table->is_detail ? table - 1 : table, &scratch, &all[i].events);
 	}
-	double cutoff = discovery_cutoff(chances.items, chances.count, DISCOVERY_RATE);
+	double cutoffs[2];
+	find_cutoffs(tables, all, count, cutoffs);
 	for (size_t i = 0; i < count; i++) {
 		for (size_t row = 0; row < tables[i].count; row++)
-			tables[i].verdicts[row] = decide(&tables[i], &all[i], row, cutoff);
+			tables[i].verdicts[row] = decide(&tables[i], &all[i], row,
+							 cutoffs[tables[i].rows[row].edited]);
 		vec_free(&all[i].events.list);
 		vec_free(&all[i].cycles.list);
 	}
@@ -316,6 +353,6 @@ void verdicts_judge(const struct view *old, const struct view *new, enum scale_m
 		    const struct verdict_input *rows, size_t count, struct arena *arena,
 		    struct verdict *verdicts, struct scaling *scaling)
 {
-	struct verdict_table table = {old, new, rows, count, verdicts, scaling};
+	struct verdict_table table = {old, new, rows, count, verdicts, scaling, false};
 	verdicts_judge_together(&table, 1, mode, arena);
 }

@@ -45,7 +45,7 @@ struct scaling {
 /* A row's amounts. A side that does not have the row is NULL. */
 struct verdict_input {
 	const struct amount *old, *new;
-	bool edited; /* its source changed, so it is a poor guide to the scale */
+	bool edited; /* its source changed: it is a poor guide to the scale, and a suspect */
 	bool recut;  /* one execution means different things on the two sides */
 };
 
@@ -61,6 +61,8 @@ struct verdict_table {
 	size_t count;
 	struct verdict *verdicts;
 	struct scaling *scaling;
+	bool is_detail; /* its rows are parts of some rows of the table before, and share its scale
+			 */
 };
 
 /*

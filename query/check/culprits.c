@@ -48,8 +48,9 @@ static double charge_spots(struct inquiry *inquiry, struct location start, uint6
 		const struct view_spot *spot = &view->spots[i];
 		if (spot->spot.at.module != start.module || spot->spot.at.address > last)
 			break;
-		const struct code_line *line = line_table_find(
-			inquiry->table, function_site_at(spot->function, spot->spot.at.address));
+		const struct code_line *line =
+			line_table_find(inquiry->table, SIDE_NEW,
+					function_site_at(spot->function, spot->spot.at.address));
 		if (!line || line->cost <= 0)
 			continue;
 		double cost = inquiry->table->ledger->weights[SIDE_NEW] * (double)spot->spot.events;
@@ -69,7 +70,8 @@ static void examine_code(struct inquiry *inquiry, const struct function *functio
 	     row++) {
 		for (const struct frame *frame = function->rows[row].site; frame;
 		     frame = frame->caller) {
-			const struct code_line *line = line_table_find(inquiry->table, frame);
+			const struct code_line *line =
+				line_table_find(inquiry->table, SIDE_NEW, frame);
 			if (line && line->edited) {
 				struct suspect *suspect = suspect_of(inquiry, line);
 				suspect->block = fmax(suspect->block, growth);
@@ -135,7 +137,7 @@ static void examine_callers(struct inquiry *inquiry, const char *symbol)
 			if (!names_function(caller->blocks[j].callee, symbol))
 				continue;
 			const struct code_line *line = line_table_find(
-				inquiry->table,
+				inquiry->table, SIDE_NEW,
 				function_site_at(caller, caller->address + caller->blocks[j].last));
 			if (line && line->edited)
 				suspect_of(inquiry, line)->calls_it = true;

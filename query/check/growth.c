@@ -110,7 +110,7 @@ static void follow_calls(struct ledger *ledger)
 	const struct verdict *verdicts = ledger->functions.table.verdicts;
 	size_t count = ledger->functions.pairs->count;
 	for (size_t gainer = 0; gainer < count; gainer++) {
-		if (!verdicts[gainer].significant || verdicts[gainer].growth <= 0)
+		if (verdicts[gainer].kind == VERDICT_TOO_FEW || verdicts[gainer].growth <= 0)
 			continue;
 		for (size_t loser = 0; loser < count; loser++)
 			if (verdicts[loser].growth < 0 &&
@@ -204,22 +204,28 @@ static double functions_growth(const struct ledger *ledger, const bool *marked)
 	return sum;
 }
 
-/* The net change of the other paths through the marked functions that it may have traded with. */
-static double others_growth(const struct ledger *ledger, size_t row, bool *marked)
+/* Whether another path may have taken over what this row lost. A speed-up frees no executions. */
+static bool may_have_yielded(enum pair_status status, const struct verdict *verdict)
+{
+	if (status == PAIR_OLD_ONLY)
+		return true;
+	return verdict->events_differ && verdict->growth < 0 &&
+	       (status != PAIR_SAME || verdict->kind != VERDICT_FASTER);
+}
+
+/* What the paths through the marked functions have lost. Rare ones come and go, and are netted. */
+static double paths_loss(const struct ledger *ledger, bool *marked)
 {
 	const struct verdict *verdicts = ledger->chains.table.verdicts;
-	double sum = 0;
+	double common = 0, rare = 0;
 	for (size_t i = 0; i < ledger->chains.pairs->count; i++) {
 		enum pair_status status = ledger->chains.pairs->rows[i].status;
-		/* A speed-up of another path is no excuse: that took none of its executions. */
-		bool traded = status > PAIR_CHANGED ||
-			      (verdicts[i].events_differ &&
-			       (status != PAIR_SAME || verdicts[i].kind == VERDICT_LESS_OFTEN ||
-				verdicts[i].kind == VERDICT_COLDER));
-		if (i != row && traded && visit_functions(ledger, i, false, marked))
-			sum += verdicts[i].growth;
+		bool is_rare = status > PAIR_CHANGED && verdicts[i].kind == VERDICT_TOO_FEW;
+		if ((is_rare || may_have_yielded(status, &verdicts[i])) &&
+		    visit_functions(ledger, i, false, marked))
+			*(is_rare ? &rare : &common) -= verdicts[i].growth;
 	}
-	return sum;
+	return common + fmax(rare, 0);
 }
 
 enum excuse excuse_chain(const struct ledger *ledger, size_t row, double threshold)
@@ -234,6 +240,6 @@ enum excuse excuse_chain(const struct ledger *ledger, size_t row, double thresho
 	/* The very same path did grow. Only as the cheap way round a costly one is that no harm. */
 	if ((functions > 0 && functions >= threshold) || (same && functions >= 0))
 		return EXCUSE_NONE;
-	double net = verdict->growth + others_growth(ledger, row, marked);
+	double net = verdict->growth - paths_loss(ledger, marked);
 	return still_counts(verdict, net, threshold) ? EXCUSE_NONE : EXCUSE_REPLACES;
 }

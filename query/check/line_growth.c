@@ -1,7 +1,7 @@
 /* How much each source line of the new run has grown, although its number may have changed. */
 #include "query/check/line_growth.h"
 
-#include <math.h>
+#include <inttypes.h>
 
 #include "base/hash.h"
 #include "base/text.h"
@@ -95,6 +95,46 @@ static void list_lines(struct line_table *table, enum side side)
 	vec_sort(&table->lines[side], compare_lines);
 }
 
+/* Of several votes on one line, the smallest shift within the function wins. */
+static void pair_frames(struct line_table *table, const struct frame *old, const struct frame *new)
+{
+	for (; old && new; old = old->caller, new = new->caller) {
+		uint64_t routine = line_of(table, SIDE_NEW, new).routine;
+		if (line_of(table, SIDE_OLD, old).routine != routine)
+			return;
+		uint64_t key = hash_mix(routine, new->line);
+		int64_t unshifted = (int64_t) new->line - new->first_line + old->first_line;
+		uint32_t known = map_get(&table->old_numbers, key);
+		if (old->line != NO_INDEX &&
+		    (known == NO_INDEX ||
+		     imaxabs(old->line - unshifted) < imaxabs(known - unshifted)))
+			map_put(&table->old_numbers, key, old->line);
+	}
+}
+
+/* Chains that pair range for range show which line became which, even without source. */
+static void learn_from_chains(struct line_table *table)
+{
+	const struct pair_rows *pairs = table->ledger->chains.pairs;
+	const struct view *old = table->ledger->views[SIDE_OLD],
+			  *new = table->ledger->views[SIDE_NEW];
+	for (size_t i = 0; pairs && i < pairs->count; i++) {
+		const struct pair_row *row = &pairs->rows[i];
+		if (row->status > PAIR_MOVED || row->member_count[SIDE_OLD] != 1 ||
+		    row->member_count[SIDE_NEW] != 1)
+			continue;
+		const struct view_path *before = old->chains[row->members[SIDE_OLD][0]].paths;
+		const struct view_path *after = new->chains[row->members[SIDE_NEW][0]].paths;
+		for (size_t j = 0;
+		     before->block_count == after->block_count && j < after->block_count; j++) {
+			const struct view_block *was = &old->blocks[before->blocks[j]];
+			const struct view_block *is = &new->blocks[after->blocks[j]];
+			if (was->range.kind == is->range.kind && is->range.kind != BRANCH_JUMP)
+				pair_frames(table, was->end_site, is->end_site);
+		}
+	}
+}
+
 static const uint32_t *text_hash(const struct code_line *line)
 {
 	const struct source_file *source =
@@ -125,25 +165,37 @@ static struct routine_lines list_routine(struct line_table *table, enum side sid
 }
 
 /* What tells the lines of a function apart in both runs, from the best to the worst. */
-enum line_key { KEY_TEXT, KEY_RANK, KEY_OFFSET };
+enum line_key { KEY_TEXT, KEY_RANK, KEY_NUMBER };
 
-/* Maps each unedited line's key to its index. Returns the cost of the edited lines. */
-static double index_listing(const struct routine_lines *listing, enum line_key by, uint64_t *keys,
+/*
+ * Maps each unedited line's key to its index, and returns the cost of the edited lines. A line's
+ * old number is `shift` less than its own, until `old_numbers`, which may be NULL, knows better.
+ */
+static double index_listing(const struct routine_lines *listing, enum line_key by,
+			    const struct map *old_numbers, int64_t shift, uint64_t *keys,
 			    struct map *index)
 {
 	double edited = 0;
 	for (uint32_t i = 0; i < listing->count; i++) {
-		const struct code_line *line = &listing->lines[i];
+		struct code_line *line = &listing->lines[i];
+		line->settled = true;
+		line->key = line->routine;
+		uint32_t was = old_numbers ? map_get(old_numbers,
+						     hash_mix(line->routine, line->frame->line))
+					   : NO_INDEX;
+		if (was != NO_INDEX)
+			shift = (int64_t)line->frame->line - was;
 		if (line->edited) {
 			edited += line->cost;
 			continue;
 		}
 		keys[i] = by == KEY_TEXT   ? *text_hash(line)
 			  : by == KEY_RANK ? index->count
-					   : line->frame->line - line->frame->first_line;
+					   : (uint64_t)(line->frame->line - shift);
 		/* Lines with the same text go by their order. */
 		while (map_get_or_put(index, keys[i], i) != i)
 			keys[i] += (uint64_t)1 << 32;
+		line->key = hash_mix(line->routine, keys[i]);
 	}
 	return edited;
 }
@@ -154,12 +206,15 @@ static void settle_routine(struct line_table *table, uint64_t routine)
 	struct routine_lines new = list_routine(table, SIDE_NEW, routine);
 	enum line_key by = old.has_source && new.has_source ? KEY_TEXT
 			   : old.unedited == new.unedited   ? KEY_RANK
-							    : KEY_OFFSET;
+							    : KEY_NUMBER;
 	AUTO_FREE uint64_t *keys = xcalloc(MAX(old.count, new.count), sizeof *keys);
 	CLEANUP(map_free) struct map old_index = {0};
 	CLEANUP(map_free) struct map new_index = {0};
-	double old_edited = index_listing(&old, by, keys, &old_index);
-	double new_edited = index_listing(&new, by, keys, &new_index);
+	double old_edited = index_listing(&old, by, NULL, 0, keys, &old_index);
+	int64_t shift = old.count && new.count ? (int64_t) new.lines->frame->first_line -
+							 old.lines->frame->first_line
+					       : 0;
+	double new_edited = index_listing(&new, by, &table->old_numbers, shift, keys, &new_index);
 	for (size_t i = 0; i < new.count; i++) {
 		struct code_line *line = &new.lines[i];
 		uint32_t partner = line->edited ? NO_INDEX : map_get(&old_index, keys[i]);
@@ -167,24 +222,25 @@ static void settle_routine(struct line_table *table, uint64_t routine)
 		/* Which edited line became which is not known, so they share what theirs cost. */
 		if (line->edited && new_edited > 0)
 			line->growth -= old_edited * line->cost / new_edited;
-		line->settled = true;
 	}
 }
 
-const struct code_line *line_table_find(struct line_table *table, const struct frame *frame)
+const struct code_line *line_table_find(struct line_table *table, enum side side,
+					const struct frame *frame)
 {
 	if (!frame || !frame->line || !frame->file)
 		return NULL;
 	if (!table->is_built) {
 		find_renames(table);
+		learn_from_chains(table);
 		list_lines(table, SIDE_OLD);
 		list_lines(table, SIDE_NEW);
 		table->is_built = true;
 	}
-	struct code_line key = line_of(table, SIDE_NEW, frame);
-	const struct code_line *all = table->lines[SIDE_NEW].items;
-	size_t at = lower_bound(all, table->lines[SIDE_NEW].count, sizeof key, &key, compare_lines);
-	if (at == table->lines[SIDE_NEW].count || compare_lines(&all[at], &key))
+	struct code_line key = line_of(table, side, frame);
+	const struct code_line *all = table->lines[side].items;
+	size_t at = lower_bound(all, table->lines[side].count, sizeof key, &key, compare_lines);
+	if (at == table->lines[side].count || compare_lines(&all[at], &key))
 		return NULL;
 	if (!all[at].settled)
 		settle_routine(table, key.routine);
@@ -196,5 +252,6 @@ void line_table_free(struct line_table *table)
 	vec_free(&table->lines[SIDE_OLD]);
 	vec_free(&table->lines[SIDE_NEW]);
 	map_free(&table->renames);
+	map_free(&table->old_numbers);
 	source_text_free(&table->text);
 }

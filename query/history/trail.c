@@ -117,8 +117,10 @@ static void track_add_item(struct trail *trail, struct track *track, const struc
 	if (subject_of(trail) == SUBJECT_FUNCTIONS) {
 		track_add_module(trail, track, view->functions[item].module->key);
 		if (first) {
-			track->symbol = arena_strdup(&trail->arena, view->functions[item].display);
-			track->function = hash_text(track->symbol);
+			const char *name = view->functions[item].display;
+			track->symbol =
+				arena_strndup(&trail->arena, name, symbol_stem_length(name));
+			track->function = hash_text(name);
 		}
 		return;
 	}

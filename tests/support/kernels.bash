@@ -28,11 +28,15 @@ slow_down() {
 	sed "/^KERNEL $1(/,/^}/s|i < size; i++) {|&\n\t\tstate += state / divisor; /* PLANTED */|"
 }
 
-# shift_lines SEED: a comment after about every fourth statement, and one at the top.
+# shift_lines SEED: comments at each function's start, and after about every fourth statement.
 shift_lines() {
 	awk -v state="$1" '
-		NR == 1 { print "/* release " state " */" }
+		NR == 1 { opening = state % 7 }
 		{ print }
+		/^[{]$/ {
+			for (i = 0; i < opening; i++)
+				print "\t/* preamble " i " */"
+		}
 		/^\t.*[;{]$/ {
 			state = (state * 1103 + 12345) % 65521
 			if (state % 4 == 0)

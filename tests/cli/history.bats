@@ -1,0 +1,160 @@
+#!/usr/bin/env bats
+# hsdb history, on 12 releases of tests/programs/kernels.c. Each has its lines shifted; from the
+# eighth on scramble() divides, which tracesim makes 24 cycles or more; the tenth renames chase().
+# shellcheck disable=SC2016
+
+load common
+load ../support/kernels
+
+# record TAG BUILD SEED [INGEST-OPTION...]
+record() {
+	tracesim -f work -n 4000 -d 16 -s "$3" -o "$1.data" -- "$2/kernels" "$3" 1 24
+	hsdb ingest "$1.data" --tag "$1" "${@:4}" 2>/dev/null
+}
+
+# hottest RUN FUNCTION
+hottest() {
+	hsdb report "$1" -S "$2" --format json | jq -r '.chains[0].id'
+}
+
+use_empty_database() {
+	export HSDB_DB=$BATS_TEST_TMPDIR/db
+}
+
+release() {
+	if (($1 < 8)); then kernels; else kernels | slow_down scramble; fi |
+		if (($1 < 10)); then cat; else sed 's/\bchase\b/follow/'; fi | shift_lines "$1"
+}
+
+setup_file() {
+	[[ $(uname -m) == x86_64 ]] || skip "tracesim needs x86-64"
+	common_setup
+	local number
+	for number in {1..12}; do
+		release "$number" | build_kernels "build$number"
+		record "v$number" "build$number" "$number"
+	done
+}
+
+setup() {
+	common_setup
+	cd "$BATS_FILE_TMPDIR" || return
+}
+
+@test "from the first release's id there are 12 values and one change point, at the eighth" {
+	hsdb history "$(hottest v1 scramble)" --format json | holds '
+		([.runs[] | select(.id and .hits > 0)] | length) == 12 and ([.runs[].id] | unique | length) > 2 and
+		[.runs[] | select(.change_point).tag] == ["v8"] and .runs[0].status == "same" and
+		[.runs[] | select(.status == "changed").tag] == ["v8"] and
+		.runs[7].cycles - .runs[6].cycles >= 24 and .changes[0].verdict == "slower"'
+}
+
+@test "it ends with the sentence that names the release and the line" {
+	COLUMNS=80 run -0 hsdb history "$(hottest v1 scramble | cut -c1-8)"
+	[[ ${lines[-1]} =~ ^"slower since v8: "[0-9]+" -> "[0-9]+" cycles, kernels.c:$(planted_line build8) changed"$ ]]
+	[[ $(grep -c '^v.*# <$' <<<"$output") == 1 ]]
+	(($(wc -L <<<"$output") <= 80))
+}
+
+@test "the last release's id gives the same runs" {
+	diff <(hsdb history "$(hottest v1 scramble)" --format csv) \
+		<(hsdb history "$(hottest v12 scramble)" --format csv)
+}
+
+@test "a share that fell because another grew is no change, unless totals are the scale" {
+	local id
+	id=$(hottest v1 divide)
+	hsdb history "$id" --format json |
+		holds '.changes == [] and .runs[7].hits < 0.9 * .runs[6].hits'
+	hsdb history "$id" --scale total --format json | holds '[.changes[].tag] == ["v8"]'
+}
+
+@test "hits and cycles are those of each run's report" {
+	local id
+	id=$(hottest v9 scramble)
+	hsdb history "$id" --from v9 --to v9 --format json | holds \
+		'(.runs | length) == 1 and (.runs[0] | (.hits | near($want.hits; 0.001)) and .cycles == $want.cycles)' \
+		--argjson want "$(hsdb report v9 -S scramble --format json | jq '.chains[0]')"
+}
+
+@test "a function is followed through a rename, by either name" {
+	local name
+	for name in chase follow; do
+		hsdb history --symbol "$name" --format json | holds \
+			'[.runs[].symbol] == [(range(9) | "chase"), (range(3) | "follow")] and .changes == [] and
+			all(.runs[]; .id == null and .cycles == null and .hits > 0)'
+	done
+	hsdb history --symbol scramble --format json | holds '[.changes[] | .tag, .verdict] == ["v8", "hotter"]'
+}
+
+@test "it crosses a run without the chain, and one without branch stacks" {
+	local id
+	id=$(hottest v1 scramble)
+	kernels | sed '/state = scramble/d' | build_kernels without 2>/dev/null
+	use_empty_database
+	hsdb ingest v1.data --tag v1 2>/dev/null
+	record without without 20
+	printf 'event cpu-clock branches=none\nelf build2/kernels\nsample scramble repeat=50\n' | mkperf flat.data
+	hsdb ingest flat.data --tag flat 2>/dev/null
+	hsdb ingest v3.data --tag v3 2>/dev/null
+	hsdb history "$id" --format json | holds '.changes == [] and .runs[3].hits > 0 and
+		all(.runs[1:3][]; .status == "absent" and .id == null and .hits == 0 and .cycles == null) and
+		any(.notes[]; startswith("flat: "))'
+}
+
+@test "builds may come back, and repeats have a spread" {
+	local id
+	id=$(hottest v1 scramble)
+	use_empty_database
+	hsdb ingest v1.data --tag a 2>/dev/null
+	hsdb ingest v8.data --tag b 2>/dev/null
+	record c build1 21
+	record c build1 22 --append
+	record d build1 23
+	hsdb history "$id" --format json | holds '[.runs[].status] == ["same", "changed", "changed", "same"] and
+		[.changes[].verdict] == ["slower", "faster"] and
+		(.runs[2] | .recordings == 2 and .hits_min < .hits and .hits < .hits_max)'
+	contains "$(hsdb history "$id")" Spread
+}
+
+@test "an id that comes to name another path is not followed there" {
+	use_empty_database
+	local first='	for (int i = 0; i < count; i++) sink += sink / 7 + i;'
+	local second='	for (int i = 0; i < count; i++) sink ^= i;'
+	local text='static volatile int sink;\nvoid work(int count)\n{\n%s\n%s\n}\nint main(void) { work(60); }\n'
+	# shellcheck disable=SC2059
+	printf "$text" "$first" "$second" | build_kernels before -fno-inline
+	# shellcheck disable=SC2059
+	printf "$text" $'\t/* a remark */\n'"$first" "$second" | build_kernels after -fno-inline
+	record before before 1
+	record after after 2
+	local on_line='.chains | map(select(all(.sites[]; .line == $line)))[0].id' id
+	id=$(hsdb report before --format json | jq -r --argjson line 5 "$on_line")
+	[[ $(hsdb report after --format json | jq -r --argjson line 5 "$on_line") == "$id" ]]
+	hsdb history "$id" --format json | holds '.runs[1].id == $moved and .runs[1].status == "moved" and
+		.changes == [] and any(.notes[]; contains("--from after"))' \
+		--arg moved "$(hsdb report after --format json | jq -r --argjson line 6 "$on_line")"
+}
+
+@test "runs can be named, ordered, or be recordings" {
+	local id
+	id=$(hottest v1 scramble)
+	hsdb history "$id" v10 v1 --format json | holds '[.runs[].tag] == ["v10", "v1"] and .changes[0].verdict == "faster"'
+	hsdb history "$id" v10 v9 v1 --order version --format json | holds '[.runs[].tag] == ["v1", "v9", "v10"]'
+	hsdb history "$id" --from v7 --to v8 --format json | holds '[.runs[].change_point] == [false, true]'
+	HSDB_DB=none hsdb history "$id" v1.data v8.data --format json | holds '[.changes[].tag] == ["v8.data"]'
+	hsdb history --symbol scramble v1 v8.data --format json | holds '[.changes[].tag] == ["v8.data"]'
+	[[ ! -e none ]]
+}
+
+@test "mistakes get suggestions" {
+	refuses "scramble" hsdb history --symbol scrambel
+	refuses "did you mean 'v10'" hsdb history --symbol scramble --from v10x
+	refuses "v10" hsdb history --symbol scramble v1 v10x
+	refuses "swap --from and --to" hsdb history --symbol scramble --from v5 --to v2
+	refuses "cycles" hsdb history --symbol scramble -e branches
+	refuses "in those modules" hsdb history --symbol scramble -d libc.so.6
+	refuses "0000" hsdb history 0000000000000000
+	refuses "nothing to follow" hsdb history
+	refuses "--pid" hsdb history --symbol scramble --pid 1
+}
