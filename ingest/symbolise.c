@@ -3,6 +3,7 @@
 
 #include "base/intern.h"
 #include "base/parallel.h"
+#include "ingest/function_blocks.h"
 #include "ingest/names.h"
 
 /* A slice has a libdw handle of its own, which is not worth opening for less. */
@@ -74,17 +75,16 @@ static const char *name_in_form(struct slice *slice, const char *raw,
 }
 
 static void describe_code(struct slice *slice, struct disasm *decoder, struct buffer *scratch,
-			  basic_block_vec *found, struct function *function)
+			  basic_block_vec *found, const struct symbol *symbol,
+			  struct function *function)
 {
 	const struct binary *binary = slice->sampled->binary;
-	struct code all = binary_code(binary, function->address);
-	uint64_t offset = function->address - all.address;
-	if (!decoder || offset >= all.size || function->size > all.size - offset)
+	struct code code = symbol_code(binary, symbol);
+	if (!decoder || !code.size)
 		return;
-	struct code code = {all.bytes + offset, function->size, function->address};
 	function->code = arena_copy(&slice->arena, code.bytes, code.size, 1);
 
-	disasm_blocks(decoder, &code, found);
+	symbol_blocks(decoder, binary, symbol, found);
 	struct code_block *blocks = ARENA_NEW(&slice->arena, struct code_block, found->count);
 	for (size_t i = 0; i < found->count; i++) {
 		const struct basic_block *block = &found->items[i];
@@ -123,7 +123,7 @@ static void describe_slice(void *slices, size_t index, unsigned worker)
 			.size = symbol->size,
 			.is_plt = symbol->is_plt,
 		};
-		describe_code(slice, decoder, &scratch, &blocks, function);
+		describe_code(slice, decoder, &scratch, &blocks, symbol, function);
 		if (!function->is_plt)
 			line_reader_fill(lines, function);
 	}

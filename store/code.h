@@ -25,7 +25,7 @@ struct line_row {
 };
 
 /*
- * A basic block, as far as the function's own bytes show. It ends where the next one starts. The
+ * A basic block, as far as the function's two parts show. It ends where the next one starts. The
  * target of an indirect jump may be inside one; the starts of a run's ranges tell those.
  */
 struct code_block {

@@ -117,6 +117,12 @@ expect_paths() {
 	hsdb report run.data --format json | holds '.chains[0] | .cycles == 10 and .executions == 1000 / 10'
 }
 
+@test "a basic block starts where the function's cold part jumps back in" {
+	record at_head 'at_back>at_head,times=2'
+	# They start at at_head, after each of the two branches, at at_skipped and at at_after_cold.
+	hsdb report run.data --blocks --format json | holds '.blocks[0] | .basic_blocks == 5 and .instructions == 8'
+}
+
 @test "without the binary the recorded types cut, and without those every backward branch" {
 	local stack=('at_restart>_start,type=2' 'at_call_leaf>leaf,type=4' 'at_leaf_return>at_after_leaf,type=6'
 		'at_call_tail>tail,type=4')
@@ -161,8 +167,8 @@ id_of() {
 
 @test "the id of a path with symbols, or with nothing, is the hash of its text" {
 	record at_head 'at_back>at_head' 'at_skip>at_skipped' 'at_back>at_head'
-	[[ $(id_of looper+1 looper+2 looper+5 looper+9) == a8caf54f0e78f9cf ]]
-	hsdb report run.data --format json | holds '.chains[0].id == "a8caf54f0e78f9cf"'
+	[[ $(id_of looper+1 looper+2 looper+5 looper+10) == ab60e4b60a779b56 ]]
+	hsdb report run.data --format json | holds '.chains[0].id == "ab60e4b60a779b56"'
 
 	mkperf run.data <<-EOF
 		mmap 0x7000000 0x1000 0x2000 /gone/libx.so.1

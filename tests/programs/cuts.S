@@ -43,6 +43,7 @@ at_skipped:
 	nop
 at_to_cold:
 	js looper.cold
+	nop
 at_after_cold:
 	nop
 at_back:
