@@ -6,6 +6,7 @@
 
 #include "query/block_facts.h"
 #include "query/diff/paired_rows.h"
+#include "query/diff/short_name.h"
 
 /* The usual measures are perf's. A mark hangs in the first place of the gap after its column. */
 enum { USUAL_WIDTH = 35, USUAL_GAP = 5, RULE_WIDTH = 27, TIGHT_GAP = 2, NARROWEST = 34 };
@@ -140,7 +141,7 @@ static struct line entry_line(struct arena *arena, const struct entry *entry, si
 							  entry->annotation),
 				     style, false};
 	if (!index)
-		return (struct line){entry->label, style, entry->edited};
+		return (struct line){short_name(arena, entry->label, width), style, entry->edited};
 	return (struct line){wrapped_line(arena, entry->annotation, width, index - 1), STYLE_DIM,
 			     false};
 }

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "query/diff/short_name.h"
+
 enum { GAP = 2 };
 
 static const char first_prefix[] = "# ", later_prefix[] = "#     ";
@@ -48,6 +50,24 @@ static size_t fold_end(const struct table *table, size_t start, size_t room)
 	return end;
 }
 
+/* Gives the last column that can shrink all the room that the others leave. */
+static void shorten_names(struct table *part, size_t room)
+{
+	size_t count = part->columns.count, last = count, used = strlen(part->header_prefix);
+	for (size_t i = 0; i < count; i++) {
+		used += least_width(part, i) + (i ? GAP : 0);
+		last = part->columns.items[i].min_width ? i : last;
+	}
+	if (last == count)
+		return;
+	size_t width = least_width(part, last) + (MAX(room, used) - used);
+	for (size_t at = last; at < part->cells.count; at += count) {
+		struct cell *cell = &part->cells.items[at];
+		if (cell->text)
+			cell->text = short_name(&part->arena, cell->text, width);
+	}
+}
+
 static struct fold fold_of(const struct table *table, size_t start, size_t end,
 			   const struct output *out)
 {
@@ -61,6 +81,8 @@ static struct fold fold_of(const struct table *table, size_t start, size_t end,
 	for (size_t row = 0; row < table->cells.count; row += table->columns.count)
 		for (size_t i = start; i < end; i++)
 			vec_push(&part.cells, table->cells.items[row + i]);
+	if (out->width)
+		shorten_names(&part, out->width);
 	struct output printed = {.width = out->width, .color = out->color};
 	table_print(&part, &printed);
 
@@ -83,6 +105,9 @@ static void take_line(struct fold *fold, struct output *out)
 
 static void print_heading(const char *heading, struct output *out)
 {
+	CLEANUP(arena_free) struct arena arena = {0};
+	if (out->width)
+		heading = short_name(&arena, heading, out->width);
 	size_t width = output_width_of(heading);
 	output_cell(out, STYLE_HEADING, heading, out->width ? MIN(width, out->width) : width,
 		    ALIGN_LEFT);

@@ -8,8 +8,10 @@
 #include "base/text.h"
 #include "query/diff/chain_columns.h"
 #include "query/diff/paired_rows.h"
+#include "query/diff/short_name.h"
 
 enum { MOST_MOVERS = 5, MOST_EDITS = 8, MOST_IDS = 3, SHORTEST_CUT = 16 };
+enum { BESIDE_MOVER = 46 }; /* the width of all that comes before a mover's site */
 /* In percent of a run. */
 enum { HIGH_UNCHAINED = 10, NOTABLE_CHANGE = 1 };
 
@@ -276,7 +278,9 @@ static void add_mover(struct printer *printer, const struct comparison_row *row,
 		     diff_plain_zero(row->cells[run].members.amount.hits -
 				     row->cells[0].members.amount.hits));
 	diff_add_verdict(table, &row->cells[run].verdict);
-	table_name(table, landmark(printer, row, run));
+	size_t width = printer->out->width;
+	table_name(table, short_name(&printer->arena, landmark(printer, row, run),
+				     width ? MAX(width, BESIDE_MOVER) - BESIDE_MOVER : SIZE_MAX));
 }
 
 /* The significant rows that moved most. If there is none, it says so before the others. */
