@@ -1,0 +1,35 @@
+/*
+ * Takes one sample: a stopped thread's IP and the branches that follow it. Mostly they can be
+ * foreseen. Where one cannot, the thread runs to a hardware breakpoint on it, and the emulation
+ * starts again from there. The program's code is never changed.
+ */
+#pragma once
+
+#include <signal.h>
+#include <sys/user.h>
+
+#include "tools/record/lookahead.h"
+
+/* Starts zeroed. */
+struct burst {
+	uint64_t ip, weight;
+	branch_vec branches; /* oldest first */
+	uint64_t breakpoint; /* where the thread is headed, or 0 if no burst is under way */
+	size_t settled;	     /* how many of the branches come before that */
+	uint64_t blocked;    /* the signal mask to put back */
+};
+
+enum burst_state {
+	BURST_DONE,
+	BURST_RUNNING,	     /* resume with PTRACE_SYSCALL, and call burst_extend() at the trap */
+	BURST_NO_BREAKPOINT, /* done, and short because the kernel refused one */
+};
+
+/* Adds branches from where the thread has stopped: at the sample's IP, or at the breakpoint. */
+enum burst_state burst_extend(struct burst *burst, struct lookahead *lookahead, pid_t tid,
+			      const struct user_regs_struct *regs, size_t depth);
+
+/* Takes any breakpoint out of the stopped thread. The branches foreseen so far are kept. */
+void burst_end(struct burst *burst, pid_t tid);
+
+bool is_breakpoint(const siginfo_t *info);

@@ -1,0 +1,46 @@
+/* The threads under trace, and the records of their births, names and ends. */
+#pragma once
+
+#include "tools/record/burst.h"
+#include "tools/record/process.h"
+#include "tools/record/restart.h"
+#include "tools/record/ticker.h"
+
+struct traced_process {
+	pid_t pid;
+	size_t threads;
+	struct process_code code;
+};
+
+struct traced_thread {
+	pid_t tid;
+	struct traced_process *process;
+	char name[sizeof((struct thread_status){0}.name)];
+	struct ticker ticker;
+	struct burst burst;
+	struct restart restart;
+	uint64_t burst_deadline; /* when to give up on the breakpoint, or NEVER */
+	bool interrupted;	 /* a stop was asked for, and has not come yet */
+};
+
+/* Set `writer` and `period`, and zero the rest. */
+struct traced_threads {
+	struct perf_writer *writer;
+	uint64_t period; /* of new threads' tickers; 0 for none */
+	VEC(struct traced_thread *) all;
+};
+
+struct traced_thread *threads_find(const struct traced_threads *threads, pid_t tid);
+
+/* Adds a thread that is traced already, and starts its ticker. */
+struct traced_thread *threads_add(struct traced_threads *threads, pid_t tid);
+
+/* `former` has called exec, which ended its siblings and gave it the id `pid`. */
+struct traced_thread *threads_exec(struct traced_threads *threads, pid_t former, pid_t pid);
+
+/* Writes a record if the stopped thread has a new name, and returns the origin of its next one. */
+struct perf_origin threads_note_name(struct traced_threads *threads, struct traced_thread *thread);
+
+/* For a thread that has ended. Accepts one that is not known. */
+void threads_remove(struct traced_threads *threads, pid_t tid);
+void threads_free(struct traced_threads *threads);

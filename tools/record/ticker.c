@@ -1,0 +1,109 @@
+/* Decides when a thread is due for a sample. */
+#include "tools/record/ticker.h"
+
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "tools/record/proc.h"
+
+/* Descriptors that are left for reading /proc, however many threads there are. */
+enum { SPARE_DESCRIPTORS = 16 };
+
+uint64_t time_now(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+static int open_event(pid_t tid, uint64_t period)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.size = sizeof attr,
+		.config = PERF_COUNT_SW_CPU_CLOCK,
+		.sample_period = period,
+		.disabled = 1,
+		.exclude_kernel = 1,
+		.exclude_hv = 1,
+	};
+	int fd = (int)syscall(SYS_perf_event_open, &attr, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	struct rlimit limit;
+	if (fd < 0 ||
+	    (!getrlimit(RLIMIT_NOFILE, &limit) &&
+	     (rlim_t)fd + SPARE_DESCRIPTORS > limit.rlim_cur) ||
+	    fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){F_OWNER_TID, tid}) ||
+	    fcntl(fd, F_SETSIG, SIGSTOP) || fcntl(fd, F_SETFL, O_ASYNC)) {
+		close_fd(&fd);
+		return -1;
+	}
+	return fd;
+}
+
+/* Half a period to one and a half, so that samples cannot keep step with a loop. */
+static uint64_t next_interval(struct ticker *ticker)
+{
+	uint64_t random = hash_mix(hash_mix(0, (uint64_t)ticker->tid), ticker->ticks++);
+	return ticker->period / 2 + random % ticker->period;
+}
+
+struct ticker ticker_open(pid_t tid, uint64_t period)
+{
+	struct ticker ticker = {tid, period ? open_event(tid, period) : -1, period, .due = NEVER};
+	ticker_start(&ticker);
+	return ticker;
+}
+
+void ticker_start(struct ticker *ticker)
+{
+	if (!ticker->period)
+		return;
+	uint64_t interval = next_interval(ticker);
+	if (ticker->fd >= 0) {
+		ioctl(ticker->fd, PERF_EVENT_IOC_PERIOD, &interval);
+		ioctl(ticker->fd, PERF_EVENT_IOC_REFRESH, 1); /* it disables itself at the tick */
+		return;
+	}
+	if (!ticker->cpu_time && !proc_cpu_time(ticker->tid, &ticker->cpu_time))
+		ticker->cpu_time = 0;
+	ticker->due = time_now() + interval;
+}
+
+bool ticker_poll(struct ticker *ticker)
+{
+	struct thread_status status;
+	bool running = proc_thread_status(ticker->tid, &status) && status.state == 'R';
+	ticker->due = running ? NEVER : time_now() + next_interval(ticker);
+	return running;
+}
+
+uint64_t ticker_weight(struct ticker *ticker, bool in_kernel)
+{
+	uint64_t now, weight = ticker->period;
+	if (ticker->fd < 0 && proc_cpu_time(ticker->tid, &now)) {
+		weight = now - ticker->cpu_time;
+		/* It has been waiting for a processor, and may still be where it was last seen. */
+		if (weight < ticker->period / 4)
+			return 0;
+	}
+	ticker->cpu_time = 0;
+	return in_kernel ? 0 : weight;
+}
+
+bool is_tick(const siginfo_t *info)
+{
+	return info->si_signo == SIGSTOP && info->si_code >= POLL_IN && info->si_code <= POLL_HUP;
+}
+
+void ticker_close(struct ticker *ticker)
+{
+	close_fd(&ticker->fd);
+	*ticker = (struct ticker){.tid = ticker->tid, .fd = -1, .due = NEVER};
+}
