@@ -131,7 +131,10 @@ uint32_t mapped_files_mention(struct mapped_files *files, const struct file_ment
 	/* One perf-PID.map describes all of a process's anonymous code. */
 	const char *path = mention->kind == MAPPED_ANONYMOUS ? "//anon" : mention->path;
 	uint32_t index = add_key(files, &files->mentions, &key, path);
-	vec_extend_to(&files->by_mention, index + 1);
+	if (index == files->by_mention.count) {
+		vec_push(&files->by_mention, NULL);
+		files->mentioned_bytes += strlen(path);
+	}
 	return index;
 }
 

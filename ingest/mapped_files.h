@@ -18,6 +18,7 @@ struct listed_build_id {
 struct mapped_files {
 	struct intern mentions;
 	VEC(const struct mapped_file *) by_mention; /* NULL until it is needed */
+	size_t mentioned_bytes;			    /* the length of the paths in all mentions */
 	struct intern identities;
 	VEC(const struct mapped_file *) by_identity;
 	struct intern listed_names;

@@ -71,6 +71,7 @@ enum {
 	LIMIT_EVENT_IDS = 1 << 22,
 	LIMIT_ATTR_SIZE = 4096,
 	LIMIT_NAME_LENGTH = 4096,
+	LIMIT_NAME_BYTES = 1 << 29,   /* all distinct paths, and what a pipe says of itself */
 	LIMIT_TASK_RECORDS = 1 << 24, /* mmaps, forks and comms together */
 	LIMIT_FEATURE_SIZE = 64 << 20,
 	LIMIT_INFLATED_SIZE = 256 << 20, /* of one compressed record */

@@ -356,10 +356,19 @@ struct error *perf_metadata_add_record(struct perf_metadata *meta, const struct 
 			     "%s: holds a hardware trace, which was left out; turn it into samples "
 			     "with perf inject --itrace=i10usl --strip",
 			     meta->source->name);
-		break;
+		return NULL;
 	default:
-		break;
+		return NULL;
 	}
+	meta->described_bytes += record->size;
+	return perf_metadata_check_size(meta, stream);
+}
+
+struct error *perf_metadata_check_size(const struct perf_metadata *meta,
+				       const struct perf_stream *stream)
+{
+	if (meta->described_bytes + meta->files.mentioned_bytes > LIMIT_NAME_BYTES)
+		return perf_stream_excess(stream, LIMIT_NAME_BYTES, "bytes in all names");
 	return NULL;
 }
 

@@ -12,6 +12,7 @@ struct perf_metadata {
 	struct mapped_files files;
 	uint64_t first_time, last_time; /* of the samples; 0 if they are not known */
 	uint64_t kernel_address;	/* of its reference symbol; 0 if it is not known */
+	size_t described_bytes;		/* of the records that gave features, build ids and names */
 	struct arena arena;
 };
 
@@ -24,5 +25,9 @@ struct perf_metadata {
 [[nodiscard]] struct error *perf_metadata_add_record(struct perf_metadata *meta,
 						     const struct perf_stream *stream,
 						     const struct perf_record *record);
+
+/* Fails if the last record of `stream` has taken the names past LIMIT_NAME_BYTES. */
+[[nodiscard]] struct error *perf_metadata_check_size(const struct perf_metadata *meta,
+						     const struct perf_stream *stream);
 
 void perf_metadata_free(struct perf_metadata *meta);

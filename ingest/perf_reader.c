@@ -130,6 +130,8 @@ static struct error *add_sample(struct perf_reader *reader, struct batch *batch,
 		deliver_readings(reader, batch, &taken);
 	else
 		deliver(reader, batch, &taken, &taken.layout->event, taken.fields.period);
+	if (reader->counters.count > LIMIT_EVENT_IDS)
+		return perf_stream_excess(reader->pass.stream, LIMIT_EVENT_IDS, "counters");
 	return NULL;
 }
 

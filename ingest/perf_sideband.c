@@ -156,5 +156,5 @@ struct error *sideband_parse(struct perf_metadata *meta, const struct filter *fi
 		return perf_stream_excess(stream, LIMIT_NAME_LENGTH, "bytes in a name");
 	if (event_table_timed(&meta->events))
 		ret->change.recorded_time = event_table_trailer_time(&meta->events, body);
-	return NULL;
+	return perf_metadata_check_size(meta, stream);
 }

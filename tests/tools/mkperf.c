@@ -39,29 +39,26 @@
  *   lost COUNT, throttle, round                     a round also ends every 1000 samples
  */
 #include <ctype.h>
-#include <gelf.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "base/file.h"
-#include "base/intern.h"
 #include "base/text.h"
+#include "tests/support/elf_image.h"
 #include "tests/support/perf_fixture.h"
 
-enum { PAGE_MASK = 4095, TIME_STEP = 1000, SAMPLES_IN_ROUND = 1000, MAX_ENTRIES = 2700 };
+enum { TIME_STEP = 1000, SAMPLES_IN_ROUND = 1000, MAX_ENTRIES = 2700 };
 
-struct elf_file {
+struct elf_input {
 	const char *name;
 	uint64_t base;
-	struct intern symbols;
-	VEC(uint64_t) addresses;
+	struct elf_image image;
 };
 
 struct script {
 	struct fixture fixture;
 	size_t line;
 	VEC(char *) words; /* what is left of the line, or of a branch entry */
-	VEC(struct elf_file) files;
+	VEC(struct elf_input) files;
 	struct perf_origin origin;
 	size_t event, samples;
 };
@@ -305,72 +302,25 @@ static void do_module(struct script *script)
 	add_map(script, &options, start, length, 0);
 }
 
-static void read_symbols(Elf *elf, Elf_Data *data, size_t strings, struct elf_file *file)
-{
-	GElf_Sym symbol;
-	for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
-		const char *name = elf_strptr(elf, strings, symbol.st_name);
-		if (name && symbol.st_shndx != SHN_UNDEF &&
-		    intern_add(&file->symbols, name, strlen(name)) == file->addresses.count)
-			vec_push(&file->addresses, symbol.st_value);
-	}
-}
-
-static void read_build_id(Elf_Data *data, struct build_id *id)
-{
-	GElf_Nhdr note;
-	for (size_t at = 0, name, value; (at = gelf_getnote(data, at, &note, &name, &value));) {
-		if (note.n_type == NT_GNU_BUILD_ID &&
-		    text_equal((char *)data->d_buf + name, "GNU")) {
-			id->size = (uint8_t)MIN(note.n_descsz, BUILD_ID_MAX);
-			memcpy(id->bytes, (char *)data->d_buf + value, id->size);
-		}
-	}
-}
-
-static void read_sections(Elf *elf, struct elf_file *file, struct build_id *id)
-{
-	GElf_Shdr header;
-	for (Elf_Scn *section = NULL;
-	     (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
-		if (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM)
-			read_symbols(elf, elf_getdata(section, NULL), header.sh_link, file);
-		else if (header.sh_type == SHT_NOTE)
-			read_build_id(elf_getdata(section, NULL), id);
-	}
-}
-
 static void do_elf(struct script *script)
 {
 	const char *given = take_word(script), *recorded = take_option(script, "as");
 	AUTO_FREE char *path = realpath(given, NULL);
-	CLEANUP(close_fd) int fd = open_regular(given);
-	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
-	GElf_Ehdr header;
-	if (!path || !gelf_getehdr(elf, &header))
-		fail(script, "cannot read %s as an ELF file", given);
-
-	uint64_t first = header.e_ident[EI_CLASS] == ELFCLASS32 ? 0x50000000 : 0x555500000000;
-	uint64_t base = header.e_type == ET_EXEC ? 0 : first + script->files.count * 0x10000000;
-	struct elf_file file = {
+	struct elf_input file = {
 		.name = arena_strdup(&script->fixture.arena, path_base_name(given)),
-		.base = take_value(script, "base", base),
 	};
-	struct build_id id = {0};
-	read_sections(elf, &file, &id);
+	if (!path || !elf_image_read(path, &file.image))
+		fail(script, "cannot read %s as an ELF file", given);
+	uint64_t first = file.image.is_32_bit ? 0x50000000 : 0x555500000000;
+	file.base = take_value(script, "base",
+			       file.image.is_fixed ? 0 : first + script->files.count * 0x10000000);
 	vec_push(&script->files, file);
 
-	struct map_options options =
-		take_map_options(script, recorded ? recorded : path, id, PERF_RECORD_MISC_USER);
-	GElf_Phdr segment;
-	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
-		uint64_t lead = segment.p_vaddr & PAGE_MASK;
-		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
-			add_map(script, &options, file.base + segment.p_vaddr - lead,
-				(lead + segment.p_memsz + PAGE_MASK) & ~(uint64_t)PAGE_MASK,
-				segment.p_offset - lead);
-	}
-	elf_end(elf);
+	struct map_options options = take_map_options(script, recorded ? recorded : path,
+						      file.image.build_id, PERF_RECORD_MISC_USER);
+	vec_for_each(code, &file.image.code)
+		add_map(script, &options, file.base + code->start, code->end - code->start,
+			code->offset);
 }
 
 static char *cut_at(char *text, char separator)
@@ -392,14 +342,14 @@ static uint64_t to_address(const struct script *script, char *text)
 	if (is_number && !name)
 		return to_number(script, symbol) + offset;
 	for (size_t i = script->files.count; i--;) {
-		const struct elf_file *file = &script->files.items[i];
-		uint32_t index = intern_find(&file->symbols, symbol, strlen(symbol));
+		const struct elf_input *file = &script->files.items[i];
+		uint32_t index = intern_find(&file->image.symbols, symbol, strlen(symbol));
 		if (name && !text_equal(name, file->name))
 			continue;
 		if (is_number)
 			return file->base + to_number(script, symbol) + offset;
 		if (index != NO_INDEX)
-			return file->base + file->addresses.items[index] + offset;
+			return file->base + file->image.addresses.items[index] + offset;
 	}
 	fail(script, "no file has the symbol '%s'", symbol);
 }
@@ -551,10 +501,8 @@ static struct fixture_form take_form(struct script *script)
 
 static void script_free(struct script *script)
 {
-	vec_for_each(file, &script->files) {
-		intern_free(&file->symbols);
-		vec_free(&file->addresses);
-	}
+	vec_for_each(file, &script->files)
+		elf_image_free(&file->image);
 	vec_free(&script->files);
 	vec_free(&script->words);
 	fixture_free(&script->fixture);
@@ -569,7 +517,6 @@ int main(int argc, char **argv)
 	const char *output = take_word(&script);
 	expect_end(&script);
 
-	elf_version(EV_CURRENT);
 	perf_encode_string(perf_feature_body(&script.fixture.features, FEATURE_ARCH), "x86_64");
 	AUTO_FREE char *line = NULL;
 	for (size_t capacity = 0; script.line++, getline(&line, &capacity, stdin) >= 0;)
