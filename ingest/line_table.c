@@ -263,18 +263,28 @@ bool line_table_decode(struct line_table *table, const struct binary *binary)
 		return !table->damaged;
 	const struct line_program program = table->program;
 	struct machine machine = {.table = table, .binary = binary, .now = {.file = 1, .line = 1}};
+	struct {
+		uint32_t address, line;
+	} steps[UINT8_MAX + 1];
+	for (int step = 0; step <= UINT8_MAX - program.opcode_base; step++) {
+		steps[step].address =
+			(uint32_t)(step / program.line_range * program.instruction_size);
+		steps[step].line = (uint32_t)(program.line_base + step % program.line_range);
+	}
 	struct cursor cur = program.code;
 	while (cur.left && !cur.overrun) {
 		uint8_t opcode = cursor_u8(&cur);
+		/* Over a third of gcc's opcodes, and not worth a jump through a table. */
+		if (opcode == DW_LNS_set_column && opcode < program.opcode_base) {
+			cursor_varint(&cur);
+			continue;
+		}
 		if (opcode < program.opcode_base) {
 			run_standard(&machine, &program, opcode, &cur);
 			continue;
 		}
-		unsigned step = (unsigned)opcode - program.opcode_base;
-		machine.now.address +=
-			(uint64_t)(step / program.line_range) * program.instruction_size;
-		machine.now.line +=
-			(uint32_t)(program.line_base + (int)(step % program.line_range));
+		machine.now.address += steps[opcode - program.opcode_base].address;
+		machine.now.line += steps[opcode - program.opcode_base].line;
 		add_row(&machine);
 	}
 	spans_sort(&table->spans);

@@ -6,6 +6,7 @@
 
 #include <dwarf.h>
 
+#include "base/hash.h"
 #include "base/text.h"
 #include "ingest/definitions.h"
 
@@ -34,13 +35,15 @@ struct line_reader {
 	bool met_damage, met_missing_split, met_deep_inlining;
 	struct units units;
 	struct definitions definitions;
-	struct intern texts, frames;
+	struct intern texts;
 	struct arena arena;
 	struct source_claims claims;
 	/* Space for the function at hand. */
 	VEC(struct scope) scopes;
 	VEC(uint32_t) scope_by_byte;
 	VEC(struct line_row) rows;
+	VEC(const struct frame *) frames;
+	struct map frame_by_hash;
 };
 
 /* Code of one function that lies in one unit, and in one range of a subprogram or in none. */
@@ -124,6 +127,22 @@ static struct position real_position(struct scope *scope, struct position positi
 	return scope->last.file ? scope->last : position;
 }
 
+/* Frames are shared within a function only: few are equal beyond it, and the table stays in cache.
+ */
+static const struct frame *one_copy(struct line_reader *reader, const struct frame *frame)
+{
+	_Static_assert(sizeof *frame == 4 * sizeof(void *) + 2 * sizeof(uint32_t), "no padding");
+	for (uint64_t key = hash_bytes(frame, sizeof *frame);; key++) {
+		uint32_t index =
+			map_get_or_put(&reader->frame_by_hash, key, (uint32_t)reader->frames.count);
+		if (index == reader->frames.count)
+			vec_push(&reader->frames,
+				 arena_copy(&reader->arena, frame, 1, sizeof *frame));
+		if (memcmp(reader->frames.items[index], frame, sizeof *frame) == 0)
+			return reader->frames.items[index];
+	}
+}
+
 static const struct frame *frame_at(struct line_reader *reader, struct scope *scope,
 				    struct position position)
 {
@@ -141,16 +160,15 @@ static const struct frame *frame_at(struct line_reader *reader, struct scope *sc
 		definition->file && (definition->file->path == position.file->path ||
 				     strcmp(path_base_name(definition->file->path),
 					    path_base_name(position.file->path)) == 0);
-	struct frame frame;
-	memset(&frame, 0, sizeof frame);
-	frame.name = definition->name;
-	frame.display = definition->display;
-	frame.file = position.file->path;
-	frame.line = position.line;
-	frame.first_line = in_defining_file ? definition->line : 0;
-	frame.caller = scope->caller;
-	uint32_t index = intern_add(&reader->frames, &frame, sizeof frame);
-	scope->frame = (const void *)reader->frames.entries.items[index].bytes;
+	struct frame frame = {
+		.name = definition->name,
+		.display = definition->display,
+		.file = position.file->path,
+		.line = position.line,
+		.first_line = in_defining_file ? definition->line : 0,
+		.caller = scope->caller,
+	};
+	scope->frame = one_copy(reader, &frame);
 	return scope->frame;
 }
 
@@ -341,7 +359,8 @@ void line_reader_fill(struct line_reader *reader, struct function *function)
 	function->row_count = 0;
 	if (!is_usable(reader))
 		return;
-	reader->rows.count = 0;
+	reader->rows.count = reader->frames.count = 0;
+	map_free(&reader->frame_by_hash);
 	uint64_t end = function->address + function->size;
 	for (uint64_t address = function->address; address < end;) {
 		const struct span *span = spans_find(&reader->units.spans, address);
@@ -403,9 +422,9 @@ void line_reader_close(struct line_reader *reader, struct arena *arena,
 		vec_push(&claims->files, *claim);
 	arena_adopt(arena, &reader->arena);
 	arena_adopt(arena, &reader->texts.arena);
-	arena_adopt(arena, &reader->frames.arena);
 	intern_free(&reader->texts);
-	intern_free(&reader->frames);
+	vec_free(&reader->frames);
+	map_free(&reader->frame_by_hash);
 	definitions_free(&reader->definitions);
 	units_free(&reader->units);
 	error_destroy(reader->failure);

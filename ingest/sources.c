@@ -32,7 +32,8 @@ struct collector {
 	const struct source_search *search;
 	const struct binary_info *binary;
 	struct arena *arena;
-	struct intern paths; /* its indices are those of `files` */
+	struct intern paths;   /* its indices are those of `files` */
+	struct map by_pointer; /* the same, without hashing the text again */
 	VEC(struct wanted_file) files;
 	VEC(struct root) roots;
 	VEC(struct source_file) kept;
@@ -57,7 +58,11 @@ static char *without_dot_dots(const char *path)
 
 static void note_frame(struct collector *collector, const struct frame *frame)
 {
-	uint32_t index = intern_add(&collector->paths, frame->file, strlen(frame->file));
+	uint32_t index = map_get(&collector->by_pointer, (uintptr_t)frame->file);
+	if (index == NO_INDEX) {
+		index = intern_add(&collector->paths, frame->file, strlen(frame->file));
+		map_put(&collector->by_pointer, (uintptr_t)frame->file, index);
+	}
 	if (index == collector->files.count)
 		vec_push(&collector->files,
 			 (struct wanted_file){.path = frame->file,
@@ -71,14 +76,15 @@ static void note_frame(struct collector *collector, const struct frame *frame)
 		vec_push(&file->landmarks, (struct landmark){frame->first_line, frame->display});
 }
 
-static void note_frames(struct collector *collector, const struct function *function,
-			struct map *seen)
+static void note_frames(struct collector *collector, const struct function *function)
 {
+	CLEANUP(map_free) struct map callers = {0};
 	for (size_t i = 0; i < function->row_count; i++) {
 		for (const struct frame *frame = function->rows[i].site;
-		     frame && map_get(seen, (uintptr_t)frame) == NO_INDEX; frame = frame->caller) {
+		     frame && map_get(&callers, (uintptr_t)frame) == NO_INDEX;
+		     frame = frame->caller) {
 			if (frame != function->rows[i].site)
-				map_put(seen, (uintptr_t)frame, 0);
+				map_put(&callers, (uintptr_t)frame, 0);
 			note_frame(collector, frame);
 		}
 	}
@@ -269,6 +275,7 @@ static void collector_free(struct collector *collector)
 		vec_free(&file->landmarks);
 	}
 	intern_free(&collector->paths);
+	map_free(&collector->by_pointer);
 	vec_free(&collector->files);
 	vec_free(&collector->roots);
 	vec_free(&collector->kept);
@@ -282,9 +289,8 @@ void sources_collect(const struct source_search *search, const struct binary *bi
 	CLEANUP(collector_free)
 	struct collector collector = {
 		.search = search, .binary = binary_info(binary), .arena = arena};
-	CLEANUP(map_free) struct map seen = {0};
 	for (size_t i = 0; i < module->function_count; i++)
-		note_frames(&collector, &module->functions[i], &seen);
+		note_frames(&collector, &module->functions[i]);
 	for (size_t i = 0; i < claims->files.count; i++) {
 		const struct source_claim *claim = &claims->files.items[i];
 		note_claim(&collector, claim);

@@ -66,10 +66,11 @@ void symbol_facts_add_elf(struct symbol_facts *facts, const struct elf_file *fil
 		const GElf_Shdr *section = &file->sections.items[symbol.st_shndx].header;
 		uint64_t address = symbol.st_value & ~thumb_bit;
 		uint64_t offset = address - section->sh_addr;
-		if (offset >= section->sh_size || address > UINT64_MAX - UINT32_MAX)
+		if (offset >= section->sh_size || address == UINT64_MAX)
 			continue;
 		bool local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
 		uint64_t size = MIN(symbol.st_size, section->sh_size - offset);
+		size = MIN(size, UINT64_MAX - address);
 		vec_push(&facts->symbols,
 			 (struct raw_symbol){.address = address,
 					     .name = name,
