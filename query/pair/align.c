@@ -4,8 +4,8 @@
 #include <string.h>
 
 enum {
-	FULL_SEARCH_ITEMS = 48, /* up to here every pair of items is tried */
-	BAND_MARGIN = 16,
+	FEWEST_ITEMS_TO_ANCHOR = 24,
+
 	BAND_LIMIT = 1024,
 };
 
@@ -79,27 +79,51 @@ struct band {
 	uint32_t begin, end;
 };
 
-static struct band *find_bands(const struct key_lists *lists)
+static int64_t position_of(const struct alignment *alignment, enum side side, uint32_t index)
 {
-	const int64_t old_count = lists->counts[SIDE_OLD], new_count = lists->counts[SIDE_NEW];
-	struct band *bands = xcalloc((size_t)old_count, sizeof *bands);
-	if (new_count <= FULL_SEARCH_ITEMS) {
-		for (int64_t i = 0; i < old_count; i++)
-			bands[i].end = (uint32_t)new_count;
-		return bands;
-	}
-	AUTO_FREE uint32_t *anchors = find_anchors(lists);
-	int64_t before = 0; /* the new index less the old, at the anchors either side */
-	for (int64_t i = 0, next = 0; i < old_count; i++) {
-		while (next < old_count && (next < i || anchors[next] == NO_INDEX))
+	return alignment->positions[side] ? alignment->positions[side][index] : index;
+}
+
+static int64_t shift_of(const struct alignment *alignment, uint32_t old, uint32_t new)
+{
+	return position_of(alignment, SIDE_NEW, new) - position_of(alignment, SIDE_OLD, old);
+}
+
+/* The first new item at or after `position`, sought from one near it. */
+static uint32_t seek_new(const struct alignment *alignment, uint32_t near, int64_t position)
+{
+	while (near && position_of(alignment, SIDE_NEW, near - 1) >= position)
+		near--;
+	while (near < alignment->lists.counts[SIDE_NEW] &&
+	       position_of(alignment, SIDE_NEW, near) < position)
+		near++;
+	return near;
+}
+
+/* An item may shift as the anchors on either side of it did, or as the ends of the lists did. */
+static struct band *find_bands(const struct alignment *alignment)
+{
+	const uint32_t count = alignment->lists.counts[SIDE_OLD];
+	struct band *bands = xcalloc(count, sizeof *bands), band = {0};
+	AUTO_FREE uint32_t *anchors =
+		count >= FEWEST_ITEMS_TO_ANCHOR ? find_anchors(&alignment->lists) : NULL;
+	const int64_t last = shift_of(alignment, count - 1, alignment->lists.counts[SIDE_NEW] - 1);
+	int64_t before = alignment->first_shift;
+	for (uint32_t i = 0, next = anchors ? 0 : count; i < count; i++) {
+		while (next < count && (next <= i || anchors[next] == NO_INDEX))
 			next++;
-		int64_t after = (next < old_count ? anchors[next] : new_count) - next;
-		if (next == i)
-			before = after;
-		int64_t begin = i + MAX(MIN(before, after), before - BAND_LIMIT) - BAND_MARGIN;
-		int64_t end = i + MIN(MAX(before, after), before + BAND_LIMIT) + BAND_MARGIN;
-		bands[i] = (struct band){(uint32_t)MAX(begin, 0),
-					 (uint32_t)MAX(MIN(end, new_count), 0)};
+		int64_t after = next < count ? shift_of(alignment, next, anchors[next]) : last;
+		int64_t own = anchors && anchors[i] != NO_INDEX ? shift_of(alignment, i, anchors[i])
+								: before;
+		int64_t low =
+			MAX(MIN(MIN(before, after), own), own - BAND_LIMIT) - alignment->margin;
+		int64_t high =
+			MIN(MAX(MAX(before, after), own), own + BAND_LIMIT) + alignment->margin;
+		int64_t position = position_of(alignment, SIDE_OLD, i);
+		band.begin = seek_new(alignment, band.begin, position + low);
+		band.end = seek_new(alignment, band.end, position + high + 1);
+		bands[i] = band;
+		before = own;
 	}
 	return bands;
 }
@@ -128,19 +152,13 @@ static uint32_t best_cell_below(const struct search *search, uint32_t new)
 	return best;
 }
 
-static int64_t position_of(const struct alignment *alignment, enum side side, uint32_t index)
-{
-	return alignment->positions[side] ? alignment->positions[side][index] : index;
-}
-
 static void try_pair(struct search *search, uint32_t old, uint32_t new)
 {
 	const struct alignment *alignment = search->alignment;
 	int score = alignment->score(alignment->context, old, new);
 	if (score <= 0)
 		return;
-	int64_t shift =
-		position_of(alignment, SIDE_NEW, new) - position_of(alignment, SIDE_OLD, old);
+	int64_t shift = shift_of(alignment, old, new);
 	struct cell cell = {old, new, best_cell_below(search, new), shift, score};
 	cell.total += search->cells.items[cell.previous].total - alignment->shift_cost;
 
@@ -164,15 +182,18 @@ int64_t align(const struct alignment *alignment, uint32_t *partners)
 {
 	const uint32_t *counts = alignment->lists.counts;
 	memset(partners, 0xff, counts[SIDE_OLD] * sizeof *partners);
-	size_t slots = 128;
+	if (!counts[SIDE_OLD] || !counts[SIDE_NEW])
+		return 0;
+	size_t slots = 64;
 	while (slots < 4 * ((size_t)counts[SIDE_OLD] + counts[SIDE_NEW]))
 		slots *= 2;
-	AUTO_FREE struct band *bands = find_bands(&alignment->lists);
+	AUTO_FREE struct band *bands = find_bands(alignment);
 	AUTO_FREE uint32_t *tables = xcalloc(slots + counts[SIDE_NEW] + 1, sizeof *tables);
 	struct search search = {.alignment = alignment,
 				.best_at_shift = tables,
 				.best_below = tables + slots,
 				.shift_mask = slots - 1};
+	vec_reserve(&search.cells, 8 * (size_t)counts[SIDE_OLD]);
 	vec_push(&search.cells, (struct cell){.shift = alignment->first_shift});
 	/* Backward through the new items, so that no cell builds on one of the same old item. */
 	for (uint32_t old = 0; old < counts[SIDE_OLD]; old++)

@@ -10,12 +10,15 @@
 /* Pairs that are nearly equal are all taken before any that is merely good enough. */
 static const double SURE_SCORE = 0.85, LEAST_SCORE = 0.5;
 /* Of two candidates that fit about equally well, the one that runs as often is the likelier. */
-static const double FREQUENCY_BONUS = 0.2;
-static const double LEAST_PIECE_RATIO = 0.25;
+static const double FREQUENCY_BONUS = 0.4;
+/* Below this score, one of a pair must be all but contained in the other. */
+static const double OVERLAP_SCORE = 0.75, CONTAINED = 0.85;
+static const double LEAST_SEED_SCORE = 0.2; /* for pieces to be sought */
+static const double LEAST_PIECE_RATIO = 0.3;
 
 enum {
 	CANDIDATES = 4,
-	SEARCH_BUDGET = 256, /* entries of the index that are read for one trace */
+	SEARCH_BUDGET = 96, /* entries of the index that are read for one trace */
 	PIECE_LIMIT = 4,
 	PIECE_CANDIDATES = 4,
 	LEAST_PIECE_GAIN = 4,
@@ -28,7 +31,10 @@ struct token_index {
 
 struct candidate {
 	uint32_t items[SIDE_COUNT];
-	double score, rank;
+	struct likeness likeness;
+	double rank;
+	bool as_frequent;
+	bool hopeless; /* no pieces make it good enough */
 };
 
 struct tally {
@@ -61,6 +67,11 @@ static void search_free(struct search *search)
 	arena_free(&search->arena);
 }
 
+static bool is_sought(const struct item *item)
+{
+	return item_is_free(item) && !item->negligible;
+}
+
 /* True the first time for each token since the stamp was last raised. */
 static bool first_sight(struct search *search, uint32_t token)
 {
@@ -77,7 +88,7 @@ static void build_index(struct search *search, enum side side)
 	index->starts = ARENA_NEW(&search->arena, uint32_t, tokens + 1);
 	for (int pass = 0; pass < 2; pass++) {
 		for (uint32_t i = 0; i < matcher->counts[side]; i++) {
-			if (!item_is_free(&matcher->items[side][i]))
+			if (!is_sought(&matcher->items[side][i]))
 				continue;
 			const struct trace *trace = matcher->items[side][i].trace;
 			search->stamp++;
@@ -154,14 +165,15 @@ static void try_candidate(struct search *search, uint32_t old, uint32_t new)
 	struct matcher *matcher = search->matcher;
 	const struct item *a = &matcher->items[SIDE_OLD][old], *b = &matcher->items[SIDE_NEW][new];
 	struct likeness likeness = compare_traces(&matcher->comparer, a->trace, b->trace);
-	/* One that is a piece of the other must at least be mostly in it. */
-	if (likeness.conflict ||
-	    (2 * likeness.shared[SIDE_OLD] < likeness.total[SIDE_OLD] &&
-	     2 * likeness.shared[SIDE_NEW] < likeness.total[SIDE_NEW] && !search->allow_pieces))
+	if (likeness.conflict || likeness.score < LEAST_SEED_SCORE)
 		return;
 	double rank =
 		likeness.score + FREQUENCY_BONUS * frequency_ratio(a, b) + likeness.layout / 50;
-	vec_push(&search->candidates, (struct candidate){{old, new}, likeness.score, rank});
+	vec_push(&search->candidates, (struct candidate){{old, new},
+							 likeness,
+							 rank,
+							 frequency_ratio(a, b) >= LEAST_PIECE_RATIO,
+							 false});
 }
 
 static void propose(struct search *search, enum side side, uint32_t index)
@@ -219,10 +231,12 @@ static uint32_t piece_position(const struct search *search, const struct draft *
 	const struct item *items = search->matcher->items[side], *item = &items[index];
 	const uint32_t count = draft->counts[side];
 	const struct item *neighbour = &items[draft->pieces[side][append ? count - 1 : 0]];
-	bool adjoins = append ? trace_leads_to(&neighbour->trace->ends, &item->trace->ends)
-			      : trace_leads_to(&item->trace->ends, &neighbour->trace->ends);
 	/* A piece that runs far more often than its neighbour belongs mostly to other paths. */
-	if (!adjoins || !item_is_free(item) || frequency_ratio(item, neighbour) < LEAST_PIECE_RATIO)
+	if (MIN(item->frequency, neighbour->frequency) <
+	    LEAST_PIECE_RATIO * MAX(item->frequency, neighbour->frequency))
+		return NO_INDEX;
+	if (!(append ? trace_leads_to(&neighbour->trace->ends, &item->trace->ends)
+		     : trace_leads_to(&item->trace->ends, &neighbour->trace->ends)))
 		return NO_INDEX;
 	for (uint32_t i = 0; i < count; i++)
 		if (draft->pieces[side][i] == index ||
@@ -265,8 +279,9 @@ static bool extend_side(struct search *search, struct draft *draft, enum side si
 	vec_for_each(voted, &search->voted) {
 		float votes = search->votes[*voted];
 		search->votes[*voted] = 0;
-		if (piece_position(search, draft, side, *voted, true) == NO_INDEX &&
-		    piece_position(search, draft, side, *voted, false) == NO_INDEX)
+		if (!item_is_free(&items[*voted]) ||
+		    (piece_position(search, draft, side, *voted, true) == NO_INDEX &&
+		     piece_position(search, draft, side, *voted, false) == NO_INDEX))
 			continue;
 		votes += (float)frequency_ratio(&items[*voted], &items[draft->pieces[side][0]]);
 		count = keep_best(best, count, PIECE_CANDIDATES, (struct tally){*voted, votes});
@@ -283,22 +298,30 @@ static bool extend_side(struct search *search, struct draft *draft, enum side si
 	return grew;
 }
 
+static bool is_good_enough(const struct likeness *likeness)
+{
+	if (likeness->score < LEAST_SCORE)
+		return false;
+	return likeness->score >= OVERLAP_SCORE ||
+	       likeness->shared[0] >= CONTAINED * likeness->total[0] ||
+	       likeness->shared[1] >= CONTAINED * likeness->total[1];
+}
+
 static void settle(struct search *search, struct candidate *candidate, double least)
 {
 	struct matcher *matcher = search->matcher;
-	if (!item_is_free(&matcher->items[SIDE_OLD][candidate->items[SIDE_OLD]]) ||
+	if (candidate->hopeless ||
+	    !item_is_free(&matcher->items[SIDE_OLD][candidate->items[SIDE_OLD]]) ||
 	    !item_is_free(&matcher->items[SIDE_NEW][candidate->items[SIDE_NEW]]))
 		return;
 	struct draft draft = {{{candidate->items[SIDE_OLD]}, {candidate->items[SIDE_NEW]}},
 			      {1, 1},
-			      {.score = candidate->score}};
-	if (search->allow_pieces && candidate->score < 1) {
-		judge_draft(search, &draft);
-		while (extend_side(search, &draft, SIDE_OLD) ||
-		       extend_side(search, &draft, SIDE_NEW))
-			;
-	}
-	if (draft.likeness.score < least)
+			      candidate->likeness};
+	while (search->allow_pieces &&
+	       (extend_side(search, &draft, SIDE_OLD) || extend_side(search, &draft, SIDE_NEW)))
+		;
+	candidate->hopeless = !is_good_enough(&draft.likeness);
+	if (candidate->hopeless || draft.likeness.score < least)
 		return;
 	for (enum side side = 0; side < SIDE_COUNT; side++)
 		for (uint32_t i = 0; i < draft.counts[side]; i++)
@@ -321,7 +344,7 @@ void match_alike(struct matcher *matcher, bool allow_pieces)
 	struct search search = {.matcher = matcher, .allow_pieces = allow_pieces};
 	for (enum side side = 0; side < SIDE_COUNT; side++)
 		for (uint32_t i = 0; i < matcher->counts[side]; i++)
-			if (item_is_free(&matcher->items[side][i]))
+			if (is_sought(&matcher->items[side][i]))
 				item_trace(matcher, side, i);
 	search.token_stamps =
 		ARENA_NEW(&search.arena, uint32_t, (size_t)matcher->atlas->token_count + 1);
@@ -331,11 +354,15 @@ void match_alike(struct matcher *matcher, bool allow_pieces)
 	build_index(&search, SIDE_NEW);
 	for (enum side side = 0; side < SIDE_COUNT; side++)
 		for (uint32_t i = 0; i < matcher->counts[side]; i++)
-			if (item_is_free(&matcher->items[side][i]))
+			if (is_sought(&matcher->items[side][i]) && !matcher->items[side][i].rare)
 				propose(&search, side, i);
 	vec_sort(&search.candidates, compare_candidates);
 	vec_for_each(candidate, &search.candidates)
-		settle(&search, candidate, SURE_SCORE);
+		if (candidate->as_frequent)
+			settle(&search, candidate, SURE_SCORE);
+	vec_for_each(candidate, &search.candidates)
+		if (candidate->as_frequent)
+			settle(&search, candidate, LEAST_SCORE);
 	vec_for_each(candidate, &search.candidates)
 		settle(&search, candidate, LEAST_SCORE);
 }

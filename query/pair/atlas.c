@@ -47,9 +47,9 @@ static uint32_t add_place(struct atlas *atlas, struct place place)
 	if (index < atlas->places.count)
 		return index;
 	const struct place *outer = &atlas->places.items[place.outer];
-	uint32_t bit = place.token * 0x9e3779b1U >> 25;
+
 	place.tokens = outer->tokens;
-	place.tokens.words[bit / 64] |= (uint64_t)1 << bit % 64;
+	token_set_add(&place.tokens, place.token);
 	place.loose = place.loose || place.lone || outer->loose;
 	vec_push(&atlas->places, place);
 	return index;
@@ -95,15 +95,9 @@ uint32_t function_token(struct atlas *atlas, struct region region)
 		       : scope_token(atlas, region, region.routine->scope);
 }
 
-static uint32_t frame_place(struct atlas *atlas, struct region region, uint32_t index)
+uint32_t line_token(struct atlas *atlas, struct region region, uint32_t index)
 {
-	if (index == NO_INDEX)
-		return NO_PLACE;
-	struct outline *outline = &region.link->outlines[region.side];
-	struct outline_frame *frame = &outline->frames.items[index];
-	if (frame->place)
-		return frame->place;
-	struct outline_line *line = &outline->lines.items[frame->line];
+	struct outline_line *line = &region.link->outlines[region.side].lines.items[index];
 	if (!line->token) {
 		map_lines(region.link, region.side, line->scope);
 		line->token = ++atlas->token_count;
@@ -112,15 +106,28 @@ static uint32_t frame_place(struct atlas *atlas, struct region region, uint32_t 
 				.lines.items[line->partner]
 				.token = line->token;
 	}
-	struct place place = {
-		.token = line->token,
-		.function = scope_token(atlas, region, line->scope),
-		.lone = line->partner == NO_INDEX &&
-			outline->scopes.items[line->scope].partner != NO_INDEX,
-		.loose = line->edited,
-	};
+	return line->token;
+}
+
+static uint32_t frame_place(struct atlas *atlas, struct region region, const struct frame *frame)
+{
+	if (!frame)
+		return NO_PLACE;
+	size_t slot = (uintptr_t)frame / sizeof *frame % FRAME_CACHE_SIZE;
+	if (atlas->recent[slot].frame == frame && atlas->recent[slot].side == region.side)
+		return atlas->recent[slot].place;
+	const struct outline *outline = &region.link->outlines[region.side];
+	uint32_t index = outline_line_of(outline, frame);
+	const struct outline_line *line = &outline->lines.items[index];
+	struct place place = {.token = line_token(atlas, region, index)};
+	place.function = scope_token(atlas, region, line->scope);
+	place.lone =
+		line->partner == NO_INDEX && outline->scopes.items[line->scope].partner != NO_INDEX;
+	place.loose = line->edited;
 	place.outer = frame_place(atlas, region, frame->caller);
-	return frame->place = add_place(atlas, place);
+	atlas->recent[slot].frame = frame;
+	atlas->recent[slot].side = region.side;
+	return atlas->recent[slot].place = add_place(atlas, place);
 }
 
 /* For code of which only the function is known. */
@@ -164,7 +171,7 @@ static uint32_t block_place(struct atlas *atlas, struct region region, size_t bl
 {
 	struct routine *routine = region.routine;
 	if (!routine->block_places) {
-		bool twin = region_is_twin(atlas, region);
+		bool twin = region_is_twin(region);
 		if (routine->partner != NO_INDEX && !twin) {
 			place_matched_blocks(atlas, region);
 		} else {
@@ -183,21 +190,21 @@ static uint32_t block_place(struct atlas *atlas, struct region region, size_t bl
 static size_t stretch_at(struct region region, uint64_t address)
 {
 	const struct function *function = region.routine->function;
-	return region.routine->row_frames ? function_row_index(function, address)
-					  : function_block_index(function, address);
+	return region.routine->row_lines ? function_row_index(function, address)
+					 : function_block_index(function, address);
 }
 
 static size_t stretch_count(struct region region)
 {
 	const struct function *function = region.routine->function;
-	return region.routine->row_frames ? function->row_count : function->block_count;
+	return region.routine->row_lines ? function->row_count : function->block_count;
 }
 
 uint32_t stretch_offset(struct region region, size_t stretch)
 {
 	const struct function *function = region.routine->function;
-	return region.routine->row_frames ? function->rows[stretch].offset
-					  : function->blocks[stretch].start;
+	return region.routine->row_lines ? function->rows[stretch].offset
+					 : function->blocks[stretch].start;
 }
 
 struct stretches region_stretches(struct region region, uint64_t start, uint64_t last)
@@ -212,9 +219,9 @@ struct stretches region_stretches(struct region region, uint64_t start, uint64_t
 
 uint32_t stretch_place(struct atlas *atlas, struct region region, size_t stretch)
 {
-	if (!region.routine->row_frames)
+	if (!region.routine->row_lines)
 		return block_place(atlas, region, stretch);
-	uint32_t place = frame_place(atlas, region, region.routine->row_frames[stretch]);
+	uint32_t place = frame_place(atlas, region, region.routine->function->rows[stretch].site);
 	return place == NO_PLACE ? routine_place(atlas, region) : place;
 }
 
@@ -225,19 +232,26 @@ uint32_t place_at(struct atlas *atlas, struct region region, uint64_t address)
 					       : routine_place(atlas, region);
 }
 
-static bool rows_are_equal(struct atlas *atlas, struct region own, struct region other)
+static bool rows_are_equal(struct region own, struct region other)
 {
 	const struct function *a = own.routine->function, *b = other.routine->function;
 	if (a->row_count != b->row_count)
 		return false;
-	for (size_t i = 0; i < a->row_count; i++)
+	for (size_t i = 0; i < a->row_count; i++) {
+		uint32_t line = own.routine->row_lines[i], partner = NO_INDEX;
+		if (line != NO_INDEX) {
+			const struct outline_line *lines = own.link->outlines[own.side].lines.items;
+			map_lines(own.link, own.side, lines[line].scope);
+			partner = lines[line].partner;
+		}
 		if (a->rows[i].offset != b->rows[i].offset ||
-		    stretch_place(atlas, own, i) != stretch_place(atlas, other, i))
+		    partner != other.routine->row_lines[i])
 			return false;
+	}
 	return true;
 }
 
-static bool work_out_twin(struct atlas *atlas, struct region own, struct region other)
+static bool work_out_twin(struct region own, struct region other)
 {
 	const struct function *a = own.routine->function, *b = other.routine->function;
 	if (a->size != b->size || a->block_count != b->block_count)
@@ -246,17 +260,17 @@ static bool work_out_twin(struct atlas *atlas, struct region own, struct region 
 		return true;
 	if (layout_hash(a) != layout_hash(b))
 		return false;
-	return own.routine->row_frames ? rows_are_equal(atlas, own, other)
-				       : a->is_plt || operations_are_equal(own.link, a, b);
+	return own.routine->row_lines ? rows_are_equal(own, other)
+				      : a->is_plt || operations_are_equal(own.link, a, b);
 }
 
-bool region_is_twin(struct atlas *atlas, struct region region)
+bool region_is_twin(struct region region)
 {
 	struct routine *routine = region.routine;
 	if (routine->is_twin == ANSWER_UNKNOWN && routine->partner != NO_INDEX) {
 		struct region other = region_partner(region);
 		routine->is_twin = other.routine->is_twin =
-			work_out_twin(atlas, region, other) ? ANSWER_YES : ANSWER_NO;
+			work_out_twin(region, other) ? ANSWER_YES : ANSWER_NO;
 	}
 	return routine->is_twin == ANSWER_YES;
 }

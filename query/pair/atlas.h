@@ -14,6 +14,18 @@ struct token_set {
 	uint64_t words[2];
 };
 
+static inline void token_set_add(struct token_set *set, uint32_t token)
+{
+	uint32_t bit = token * 0x9e3779b1U >> 25;
+	set->words[bit / 64] |= (uint64_t)1 << bit % 64;
+}
+
+static inline void token_set_join(struct token_set *set, const struct token_set *more)
+{
+	set->words[0] |= more->words[0];
+	set->words[1] |= more->words[1];
+}
+
 struct place {
 	uint32_t token;
 	uint32_t function;	 /* the token of the scope or routine */
@@ -23,11 +35,18 @@ struct place {
 	struct token_set tokens; /* of the whole stack */
 };
 
+enum { FRAME_CACHE_SIZE = 4096 };
+
 struct atlas {
 	const struct view *views[SIDE_COUNT];
 	struct links links;
 	VEC(struct place) places;
 	struct map place_of_parts;
+	struct {
+		const struct frame *frame;
+		uint32_t place;
+		enum side side; /* the runs may be one */
+	} recent[FRAME_CACHE_SIZE];
 	uint32_t token_count; /* tokens count from 1 */
 	struct arena arena;
 };
@@ -60,12 +79,14 @@ uint32_t stretch_offset(struct region region, size_t stretch);
 uint32_t stretch_place(struct atlas *atlas, struct region region, size_t stretch);
 uint32_t place_at(struct atlas *atlas, struct region region, uint64_t address);
 
+/* Of one of the lines in the region's outline. */
+uint32_t line_token(struct atlas *atlas, struct region region, uint32_t line);
 uint32_t routine_token(struct atlas *atlas, struct region region);
 /* The token of its source function, which its clones share; else routine_token(). */
 uint32_t function_token(struct atlas *atlas, struct region region);
 
 /* Whether its partner has the same code at the same offsets, from the same places. */
-bool region_is_twin(struct atlas *atlas, struct region region);
+bool region_is_twin(struct region region);
 
 /* The place that `place` would be, had its outermost function been inlined at `caller`. */
 uint32_t place_under(struct atlas *atlas, uint32_t place, uint32_t caller);

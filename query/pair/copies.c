@@ -43,19 +43,20 @@ static void copy_index_init(struct matcher *matcher, enum side side, struct copy
 	}
 }
 
-static bool share_a_range(const struct item *a, const struct item *b)
+/* Two chains of one run that start together and are not one have parted at some branch. */
+static bool start_together(const struct matcher *matcher, enum side side, uint32_t first,
+			   uint32_t second)
 {
-	return a->paths->blocks[0] == b->paths->blocks[0];
+	const struct view_block *blocks = matcher->atlas->views[side]->blocks;
+	const struct item *items = matcher->items[side];
+	return !location_compare(&blocks[items[first].paths->blocks[0]].range.start,
+				 &blocks[items[second].paths->blocks[0]].range.start);
 }
 
-/* Two traces of one run are copies if they decide the same things the same way, in other code. */
-static bool are_copies(struct matcher *matcher, enum side side, uint32_t first, uint32_t second)
+static double score_against(struct matcher *matcher, const struct trace *trace, enum side side,
+			    uint32_t index)
 {
-	const struct trace *a = item_trace(matcher, side, first),
-			   *b = item_trace(matcher, side, second);
-	return !location_compare(&a->ends.start, &b->ends.start) ==
-		       share_a_range(&matcher->items[side][first], &matcher->items[side][second]) &&
-	       !compare_traces(&matcher->comparer, a, b).conflict;
+	return compare_traces(&matcher->comparer, trace, item_trace(matcher, side, index)).score;
 }
 
 static uint32_t find_group(struct matcher *matcher, const struct copy_index indices[SIDE_COUNT],
@@ -70,13 +71,14 @@ static uint32_t find_group(struct matcher *matcher, const struct copy_index indi
 		const struct item *counterpart = &matcher->items[other][at];
 		uint32_t sibling = indices[side].sole_member[counterpart->group];
 		if (sibling == NO_INDEX || (item->closed && counterpart->closed) ||
-		    share_a_range(item, &matcher->items[side][sibling]))
+		    start_together(matcher, side, index, sibling))
 			continue;
 		tried++;
-		double score = compare_traces(&matcher->comparer, item_trace(matcher, side, index),
-					      item_trace(matcher, other, at))
-				       .score;
-		if (score > best_score && are_copies(matcher, side, index, sibling)) {
+		const struct trace *trace = item_trace(matcher, side, index);
+		double score = score_against(matcher, trace, other, at);
+		if (score > best_score &&
+		    !traces_part_at_branch(&matcher->comparer, trace,
+					   item_trace(matcher, side, sibling))) {
 			best = counterpart->group;
 			best_score = score;
 		}
@@ -91,7 +93,7 @@ void match_copies(struct matcher *matcher)
 		copy_index_init(matcher, side, &indices[side]);
 	for (enum side side = 0; side < SIDE_COUNT; side++)
 		for (uint32_t i = 0; i < matcher->counts[side]; i++)
-			if (item_is_free(&matcher->items[side][i]))
+			if (item_is_free(&matcher->items[side][i]) && !matcher->items[side][i].rare)
 				matcher->items[side][i].group =
 					find_group(matcher, indices, side, i);
 	map_free(&indices[SIDE_OLD].first_with_ends);

@@ -135,13 +135,13 @@ static uint64_t passed_key(const struct edit_finder *finder, const struct passed
 }
 
 /* Returns whether the frame or a caller is in a scope that has edits or is named. */
-static bool add_frames(struct edit_finder *finder, struct region region, uint32_t frame)
+static bool add_frames(struct edit_finder *finder, struct region region, const struct frame *frame)
 {
 	const struct outline *outline = &region.link->outlines[region.side];
 	bool matters = false;
-	for (; frame != NO_INDEX; frame = outline->frames.items[frame].caller) {
+	for (; frame; frame = frame->caller) {
 		struct passed_line passed = {region.link, region.side,
-					     outline->frames.items[frame].line};
+					     outline_line_of(outline, frame)};
 		uint32_t index = outline->lines.items[passed.line].scope;
 		const struct scope *scope = &outline->scopes.items[index];
 		if (is_named(finder, scope->name, scope->display))
@@ -167,11 +167,11 @@ static bool add_code(struct edit_finder *finder, enum side side, uint32_t module
 	bool matters = is_named(finder, function->symbol, function->display);
 	finder->passes_named = finder->passes_named || matters;
 	struct region region = atlas_region(finder->atlas, side, module, function);
-	if (!region.routine || !region.routine->row_frames)
+	if (!region.routine || !region.routine->row_lines)
 		return matters;
 	struct stretches rows = region_stretches(region, MAX(start, function->address), last);
 	for (size_t i = rows.begin; i < rows.end; i++)
-		matters = add_frames(finder, region, region.routine->row_frames[i]) || matters;
+		matters = add_frames(finder, region, function->rows[i].site) || matters;
 	return matters;
 }
 

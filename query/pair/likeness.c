@@ -86,13 +86,17 @@ static int common_tokens(const struct token_set *a, const struct token_set *b)
 }
 
 /* Taken or not is a matter of layout. What tells the ways of a branch apart is what lies ahead. */
-static int fork_value(const struct move *a, const struct move *b)
+static int fork_value(struct atlas *atlas, const struct move *a, const struct move *b)
 {
-	const struct fork *x = a->fork, *y = b->fork;
+	struct fork *x = a->fork, *y = b->fork;
 	if (x->block == y->block)
 		return a->taken == b->taken ? VALUE_STRAIGHT + VALUE_SAME_LAYOUT : VALUE_CROSSED;
 	if (x->twin && x->twin == y->twin)
 		return 0;
+	if (!x->looked_ahead)
+		fork_look_ahead(atlas, x);
+	if (!y->looked_ahead)
+		fork_look_ahead(atlas, y);
 	int straight = common_tokens(&x->ways[a->taken], &y->ways[b->taken]) +
 		       common_tokens(&x->ways[!a->taken], &y->ways[!b->taken]);
 	int crossed = common_tokens(&x->ways[a->taken], &y->ways[!b->taken]) +
@@ -105,10 +109,10 @@ static int fork_value(const struct move *a, const struct move *b)
 }
 
 /* For moves at the same position; 0 if they are different ones. */
-static int move_value(const struct move *a, const struct move *b)
+static int move_value(struct atlas *atlas, const struct move *a, const struct move *b)
 {
 	if (a->kind == MOVE_FORK || b->kind == MOVE_FORK)
-		return a->kind == b->kind ? fork_value(a, b) : 0;
+		return a->kind == b->kind ? fork_value(atlas, a, b) : 0;
 	if (!a->callee || !b->callee || a->callee == b->callee)
 		return VALUE_UNSURE;
 	bool indirect = a->kind == MOVE_INDIRECT_CALL || b->kind == MOVE_INDIRECT_CALL;
@@ -132,6 +136,7 @@ static uint32_t align_moves(struct comparer *comparer, const struct trace *a, co
 			    uint32_t passes)
 {
 	const uint32_t columns = passes * b->move_count;
+	vec_extend_to(&comparer->first_with_token, (size_t)comparer->atlas->token_count + 1);
 	vec_zero(&comparer->common, 1);
 	vec_zero(&comparer->best_before, columns + 1);
 	vec_extend_to(&comparer->next_with_token, columns);
@@ -146,9 +151,11 @@ static uint32_t align_moves(struct comparer *comparer, const struct trace *a, co
 		for (uint32_t next = comparer->first_with_token.items[move->at.token]; next;
 		     next = comparer->next_with_token.items[next - 1]) {
 			uint32_t j = next - 1, own = j < b->move_count ? j : j - b->move_count;
-			int value = move_value(move, &b->moves[own]);
-			if (!value || !callers_agree(comparer->atlas->places.items, move->at,
-						     b->moves[own].at))
+			if (!callers_agree(comparer->atlas->places.items, move->at,
+					   b->moves[own].at))
+				continue;
+			int value = move_value(comparer->atlas, move, &b->moves[own]);
+			if (!value)
 				continue;
 			uint32_t total = comparer->common.items[best[j]].total + (uint32_t)value;
 			if (total <= comparer->common.items[best[j + 1]].total)
@@ -166,20 +173,57 @@ static uint32_t align_moves(struct comparer *comparer, const struct trace *a, co
 	return best[columns];
 }
 
-/* Flags the common moves, and returns how many there are; NO_INDEX if one goes different ways. */
-static uint32_t flag_common_moves(struct comparer *comparer, uint32_t last, double *layout)
+static bool has_crossed_move(const struct comparer *comparer, uint32_t last)
 {
-	uint32_t count = 0, alike = 0;
-	for (uint32_t at = last; at; at = comparer->common.items[at].previous, count++) {
-		const struct common_move *common = &comparer->common.items[at];
-		if (common->value == VALUE_CROSSED)
-			return NO_INDEX;
-		alike += common->value & VALUE_SAME_LAYOUT;
-		for (size_t k = 0; k < 2; k++)
-			comparer->gap_of_move[k].items[common->moves[k]] = IS_COMMON;
-	}
-	*layout = count ? (double)alike / count : 0;
+	for (uint32_t at = last; at; at = comparer->common.items[at].previous)
+		if (comparer->common.items[at].value == VALUE_CROSSED)
+			return true;
+	return false;
+}
+
+bool traces_part_at_branch(struct comparer *comparer, const struct trace *first,
+			   const struct trace *second)
+{
+	return has_crossed_move(comparer, align_moves(comparer, first, second, 1));
+}
+
+static uint32_t count_common_moves(const struct comparer *comparer, uint32_t last)
+{
+	uint32_t count = 0;
+	for (uint32_t at = last; at; at = comparer->common.items[at].previous)
+		count++;
 	return count;
+}
+
+/*
+ * Sets `gap_of_move`: the gap before the nth common move is the nth. In a loop, what follows the
+ * last one leads round to the first. Returns the share of them that are compiled alike.
+ */
+static double number_gaps(struct comparer *comparer, const struct trace *const traces[2],
+			  uint32_t last, bool rotated)
+{
+	const uint32_t count = count_common_moves(comparer, last);
+	uint32_t alike = 0;
+	vec_zero(&comparer->gaps, (size_t)count + 1);
+	for (size_t k = 0; k < 2; k++)
+		vec_zero(&comparer->gap_of_move[k], (size_t)traces[k]->move_count + 1);
+	for (uint32_t at = last, gap = count; at; at = comparer->common.items[at].previous) {
+		const struct common_move *common = &comparer->common.items[at];
+		alike += common->value & VALUE_SAME_LAYOUT;
+		gap--;
+		for (size_t k = 0; k < 2; k++)
+			comparer->gap_of_move[k].items[common->moves[k]] = IS_COMMON | gap;
+	}
+	for (size_t k = 0; k < 2; k++) {
+		uint32_t *gaps = comparer->gap_of_move[k].items, gap = count;
+		for (uint32_t i = 0; rotated && gap == count; i++)
+			gap = gaps[i] & IS_COMMON ? gaps[i] & ~IS_COMMON : gap;
+		for (uint32_t i = traces[k]->move_count + 1; i--;) {
+			gaps[i] = gaps[i] & IS_COMMON ? gaps[i] : gap;
+			gap = gaps[i] & ~IS_COMMON;
+		}
+	}
+	return count ? (double)alike / count : 0;
 }
 
 static void flag_shared_visits(struct comparer *comparer, const struct trace *a,
@@ -202,22 +246,36 @@ static void flag_shared_visits(struct comparer *comparer, const struct trace *a,
 		comparer->first_with_token.items[b->visits[j].at.token] = 0;
 }
 
+/*
+ * Whether the other trace passes the line of a move, as when it has a conditional move for a
+ * branch, or has inlined a call. `*visit` keeps the place among the visits from one move to the
+ * next.
+ */
+static bool line_is_shared(const struct comparer *comparer, const struct trace *trace, size_t k,
+			   uint32_t move, uint32_t *visit)
+{
+	for (; *visit < trace->visit_count && trace->visits[*visit].moves_before <= move; ++*visit)
+		if (trace->visits[*visit].moves_before == move &&
+		    comparer->visit_shared[k].items[*visit] &&
+		    trace->visits[*visit].at.token == trace->moves[move].at.token)
+			return true;
+	return false;
+}
+
 /* Adds one trace's weights to the gaps, and returns the weight that it shares. */
 static uint32_t weigh(struct comparer *comparer, const struct trace *trace, size_t k)
 {
-	uint32_t *gap_of_move = comparer->gap_of_move[k].items;
-	uint32_t shared = 0, gap = 0;
+	const uint32_t *gap_of_move = comparer->gap_of_move[k].items;
+	uint32_t shared = 0, visit_index = 0;
 	for (uint32_t i = 0; i < trace->move_count; i++) {
 		uint32_t weight = trace->moves[i].weight;
-		gap_of_move[i] |= gap;
-		if (gap_of_move[i] & IS_COMMON) {
+		if (gap_of_move[i] & IS_COMMON)
 			shared += weight;
-			gap++;
-		} else if (weight >= LEAST_SOLID_WEIGHT) {
-			comparer->gaps.items[gap].own[k] += weight;
-		}
+		else if (line_is_shared(comparer, trace, k, i, &visit_index))
+			shared += weight / 2;
+		else if (weight >= LEAST_SOLID_WEIGHT)
+			comparer->gaps.items[gap_of_move[i]].own[k] += weight;
 	}
-	gap_of_move[trace->move_count] = gap;
 	for (uint32_t i = 0; i < trace->visit_count; i++) {
 		const struct visit *visit = &trace->visits[i];
 		uint32_t next = gap_of_move[visit->moves_before];
@@ -235,60 +293,70 @@ static uint32_t weigh(struct comparer *comparer, const struct trace *trace, size
 	return shared;
 }
 
-static bool has_detour(const struct comparer *comparer, bool cyclic)
+/* Lines alone stray a little with scheduling, but hardly before the first move or after the last.
+ */
+static bool has_detour(const struct comparer *comparer, bool rotated)
 {
 	const struct gap *gaps = comparer->gaps.items;
-	struct gap all = {0};
 	for (size_t i = 0; i < comparer->gaps.count; i++) {
 		uint32_t own = MIN(gaps[i].own[0], gaps[i].own[1]);
-		bool at_end = i == 0 || i + 1 == comparer->gaps.count;
-		if (!cyclic && own > MIN(gaps[i].shared[0], gaps[i].shared[1]) &&
+		bool at_end = !rotated && (i == 0 || i + 1 == comparer->gaps.count);
+		if (own > MIN(gaps[i].shared[0], gaps[i].shared[1]) &&
 		    (at_end || own >= LEAST_DETOUR))
 			return true;
-		for (size_t k = 0; k < 2; k++) {
-			all.own[k] += gaps[i].own[k];
-			all.shared[k] += gaps[i].shared[k];
-		}
 	}
-	uint32_t own = MIN(all.own[0], all.own[1]);
-	return cyclic && own >= LEAST_DETOUR && 2 * own > MIN(all.shared[0], all.shared[1]);
+	return false;
 }
 
-struct likeness compare_traces(struct comparer *comparer, const struct trace *first,
-			       const struct trace *second)
+static struct likeness compare_whole(struct comparer *comparer, const struct trace *first,
+				     const struct trace *second)
 {
-	const struct trace *traces[] = {first, second};
+	const struct trace *const traces[] = {first, second};
 	struct likeness likeness = {.conflict = true, .total = {first->weight, second->weight}};
 	if (first->opaque != second->opaque || !first->weight || !second->weight)
 		return likeness;
-	vec_extend_to(&comparer->first_with_token, (size_t)comparer->atlas->token_count + 1);
-	for (size_t k = 0; k < 2; k++)
-		vec_zero(&comparer->gap_of_move[k], (size_t)traces[k]->move_count + 1);
-
 	uint32_t last = align_moves(comparer, first, second, 1);
-	uint32_t count = flag_common_moves(comparer, last, &likeness.layout);
-	if (count == NO_INDEX)
+	if (has_crossed_move(comparer, last))
 		return likeness;
-	/* A loop may have been rotated. */
+	uint32_t count = count_common_moves(comparer, last);
 	bool rotated = false;
-	if (is_loop(first) && is_loop(second) &&
+	if (is_loop(first) && is_loop(second) && count &&
 	    count < MIN(first->move_count, second->move_count)) {
-		uint32_t straight = comparer->common.items[last].total;
 		last = align_moves(comparer, first, second, 2);
-		rotated = comparer->common.items[last].total > straight;
-		for (size_t k = 0; rotated && k < 2; k++)
-			vec_zero(&comparer->gap_of_move[k], (size_t)traces[k]->move_count + 1);
-		count = rotated ? flag_common_moves(comparer, last, &likeness.layout) : count;
-		if (count == NO_INDEX)
+		if (has_crossed_move(comparer, last))
 			return likeness;
+		rotated = count_common_moves(comparer, last) > count;
 	}
+	likeness.layout = number_gaps(comparer, traces, last, rotated);
 	flag_shared_visits(comparer, first, second);
-	vec_zero(&comparer->gaps, (size_t)count + 1);
 	for (size_t k = 0; k < 2; k++)
 		likeness.shared[k] = weigh(comparer, traces[k], k);
 	likeness.conflict = has_detour(comparer, rotated);
 	if (!likeness.conflict)
 		likeness.score = (double)(likeness.shared[0] + likeness.shared[1]) /
 				 (first->weight + second->weight);
+	return likeness;
+}
+
+static struct trace before_variant(const struct trace *trace)
+{
+	struct trace head = *trace;
+	head.move_count = trace->variant.move_count;
+	head.visit_count = trace->variant.visit_count;
+	head.weight = trace->variant.weight;
+	return head;
+}
+
+struct likeness compare_traces(struct comparer *comparer, const struct trace *first,
+			       const struct trace *second)
+{
+	if (!first->variant.family || first->variant.family != second->variant.family ||
+	    first->variant.callee == second->variant.callee)
+		return compare_whole(comparer, first, second);
+	/* The paths through two variants cannot be compared; those that lead to them can. */
+	const struct trace a = before_variant(first), b = before_variant(second);
+	struct likeness likeness = compare_whole(comparer, &a, &b);
+	vec_extend_to(&comparer->visit_shared[0], first->visit_count);
+	vec_extend_to(&comparer->visit_shared[1], second->visit_count);
 	return likeness;
 }

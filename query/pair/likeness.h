@@ -14,7 +14,7 @@ struct likeness {
 
 /* Memory for comparisons. Set `atlas`, and zero the rest. */
 struct comparer {
-	const struct atlas *atlas;
+	struct atlas *atlas;
 	VEC(uint32_t) first_with_token; /* an index in `next_with_token`, plus 1 */
 	VEC(uint32_t) next_with_token, best_before;
 	VEC(struct common_move) common;
@@ -26,4 +26,8 @@ struct comparer {
 /* The traces may be of the same run or not. */
 struct likeness compare_traces(struct comparer *comparer, const struct trace *first,
 			       const struct trace *second);
+/* Whether the traces take different ways at a branch that both have: the surest kind of conflict.
+ */
+bool traces_part_at_branch(struct comparer *comparer, const struct trace *first,
+			   const struct trace *second);
 void comparer_free(struct comparer *comparer);

@@ -14,6 +14,8 @@ enum {
 	SCORE_EQUAL_TEXT = 16,
 	TEXT_SHIFT_COST = 2,
 	CODE_SHIFT_COST = 5,
+	TEXT_MARGIN = 32,
+	CODE_MARGIN = 4,
 	WINDOW_MARGIN = 4, /* lines looked at beyond an end of a function that is not certain */
 };
 
@@ -251,6 +253,7 @@ static void match_lines(struct line_match *match)
 	struct alignment alignment = {
 		.lists = {{old->keys, new->keys}, {old->count, new->count}},
 		.shift_cost = TEXT_SHIFT_COST,
+		.margin = TEXT_MARGIN,
 		.score = score_by_source,
 		.context = match->sides,
 	};
@@ -259,6 +262,7 @@ static void match_lines(struct line_match *match)
 		alignment.positions[SIDE_NEW] = new->numbers;
 		alignment.first_shift = first_shift(match);
 		alignment.shift_cost = CODE_SHIFT_COST;
+		alignment.margin = CODE_MARGIN;
 		alignment.score = score_by_code;
 	}
 	match->score = align(&alignment, match->partners);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "query/pair/routine_map.h"
 #include "query/pair/scope_map.h"
@@ -193,15 +194,37 @@ struct link *links_find(const struct links *links, enum side side, uint32_t modu
 	return index == NO_INDEX ? NULL : &links->all.items[index];
 }
 
+struct outline_job {
+	struct link *link;
+	enum outline_detail detail;
+};
+
+static void outline_side(void *context, size_t side, unsigned worker)
+{
+	(void)worker;
+	const struct outline_job *job = context;
+	/* Built aside, since the two in the link share cache lines. */
+	struct outline outline;
+	outline_init(job->link->modules[side], job->detail, &outline);
+	job->link->outlines[side] = outline;
+}
+
 void link_outline(struct link *link)
 {
+	enum { FUNCTIONS_WORTH_A_THREAD = 200 };
 	if (link->outlines[SIDE_OLD].module)
 		return;
+	struct outline_job job = {link, OUTLINE_NAMES};
+	if (link->identical && !link->wants_lines)
+		job.detail = OUTLINE_ROUTINES;
 	/* Lines on one side only are of no use, but the shapes of the code still are. */
-	bool use_lines = module_has_lines(link->modules[SIDE_OLD]) &&
-			 module_has_lines(link->modules[SIDE_NEW]);
-	for (enum side side = 0; side < SIDE_COUNT; side++)
-		outline_init(link->modules[side], use_lines, &link->arena, &link->outlines[side]);
+	else if (module_has_lines(link->modules[SIDE_OLD]) &&
+		 module_has_lines(link->modules[SIDE_NEW]))
+		job.detail = OUTLINE_LINES;
+	bool large = job.detail == OUTLINE_LINES &&
+		     link->modules[SIDE_OLD]->function_count >= FUNCTIONS_WORTH_A_THREAD;
+	parallel_for(large ? MIN(parallel_processors(), SIDE_COUNT) : 1, SIDE_COUNT, outline_side,
+		     &job);
 }
 
 void link_open(struct link *link)

@@ -13,10 +13,11 @@ struct rename {
 
 struct link {
 	const struct module *modules[SIDE_COUNT];
-	bool identical; /* the same build */
-	bool related;	/* they share so many names that one more is no coincidence */
-	bool is_open;	/* the rest is set */
-	bool has_tree;	/* some source comes from --before or --after */
+	bool identical;	  /* the same build */
+	bool related;	  /* they share so many names that one more is no coincidence */
+	bool is_open;	  /* the rest is set */
+	bool wants_lines; /* even of one build, for which addresses otherwise do */
+	bool has_tree;	  /* some source comes from --before or --after */
 	struct outline outlines[SIDE_COUNT];
 	VEC(struct rename) renames;
 	struct disasm *disasm; /* made on first use */

@@ -5,6 +5,15 @@
 
 typedef uint64_t item_key(struct matcher *matcher, enum side side, uint32_t index);
 
+/* Whether two items with equal keys are a pair. */
+typedef bool item_check(struct matcher *matcher, uint32_t old, uint32_t new);
+
+/* The shares of a run's events, in its coldest free items, that the tolerant step passes over. */
+static const double RARE_SHARE = 0.008, NEGLIGIBLE_SHARE = 0.002;
+static const double SAME_LINES_SCORE = 0.85;
+
+enum { ALWAYS_SEARCHED = 400 };
+
 static void matcher_init(struct matcher *matcher, struct atlas *atlas, struct tracer *tracer)
 {
 	*matcher = (struct matcher){.atlas = atlas, .tracer = tracer, .comparer = {.atlas = atlas}};
@@ -48,7 +57,7 @@ static void scale_frequencies(struct item *items, uint32_t count)
 		items[i].frequency /= total;
 }
 
-static void match_by_key(struct matcher *matcher, item_key *key_of)
+static void match_by_key(struct matcher *matcher, item_key *key_of, item_check *check)
 {
 	struct key_lists lists;
 	uint64_t *keys[SIDE_COUNT];
@@ -61,7 +70,7 @@ static void match_by_key(struct matcher *matcher, item_key *key_of)
 	}
 	AUTO_FREE uint32_t *partners = match_keys(&lists, REPEATS_SKIPPED);
 	for (uint32_t i = 0; i < lists.counts[SIDE_OLD]; i++)
-		if (partners[i] != NO_INDEX)
+		if (partners[i] != NO_INDEX && (!check || check(matcher, i, partners[i])))
 			matcher->items[SIDE_OLD][i].group =
 				matcher->items[SIDE_NEW][partners[i]].group =
 					matcher->group_count++;
@@ -69,17 +78,17 @@ static void match_by_key(struct matcher *matcher, item_key *key_of)
 	free(keys[SIDE_NEW]);
 }
 
-static bool is_in_same_build(const struct matcher *matcher, enum side side,
-			     const struct view_path *path)
+/* What the modules alone tell of an item. */
+static void classify_by_module(const struct atlas *atlas, enum side side, struct item *item)
 {
-	const struct atlas *atlas = matcher->atlas;
-	for (uint32_t i = 0; i < path->block_count; i++) {
-		uint32_t module = atlas->views[side]->blocks[path->blocks[i]].range.start.module;
+	item->closed = true;
+	for (uint32_t i = 0; i < item->paths->block_count; i++) {
+		uint32_t module =
+			atlas->views[side]->blocks[item->paths->blocks[i]].range.start.module;
 		const struct link *link = links_find(&atlas->links, side, module);
-		if (!link || !link->identical)
-			return false;
+		item->closed = item->closed && link && link->identical;
+		item->stranded = item->stranded || !link;
 	}
-	return true;
 }
 
 /* Whether any item is left that the maps could help. */
@@ -105,7 +114,7 @@ static void classify_free_items(struct matcher *matcher)
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		for (uint32_t i = 0; i < matcher->counts[side]; i++) {
 			struct item *item = &matcher->items[side][i];
-			if (item->group != NO_INDEX)
+			if (!item_is_free(item))
 				continue;
 			item->closed = true;
 			for (uint32_t k = 0; k < item->paths->block_count; k++) {
@@ -143,6 +152,80 @@ static uint64_t offsets_key(struct matcher *matcher, enum side side, uint32_t in
 	return key;
 }
 
+static bool lacks_some(const struct token_set *set, const struct token_set *other)
+{
+	return (other->words[0] & ~set->words[0]) || (other->words[1] & ~set->words[1]);
+}
+
+/* A range has the same ends whichever arm of an `if` the compiler put between them. */
+static bool take_same_ways(struct matcher *matcher, uint32_t old, uint32_t new)
+{
+	const struct view_path *a = matcher->items[SIDE_OLD][old].paths,
+			       *b = matcher->items[SIDE_NEW][new].paths;
+	for (uint32_t k = 0; k < MIN(a->block_count, b->block_count); k++) {
+		const struct range_summary *x = summary_of(matcher, SIDE_OLD, old, k);
+		const struct range_summary *y = summary_of(matcher, SIDE_NEW, new, k);
+		if (!(x->offsets && y->offsets) && lacks_some(&x->lines, &y->lines) &&
+		    lacks_some(&y->lines, &x->lines) &&
+		    traces_part_at_branch(
+			    &matcher->comparer,
+			    tracer_range_trace(matcher->tracer, SIDE_OLD, a->blocks[k]),
+			    tracer_range_trace(matcher->tracer, SIDE_NEW, b->blocks[k])))
+			return false;
+	}
+	return true;
+}
+
+/* The lines that are passed, in any layout. */
+static uint64_t rare_lines_key(struct matcher *matcher, enum side side, uint32_t index)
+{
+	const struct item *item = &matcher->items[side][index];
+	struct token_set lines = {0};
+	for (uint32_t k = 0; k < item->paths->block_count; k++)
+		token_set_join(&lines, &summary_of(matcher, side, index, k)->lines);
+	return item->closed ? 0 : hash_mix(hash_mix(0, lines.words[0]), lines.words[1]);
+}
+
+static bool are_alike(struct matcher *matcher, uint32_t old, uint32_t new)
+{
+	return compare_traces(&matcher->comparer, item_trace(matcher, SIDE_OLD, old),
+			      item_trace(matcher, SIDE_NEW, new))
+		       .score >= SAME_LINES_SCORE;
+}
+
+static int compare_events(const void *left, const void *right)
+{
+	const struct item *a = *(const struct item *const *)left,
+			  *b = *(const struct item *const *)right;
+	if (a->events != b->events)
+		return COMPARE(a->events, b->events);
+	return a->frequency != b->frequency ? COMPARE(a->frequency, b->frequency) : COMPARE(a, b);
+}
+
+/* Most free items were seen once or twice, and their counterparts not at all. */
+static void flag_rare_items(struct matcher *matcher, enum side side)
+{
+	AUTO_FREE VEC(struct item *) order = {0};
+	for (uint32_t i = 0; i < matcher->counts[side]; i++)
+		if (item_is_free(&matcher->items[side][i]))
+			vec_push(&order, &matcher->items[side][i]);
+	vec_sort(&order, compare_events);
+	double sum = 0, total = (double)matcher->atlas->views[side]->events;
+	for (size_t i = 0; i + ALWAYS_SEARCHED < order.count; i++) {
+		sum += order.items[i]->events;
+		order.items[i]->rare = sum < RARE_SHARE * total;
+		order.items[i]->negligible = sum < NEGLIGIBLE_SHARE * total;
+	}
+}
+
+static void match_tolerantly(struct matcher *matcher, bool allow_pieces)
+{
+	flag_rare_items(matcher, SIDE_OLD);
+	flag_rare_items(matcher, SIDE_NEW);
+	match_alike(matcher, allow_pieces);
+	match_by_key(matcher, rare_lines_key, are_alike);
+}
+
 void match_chains(struct atlas *atlas, struct tracer *tracer, struct matcher *ret)
 {
 	matcher_init(ret, atlas, tracer);
@@ -154,19 +237,19 @@ void match_chains(struct atlas *atlas, struct tracer *tracer, struct matcher *re
 			const struct view_chain *chain = &view->chains[i];
 			ret->items[side][i] =
 				item_of(chain->paths, chain->path_count, &chain->amount);
-			ret->items[side][i].closed = is_in_same_build(ret, side, chain->paths);
+			classify_by_module(atlas, side, &ret->items[side][i]);
 		}
 		scale_frequencies(ret->items[side], ret->counts[side]);
 	}
-	match_by_key(ret, id_key);
+	match_by_key(ret, id_key, NULL);
 	if (!needs_maps(ret))
 		return;
 	classify_free_items(ret);
-	match_by_key(ret, sites_key);
-	match_by_key(ret, offsets_key);
+	match_by_key(ret, sites_key, take_same_ways);
+	match_by_key(ret, offsets_key, NULL);
 	if (!needs_maps(ret))
 		return;
-	match_alike(ret, true);
+	match_tolerantly(ret, true);
 	match_copies(ret);
 }
 
@@ -204,16 +287,16 @@ void match_ranges(struct atlas *atlas, struct tracer *tracer, struct matcher *re
 			indices[i] = i;
 			paths[i] = (struct view_path){.blocks = &indices[i], .block_count = 1};
 			ret->items[side][i] = item_of(&paths[i], 1, &view->blocks[i].amount);
-			ret->items[side][i].closed = is_in_same_build(ret, side, &paths[i]);
+			classify_by_module(atlas, side, &ret->items[side][i]);
 		}
 		scale_frequencies(ret->items[side], ret->counts[side]);
 	}
-	match_by_key(ret, address_key);
+	match_by_key(ret, address_key, NULL);
 	if (!needs_maps(ret))
 		return;
 	classify_free_items(ret);
-	match_by_key(ret, offsets_key);
-	match_by_key(ret, sites_and_routine_key);
-	match_by_key(ret, open_sites_key);
-	match_alike(ret, false);
+	match_by_key(ret, offsets_key, NULL);
+	match_by_key(ret, sites_and_routine_key, take_same_ways);
+	match_by_key(ret, open_sites_key, take_same_ways);
+	match_tolerantly(ret, false);
 }

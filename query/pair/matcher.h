@@ -12,6 +12,8 @@ struct item {
 	uint32_t group;	  /* or NO_INDEX */
 	bool closed;	  /* all of its code is the same in both runs */
 	bool stranded;
+	bool rare; /* too little of the run to be worth a search; it can still be found by one */
+	bool negligible;	   /* nor that */
 	const struct trace *trace; /* of its hottest path; made on first use */
 };
 
@@ -42,7 +44,8 @@ const struct trace *item_trace(struct matcher *matcher, enum side side, uint32_t
 /* The lower frequency over the higher. */
 double frequency_ratio(const struct item *a, const struct item *b);
 
-/* Pairs free items whose traces are alike. With `allow_pieces`, several in a row may be a side. */
+/* Pairs free items, but for the negligible, whose traces are alike. With `allow_pieces`, several in
+ * a row may be a side. */
 void match_alike(struct matcher *matcher, bool allow_pieces);
 
 /* Adds each free chain to the group that has the same path compiled in another place, if any. */

@@ -8,12 +8,24 @@
 
 enum { BRANCHES_COND = 1, BRANCHES_CALL = 2, BRANCHES_INDIRECT = 4 };
 
+enum { PAGE_LINES = 16, CALL_CACHE_SIZE = 1024 };
+
+/* Consecutive lines of a scope. Pages keep the tables small, and most rows in the last one used. */
+struct line_page {
+	uint32_t scope, first;
+	uint32_t lines[PAGE_LINES]; /* an index plus 1, or 0 */
+};
+
 /* Strings and frames are shared within a module, so the caches go by their addresses. */
 struct builder {
 	struct outline *outline;
-	struct arena *arena;
-	struct map frame_of_pointer, scope_of_pointers, scope_of_names, line_of_number;
-	struct map callee_of_pointer;
+	struct map scope_of_names, page_of_scope, callee_of_pointer;
+	uint64_t last_key;
+	uint32_t last_page;
+	struct {
+		const struct frame *caller;
+		uint32_t callee;
+	} calls[CALL_CACHE_SIZE]; /* inlined calls that have been added */
 };
 
 uint64_t name_hash(const char *name)
@@ -48,11 +60,6 @@ static uint32_t add_file(struct outline *outline, const char *path)
 static uint32_t add_scope(struct builder *builder, const struct frame *frame)
 {
 	struct outline *outline = builder->outline;
-	uint64_t pointers = hash_mix(hash_mix(frame->first_line, (uintptr_t)frame->name << 16),
-				     (uintptr_t)frame->file);
-	uint32_t index = map_get(&builder->scope_of_pointers, pointers);
-	if (index != NO_INDEX)
-		return index;
 	struct scope scope = {.name = frame->name ? frame->name : "",
 			      .file = add_file(outline, frame->file ? frame->file : ""),
 			      .first_line = frame->first_line,
@@ -60,55 +67,80 @@ static uint32_t add_scope(struct builder *builder, const struct frame *frame)
 	scope.display = frame->display ? frame->display : scope.name;
 	scope.name_hash = name_hash(scope.name);
 	uint64_t names = hash_mix(scope.name_hash, (uint64_t)scope.file << 32 | scope.first_line);
-	index = map_get_or_put(&builder->scope_of_names, names, (uint32_t)outline->scopes.count);
+	uint32_t index =
+		map_get_or_put(&builder->scope_of_names, names, (uint32_t)outline->scopes.count);
 	if (index == outline->scopes.count) {
 		vec_push(&outline->scopes, scope);
 		map_put(&outline->names, scope.name_hash, 0);
 	}
-	map_put(&builder->scope_of_pointers, pointers, index);
 	return index;
 }
 
-static uint32_t add_line(struct builder *builder, uint32_t scope, uint32_t number)
+static uint64_t page_key(const struct frame *frame)
 {
-	struct outline *outline = builder->outline;
-	uint32_t index = map_get_or_put(&builder->line_of_number, (uint64_t)scope << 32 | number,
-					(uint32_t)outline->lines.count);
-	if (index == outline->lines.count) {
-		vec_push(&outline->lines, (struct outline_line){.scope = scope,
-								.number = number,
-								.partner = NO_INDEX});
-		outline->scopes.items[scope].line_count++;
-	}
-	return index;
+	uint64_t numbers = (uint64_t)frame->first_line << 32 | frame->line / PAGE_LINES;
+	return hash_mix(hash_mix(numbers, 0) + (uintptr_t)frame->name,
+			(uintptr_t)frame->file << 16);
 }
 
-static struct outline_line *line_of_frame(const struct outline *outline, uint32_t frame)
+uint32_t outline_line_of(const struct outline *outline, const struct frame *frame)
 {
-	return &outline->lines.items[outline->frames.items[frame].line];
+	uint32_t page = map_get(&outline->page_of_frame, page_key(frame));
+	return outline->pages.items[page].lines[frame->line % PAGE_LINES] - 1;
 }
 
-static uint32_t add_frame(struct builder *builder, const struct frame *frame)
+static uint32_t add_page(struct builder *builder, const struct frame *frame, uint64_t key)
 {
-	if (!frame)
-		return NO_INDEX;
 	struct outline *outline = builder->outline;
-	uint32_t index = map_get(&builder->frame_of_pointer, (uintptr_t)frame);
+	uint32_t index = map_get(&outline->page_of_frame, key);
 	if (index != NO_INDEX)
 		return index;
-	uint32_t caller = add_frame(builder, frame->caller);
-	uint32_t scope = add_scope(builder, frame);
-	if (caller != NO_INDEX) {
-		/* An inlined call counts as a call, so that a change of inlining does not show. */
-		struct outline_line *call = line_of_frame(outline, caller);
-		call->callees |= callee_bit(outline->scopes.items[scope].name_hash);
-		call->branches |= BRANCHES_CALL;
-	}
-	index = (uint32_t)outline->frames.count;
-	vec_push(&outline->frames,
-		 (struct outline_frame){add_line(builder, scope, frame->line), caller, 0});
-	map_put(&builder->frame_of_pointer, (uintptr_t)frame, index);
+	struct line_page page = {
+		add_scope(builder, frame), frame->line / PAGE_LINES * PAGE_LINES, {0}};
+	index = map_get_or_put(&builder->page_of_scope, (uint64_t)page.scope << 32 | page.first,
+			       (uint32_t)outline->pages.count);
+	if (index == outline->pages.count)
+		vec_push(&outline->pages, page);
+	map_put(&outline->page_of_frame, key, index);
 	return index;
+}
+
+static uint32_t add_line(struct builder *builder, const struct frame *frame)
+{
+	struct outline *outline = builder->outline;
+	uint64_t key = page_key(frame);
+	if (key != builder->last_key || !outline->pages.count) {
+		builder->last_page = add_page(builder, frame, key);
+		builder->last_key = key;
+	}
+	struct line_page *page = &outline->pages.items[builder->last_page];
+	uint32_t *slot = &page->lines[frame->line % PAGE_LINES];
+	if (!*slot) {
+		vec_push(&outline->lines, (struct outline_line){.scope = page->scope,
+								.number = frame->line,
+								.partner = NO_INDEX});
+		outline->scopes.items[page->scope].line_count++;
+		*slot = (uint32_t)outline->lines.count;
+	}
+	return *slot - 1;
+}
+
+/* An inlined call counts as a call, so that a change of inlining does not show. */
+static void add_callers(struct builder *builder, const struct frame *caller, uint32_t callee)
+{
+	struct outline *outline = builder->outline;
+	for (; caller; caller = caller->caller) {
+		size_t slot = (uintptr_t)caller / sizeof *caller % CALL_CACHE_SIZE;
+		if (builder->calls[slot].caller == caller && builder->calls[slot].callee == callee)
+			return;
+		builder->calls[slot].caller = caller;
+		builder->calls[slot].callee = callee;
+		uint32_t index = add_line(builder, caller);
+		struct outline_line *call = &outline->lines.items[index];
+		call->callees |= callee_bit(outline->scopes.items[callee].name_hash);
+		call->branches |= BRANCHES_CALL;
+		callee = call->scope;
+	}
 }
 
 /* A row's size and first operation, which mostly survive a new choice of registers. */
@@ -149,15 +181,14 @@ static void add_branches(struct builder *builder, const struct routine *routine)
 	for (size_t i = 0; i < function->block_count; i++) {
 		const struct code_block *block = &function->blocks[i];
 		uint64_t callee = block->callee ? add_callee(builder, block->callee) : 0;
-		if (!routine->row_frames)
+		if (!routine->row_lines)
 			continue;
 		while (row + 1 < function->row_count &&
 		       function->rows[row + 1].offset <= block->last)
 			row++;
-		if (routine->row_frames[row] == NO_INDEX)
+		if (routine->row_lines[row] == NO_INDEX)
 			continue;
-		struct outline_line *line =
-			line_of_frame(builder->outline, routine->row_frames[row]);
+		struct outline_line *line = &builder->outline->lines.items[routine->row_lines[row]];
 		if (block->kind == BRANCH_COND) {
 			line->branches |= BRANCHES_COND;
 		} else if (block->kind == BRANCH_INDIRECT_CALL ||
@@ -176,66 +207,63 @@ static void add_rows(struct builder *builder, struct routine *routine)
 {
 	const struct function *function = routine->function;
 	struct outline *outline = builder->outline;
-	uint32_t *frames = ARENA_NEW(builder->arena, uint32_t, function->row_count);
+	uint32_t *lines = ARENA_NEW(&outline->arena, uint32_t, function->row_count);
 	for (size_t i = 0; i < function->row_count; i++) {
-		uint32_t frame = frames[i] = add_frame(builder, function->rows[i].site);
-		if (frame == NO_INDEX)
+		const struct frame *frame = function->rows[i].site;
+		lines[i] = frame ? add_line(builder, frame) : NO_INDEX;
+		if (!frame)
 			continue;
-		line_of_frame(outline, frame)->operations |=
-			operation_bit(outline->module->isa, function, i);
-		if (routine->scope != NO_INDEX)
+		struct outline_line *line = &outline->lines.items[lines[i]];
+		line->operations |= operation_bit(outline->module->isa, function, i);
+		add_callers(builder, frame->caller, line->scope);
+		if (routine->row_lines)
 			continue;
-		while (outline->frames.items[frame].caller != NO_INDEX)
-			frame = outline->frames.items[frame].caller;
-		routine->scope = line_of_frame(outline, frame)->scope;
-		routine->row_frames = frames;
+		while (frame->caller)
+			frame = frame->caller;
+		routine->scope = outline->lines.items[outline_line_of(outline, frame)].scope;
+		routine->row_lines = lines;
 	}
 }
 
-static void list_lines_by_scope(struct outline *outline, struct arena *arena)
+static void list_lines_by_scope(struct outline *outline)
 {
-	AUTO_FREE VEC(uint64_t) order = {0};
 	vec_for_each(scope, &outline->scopes) {
-		scope->lines = ARENA_NEW(arena, uint32_t, scope->line_count);
+		scope->lines = ARENA_NEW(&outline->arena, uint32_t, scope->line_count);
 		scope->line_count = 0;
 	}
-	for (uint32_t i = 0; i < outline->lines.count; i++) {
-		struct scope *scope = &outline->scopes.items[outline->lines.items[i].scope];
-		scope->lines[scope->line_count++] = i;
-	}
-	vec_for_each(scope, &outline->scopes) {
-		order.count = 0;
-		for (uint32_t i = 0; i < scope->line_count; i++)
-			vec_push(&order, (uint64_t)scope_line(outline, scope, i)->number << 32 |
-						 scope->lines[i]);
-		vec_sort(&order, compare_u64);
-		for (size_t i = 0; i < order.count; i++)
-			scope->lines[i] = (uint32_t)order.items[i];
+	AUTO_FREE VEC(uint64_t) order = {0};
+	for (size_t i = 0; i < outline->pages.count; i++)
+		vec_push(&order, (uint64_t)outline->pages.items[i].first << 32 | i);
+	vec_sort(&order, compare_u64);
+	vec_for_each(entry, &order) {
+		const struct line_page *page = &outline->pages.items[(uint32_t)*entry];
+		struct scope *scope = &outline->scopes.items[page->scope];
+		for (size_t i = 0; i < PAGE_LINES; i++)
+			if (page->lines[i])
+				scope->lines[scope->line_count++] = page->lines[i] - 1;
 	}
 }
 
-void outline_init(const struct module *module, bool use_lines, struct arena *arena,
-		  struct outline *ret)
+void outline_init(const struct module *module, enum outline_detail detail, struct outline *ret)
 {
-	*ret = (struct outline){.module = module,
-				.routines =
-					ARENA_NEW(arena, struct routine, module->function_count)};
-	struct builder builder = {.outline = ret, .arena = arena};
+	*ret = (struct outline){.module = module};
+	ret->routines = ARENA_NEW(&ret->arena, struct routine, module->function_count);
+	struct builder builder = {.outline = ret};
 	for (size_t i = 0; i < module->function_count; i++) {
 		struct routine *routine = &ret->routines[i];
 		*routine = (struct routine){
 			.function = &module->functions[i], .scope = NO_INDEX, .partner = NO_INDEX};
+		if (detail == OUTLINE_ROUTINES)
+			continue;
 		if (routine->function->symbol)
 			map_put(&ret->names, name_hash(routine->function->symbol), 0);
-		if (use_lines && !routine->function->is_plt)
+		if (detail == OUTLINE_LINES && !routine->function->is_plt)
 			add_rows(&builder, routine);
 		add_branches(&builder, routine);
 	}
-	list_lines_by_scope(ret, arena);
-	map_free(&builder.frame_of_pointer);
-	map_free(&builder.scope_of_pointers);
+	list_lines_by_scope(ret);
 	map_free(&builder.scope_of_names);
-	map_free(&builder.line_of_number);
+	map_free(&builder.page_of_scope);
 	map_free(&builder.callee_of_pointer);
 }
 
@@ -244,7 +272,9 @@ void outline_free(struct outline *outline)
 	vec_free(&outline->files);
 	vec_free(&outline->scopes);
 	vec_free(&outline->lines);
-	vec_free(&outline->frames);
+	vec_free(&outline->pages);
+	map_free(&outline->page_of_frame);
+	arena_free(&outline->arena);
 	map_free(&outline->names);
 	intern_free(&outline->paths);
 }

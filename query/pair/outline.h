@@ -43,25 +43,19 @@ struct outline_file {
 	bool source_sought;
 };
 
-struct outline_frame {
-	uint32_t line;
-	uint32_t caller; /* or NO_INDEX */
-	uint32_t place;	 /* see atlas.h; 0 until it is needed */
-};
-
 enum answer { ANSWER_UNKNOWN, ANSWER_NO, ANSWER_YES };
 
-/* One of the module's functions. Those without `row_frames` are compared by shape. */
+/* One of the module's functions. Those without `row_lines` are compared by shape. */
 struct routine {
 	const struct function *function;
-	const uint32_t *row_frames; /* NO_INDEX for a row without a site */
-	uint32_t scope;		    /* the outermost one, or NO_INDEX */
+	const uint32_t *row_lines; /* of the innermost frames; NO_INDEX for a row without a site */
+	uint32_t scope;		   /* the outermost one, or NO_INDEX */
 	uint32_t partner;
 	uint32_t token;
 	enum answer is_twin;
 	uint64_t *shapes; /* see shapes.h */
 	uint32_t *block_places;
-	const struct fork **forks; /* see trace.h */
+	struct fork **forks; /* see trace.h */
 };
 
 struct outline {
@@ -70,9 +64,12 @@ struct outline {
 	VEC(struct outline_file) files;
 	VEC(struct scope) scopes;
 	VEC(struct outline_line) lines;
-	VEC(struct outline_frame) frames;
+
 	struct map names; /* the name_hash() of every function that is seen or called */
 	struct intern paths;
+	VEC(struct line_page) pages;
+	struct map page_of_frame;
+	struct arena arena;
 };
 
 /* A hash of a symbol or a frame's name, without compiler suffixes or "@plt". */
@@ -87,10 +84,17 @@ static inline uint64_t callee_bit(uint64_t hash)
 bool module_has_lines(const struct module *module);
 bool function_is_cold_part(const struct function *function);
 
-/* Fills in `*ret`, partly from `arena`. Without `use_lines` it has only routines and names. */
-void outline_init(const struct module *module, bool use_lines, struct arena *arena,
-		  struct outline *ret);
+enum outline_detail {
+	OUTLINE_ROUTINES,
+	OUTLINE_NAMES, /* too */
+	OUTLINE_LINES, /* too, with their scopes and files */
+};
+
+void outline_init(const struct module *module, enum outline_detail detail, struct outline *ret);
 void outline_free(struct outline *outline);
+
+/* The index of the line of one of the frames that the outline was made from. */
+uint32_t outline_line_of(const struct outline *outline, const struct frame *frame);
 
 static inline bool outline_knows(const struct outline *outline, uint64_t hash)
 {

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/hash.h"
-#include "base/text.h"
+
 #include "query/pair/edits.h"
 #include "query/pair/rows.h"
 #include "query/pair/shapes.h"
@@ -58,6 +58,10 @@ struct error *pairing_create(const struct view *old, const struct view *new,
 	options = options ? options : &defaults;
 	CLEANUP(pairing_destroyp) struct pairing *pairing = xcalloc(1, sizeof *pairing);
 	atlas_init(old, new, &pairing->atlas);
+	vec_for_each(link, &pairing->atlas.links.all)
+		link->wants_lines = options->source_dirs[SIDE_OLD] ||
+				    options->source_dirs[SIDE_NEW] ||
+				    options->changed_function_count;
 	for (enum side side = 0; side < SIDE_COUNT; side++)
 		if (options->source_dirs[side])
 			TRY(read_tree(&pairing->atlas, side, options->source_dirs[side], warnings));
@@ -92,7 +96,8 @@ static uint64_t path_shape(struct atlas *atlas, enum side side, const struct vie
 		const struct range *range = &block->range;
 		struct region region =
 			atlas_region(atlas, side, range->start.module, block->function);
-		if (!region.routine || region.routine->row_frames || block->function->is_plt)
+		if (!region.routine || region.routine->row_lines || region.link->identical ||
+		    block->function->is_plt)
 			continue;
 		if (exact) {
 			sum = hash_mix(sum, shape_between(region.link, block->function,
@@ -170,33 +175,9 @@ const struct pair_rows *pairing_chains(struct pairing *pairing)
 	return &pairing->chains;
 }
 
-static uint64_t mix_text(uint64_t hash, const char *text)
-{
-	return hash_mix(hash, text ? hash_text(text) : 0);
-}
-
-/* Takes from a site what a chain's id does. */
-static uint64_t mix_site(uint64_t hash, struct site site)
-{
-	const struct function *function = site.function;
-	if (!site.frame && (!function || !function->symbol))
-		return hash_mix(mix_text(hash, site.module->name), site.address);
-	if (!site.frame)
-		return hash_mix(mix_text(hash, function->symbol),
-				function->is_plt ? 0 : site.address - function->address);
-	for (const struct frame *frame = site.frame; frame; frame = frame->caller)
-		hash = hash_mix(mix_text(mix_text(hash, frame->name), path_base_name(frame->file)),
-				frame->line - frame->first_line);
-	return hash;
-}
-
 static uint64_t block_identity(const struct view *view, uint32_t index)
 {
-	const struct view_block *block = &view->blocks[index];
-	uint64_t start = mix_site(0, (struct site){block->module, block->function,
-						   block->start_site, block->range.start.address});
-	return mix_site(start, (struct site){block->module, block->end_function, block->end_site,
-					     block->range.end});
+	return range_identity(&view->blocks[index]);
 }
 
 const struct pair_rows *pairing_blocks(struct pairing *pairing)

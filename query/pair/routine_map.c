@@ -70,7 +70,7 @@ static uint64_t symbol_key(const struct link *link, enum side side, const struct
 static uint64_t symbol_and_layout_key(const struct link *link, enum side side,
 				      const struct routine *routine)
 {
-	uint64_t key = routine->row_frames ? 0 : symbol_key(link, side, routine);
+	uint64_t key = routine->row_lines ? 0 : symbol_key(link, side, routine);
 	return key ? hash_mix(key, layout_hash(routine->function)) : 0;
 }
 
@@ -78,7 +78,7 @@ static uint64_t clone_key(const struct link *link, enum side side, const struct 
 {
 	const struct function *function = routine->function;
 	uint64_t key = scope_key(link, side, routine);
-	if (!routine->row_frames)
+	if (!routine->row_lines)
 		key = function->symbol && !function->is_plt ? name_hash(function->symbol) : 0;
 	return key ? hash_mix(key, (uint64_t)function_is_cold_part(function) << 40) : 0;
 }
@@ -86,7 +86,7 @@ static uint64_t clone_key(const struct link *link, enum side side, const struct 
 static bool may_be_renamed(const struct link *link, enum side side, const struct routine *routine)
 {
 	const struct function *function = routine->function;
-	if (routine->row_frames || function->is_plt || function->size < FEWEST_BYTES_TO_RENAME)
+	if (routine->row_lines || function->is_plt || function->size < FEWEST_BYTES_TO_RENAME)
 		return false;
 	return !function->symbol ||
 	       !outline_knows(&link->outlines[other_side(side)], name_hash(function->symbol));
@@ -140,7 +140,7 @@ static bool looks_alike(struct link *link, struct routine *const routines[SIDE_C
 static bool name_is_proof(struct link *link, struct routine *const routines[SIDE_COUNT])
 {
 	const struct function *function = routines[SIDE_OLD]->function;
-	return link->related || routines[SIDE_OLD]->row_frames || function->is_plt ||
+	return link->related || routines[SIDE_OLD]->row_lines || function->is_plt ||
 	       !function->code || looks_alike(link, routines);
 }
 

@@ -1,7 +1,10 @@
 /* Each range is traced once, without callers; a path's trace is those, with its calls filled in. */
 #include "query/pair/trace.h"
 
+#include <string.h>
+
 #include "base/hash.h"
+#include "base/text.h"
 #include "query/pair/shapes.h"
 
 enum {
@@ -58,7 +61,7 @@ void tracer_destroy(struct tracer *tracer)
 static bool has_code(struct region region)
 {
 	return region.routine &&
-	       (region.routine->row_frames || region.routine->function->block_count);
+	       (region.routine->row_lines || region.routine->function->block_count);
 }
 
 /* Code without a function is known only by its address, which means something within one build. */
@@ -66,43 +69,107 @@ static uint64_t twin_offset(struct atlas *atlas, struct region region, uint64_t 
 {
 	if (region.link && region.link->identical)
 		return hash_mix((uint64_t)(region.link - atlas->links.all.items) << 48, address);
-	if (!region.routine || !region_is_twin(atlas, region))
+	if (!region.routine || !region_is_twin(region))
 		return 0;
 	return hash_mix((uint64_t)routine_token(atlas, region) << 32,
 			address - region.routine->function->address);
 }
 
-static void summarize(struct atlas *atlas, const struct range *range, struct range_entry *entry)
+static uint64_t mix_text(uint64_t hash, const char *text)
+{
+	return hash_mix(hash, text ? hash_text(text) : 0);
+}
+
+static uint64_t mix_site(uint64_t hash, struct site site)
+{
+	const struct function *function = site.function;
+	if (!site.frame && (!function || !function->symbol))
+		return hash_mix(mix_text(hash, site.module->name), site.address);
+	if (!site.frame)
+		return hash_mix(mix_text(hash, function->symbol),
+				function->is_plt ? 0 : site.address - function->address);
+	for (const struct frame *frame = site.frame; frame; frame = frame->caller)
+		hash = hash_mix(mix_text(mix_text(hash, frame->name), path_base_name(frame->file)),
+				frame->line - frame->first_line);
+	return hash;
+}
+
+uint64_t range_identity(const struct view_block *block)
+{
+	return mix_site(mix_site(0, site_of_start(block)), site_of_end(block));
+}
+
+/* Adds a site to `sites`, and returns its innermost token. */
+static uint32_t summarize_site(struct atlas *atlas, struct region region, const struct frame *site,
+			       struct range_summary *summary)
+{
+	uint32_t innermost = 0;
+	summary->sites = hash_mix(summary->sites, site ? 0 : function_token(atlas, region));
+	for (; site && region.routine->row_lines; site = site->caller) {
+		uint32_t token = line_token(
+			atlas, region, outline_line_of(&region.link->outlines[region.side], site));
+		summary->sites = hash_mix(summary->sites, token);
+		innermost = innermost ? innermost : token;
+	}
+	return innermost;
+}
+
+static void summarize_lines(struct atlas *atlas, const struct view_block *block,
+			    struct range_entry *entry)
 {
 	struct range_summary *summary = &entry->summary;
-	uint64_t start = twin_offset(atlas, entry->first, range->start.address);
-	uint64_t end = twin_offset(atlas, entry->last, range->end);
+	summary->start_token = summarize_site(atlas, entry->first, block->start_site, summary);
+	summary->end_token = summarize_site(atlas, entry->last, block->end_site, summary);
+	struct stretches rows =
+		region_stretches(entry->first, block->range.start.address, block->range.end);
+	for (size_t i = rows.begin; i < rows.end; i++)
+		if (entry->first.routine->row_lines[i] != NO_INDEX)
+			token_set_add(&summary->lines,
+				      line_token(atlas, entry->first,
+						 entry->first.routine->row_lines[i]));
+}
+
+static void summarize_blocks(struct atlas *atlas, const struct range *range,
+			     struct range_entry *entry)
+{
+	struct range_summary *summary = &entry->summary;
+	struct stretches blocks = region_stretches(entry->first, range->start.address, range->end);
+	/* An indirect jump may land inside a block. */
+	summary->sites = hash_mix(range->start.address - entry->first.routine->function->address -
+					  stretch_offset(entry->first, blocks.begin),
+				  0);
+	for (size_t i = blocks.begin; i < blocks.end; i++) {
+		uint32_t place = stretch_place(atlas, entry->first, i);
+		summary->end_token = atlas->places.items[place].token;
+		summary->start_token =
+			i == blocks.begin ? summary->end_token : summary->start_token;
+		summary->sites = hash_mix(summary->sites, summary->end_token);
+		token_set_add(&summary->lines, summary->end_token);
+	}
+}
+
+static void summarize(struct atlas *atlas, const struct view_block *block,
+		      struct range_entry *entry)
+{
+	struct range_summary *summary = &entry->summary;
+	uint64_t start = twin_offset(atlas, entry->first, block->range.start.address);
+	uint64_t end = twin_offset(atlas, entry->last, block->range.end);
 	summary->offsets = start && end ? hash_mix(hash_mix(0, start), end) | 1 : 0;
 	if (!has_code(entry->first) || !has_code(entry->last)) {
 		summary->sites = summary->offsets;
 		summary->stranded = !summary->offsets;
 		return;
 	}
-	struct region region = entry->first;
-	summary->routine = routine_token(atlas, region);
-	if (region.routine->function->is_plt) {
-		summary->sites = hash_mix(function_token(atlas, region), 0);
-		return;
-	}
-	uint32_t from = place_at(atlas, region, range->start.address);
-	uint32_t to = place_at(atlas, entry->last, range->end);
-	summary->start_token = atlas->places.items[from].token;
-	summary->end_token = atlas->places.items[to].token;
-	summary->sites = hash_mix((uint64_t)from << 32, to);
-	if (region.routine->row_frames)
-		return;
-	struct stretches blocks = region_stretches(region, range->start.address, range->end);
-	for (size_t i = blocks.begin; i < blocks.end; i++)
-		summary->sites = hash_mix(summary->sites, stretch_place(atlas, region, i));
-	/* An indirect jump may land inside a block. */
-	if (blocks.begin < blocks.end)
-		summary->sites += range->start.address - region.routine->function->address -
-				  stretch_offset(region, blocks.begin);
+	summary->routine = routine_token(atlas, entry->first);
+	if (block->function->is_plt)
+		summary->sites = hash_mix(summary->routine, 0);
+	else if (entry->first.routine->row_lines)
+		summarize_lines(atlas, block, entry);
+	else
+		summarize_blocks(atlas, &block->range, entry);
+	/* The lines of one build are not mapped, but its paths of equal sites still share an id. */
+	if (entry->first.link->identical && block->start_site && !entry->first.routine->row_lines)
+		summary->sites = range_identity(block);
 }
 
 const struct range_summary *tracer_summary(struct tracer *tracer, enum side side, uint32_t index)
@@ -113,7 +180,7 @@ const struct range_summary *tracer_summary(struct tracer *tracer, enum side side
 		uint32_t module = block->range.start.module;
 		entry->first = atlas_region(tracer->atlas, side, module, block->function);
 		entry->last = atlas_region(tracer->atlas, side, module, block->end_function);
-		summarize(tracer->atlas, &block->range, entry);
+		summarize(tracer->atlas, block, entry);
 		entry->summarized = true;
 	}
 	return &entry->summary;
@@ -141,8 +208,7 @@ static struct token_set look_ahead(struct atlas *atlas, struct region region, ui
 			region_stretches(region, address, function->address + block->last);
 		for (size_t k = stretches.begin; k < stretches.end; k++) {
 			uint32_t place = stretch_place(atlas, region, k);
-			set.words[0] |= atlas->places.items[place].tokens.words[0];
-			set.words[1] |= atlas->places.items[place].tokens.words[1];
+			token_set_join(&set, &atlas->places.items[place].tokens);
 		}
 		if (block->kind == BRANCH_JUMP)
 			address = block->target;
@@ -160,30 +226,36 @@ static uint64_t block_end(const struct function *function, const struct code_blo
 	return function->address + (is_last ? function->size : block[1].start);
 }
 
-static const struct fork *fork_of(struct tracer *tracer, struct region region, size_t index)
+void fork_look_ahead(struct atlas *atlas, struct fork *fork)
 {
-	struct atlas *atlas = tracer->atlas;
-	struct routine *routine = region.routine;
-	const struct function *function = routine->function;
-	if (!routine->forks)
-		routine->forks =
-			ARENA_NEW(&tracer->arena, const struct fork *, function->block_count);
-	if (routine->forks[index])
-		return routine->forks[index];
-	struct fork *fork = ARENA_NEW(&tracer->arena, struct fork, 1);
-	const struct code_block *block = fork->block = &function->blocks[index];
-	if (region_is_twin(atlas, region)) {
-		fork->twin = routine_token(atlas, region);
-		if (region.side == SIDE_NEW)
-			fork->block = &region_partner(region).routine->function->blocks[index];
-	}
-	struct token_set fallen = look_ahead(atlas, region, block_end(function, block));
-	struct token_set taken = look_ahead(atlas, region, block->target);
-	uint32_t own = place_at(atlas, region, function->address + block->last);
+	const struct function *function = fork->region.routine->function;
+	const struct code_block *block = &function->blocks[fork->index];
+	struct token_set fallen = look_ahead(atlas, fork->region, block_end(function, block));
+	struct token_set taken = look_ahead(atlas, fork->region, block->target);
+	uint32_t own = place_at(atlas, fork->region, function->address + block->last);
 	for (size_t i = 0; i < ARRAY_COUNT(taken.words); i++) {
 		uint64_t here = atlas->places.items[own].tokens.words[i];
 		fork->ways[false].words[i] = fallen.words[i] & ~taken.words[i] & ~here;
 		fork->ways[true].words[i] = taken.words[i] & ~fallen.words[i] & ~here;
+	}
+	fork->looked_ahead = true;
+}
+
+static struct fork *fork_of(struct tracer *tracer, struct region region, size_t index)
+{
+	struct routine *routine = region.routine;
+	const struct function *function = routine->function;
+	if (!routine->forks)
+		routine->forks = ARENA_NEW(&tracer->arena, struct fork *, function->block_count);
+	if (routine->forks[index])
+		return routine->forks[index];
+	struct fork *fork = ARENA_NEW(&tracer->arena, struct fork, 1);
+	*fork = (struct fork){
+		.block = &function->blocks[index], .region = region, .index = (uint32_t)index};
+	if (region_is_twin(region)) {
+		fork->twin = routine_token(tracer->atlas, region);
+		if (region.side == SIDE_NEW)
+			fork->block = &region_partner(region).routine->function->blocks[index];
 	}
 	return routine->forks[index] = fork;
 }
@@ -219,9 +291,9 @@ static struct position position_of(const struct atlas *atlas, uint32_t place)
 
 static void add_move(struct tracer *tracer, uint32_t place, struct move move)
 {
-	bool decides = move.kind == MOVE_FORK || move.kind == MOVE_SWITCH;
+
 	move.at = position_of(tracer->atlas, place);
-	move.weight = decides ? WEIGHT_DECISION : WEIGHT_CALL;
+	move.weight = move.kind == MOVE_FORK ? WEIGHT_DECISION : WEIGHT_CALL;
 	if (tracer->atlas->places.items[place].loose)
 		move.weight = WEIGHT_LOOSE;
 	vec_push(&tracer->range.moves, move);
@@ -259,7 +331,7 @@ static const struct code_block *trace_region(struct tracer *tracer, struct regio
 		       stretch_offset(region, stretches.begin) <= block->last;
 		     stretches.begin++) {
 			place = stretch_place(tracer->atlas, region, stretches.begin);
-			if (!only_jumps || region.routine->row_frames)
+			if (!only_jumps || region.routine->row_lines)
 				add_visit(tracer, place);
 		}
 		uint64_t last = function->address + block->last;
@@ -289,8 +361,7 @@ static void add_closing_move(struct tracer *tracer, const struct range *range,
 	struct move move = {.kind = MOVE_CALL};
 	if (range->kind == BRANCH_INDIRECT_CALL)
 		move.kind = MOVE_INDIRECT_CALL;
-	else if (range->kind == BRANCH_INDIRECT_JUMP)
-		move.kind = MOVE_SWITCH;
+
 	else if (range->kind != BRANCH_CALL &&
 		 !is_tail_call(entry->last.routine->function, entry->last_block))
 		return;
@@ -318,6 +389,11 @@ static const struct range_entry *trace_range(struct tracer *tracer, enum side si
 	}
 	entry->trace = buffer_keep(&tracer->range, &tracer->arena);
 	return entry;
+}
+
+const struct trace *tracer_range_trace(struct tracer *tracer, enum side side, uint32_t block)
+{
+	return trace_range(tracer, side, block)->trace;
 }
 
 static void append(struct trace_buffer *buffer, const struct trace *part, uint32_t caller,
@@ -387,6 +463,35 @@ static struct trace_ends find_ends(struct tracer *tracer, enum side side,
 	return ends;
 }
 
+/* glibc's names: "__strlen_avx2", "__sin_fma". Its memcpy and memmove share their code. */
+static uint64_t variant_family(const char *symbol)
+{
+	static const char *const kinds[] = {"_sse",	"_ssse", "_avx",   "_evex", "_erms", "_fma",
+					    "_generic", "_simd", "_asimd", "_sve",  "_mops"};
+	if (symbol && (!strcmp(symbol, "memcpy") || text_starts_with(symbol, "__memcpy_") ||
+		       text_starts_with(symbol, "__memmove_")))
+		return hash_text("__memmove");
+	for (size_t i = 0; symbol && symbol[0] == '_' && symbol[1] == '_' && i < ARRAY_COUNT(kinds);
+	     i++) {
+		const char *kind = strstr(symbol + 2, kinds[i]);
+		if (kind)
+			return hash_bytes(symbol, (size_t)(kind - symbol));
+	}
+	return 0;
+}
+
+static void enter_callee(struct tracer *tracer, struct region callee)
+{
+	struct trace_buffer *buffer = &tracer->path;
+	uint32_t token = function_token(tracer->atlas, callee);
+	buffer->moves.items[buffer->moves.count - 1].callee = token;
+	if (!buffer->trace.variant.family)
+		buffer->trace.variant = (struct variant_call){
+			variant_family(callee.routine->function->symbol), token,
+			(uint32_t)buffer->moves.count - 1, (uint32_t)buffer->visits.count,
+			buffer->trace.weight - buffer->moves.items[buffer->moves.count - 1].weight};
+}
+
 const struct trace *tracer_trace(struct tracer *tracer, enum side side,
 				 const struct view_path *path)
 {
@@ -399,8 +504,7 @@ const struct trace *tracer_trace(struct tracer *tracer, enum side side,
 		const struct range_entry *entry = trace_range(tracer, side, path->blocks[i]);
 		const struct trace *part = entry->trace;
 		if (calling && part->visit_count) {
-			buffer->moves.items[buffer->moves.count - 1].callee =
-				function_token(atlas, entry->first);
+			enter_callee(tracer, entry->first);
 			calling = false;
 		}
 		append(buffer, part, caller, atlas->places.items[caller].loose);
@@ -438,8 +542,14 @@ const struct trace *trace_join(struct trace_buffer *buffer, const struct trace *
 	if (count == 1)
 		return parts[0];
 	buffer_clear(buffer);
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
+		struct variant_call *variant = &buffer->trace.variant;
+		*variant = parts[i]->variant;
+		variant->move_count += (uint32_t)buffer->moves.count;
+		variant->visit_count += (uint32_t)buffer->visits.count;
+		variant->weight += buffer->trace.weight;
 		append(buffer, parts[i], NO_PLACE, false);
+	}
 	buffer->trace.ends = parts[0]->ends;
 	buffer->trace.ends.exit = parts[count - 1]->ends.exit;
 	buffer->trace.ends.exit_kind = parts[count - 1]->ends.exit_kind;

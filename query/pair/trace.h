@@ -13,16 +13,23 @@ struct position {
 struct fork {
 	const struct code_block *block; /* the old run's, if the function is a twin */
 	uint32_t twin;			/* then its routine's token, else 0 */
+	struct region region;
+	uint32_t index;		  /* of its block in the region */
+	bool looked_ahead;	  /* `ways` is set */
 	struct token_set ways[2]; /* what lies only ahead if it falls through; if it is taken */
 };
 
-enum move_kind { MOVE_FORK, MOVE_SWITCH, MOVE_CALL, MOVE_INDIRECT_CALL };
+/* Sets the fork's `ways`. */
+void fork_look_ahead(struct atlas *atlas, struct fork *fork);
 
-/* A branch that the source asks for, unlike a jump. */
+enum move_kind { MOVE_FORK, MOVE_CALL, MOVE_INDIRECT_CALL };
+
+/* A branch that the source asks for, unlike a jump. Returns and indirect jumps end a path anyway.
+ */
 struct move {
 	struct position at;
 	uint32_t callee; /* its function_token(), or 0 if the path ends before it */
-	const struct fork *fork;
+	struct fork *fork;
 	uint8_t kind;
 	uint8_t weight;
 	bool taken;
@@ -50,6 +57,13 @@ struct trace_ends {
 	bool starts_after_call;
 };
 
+/* A call of a library function that comes in a variant for each processor, such as memcpy. */
+struct variant_call {
+	uint64_t family; /* a hash of what the variants are called; 0 if there is no such call */
+	uint32_t callee;
+	uint32_t move_count, visit_count, weight; /* of the trace up to the call */
+};
+
 struct trace {
 	const struct move *moves;
 	const struct visit *visits;
@@ -57,6 +71,7 @@ struct trace {
 	uint32_t weight; /* of all moves and visits */
 	uint64_t opaque; /* a hash of the ranges whose code is not known */
 	struct trace_ends ends;
+	struct variant_call variant;
 };
 
 /* What is known of one of a view's blocks from its two ends. */
@@ -65,8 +80,12 @@ struct range_summary {
 	uint64_t routine; /* equal for ranges in a routine and its partner */
 	uint64_t offsets; /* equal for the same bytes of twins; 0 outside them */
 	uint32_t start_token, end_token;
-	bool stranded; /* nothing in the other run can stand for it */
+	struct token_set lines; /* the innermost ones that it passes, where it has any */
+	bool stranded;		/* nothing in the other run can stand for it */
 };
+
+/* A hash of what a chain's id takes from a range. */
+uint64_t range_identity(const struct view_block *block);
 
 /* Makes and keeps summaries and traces. */
 struct tracer;
@@ -79,6 +98,9 @@ const struct range_summary *tracer_summary(struct tracer *tracer, enum side side
 /* No range of the path may be stranded. The trace lives as long as the tracer. */
 const struct trace *tracer_trace(struct tracer *tracer, enum side side,
 				 const struct view_path *path);
+
+/* That of one range alone: it has no `weight` or `ends`. */
+const struct trace *tracer_range_trace(struct tracer *tracer, enum side side, uint32_t block);
 
 /* Whether execution can go from the end of `first` straight to the start of `second`. */
 bool trace_leads_to(const struct trace_ends *first, const struct trace_ends *second);

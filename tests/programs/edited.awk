@@ -196,10 +196,10 @@ function emit_program(f, home, place) {
 	emit("main.c", "unsigned (*volatile kernels[])(unsigned, unsigned) = {")
 	for (f = HELPERS; f < FUNCTIONS; f++) if (!idle[f]) emit("main.c", "\t" names[f] ",")
 	emit("main.c", "\t0};")
-	emit("main.c", "int main(void)")
+	emit("main.c", "int main(int argc, char **argv)")
 	emit("main.c", "{", "kernel main")
 	emit("main.c", "\tfor (unsigned i = 0; kernels[i]; i++)", "kernel main")
-	emit("main.c", "\t\ttotal += kernels[i](40, i + " (1 + edited) ");")
+	emit("main.c", "\t\ttotal += kernels[i](40, i + argc);")
 	emit("main.c", "}", "kernel main")
 }
 

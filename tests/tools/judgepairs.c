@@ -6,8 +6,8 @@
  *
  * It prints a line for each amount of knowledge that a run can have, with sums of both runs' hits:
  *   text|hashes|lines|symbols CHAINED PAIRED WRONG EDITS-MISSED EDITS-INVENTED
- * A row is wrong if two of its chains take different ways at one choice, or if its sides have no
- * function in common. -v lists such rows on standard error.
+ * A row is wrong if at some choice one of its chains takes a way that the other side does not, or
+ * if its sides have no function in common. -v lists such rows on standard error.
  */
 #include <err.h>
 #include <stdio.h>
@@ -129,23 +129,24 @@ struct judgement {
 static struct judgement judge(const struct version *versions, const struct pair_row *row)
 {
 	struct judgement judgement = {0};
-	AUTO_FREE VEC(const struct ways *) seen = {0};
-	uint32_t kernels[SIDE_COUNT] = {0}, helpers[SIDE_COUNT] = {0};
+	struct ways all[SIDE_COUNT] = {0};
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		for (uint32_t i = 0; i < row->member_count[side]; i++) {
-			const struct ways *ways = &versions[side].chains[row->members[side][i]];
 			judgement.hits +=
 				versions[side].view->chains[row->members[side][i]].amount.hits;
-			judgement.edited = judgement.edited || ways->of[CHOICE_EDIT];
-			kernels[side] |= ways->of[CHOICE_KERNEL];
-			helpers[side] |= ways->of[CHOICE_HELPER];
-			vec_for_each(other, &seen)
-				judgement.wrong = judgement.wrong || contradict(ways, *other);
-			vec_push(&seen, ways);
+			for (size_t k = 0; k < CHOICE_LIMIT; k++)
+				all[side].of[k] |=
+					versions[side].chains[row->members[side][i]].of[k];
 		}
 	}
-	if (!(kernels[SIDE_OLD] & kernels[SIDE_NEW]) && !(helpers[SIDE_OLD] & helpers[SIDE_NEW]))
-		judgement.wrong = true;
+	const uint32_t *old = all[SIDE_OLD].of, *new = all[SIDE_NEW].of;
+	judgement.edited = old[CHOICE_EDIT] || new[CHOICE_EDIT];
+	judgement.wrong = !(old[CHOICE_KERNEL] & new[CHOICE_KERNEL]) &&
+			  !(old[CHOICE_HELPER] & new[CHOICE_HELPER]);
+	for (enum side side = 0; side < SIDE_COUNT; side++)
+		for (uint32_t i = 0; i < row->member_count[side]; i++)
+			if (contradict(&versions[side].chains[row->members[side][i]], &all[!side]))
+				judgement.wrong = true;
 	return judgement;
 }
 
