@@ -23,6 +23,9 @@
 #include <time.h>
 #include <unistd.h>
 
+#ifndef ITERATIONS
+#define ITERATIONS 100000
+#endif
 #define NOINLINE __attribute__((noinline))
 #define CHECK(condition)                                                                           \
 	((condition) ? (void)0                                                                     \
@@ -46,14 +49,14 @@ NOINLINE static void leaf(unsigned value)
 
 NOINLINE static void integers(void)
 {
-	for (unsigned i = 0; i < 100000; i++)
+	for (unsigned i = 0; i < ITERATIONS; i++)
 		leaf(i);
 }
 
 /* The emulator cannot foresee this branch, so the recorder needs a breakpoint. */
 NOINLINE static void fractions(void)
 {
-	for (unsigned i = 0; i < 100000; i++)
+	for (unsigned i = 0; i < ITERATIONS; i++)
 		if ((i & 3) * 0.25 > limit)
 			leaf(i);
 }
