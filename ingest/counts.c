@@ -7,7 +7,7 @@
 #include <pthread.h>
 
 #include "base/parallel.h"
-#include "ingest/stacks.h"
+#include "ingest/stack_reader.h"
 
 struct gathering {
 	const struct ingest_options *options;

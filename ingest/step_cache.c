@@ -3,70 +3,91 @@
 
 #include <string.h>
 
-/* 16 MiB of entries, which are touched only as they fill. Slots are at most a quarter full. */
-enum { MOST_ENTRIES = 1 << 17, FIRST_CAPACITY = 1 << 12, SLOTS_PER_ENTRY = 4 };
+/* Counts and facts are allocated for the most steps at once, and touched only as they fill. */
+enum { MOST_STEPS = 1 << 17, FIRST_CAPACITY = 1 << 12, SLOTS_PER_STEP = 2 };
+
+static struct step_slot *slot_of(const struct step_cache *cache, uint64_t key)
+{
+	size_t at = (size_t)(key >> cache->slot_shift), mask = cache->capacity * SLOTS_PER_STEP - 1;
+	while (cache->slots[at].key && cache->slots[at].key != key)
+		at = (at + 1) & mask;
+	return &cache->slots[at];
+}
 
 static void learn_step(struct classifier *classifier, const struct space *space,
-		       struct cached_step *entry)
+		       struct step_facts *facts, struct step_slot *slot)
 {
 	struct raw_step raw = {
-		entry->start, entry->from, entry->to,
-		(uint8_t)((entry->context & ENTRY_TYPE) >> __builtin_ctz(ENTRY_TYPE)),
-		entry->context & ENTRY_ABORTED};
-	entry->step = classify_step(classifier, space, &raw);
-	const struct step *step = &classifier->steps.items[entry->step];
+		facts->start, facts->from, facts->to,
+		(uint8_t)((facts->context & ENTRY_TYPE) >> __builtin_ctz(ENTRY_TYPE)),
+		facts->context & ENTRY_ABORTED};
+	facts->index = classify_step(classifier, space, &raw);
+	const struct step *step = &classifier->steps.items[facts->index];
 	const struct edge *edge = &classifier->edges.items[step->edge];
-	entry->stretch = step->stretch;
-	entry->edge = step->edge;
-	entry->cuts = edge->cuts;
-	entry->interrupts = edge->interrupts;
-	entry->loops = edge->cuts && edge->backward &&
-		       (edge->kind == BRANCH_COND || edge->kind == BRANCH_JUMP ||
-			edge->kind == BRANCH_UNKNOWN);
+	facts->edge = step->edge;
+	facts->interrupts = edge->interrupts;
+	bool may_loop = edge->kind == BRANCH_COND || edge->kind == BRANCH_JUMP ||
+			edge->kind == BRANCH_UNKNOWN;
+	slot->stretch = step->stretch;
+	slot->traits |= edge->cuts ? STEP_CUTS : 0;
+	slot->traits |= edge->interrupts || step->stretch == NO_INDEX ? STEP_BROKEN : 0;
+	slot->traits |= edge->cuts && may_loop ? STEP_LOOPS : 0;
 }
 
-void step_cache_learn(struct step_cache *cache, const struct space *space, uint64_t start,
-		      uint64_t from, uint64_t to, uint64_t context, uint32_t *slot)
+static void learn_probe(struct classifier *classifier, const struct space *space,
+			struct step_facts *facts, struct step_slot *slot)
 {
-	struct cached_step *entry = &cache->entries[cache->count++];
-	*entry = (struct cached_step){.start = start, .from = from, .to = to, .context = context};
-	*slot = (uint32_t)cache->count;
-	struct classifier *classifier = &cache->counts->classifier;
+	facts->index = classify_probe(classifier, space, facts->from, facts->start,
+				      facts->context & CONTEXT_PROBE_FOLLOWS);
+	slot->traits |= classifier->probes.items[facts->index].straight ? STEP_STRAIGHT : 0;
+}
+
+const struct step_slot *step_cache_search(struct step_cache *cache, const struct space *space,
+					  uint64_t start, uint64_t from, uint64_t to,
+					  uint64_t context)
+{
+	uint64_t key = step_key(start, branch_key(from, to), context);
+	struct step_slot *slot = slot_of(cache, key);
+	if (slot->key)
+		return slot;
+	size_t index = cache->count++;
+	struct step_facts *facts = &cache->facts[index];
+	*slot = (struct step_slot){.key = key, .traits = (uint32_t)index << STEP_INDEX_SHIFT};
+	*facts = (struct step_facts){.start = start, .from = from, .to = to, .context = context};
+	cache->counts[index] = (struct step_counts){0};
 	pthread_mutex_lock(cache->lock);
-	if (context & CONTEXT_PROBE) {
-		entry->step = classify_probe(classifier, space, from, start,
-					     context & CONTEXT_PROBE_FOLLOWS);
-		entry->straight = classifier->probes.items[entry->step].straight;
-	} else {
-		learn_step(classifier, space, entry);
-	}
+	(context & CONTEXT_PROBE ? learn_probe : learn_step)(&cache->shared->classifier, space,
+							     facts, slot);
 	pthread_mutex_unlock(cache->lock);
+	return slot;
 }
 
-static void flush_step(struct tally *tally, const struct cached_step *entry)
+static void flush_step(struct tally *tally, const struct step_facts *facts,
+		       const struct step_counts *counts)
 {
-	vec_extend_to(&tally->steps, (size_t)entry->step + 1);
-	struct step_tally *step = &tally->steps.items[entry->step];
+	vec_extend_to(&tally->steps, (size_t)facts->index + 1);
+	struct step_tally *step = &tally->steps.items[facts->index];
 	uint64_t count = 0;
-	for (size_t i = 0; i < ARRAY_COUNT(entry->outcomes); i++)
-		count += entry->outcomes[i];
+	for (size_t i = 0; i < ARRAY_COUNT(counts->outcomes); i++)
+		count += counts->outcomes[i];
 	step->count += count;
-	step->predicted += entry->outcomes[ENTRY_PREDICTED];
-	step->mispredicted += (uint64_t)entry->outcomes[ENTRY_MISPREDICTED] +
-			      entry->outcomes[ENTRY_MISPREDICTED | ENTRY_PREDICTED];
-	step->aborted += entry->context & ENTRY_ABORTED ? count : 0;
-	step->cycles.sum += entry->cycles;
-	step->cycles.sum_of_squares += entry->squares;
+	step->predicted += counts->outcomes[ENTRY_PREDICTED];
+	step->mispredicted += (uint64_t)counts->outcomes[ENTRY_MISPREDICTED] +
+			      counts->outcomes[ENTRY_MISPREDICTED | ENTRY_PREDICTED];
+	step->aborted += facts->context & ENTRY_ABORTED ? count : 0;
+	step->cycles.sum += counts->cycles;
+	step->cycles.sum_of_squares += counts->squares;
 	for (size_t i = 0; i < CYCLE_BUCKETS; i++)
-		step->cycles.count += entry->histogram[i];
-	histogram_add(step->histogram, entry->histogram);
+		step->cycles.count += counts->histogram[i];
+	histogram_add(step->histogram, counts->histogram);
 }
 
-static void flush_probe(struct tally *tally, const struct cached_step *entry)
+static void flush_probe(struct tally *tally, const struct step_facts *facts,
+			const struct step_counts *counts)
 {
-	vec_extend_to(&tally->probes, (size_t)entry->step + 1);
-	tally->probes.items[entry->step].samples += entry->outcomes[0];
-	tally->probes.items[entry->step].events += entry->cycles;
+	vec_extend_to(&tally->probes, (size_t)facts->index + 1);
+	tally->probes.items[facts->index].samples += counts->outcomes[0];
+	tally->probes.items[facts->index].events += counts->cycles;
 }
 
 void step_cache_flush(struct step_cache *cache)
@@ -74,46 +95,42 @@ void step_cache_flush(struct step_cache *cache)
 	if (!cache->count)
 		return;
 	pthread_mutex_lock(cache->lock);
-	for (const struct cached_step *entry = cache->entries;
-	     entry < cache->entries + cache->count; entry++) {
+	for (size_t i = 0; i < cache->count; i++) {
+		const struct step_facts *facts = &cache->facts[i];
 		struct tally *tally = counts_tally(
-			cache->counts, (uint16_t)(entry->context >> CONTEXT_EVENT_SHIFT));
-		if (entry->context & CONTEXT_PROBE)
-			flush_probe(tally, entry);
-		else
-			flush_step(tally, entry);
+			cache->shared, (uint16_t)(facts->context >> CONTEXT_EVENT_SHIFT));
+		(facts->context & CONTEXT_PROBE ? flush_probe : flush_step)(tally, facts,
+									    &cache->counts[i]);
 	}
 	pthread_mutex_unlock(cache->lock);
-	memset(cache->slots, 0, cache->capacity * SLOTS_PER_ENTRY * sizeof *cache->slots);
+	memset(cache->slots, 0, cache->capacity * SLOTS_PER_STEP * sizeof *cache->slots);
 	cache->count = 0;
 }
 
 void step_cache_make_room(struct step_cache *cache, size_t more)
 {
-	if (cache->count + more > MOST_ENTRIES)
+	if (cache->count + more > MOST_STEPS)
 		step_cache_flush(cache);
 	if (cache->count + more <= cache->capacity)
 		return;
-	if (!cache->entries)
-		cache->entries = aligned_alloc(_Alignof(struct cached_step),
-					       MOST_ENTRIES * sizeof *cache->entries);
-	if (!cache->entries)
-		out_of_memory();
+	if (!cache->counts) {
+		cache->counts = xreallocarray(NULL, MOST_STEPS, sizeof *cache->counts);
+		cache->facts = xreallocarray(NULL, MOST_STEPS, sizeof *cache->facts);
+	}
+	AUTO_FREE struct step_slot *old = cache->slots;
+	size_t old_count = cache->capacity * SLOTS_PER_STEP;
 	while (cache->count + more > cache->capacity)
 		cache->capacity = cache->capacity ? 2 * cache->capacity : FIRST_CAPACITY;
-	size_t slots = cache->capacity * SLOTS_PER_ENTRY;
-	free(cache->slots);
-	cache->slots = xcalloc(slots, sizeof *cache->slots);
-	cache->slot_shift = 64 - (unsigned)__builtin_ctzll(slots);
-	for (uint32_t i = 0; i < cache->count; i++) {
-		const struct cached_step *entry = &cache->entries[i];
-		*step_cache_slot(cache, entry->start, entry->from, entry->to, entry->context) =
-			i + 1;
-	}
+	cache->slots = xcalloc(cache->capacity * SLOTS_PER_STEP, sizeof *cache->slots);
+	cache->slot_shift = 64 - (unsigned)__builtin_ctzll(cache->capacity * SLOTS_PER_STEP);
+	for (size_t i = 0; i < old_count; i++)
+		if (old[i].key)
+			*slot_of(cache, old[i].key) = old[i];
 }
 
 void step_cache_free(struct step_cache *cache)
 {
-	free(cache->entries);
 	free(cache->slots);
+	free(cache->counts);
+	free(cache->facts);
 }

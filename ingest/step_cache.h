@@ -8,26 +8,43 @@
 
 #include "ingest/counts.h"
 
-/* Two cache lines. A probe uses `step` for its own index, `cycles` for events, and outcomes[0]. */
-struct cached_step {
-	uint64_t start, from, to;
-	uint64_t context; /* see step_context() */
+/* All that cutting a stack needs to know of a step. Four fit a cache line. */
+struct step_slot {
+	uint64_t key; /* 0 in an empty slot */
+	uint32_t stretch;
+	uint32_t traits; /* the STEP_ flags, and above them the index of its counts and its facts */
+};
+
+enum {
+	STEP_CUTS = 1,
+	STEP_BROKEN = 2,   /* it has no stretch, or ends in an interrupt: no chain holds it */
+	STEP_LOOPS = 4,	   /* a jump backward, which may close a loop */
+	STEP_STRAIGHT = 8, /* of a probe */
+	STEP_INDEX_SHIFT = 4,
+};
+
+/* A probe counts its samples in outcomes[0], and their events in `cycles`. */
+struct step_counts {
 	uint64_t cycles, squares;
 	uint32_t outcomes[4]; /* by the two prediction bits */
-
 	uint32_t histogram[CYCLE_BUCKETS];
-	uint32_t step, stretch, edge;
-	bool cuts, interrupts;
-	bool loops;    /* a jump backward, which may close a loop */
-	bool straight; /* of a probe */
-} __attribute__((aligned(64)));
+};
 
-/* Set `counts` and `lock`, and zero the rest. */
+/* For a probe, `from` is the IP, `start` the bound, and `to` 0. */
+struct step_facts {
+	uint64_t start, from, to, context;
+	uint32_t index; /* the classifier's, of the step or the probe */
+	uint32_t edge;
+	bool interrupts;
+};
+
+/* Set `shared` and `lock`, and zero the rest. */
 struct step_cache {
-	struct counts *counts;
-	pthread_mutex_t *lock; /* held while `counts` is used */
-	struct cached_step *entries;
-	uint32_t *slots; /* an index in `entries` plus 1, or 0 */
+	struct counts *shared;
+	pthread_mutex_t *lock; /* held while `shared` is used */
+	struct step_slot *slots;
+	struct step_counts *counts;
+	struct step_facts *facts;
 	size_t count, capacity;
 	unsigned slot_shift;
 };
@@ -47,38 +64,35 @@ static inline uint64_t step_context(const struct sample *sample)
 	       (uint64_t)(uint16_t)sample->event->index << CONTEXT_EVENT_SHIFT;
 }
 
-static inline uint32_t *step_cache_slot(const struct step_cache *cache, uint64_t start,
-					uint64_t from, uint64_t to, uint64_t context)
+static inline uint64_t branch_key(uint64_t from, uint64_t to)
 {
-	uint64_t hash = (start * 0x9e3779b97f4a7c15U) ^ (from * 0xd6e8feb86659fd93U) ^
-			((to ^ context << 12) * 0xca5a826395121157U);
-	for (size_t at = (size_t)(hash >> cache->slot_shift);; at++) {
-		uint32_t *slot = &cache->slots[at & (UINT64_MAX >> cache->slot_shift)];
-		if (!*slot)
-			return slot;
-		const struct cached_step *entry = &cache->entries[*slot - 1];
-		if (((entry->start ^ start) | (entry->from ^ from) | (entry->to ^ to) |
-		     (entry->context ^ context)) == 0)
-			return slot;
-	}
+	return from * 0xd6e8feb86659fd93U + to * 0xca5a826395121157U;
 }
 
-/* Asks the classifier, and fills in the empty `slot`. */
-void step_cache_learn(struct step_cache *cache, const struct space *space, uint64_t start,
-		      uint64_t from, uint64_t to, uint64_t context, uint32_t *slot);
-
-/* For a probe, `from` is the IP, `start` the bound, and `to` 0. */
-static inline struct cached_step *step_cache_find(struct step_cache *cache,
-						  const struct space *space, uint64_t start,
-						  uint64_t from, uint64_t to, uint64_t context)
+/* The key stands for the step: among a full cache's, two are equal once in a billion times. */
+static inline uint64_t step_key(uint64_t start, uint64_t branch, uint64_t context)
 {
-	uint32_t *slot = step_cache_slot(cache, start, from, to, context);
-	if (__builtin_expect(!*slot, 0))
-		step_cache_learn(cache, space, start, from, to, context, slot);
-	return &cache->entries[*slot - 1];
+	uint64_t key = start * 0x9e3779b97f4a7c15U + branch + context * 0xa0761d6478bd642fU;
+	return key + !key;
 }
 
-/* Grows or empties the cache, to hold `more` new entries. Earlier entries move or go. */
+/* Searches on from the key's first slot, and asks the classifier if the step is new. */
+const struct step_slot *step_cache_search(struct step_cache *cache, const struct space *space,
+					  uint64_t start, uint64_t from, uint64_t to,
+					  uint64_t context);
+
+static inline const struct step_slot *step_cache_find(struct step_cache *cache,
+						      const struct space *space, uint64_t start,
+						      uint64_t from, uint64_t to, uint64_t context)
+{
+	uint64_t key = step_key(start, branch_key(from, to), context);
+	const struct step_slot *slot = &cache->slots[key >> cache->slot_shift];
+	if (__builtin_expect(slot->key == key, 1))
+		return slot;
+	return step_cache_search(cache, space, start, from, to, context);
+}
+
+/* Grows or empties the cache, to hold `more` new steps. Earlier slots move or go. */
 void step_cache_make_room(struct step_cache *cache, size_t more);
 
 /* Adds the counts to the tallies, and empties the cache. Call it before a count can wrap. */

@@ -1,4 +1,4 @@
-/* Cuts each sample's branch stack into chains, and places the sample's IP in it. */
+/* One thread's work on batches of samples. */
 #pragma once
 
 #include <pthread.h>

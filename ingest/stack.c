@@ -1,0 +1,206 @@
+/* Cuts a stack into chains, and places the sample's IP in it. */
+#include "ingest/stack.h"
+
+enum {
+	MOST_SKID = 8, /* the newest ranges in which an IP is looked for */
+	LONGEST_FOLDED_LOOP = 16,
+	MOST_CONTEXT = CHAIN_MAX_RANGES - 1,
+};
+
+static bool has_trait(const struct stack *stack, size_t entry, uint32_t trait)
+{
+	return stack->entries[entry].traits & trait;
+}
+
+static const struct step_facts *facts_of(const struct stack *stack, size_t entry)
+{
+	return &stack->facts[stack->entries[entry].traits >> STEP_INDEX_SHIFT];
+}
+
+/* The chain of the entries after `before` up to `last`, which is seen only if `cut` is too. */
+static inline struct sighting sight(const struct stack *stack, size_t cut, size_t before,
+				    size_t last, uint64_t path)
+{
+	uint64_t time = stack->entries[last].time - stack->entries[before].time;
+	struct sighting seen = {
+		.key = path,
+		.first = stack->first + (uint32_t)before + 1,
+		.weight = WEIGHT_ONE / (uint32_t)(stack->depth - (last - cut)),
+		.cycles = time >> 32 == last - before ? (uint32_t)time : 0,
+		.exit = NO_INDEX,
+		.event = stack->event,
+		.length = (uint8_t)(last - before),
+		.continues = before != cut,
+	};
+	/* A software sample sees where its chain goes, and not where it came from. */
+	if (stack->follows_ip && has_trait(stack, last, STEP_CUTS)) {
+		seen.exit = facts_of(stack, last)->edge;
+		seen.key = hash_mix(path, seen.exit);
+	}
+	return seen;
+}
+
+/* Cuts the path after entry `cut` at every twelfth range, and at `last` if that cuts. */
+static struct sighting *cut_long_path(const struct stack *stack, size_t cut, size_t last,
+				      struct sighting *next)
+{
+	uint64_t path = 0;
+	for (size_t before = cut, at = cut + 1; at <= last; at++) {
+		path = path_extend(path, stack->stretches[at]);
+		if (at - before == CHAIN_MAX_RANGES || has_trait(stack, at, STEP_CUTS)) {
+			*next++ = sight(stack, cut, before, at, path);
+			before = at;
+			path = 0;
+		}
+	}
+	return next;
+}
+
+void stack_cut(const struct stack *stack, struct batch_digest *digest)
+{
+	vec_reserve(&digest->sightings, stack->depth + 1);
+	struct sighting *first = digest->sightings.items + digest->sightings.count, *next = first;
+	for (size_t i = 0; i < stack->stop_count; i++) {
+		size_t cut = stack->stops[i], stop = stack->stops[i + 1];
+		if (!has_trait(stack, cut, STEP_CUTS))
+			continue;
+		bool is_whole = stop < stack->depth && !has_trait(stack, stop, STEP_BROKEN);
+		if (stop - cut > CHAIN_MAX_RANGES)
+			next = cut_long_path(stack, cut, is_whole ? stop : stop - 1, next);
+		else if (is_whole)
+			*next++ = sight(stack, cut, cut, stop, stack->entries[stop].path);
+	}
+	digest->sightings.count += (size_t)(next - first);
+}
+
+/* The entry that ends the newest range around `ip`, among the last `most`; 0 if there is none. */
+static size_t newest_range_with(const struct stack *stack, uint64_t ip, size_t most)
+{
+	for (size_t i = stack->depth; i-- > 1 && most--;)
+		if (stack->stretches[i] != NO_INDEX && facts_of(stack, i)->start <= ip &&
+		    ip <= facts_of(stack, i)->from)
+			return i;
+	return 0;
+}
+
+/* The ranges of the running chain, up to entry `last`, whose target starts the IP's range. */
+static void place_after(const struct stack *stack, size_t last, struct placement *placement)
+{
+	size_t stops = stack->stop_count;
+	while (stack->stops[stops - 1] > last)
+		stops--;
+	size_t stop = stack->stops[stops - 1], since = last - stop;
+	placement->anchored = has_trait(stack, stop, STEP_CUTS);
+	size_t length = placement->anchored ? since % CHAIN_MAX_RANGES : MIN(since, MOST_CONTEXT);
+	placement->first = (uint32_t)(last + 1 - length);
+	placement->length = (uint8_t)length;
+}
+
+/* The ranges that follow the IP's, which the oldest entry ends, up to the next cut. */
+static void place_before(const struct stack *stack, struct placement *placement)
+{
+	size_t last = 0;
+	while (!has_trait(stack, last, STEP_CUTS) && last < MOST_CONTEXT &&
+	       last + 1 < stack->depth && !has_trait(stack, last + 1, STEP_BROKEN))
+		last++;
+	placement->anchored = has_trait(stack, last, STEP_CUTS);
+	placement->exit = placement->anchored ? facts_of(stack, last)->edge : NO_INDEX;
+	placement->first = 1;
+	placement->length = (uint8_t)last;
+}
+
+/* Returns how many of the stack's entries came before the IP. */
+static size_t place_ip(const struct stack *stack, uint64_t ip, bool straight,
+		       struct placement *placement)
+{
+	if (stack->follows_ip) {
+		placement->placed = straight;
+		if (straight)
+			place_before(stack, placement);
+		/* No branch before the sample is known, but a loop soon comes to the same place. */
+		return newest_range_with(stack, ip, stack->depth);
+	}
+	size_t before = straight ? stack->depth : newest_range_with(stack, ip, MOST_SKID);
+	if (!before)
+		return stack->depth;
+	/* An interrupt returns to the middle of a range, whose start is not known. */
+	placement->placed = !facts_of(stack, before - 1)->interrupts;
+	if (!placement->placed)
+		return before;
+	if (!straight)
+		placement->stretch = stack->stretches[before];
+	place_after(stack, before - 1, placement);
+	return before;
+}
+
+/*
+ * For the loop that the entry before `end` closes: how many entries one pass has, with the number
+ * of equal passes in a row in `*passes`. That is 1 where the loop is not seen to repeat.
+ */
+static size_t loop_length(const struct stack *stack, size_t end, size_t *passes)
+{
+	const struct stack_entry *last = &stack->entries[end - 1];
+	size_t length = 1, repeated = 0, longest = MIN(end / 2, LONGEST_FOLDED_LOOP);
+	*passes = 1;
+	while (length <= longest && (last - length)->branch != last->branch)
+		length++;
+	if (length > longest)
+		return 1;
+	while (repeated + length < end &&
+	       (last - repeated)->branch == (last - repeated - length)->branch)
+		repeated++;
+	*passes = 1 + repeated / length;
+	return length;
+}
+
+/* Notes the branches before entry `end`, newest first, with each loop's repeats left out. */
+static void trace_history(const struct stack *stack, size_t end, struct sample_digest *digest)
+{
+	size_t depth = 0, pass_end = 0, resume = 0;
+	uint64_t key = digest->history_key;
+	while (depth < HISTORY_DEPTH && end) {
+		size_t passes = 1, length = 0;
+		if (!pass_end && has_trait(stack, end - 1, STEP_LOOPS))
+			length = loop_length(stack, end, &passes);
+		if (passes > 1) {
+			pass_end = end - length;
+			resume = end - passes * length;
+		}
+		uint32_t edge = facts_of(stack, --end)->edge;
+		digest->edges[depth] = edge;
+		digest->flags[depth] = stack->entries[end].flags;
+		digest->iterations[depth++] = (uint16_t)passes;
+		key = path_extend(key, edge);
+		/* What came before a gap in the stack did not lead here. */
+		if (stack->stretches[end] == NO_INDEX)
+			break;
+		if (pass_end && end == pass_end) {
+			end = resume;
+			pass_end = 0;
+		}
+	}
+	digest->history_key = key;
+	digest->depth = (uint8_t)depth;
+}
+
+void stack_place(const struct stack *stack, const struct sample *sample,
+		 const struct step_slot *probe, struct sample_digest *ret)
+{
+	struct placement placement = {.events = sample->period,
+				      .probe =
+					      stack->facts[probe->traits >> STEP_INDEX_SHIFT].index,
+				      .stretch = NO_INDEX,
+				      .exit = NO_INDEX};
+	size_t before = place_ip(stack, sample->ip, probe->traits & STEP_STRAIGHT, &placement);
+	uint64_t key = hash_mix(0, placement.probe);
+	ret->event = stack->event;
+	ret->history_key = key;
+	trace_history(stack, before, ret);
+
+	key = hash_mix(key, (uint64_t)placement.stretch << 32 | placement.exit);
+	for (size_t i = 0; i < placement.length; i++)
+		key = path_extend(key, stack->stretches[placement.first + i]);
+	ret->placement_key = hash_mix(key, (uint64_t)placement.placed + placement.anchored);
+	placement.first += stack->first;
+	ret->placement = placement;
+}

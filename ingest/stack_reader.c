@@ -1,0 +1,227 @@
+/* One thread's work on a batch: looks up and counts each stack entry, and digests each stack. */
+#include "ingest/stack_reader.h"
+
+#include "ingest/stack.h"
+
+enum { PREFETCH_AHEAD = 2, ENTRIES_BETWEEN_FLUSHES = INT32_MAX };
+
+struct event_counters {
+	uint64_t branches, wrong_path, doubled;
+	uint32_t stack_depth;
+};
+
+struct stack_reader {
+	struct step_cache cache;
+	uint64_t entries_cached; /* since the last flush */
+	struct batch_digest digest;
+	VEC(struct tally *) tallies;	     /* by event: those that this thread has met */
+	VEC(struct event_counters) counters; /* by event */
+	struct stack stack;
+};
+
+struct stack_reader *stack_reader_create(struct counts *counts, pthread_mutex_t *lock)
+{
+	struct stack_reader *reader = xcalloc(1, sizeof *reader);
+	reader->cache = (struct step_cache){.shared = counts, .lock = lock};
+	return reader;
+}
+
+static bool is_blank(const struct branch_entry *entry)
+{
+	return !(entry->from | entry->to);
+}
+
+/*
+ * Fills the stack with the usable entries, and returns the newest one's target. A blank entry is a
+ * gap, and no range is made across it.
+ */
+static uint64_t look_up_entries(struct stack_reader *reader, const struct sample *sample,
+				uint64_t context, uint32_t *stretches)
+{
+	struct event_counters *counters = &reader->counters.items[sample->event->index];
+	struct stack_entry *first = reader->stack.entries, *next = first;
+	uint64_t start = 0;
+	for (const struct branch_entry *entry = sample->branches + sample->branch_count;
+	     entry > sample->branches;) {
+		entry--;
+		uint64_t from = entry->from, to = entry->to;
+		uint32_t flags = (uint32_t)entry->flags;
+		if (__builtin_expect(is_blank(entry), 0)) {
+			start = 0;
+			continue;
+		}
+		if (__builtin_expect((flags & ENTRY_SPECULATION) == ENTRY_WRONG_PATH, 0)) {
+			counters->wrong_path++;
+			counters->branches++;
+			continue;
+		}
+		const struct step_slot *slot =
+			step_cache_find(&reader->cache, sample->space, start, from, to,
+					context | (flags & CONTEXT_FROM_FLAGS));
+		uint64_t branch = branch_key(from, to);
+		/* A tight loop repeats an entry too, but then the code runs from one to the next.
+		 */
+		if (__builtin_expect(slot->stretch == NO_INDEX, 0) && start &&
+		    next[-1].branch == branch) {
+			counters->doubled++;
+			counters->branches++;
+			continue;
+		}
+		next->branch = branch;
+		next->traits = slot->traits;
+		next->flags = flags;
+		next++;
+		*stretches++ = slot->stretch;
+		start = to;
+	}
+	reader->stack.depth = (size_t)(next - first);
+	counters->branches += reader->stack.depth;
+	return start;
+}
+
+/* Where a chain ends is as good as random to the branch predictor, so nothing here asks. */
+static void count_entries(struct stack *stack, struct step_counts *all_counts, uint32_t kept_flags)
+{
+	const uint32_t *stretches = stack->stretches;
+	uint32_t *stop = stack->stops, depth = (uint32_t)stack->depth;
+	uint64_t path = 0, time = 0;
+	for (uint32_t i = 0; i < depth; i++) {
+		struct stack_entry *entry = &stack->entries[i];
+		uint32_t traits = entry->traits, flags = entry->flags &= kept_flags;
+		uint64_t cycles = entry_cycles(flags);
+		struct step_counts *counts = &all_counts[traits >> STEP_INDEX_SHIFT];
+		counts->outcomes[flags & (ENTRY_PREDICTED | ENTRY_MISPREDICTED)]++;
+		if (cycles) {
+			unsigned bucket = 63 - (unsigned)__builtin_clzll(2 * cycles - 1);
+			counts->histogram[MIN(bucket, CYCLE_BUCKETS - 1)]++;
+			counts->cycles += cycles;
+			counts->squares += cycles * cycles;
+			time += cycles + (UINT64_C(1) << 32);
+		}
+		uint64_t stops = (traits & (STEP_CUTS | STEP_BROKEN)) != 0;
+		entry->time = time;
+		entry->path = path = path_extend(path, stretches[i]);
+		path &= stops - 1;
+		*stop = i;
+		stop += stops;
+	}
+	*stop = depth;
+	stack->stop_count = (size_t)(stop - stack->stops);
+}
+
+static const struct step_slot *count_ip(struct step_cache *cache, const struct sample *sample,
+					uint64_t bound, uint64_t context)
+{
+	const struct step_slot *probe = step_cache_find(cache, sample->space, bound, sample->ip, 0,
+							context | CONTEXT_PROBE);
+	struct step_counts *counts = &cache->counts[probe->traits >> STEP_INDEX_SHIFT];
+	counts->outcomes[0]++;
+	counts->cycles += sample->period;
+	return probe;
+}
+
+static void digest_stack(struct stack_reader *reader, const struct sample *sample, uint64_t context)
+{
+	struct stack *stack = &reader->stack;
+	struct batch_digest *digest = &reader->digest;
+	vec_reserve(&digest->stretches, (size_t)sample->branch_count + 1);
+	uint32_t *stretches = digest->stretches.items + digest->stretches.count;
+	stack->event = (uint16_t)sample->event->index;
+	stack->facts = reader->cache.facts;
+	stack->first = (uint32_t)digest->stretches.count;
+	stack->stretches = stretches;
+	uint64_t bound = look_up_entries(reader, sample, context, stretches);
+	digest->stretches.count += stack->depth;
+
+	uint32_t invented =
+		sample->event->prediction_invented ? ENTRY_PREDICTED | ENTRY_MISPREDICTED : 0;
+	count_entries(stack, reader->cache.counts, ~invented);
+	stack_cut(stack, digest);
+	if (stack->follows_ip && stack->depth) {
+		bound = stack->facts[stack->entries[0].traits >> STEP_INDEX_SHIFT].from;
+		context |= CONTEXT_PROBE_FOLLOWS;
+	}
+	const struct step_slot *probe = count_ip(&reader->cache, sample, bound, context);
+	vec_reserve(&digest->samples, 1);
+	stack_place(stack, sample, probe, &digest->samples.items[digest->samples.count++]);
+}
+
+static void meet_event(struct stack_reader *reader, uint32_t event)
+{
+	vec_extend_to(&reader->tallies, (size_t)event + 1);
+	vec_extend_to(&reader->counters, (size_t)event + 1);
+	pthread_mutex_lock(reader->cache.lock);
+	reader->tallies.items[event] = counts_tally(reader->cache.shared, event);
+	pthread_mutex_unlock(reader->cache.lock);
+}
+
+static void digest_sample(struct stack_reader *reader, const struct sample *sample)
+{
+	uint32_t event = sample->event->index;
+	if (event >= reader->tallies.count || !reader->tallies.items[event])
+		meet_event(reader, event);
+	struct event_counters *counters = &reader->counters.items[event];
+	counters->stack_depth = MAX(counters->stack_depth, sample->branch_count);
+	size_t entries = (size_t)sample->branch_count + 1;
+	reader->entries_cached += entries;
+	if (reader->cache.count + entries > reader->cache.capacity)
+		step_cache_make_room(&reader->cache, entries);
+
+	if (sample->event->stack_mode == STACKS_ALL) {
+		digest_stack(reader, sample, step_context(sample));
+		return;
+	}
+	for (size_t i = 0; i < sample->branch_count; i++)
+		counters->branches += !is_blank(&sample->branches[i]);
+	count_ip(&reader->cache, sample, 0, step_context(sample));
+}
+
+/* Each stack is read backward while the samples go forward, which the processor does not foresee.
+ */
+__attribute__((always_inline)) static inline void prefetch_stack(const struct sample *sample)
+{
+	for (size_t at = 0; at < sample->branch_count * sizeof *sample->branches; at += 64)
+		__builtin_prefetch((const char *)sample->branches + at);
+}
+
+void stack_reader_digest(struct stack_reader *reader, const struct sample_batch *batch,
+			 bool software)
+{
+	reader->stack.follows_ip = software;
+	for (size_t i = 0; i < batch->count; i++) {
+		if (i + PREFETCH_AHEAD < batch->count)
+			prefetch_stack(&batch->samples[i + PREFETCH_AHEAD]);
+		digest_sample(reader, &batch->samples[i]);
+	}
+	if (reader->entries_cached > ENTRIES_BETWEEN_FLUSHES) {
+		step_cache_flush(&reader->cache);
+		reader->entries_cached = 0;
+	}
+}
+
+void stack_reader_add_digest(struct stack_reader *reader)
+{
+	tallies_add(reader->tallies.items, &reader->digest);
+}
+
+void stack_reader_finish(struct stack_reader *reader)
+{
+	step_cache_flush(&reader->cache);
+	pthread_mutex_lock(reader->cache.lock);
+	for (size_t event = 0; event < reader->tallies.count; event++) {
+		struct tally *tally = reader->tallies.items[event];
+		const struct event_counters *counters = &reader->counters.items[event];
+		if (!tally)
+			continue;
+		tally->branches += counters->branches;
+		tally->wrong_path += counters->wrong_path;
+		tally->doubled += counters->doubled;
+		tally->stack_depth = MAX(tally->stack_depth, counters->stack_depth);
+	}
+	pthread_mutex_unlock(reader->cache.lock);
+	step_cache_free(&reader->cache);
+	batch_digest_free(&reader->digest);
+	vec_free(&reader->tallies);
+	vec_free(&reader->counters);
+	free(reader);
+}
