@@ -1,6 +1,7 @@
 /* Encodes and decodes functions, source files and manifests. */
 #include "store/code_codec.h"
 
+#include "base/hash.h"
 #include "store/fields.h"
 #include "store/invariants.h"
 #include "store/sheet.h"
@@ -36,14 +37,20 @@ struct numbering {
 	VEC(uint32_t) used;    /* the ids, by number less 1 */
 };
 
+/* As numbers in the function. */
 struct frame_content {
-	uint32_t scope, line, caller; /* ids */
+	uint32_t scope, line, caller;
 };
 
 struct function_encoder {
-	struct numbering strings, scopes, frames;
-	struct map string_ids, frame_ids; /* by address */
-	VEC(uint32_t) last_lines;	  /* by scope number less 1 */
+	struct numbering strings, scopes;
+	struct map string_ids; /* by address */
+	/* This function's frames. Tables for a whole module's would not fit the cache. */
+	VEC(struct frame_content) frames;
+	struct map frames_by_address, frames_by_content;
+	const struct frame *last_frame; /* whose scope was looked up last */
+	uint32_t last_scope;
+	VEC(uint32_t) last_lines; /* by scope number less 1 */
 	struct sheet_writer scope_sheet, frame_sheet, sheet;
 	struct buffer tail;
 };
@@ -90,9 +97,10 @@ void function_encoder_destroy(struct function_encoder *encoder)
 		return;
 	numbering_free(&encoder->strings);
 	numbering_free(&encoder->scopes);
-	numbering_free(&encoder->frames);
+	vec_free(&encoder->frames);
 	map_free(&encoder->string_ids);
-	map_free(&encoder->frame_ids);
+	map_free(&encoder->frames_by_address);
+	map_free(&encoder->frames_by_content);
 	vec_free(&encoder->last_lines);
 	sheet_writer_free(&encoder->scope_sheet);
 	sheet_writer_free(&encoder->frame_sheet);
@@ -113,23 +121,18 @@ static uint32_t string_id(struct function_encoder *encoder, const char *text)
 	return id;
 }
 
-static uint32_t frame_id(struct function_encoder *encoder, const struct frame *frame)
+static uint32_t scope_id(struct function_encoder *encoder, const struct frame *frame)
 {
-	if (!frame)
-		return NO_INDEX;
-	uint32_t id = map_get(&encoder->frame_ids, (uintptr_t)frame);
-	if (id != NO_INDEX)
-		return id;
+	const struct frame *last = encoder->last_frame;
+	if (last && last->name == frame->name && last->display == frame->display &&
+	    last->file == frame->file && last->first_line == frame->first_line)
+		return encoder->last_scope;
 	uint32_t scope[SCOPE_COLUMNS] = {[SCOPE_FIRST_LINE] = frame->first_line};
 	scope[SCOPE_NAME] = string_id(encoder, frame->name);
 	scope[SCOPE_DISPLAY] = string_id(encoder, frame->display);
 	scope[SCOPE_FILE] = string_id(encoder, frame->file);
-	struct frame_content content = {.line = frame->line};
-	content.scope = intern_add(&encoder->scopes.contents, scope, sizeof scope);
-	content.caller = frame_id(encoder, frame->caller);
-	id = intern_add(&encoder->frames.contents, &content, sizeof content);
-	map_put(&encoder->frame_ids, (uintptr_t)frame, id);
-	return id;
+	encoder->last_frame = frame;
+	return encoder->last_scope = intern_add(&encoder->scopes.contents, scope, sizeof scope);
 }
 
 static uint32_t string_number(struct function_encoder *encoder, uint32_t id)
@@ -153,22 +156,38 @@ static uint32_t scope_number(struct function_encoder *encoder, uint32_t id)
 	return assign_number(&encoder->scopes, id);
 }
 
-static uint32_t frame_number(struct function_encoder *encoder, uint32_t id)
+/* Returns the number of a frame with this content, and writes one if it is new. */
+static uint32_t add_frame(struct function_encoder *encoder, struct frame_content frame)
 {
-	if (id == NO_INDEX)
+	uint32_t fresh = (uint32_t)encoder->frames.count + 1;
+	for (uint64_t key = hash_mix((uint64_t)frame.scope << 32 | frame.caller, frame.line);;
+	     key++) {
+		uint32_t number = map_get_or_put(&encoder->frames_by_content, key, fresh);
+		if (number == fresh)
+			break;
+		if (memcmp(&encoder->frames.items[number - 1], &frame, sizeof frame) == 0)
+			return number;
+	}
+	vec_push(&encoder->frames, frame);
+	uint32_t *last_line = &encoder->last_lines.items[frame.scope - 1];
+	sheet_put(&encoder->frame_sheet, FRAME_SCOPE, frame.scope - 1);
+	sheet_put_signed(&encoder->frame_sheet, FRAME_LINE, (uint64_t)frame.line - *last_line);
+	sheet_put(&encoder->frame_sheet, FRAME_CALLER, frame.caller ? fresh - frame.caller : 0);
+	*last_line = frame.line;
+	return fresh;
+}
+
+static uint32_t frame_number(struct function_encoder *encoder, const struct frame *frame)
+{
+	if (!frame)
 		return 0;
-	uint32_t number = number_of(&encoder->frames, id);
-	if (number)
+	uint32_t number = map_get(&encoder->frames_by_address, (uintptr_t)frame);
+	if (number != NO_INDEX)
 		return number;
-	const struct frame_content *frame = content_of(&encoder->frames, id);
 	uint32_t caller = frame_number(encoder, frame->caller);
-	uint32_t scope = scope_number(encoder, frame->scope) - 1;
-	number = assign_number(&encoder->frames, id);
-	sheet_put(&encoder->frame_sheet, FRAME_SCOPE, scope);
-	sheet_put_signed(&encoder->frame_sheet, FRAME_LINE,
-			 (uint64_t)frame->line - encoder->last_lines.items[scope]);
-	sheet_put(&encoder->frame_sheet, FRAME_CALLER, caller ? number - caller : 0);
-	encoder->last_lines.items[scope] = frame->line;
+	uint32_t scope = scope_number(encoder, scope_id(encoder, frame));
+	number = add_frame(encoder, (struct frame_content){scope, frame->line, caller});
+	map_put(&encoder->frames_by_address, (uintptr_t)frame, number);
 	return number;
 }
 
@@ -178,14 +197,14 @@ static void encode_rows(struct function_encoder *encoder, const struct function 
 	uint32_t offset = 0, site = 0;
 	for (size_t i = 0; i < function->row_count; i++) {
 		const struct line_row *row = &function->rows[i];
-		uint32_t number = frame_number(encoder, frame_id(encoder, row->site));
+		uint32_t number = frame_number(encoder, row->site);
 		sheet_put(&encoder->sheet, ROW_OFFSET, row->offset - offset);
 		sheet_put_signed(&encoder->sheet, ROW_SITE, (uint64_t)number - site);
 		offset = row->offset;
 		site = number;
 	}
 	sheet_write(&encoder->scope_sheet, encoder->scopes.used.count, SCOPE_COLUMNS, 0, out);
-	sheet_write(&encoder->frame_sheet, encoder->frames.used.count, FRAME_COLUMNS, 0, out);
+	sheet_write(&encoder->frame_sheet, encoder->frames.count, FRAME_COLUMNS, 0, out);
 	sheet_write(&encoder->sheet, function->row_count, ROW_COLUMNS, 0, out);
 }
 
@@ -223,6 +242,16 @@ static void encode_blocks(struct function_encoder *encoder, const struct functio
 	sheet_write(sheet, function->block_count, BLOCK_COLUMNS, 0, out);
 }
 
+/* Clearing takes as long as the map is large, so one that a huge function has grown is dropped. */
+static void empty_map(struct map *map)
+{
+	if (map->capacity > 1024) {
+		map_free(map);
+		*map = (struct map){0};
+	}
+	map_clear(map);
+}
+
 void function_encode(struct function_encoder *encoder, const struct function *function,
 		     struct buffer *out)
 {
@@ -246,7 +275,9 @@ void function_encode(struct function_encoder *encoder, const struct function *fu
 	tail->size = encoder->last_lines.count = 0;
 	numbering_restart(&encoder->strings);
 	numbering_restart(&encoder->scopes);
-	numbering_restart(&encoder->frames);
+	encoder->frames.count = 0;
+	empty_map(&encoder->frames_by_address);
+	empty_map(&encoder->frames_by_content);
 }
 
 struct function_decoder {
@@ -353,12 +384,11 @@ static bool decode_blocks(struct function_decoder *decoder, struct function *fun
 	return !sheet.failed && (!sheet.rows || end == function->size);
 }
 
-bool function_decode(const struct buffer *payload, struct arena *arena, struct intern *names,
+bool function_decode(const void *payload, size_t size, struct arena *arena, struct intern *names,
 		     struct function *ret)
 {
 	CLEANUP(function_decoder_free)
-	struct function_decoder decoder = {cursor_over(payload->data, payload->size),
-					   .arena = arena};
+	struct function_decoder decoder = {cursor_over(payload, size), .arena = arena};
 	struct cursor *cur = &decoder.cur;
 	*ret = (struct function){.address = cursor_varint(cur)};
 	ret->size = get_below(cur, UINT64_MAX);

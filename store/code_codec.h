@@ -20,7 +20,7 @@ void source_encode(const struct source_file *source, struct buffer *out);
 
 /* Decoders return false for a payload that is malformed. Names go to `names`, the rest to `arena`.
  */
-[[nodiscard]] bool function_decode(const struct buffer *payload, struct arena *arena,
+[[nodiscard]] bool function_decode(const void *payload, size_t size, struct arena *arena,
 				   struct intern *names, struct function *ret);
 [[nodiscard]] bool source_decode(const struct buffer *payload, struct arena *arena,
 				 struct source_file *ret);

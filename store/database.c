@@ -256,7 +256,7 @@ static void do_seek(void *context)
 		call->status = mdb_cursor_get(database->cursor, &key, &value, MDB_SET_RANGE);
 	if (call->status)
 		return;
-	call->found->size = (uint8_t)MIN(key.mv_size, KEY_MAX_SIZE);
+	call->found->size = (uint8_t)MIN(key.mv_size, KEY_MAX_SIZE - 1);
 	memcpy(call->found->bytes, key.mv_data, call->found->size);
 	/* Two sizes that agree are not damaged, so the copy stays inside the value. */
 	if (call->into && value.mv_size >= RECORD_PREFIX_SIZE &&
@@ -277,6 +277,7 @@ struct error *database_seek(struct database *database, const struct key *from, s
 			     (struct call){database, .key = from, .found = found, .into = record});
 	if (status == MDB_NOTFOUND)
 		return NULL;
+	/* So a scan ends, even on a key that was cut to fit. */
 	if (!status && key_compare(found, from) < 0)
 		status = MDB_CORRUPTED;
 	/* LMDB fails every later read in the transaction, even of sound pages. */

@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "store/sweep.h"
 
 struct error *tag_check(const char *tag)
 {
@@ -32,28 +33,13 @@ struct error *tag_taken(const struct store *store, const char *tag)
 			 store->dir, tag);
 }
 
-struct error *edit_has(struct store *store, const struct key *key, bool *ret)
-{
-	struct key found;
-	TRY(store_seek(store, key, &found));
-	*ret = key_compare(&found, key) == 0 && record_is_sound_for(key, &store->record);
-	return NULL;
-}
-
-struct error *edit_put(struct store *store, const struct key *key, const struct buffer *record)
-{
-	struct key place;
-	TRY(shelf_locate(&store->shelf, store->database, key, &place));
-	return database_put(store->database, &place, record);
-}
-
 static struct error *put_payload(struct store *store, struct key key)
 {
 	if (store->payload.size > RECORD_MAX_PAYLOAD)
 		return error_new("%s: %s would take over 1 GiB; start another database", store->dir,
 				 key_describe(&key));
-	record_seal(&key, store->payload.data, store->payload.size, &store->record);
-	return edit_put(store, &key, &store->record);
+	record_seal(&key, store->payload.data, store->payload.size, EFFORT_QUICK, &store->record);
+	return database_put(store->database, &key, &store->record);
 }
 
 struct error *edit_write_header(struct store *store, struct catalog_entry *entry,
@@ -126,6 +112,8 @@ struct error *edit_add_run(struct store *store, const struct stored_run *additio
 	struct catalog_entry *entry = catalog_find(&store->catalog, addition->run.tag);
 	if (entry && mode == PUT_NEW)
 		return tag_taken(store, addition->run.tag);
+	if (entry && mode == PUT_REPLACE)
+		sweep_release(store, entry);
 	struct stored_run header = *addition;
 	CLEANUP(header_destroyp) struct stored_run *old = NULL;
 	AUTO_FREE meta_vec meta = {0};
@@ -143,76 +131,6 @@ struct error *edit_add_run(struct store *store, const struct stored_run *additio
 	header.recordings = recordings.items;
 	header.run.profile_count = recordings.count;
 	return edit_write_header(store, entry, &header);
-}
-
-struct error *recording_code_keys(struct store *store, const struct stored_recording *recording,
-				  key_vec *keys)
-{
-	CLEANUP(arena_free) struct arena arena = {0};
-	const struct module_listing *listings;
-	TRY(store_read_manifest(store, recording, &arena, &listings));
-	vec_push(keys, manifest_key(recording->manifest));
-	for (size_t m = 0; m < recording->module_count; m++) {
-		for (size_t i = 0; i < listings[m].function_count; i++)
-			vec_push(keys,
-				 function_key(recording->modules[m].key, listings[m].functions[i]));
-		for (size_t i = 0; i < listings[m].source_count; i++)
-			vec_push(keys, source_key(listings[m].sources[i].hash));
-	}
-	return NULL;
-}
-
-/* All the keys of an event have one mark. Others with one mark only keep a record for longer. */
-static uint64_t mark_of(const struct key *key)
-{
-	return hash_bytes(key->bytes, key->bytes[0] == KEY_EVENT ? MIN(key->size, EVENT_PREFIX_SIZE)
-								 : key->size);
-}
-
-static struct error *mark_run(struct store *store, const struct catalog_entry *entry,
-			      struct map *used)
-{
-	CLEANUP(header_destroyp) struct stored_run *header = NULL;
-	TRY(store_read_header(store, entry, &header));
-	AUTO_FREE key_vec keys = {0};
-	vec_push(&keys, run_key(entry->sequence, entry->header));
-	for (size_t i = 0; i < header->run.profile_count; i++) {
-		const struct stored_recording *recording = &header->recordings[i];
-		TRY(recording_code_keys(store, recording, &keys));
-		for (size_t e = 0; e < recording->profile.event_count; e++)
-			vec_push(&keys, event_key(recording->event_hashes[e], PART_TABLES));
-	}
-	vec_for_each(key, &keys)
-		map_put(used, mark_of(key), 1);
-	return NULL;
-}
-
-static struct error *sweep(struct store *store)
-{
-	CLEANUP(map_free) struct map used = {0};
-	struct key key = catalog_key();
-	map_put(&used, mark_of(&key), 1);
-	vec_for_each(entry, &store->catalog.entries) {
-		CLEANUP(error_destroyp) struct error *damage = mark_run(store, entry, &used);
-		if (damage && store->warnings)
-			warnings_add(
-				store->warnings,
-				"%s: no space was freed, since the run '%s' is damaged and may "
-				"need it; remove or replace that run",
-				store->dir, entry->tag);
-		if (damage)
-			return NULL;
-	}
-	for (struct key from = {.size = 1};; from = key_after(&key)) {
-		TRY(database_seek(store->database, &from, &key, NULL));
-		if (!key.size)
-			return NULL;
-		if (key.size == KEY_MAX_SIZE)
-			return store_malformed(store, key);
-		struct key record = shelf_record_key(&key);
-		if (map_get(&used, mark_of(&record)) == NO_INDEX)
-			TRY(database_delete(store->database, &key));
-	}
 }
 
 static struct error *reread_catalog(struct store *store)
@@ -248,8 +166,7 @@ static struct error *apply_edit(void *context)
 	TRY(reread_catalog(store));
 	store->catalog.generation++;
 	TRY(commit->edit->apply(store, commit->edit->context));
-	if (commit->edit->sweeps)
-		TRY(sweep(store));
+	TRY(sweep(store));
 	return write_catalog(store);
 }
 
@@ -260,14 +177,12 @@ static struct error *confirm_edit(void *context)
 
 static struct error *check_pages(struct store *store, const struct edit *edit)
 {
-	if (edit->sweeps || !edit->tag)
+	if (!edit->tag)
 		return database_check(store->database, NULL, 0);
 	TRY(store_need_catalog(store));
-	AUTO_FREE key_vec keys = {0};
-	vec_extend_to(&keys, edit->keys ? edit->keys->count : 0);
-	for (size_t i = 0; i < keys.count; i++)
-		TRY(shelf_locate(&store->shelf, store->database, &edit->keys->items[i],
-				 &keys.items[i]));
+	AUTO_FREE VEC(struct key) keys = {0};
+	for (size_t i = 0; i < edit->key_count; i++)
+		vec_push(&keys, edit->keys[i]);
 	const struct catalog_entry *entry = catalog_find(&store->catalog, edit->tag);
 	vec_push(&keys, entry ? run_key(entry->sequence, entry->header)
 			      : run_key(store->catalog.last_sequence + 1, 0));

@@ -5,10 +5,16 @@
 #include "store/code_codec.h"
 #include "store/database.h"
 #include "store/header.h"
+#include "store/pack.h"
 #include "store/salvage.h"
-#include "store/shelf.h"
 #include "store/store.h"
 #include "store/table_codec.h"
+
+/* What the change under way has removed or replaced. */
+struct released {
+	bool any, all_modules;
+	struct map modules; /* a set of keys */
+};
 
 struct store {
 	char *dir;
@@ -16,11 +22,11 @@ struct store {
 	struct warnings *warnings;
 	struct catalog catalog; /* of the snapshot, or of the change under way */
 	bool has_catalog, has_salvage;
-	struct shelf shelf;
 	bool salvaging; /* reads go to `salvage`, not to LMDB */
 	struct salvage salvage;
 	struct buffer record, payload; /* of the latest read */
 	chain_vec chains;	       /* of the latest chunks */
+	struct released released;
 };
 
 /* store.c: reading */
@@ -36,11 +42,14 @@ void store_forget(struct store *store);
 [[nodiscard]] struct error *store_find(struct store *store, const char *tag,
 				       struct catalog_entry **ret);
 
-/* Sets `*found` as database_seek() does, and `store->record`. A function must be sought exactly. */
+/* Sets `*found` as database_seek() does, and `store->record`. */
 [[nodiscard]] struct error *store_seek(struct store *store, const struct key *from,
 				       struct key *found);
 /* Sets `store->record` and `store->payload`. A key that is missing is damage. */
 [[nodiscard]] struct error *store_fetch(struct store *store, struct key key);
+/* Whether the key is there with a sound record. */
+[[nodiscard]] struct error *store_has_sound(struct store *store, const struct key *key, bool *ret);
+struct error *store_missing(struct store *store, struct key key);
 struct error *store_malformed(struct store *store, struct key key);
 
 [[nodiscard]] struct error *
@@ -49,6 +58,9 @@ store_read_header(struct store *store, const struct catalog_entry *entry, struct
 						const struct stored_recording *recording,
 						struct arena *arena,
 						const struct module_listing **ret);
+/* Adds the functions of all the module's packs, less those that are damaged. */
+[[nodiscard]] struct error *store_read_functions(struct store *store, uint64_t module_key,
+						 struct function_set *set);
 /* Sets `store->chains` to those of the chunks from `low`'s on, up to the id `high`. */
 [[nodiscard]] struct error *store_read_chains(struct store *store, uint64_t event_hash,
 					      uint64_t low, uint64_t high);

@@ -44,19 +44,23 @@ static void loader_free(struct loader *loader)
 	header_destroy(loader->header);
 }
 
+/* `stored` is filled when it is first needed. */
 static struct error *load_function(struct loader *loader, uint64_t module_key, uint64_t hash,
-				   struct function *ret)
+				   struct function_set *stored, struct function *ret)
 {
 	uint32_t index = map_get(&loader->function_indices, hash ^ module_key);
 	if (index != NO_INDEX) {
 		*ret = loader->functions.items[index];
 		return NULL;
 	}
-	struct key key = function_key(module_key, hash);
-	TRY(store_fetch(loader->store, key));
-	if (!function_decode(&loader->store->payload, &loader->header->run.arena, &loader->names,
-			     ret))
-		return store_malformed(loader->store, key);
+	if (!stored->functions.count)
+		TRY(store_read_functions(loader->store, module_key, stored));
+	const struct packed_function *packed = function_set_find(stored, hash);
+	if (!packed)
+		return store_missing(loader->store, pack_key(module_key, 0));
+	if (!function_decode(packed->payload, packed->size, &loader->header->run.arena,
+			     &loader->names, ret))
+		return store_malformed(loader->store, pack_key(module_key, 0));
 	map_put(&loader->function_indices, hash ^ module_key, (uint32_t)loader->functions.count);
 	vec_push(&loader->functions, *ret);
 	return NULL;
@@ -86,8 +90,10 @@ static struct error *load_module(struct loader *loader, const struct module_list
 {
 	struct function *functions =
 		ARENA_NEW(&loader->scratch, struct function, listing->function_count);
+	CLEANUP(function_set_free) struct function_set stored = {0};
 	for (size_t i = 0; i < listing->function_count; i++)
-		TRY(load_function(loader, module->key, listing->functions[i], &functions[i]));
+		TRY(load_function(loader, module->key, listing->functions[i], &stored,
+				  &functions[i]));
 	struct source_file *sources =
 		ARENA_NEW(&loader->scratch, struct source_file, listing->source_count);
 	for (size_t i = 0; i < listing->source_count; i++)

@@ -1,6 +1,7 @@
-/* Copies runs between databases record for record, with no encoding or compressing. */
+/* Copies runs between databases without encoding them again. */
 #include <sys/stat.h>
 
+#include "store/batch.h"
 #include "store/edit.h"
 #include "store/survey.h"
 
@@ -88,12 +89,12 @@ static struct error *open_source(struct source *source, struct warnings *warning
 static struct error *put_record(struct store *into, struct store *from, const struct key *key)
 {
 	bool present;
-	TRY(edit_has(into, key, &present));
+	TRY(store_has_sound(into, key, &present));
 	if (present)
 		return NULL;
 	if (!record_is_sound_for(key, &from->record))
 		return store_malformed(from, *key);
-	return edit_put(into, key, &from->record);
+	return database_put(into->database, key, &from->record);
 }
 
 static struct error *copy_record(struct store *into, struct store *from, const struct key *key)
@@ -121,18 +122,41 @@ static struct error *copy_event(struct store *into, struct store *from, uint64_t
 	return copy_record(into, from, &tables);
 }
 
+static struct error *copy_module(struct store *into, struct store *from, uint64_t module_key,
+				 const struct module_listing *listing)
+{
+	for (size_t i = 0; i < listing->source_count; i++) {
+		struct key key = source_key(listing->sources[i].hash);
+		TRY(copy_record(into, from, &key));
+	}
+	CLEANUP(function_set_free) struct function_set stored = {0};
+	CLEANUP(function_set_free) struct function_set listed = {0};
+	TRY(store_read_functions(from, module_key, &stored));
+	for (size_t i = 0; i < listing->function_count; i++) {
+		const struct packed_function *function =
+			function_set_find(&stored, listing->functions[i]);
+		if (!function)
+			return store_missing(from, pack_key(module_key, 0));
+		function_set_add(&listed, function);
+	}
+	CLEANUP(batch_free) struct batch batch = {0};
+	TRY(batch_add_new_functions(into, &batch, module_key, &listed));
+	return batch_write(into, &batch);
+}
+
 static struct error *copy_recording(struct store *into, struct store *from,
 				    const struct stored_recording *recording)
 {
 	for (size_t e = 0; e < recording->profile.event_count; e++)
 		TRY(copy_event(into, from, recording->event_hashes[e],
 			       recording->profile.events[e].chain_count));
-	AUTO_FREE key_vec keys = {0};
-	TRY(recording_code_keys(from, recording, &keys));
-	vec_sort(&keys, key_compare);
-	vec_for_each(key, &keys)
-		TRY(copy_record(into, from, key));
-	return NULL;
+	CLEANUP(arena_free) struct arena arena = {0};
+	const struct module_listing *listings;
+	TRY(store_read_manifest(from, recording, &arena, &listings));
+	for (size_t m = 0; m < recording->module_count; m++)
+		TRY(copy_module(into, from, recording->modules[m].key, &listings[m]));
+	struct key manifest = manifest_key(recording->manifest);
+	return copy_record(into, from, &manifest);
 }
 
 static struct error *copy_run(struct store *into, struct store *from,
@@ -184,7 +208,7 @@ struct error *store_merge(const struct merge_request *request, struct warnings *
 	CLEANUP(store_closep) struct store *into = NULL;
 	TRY(store_open(request->into, STORE_CREATE, warnings, &into));
 	CLEANUP(merge_free) struct merge merge = {request, .result = ret};
-	struct edit edit = {apply_merge, &merge, .sweeps = request->mode == PUT_REPLACE};
+	struct edit edit = {apply_merge, .context = &merge};
 	vec_extend_to(&merge.sources, request->source_count);
 	for (size_t i = 0; i < request->source_count; i++) {
 		struct source *source = &merge.sources.items[i];

@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "base/hash.h"
+#include "store/batch.h"
 #include "store/edit.h"
 #include "store/invariants.h"
 
@@ -10,11 +11,19 @@ struct pending {
 	struct key key;
 	const char *payload;
 	size_t size;
-	struct buffer record; /* empty if the database had it already */
+};
+
+struct pending_module {
+	uint64_t key;
+	struct function_set functions;
 };
 
 struct put {
 	VEC(struct pending) records;
+	VEC(struct pending_module) modules;
+	struct map module_indices;
+	struct batch batch;  /* those of the above that the database lacks */
+	uint64_t generation; /* of the catalog when that was so */
 	VEC(struct stored_recording) recordings;
 	struct stored_run header;
 	enum put_mode mode;
@@ -24,8 +33,11 @@ struct put {
 
 static void put_free(struct put *put)
 {
-	vec_for_each(pending, &put->records)
-		buffer_free(&pending->record);
+	vec_for_each(module, &put->modules)
+		function_set_free(&module->functions);
+	vec_free(&put->modules);
+	map_free(&put->module_indices);
+	batch_free(&put->batch);
 	vec_free(&put->records);
 	vec_free(&put->recordings);
 	buffer_free(&put->payload);
@@ -40,8 +52,17 @@ static uint64_t payload_hash(const struct put *put)
 static void add_payload(struct put *put, struct key key)
 {
 	const char *copy = arena_copy(&put->arena, put->payload.data, put->payload.size, 1);
-	vec_push(&put->records, (struct pending){key, copy, .size = put->payload.size});
+	vec_push(&put->records, (struct pending){key, copy, put->payload.size});
 	put->payload.size = 0;
+}
+
+static struct function_set *functions_of(struct put *put, uint64_t module_key)
+{
+	uint32_t fresh = (uint32_t)put->modules.count;
+	uint32_t index = map_get_or_put(&put->module_indices, module_key, fresh);
+	if (index == fresh)
+		vec_push(&put->modules, (struct pending_module){.key = module_key});
+	return &put->modules.items[index].functions;
 }
 
 static struct module_listing add_module(struct put *put, const struct module *module)
@@ -52,7 +73,10 @@ static struct module_listing add_module(struct put *put, const struct module *mo
 	for (size_t i = 0; i < module->function_count; i++) {
 		function_encode(encoder, &module->functions[i], &put->payload);
 		functions[i] = payload_hash(put);
-		add_payload(put, function_key(module->key, functions[i]));
+		function_set_add(functions_of(put, module->key),
+				 &(struct packed_function){functions[i], put->payload.data,
+							   put->payload.size});
+		put->payload.size = 0;
 	}
 	struct listed_source *sources =
 		ARENA_NEW(&put->arena, struct listed_source, module->source_count);
@@ -103,7 +127,7 @@ static uint64_t add_event(struct put *put, const struct event_profile *event,
 					 hash);
 	struct key prefix = event_key(hash, PART_TABLES);
 	for (size_t i = first; i < put->records.count; i++)
-		memcpy(put->records.items[i].key.bytes, prefix.bytes, EVENT_PREFIX_SIZE);
+		memcpy(put->records.items[i].key.bytes, prefix.bytes, KEY_PREFIX_SIZE);
 	return hash;
 }
 
@@ -127,29 +151,19 @@ static struct error *add_part(struct put *put, const struct run *part)
 	return NULL;
 }
 
-/* Compresses the records that the database lacks, and lists them in `*keys`. */
-static struct error *seal_new_records(struct store *store, struct put *put, key_vec *keys,
-				      size_t *bytes)
+static struct error *fill_batch(struct store *store, struct put *put)
 {
-	/* A pending record starts with its key. In this order they fill LMDB's pages. */
+	TRY(store_need_catalog(store));
+	put->generation = store->catalog.generation;
+	batch_free(&put->batch);
+	/* A pending record starts with its key. Repeats bring the same sources. */
 	vec_sort(&put->records, key_compare);
-	size_t kept = 0;
 	vec_for_each(pending, &put->records)
-		if (!kept || key_compare(&put->records.items[kept - 1], pending) != 0)
-			put->records.items[kept++] = *pending;
-	put->records.count = kept;
-	vec_for_each(pending, &put->records) {
-		if (pending->size > RECORD_MAX_PAYLOAD)
-			return error_new("%s: %s would take over 1 GiB; ingest less at a time",
-					 store->dir, key_describe(&pending->key));
-		bool present;
-		TRY(edit_has(store, &pending->key, &present));
-		if (present)
-			continue;
-		record_seal(&pending->key, pending->payload, pending->size, &pending->record);
-		vec_push(keys, pending->key);
-		*bytes += pending->record.size;
-	}
+		if (pending == put->records.items || key_compare(pending - 1, pending) != 0)
+			TRY(batch_add(store, &put->batch, pending->key, pending->payload,
+				      pending->size));
+	vec_for_each(module, &put->modules)
+		TRY(batch_add_new_functions(store, &put->batch, module->key, &module->functions));
 	return NULL;
 }
 
@@ -157,18 +171,10 @@ static struct error *apply_put(struct store *store, void *context)
 {
 	struct put *put = context;
 	TRY(edit_add_run(store, &put->header, put->mode, NULL));
-	/* Others may have added or removed some since they were looked for. */
-	vec_for_each(pending, &put->records) {
-		bool present;
-		TRY(edit_has(store, &pending->key, &present));
-		if (present)
-			continue;
-		if (!pending->record.size)
-			record_seal(&pending->key, pending->payload, pending->size,
-				    &pending->record);
-		TRY(edit_put(store, &pending->key, &pending->record));
-	}
-	return NULL;
+	/* Another change has come in between, and may have added or removed some of the records. */
+	if (store->catalog.generation != put->generation + 1)
+		TRY(fill_batch(store, put));
+	return batch_write(store, &put->batch);
 }
 
 struct error *store_put(struct store *store, const struct put_request *request)
@@ -186,12 +192,14 @@ struct error *store_put(struct store *store, const struct put_request *request)
 	put.header.recordings = put.recordings.items;
 	put.header.run.profile_count = put.recordings.count;
 
-	AUTO_FREE key_vec keys = {0};
-	struct edit edit = {apply_put, &put, &keys, .tag = request->tag};
-	TRY(seal_new_records(store, &put, &keys, &edit.bytes));
-	if (request->mode == PUT_REPLACE)
-		TRY(store_has_run(store, request->tag, &edit.sweeps));
-	return edit_commit(store, &edit);
+	TRY(fill_batch(store, &put));
+	AUTO_FREE VEC(struct key) keys = {0};
+	vec_for_each(sealed, &put.batch.records)
+		vec_push(&keys, sealed->key);
+	bool releases = request->mode == PUT_REPLACE && catalog_find(&store->catalog, request->tag);
+	return edit_commit(store,
+			   &(struct edit){apply_put, &put, put.batch.bytes,
+					  releases ? NULL : request->tag, keys.items, keys.count});
 }
 
 struct error *store_check_tag(const char *dir, const char *tag, enum put_mode mode)

@@ -4,11 +4,12 @@
 #include <assert.h>
 #include <endian.h>
 #include <lz4.h>
+#include <lz4hc.h>
 
 #include "base/cursor.h"
 #include "base/hash.h"
 
-enum { CHECKSUM_SIZE = 8, LZ4_MAX_RATIO = 255 };
+enum { CHECKSUM_SIZE = 8, LZ4_MAX_RATIO = 255, THOROUGH_LEVEL = 4 };
 
 static struct key with_number(struct key key, uint64_t number)
 {
@@ -38,9 +39,9 @@ struct key manifest_key(uint64_t hash)
 	return numbered_key(KEY_MANIFEST, hash);
 }
 
-struct key function_key(uint64_t module_key, uint64_t hash)
+struct key pack_key(uint64_t module_key, uint64_t hash)
 {
-	return with_number(numbered_key(KEY_FUNCTION, module_key), hash);
+	return with_number(numbered_key(KEY_PACK, module_key), hash);
 }
 
 struct key source_key(uint64_t hash)
@@ -68,6 +69,13 @@ struct key key_after(const struct key *key)
 	return after;
 }
 
+uint64_t key_first_number(const struct key *key)
+{
+	struct key prefix = *key;
+	prefix.size = MIN(key->size, KEY_PREFIX_SIZE);
+	return key_last_number(&prefix);
+}
+
 uint64_t key_last_number(const struct key *key)
 {
 	uint64_t big_endian = 0;
@@ -90,8 +98,8 @@ const char *key_describe(const struct key *key)
 		return "the list of runs";
 	case KEY_EVENT:
 		return "a table of counts";
-	case KEY_FUNCTION:
-		return "a function";
+	case KEY_PACK:
+		return "a function's code";
 	case KEY_MANIFEST:
 		return "a list of functions";
 	case KEY_RUN:
@@ -103,7 +111,8 @@ const char *key_describe(const struct key *key)
 	}
 }
 
-void record_seal(const struct key *key, const void *payload, size_t size, struct buffer *record)
+void record_seal(const struct key *key, const void *payload, size_t size, enum effort effort,
+		 struct buffer *record)
 {
 	assert(size <= RECORD_MAX_PAYLOAD);
 	record->size = 0;
@@ -114,7 +123,11 @@ void record_seal(const struct key *key, const void *payload, size_t size, struct
 	buffer_add(record, key->bytes, key->size);
 	int room = LZ4_compressBound((int)size);
 	char *block = buffer_reserve(record, (size_t)room + CHECKSUM_SIZE);
-	record->size += (size_t)LZ4_compress_default(size ? payload : "", block, (int)size, room);
+	const char *bytes = size ? payload : "";
+	record->size +=
+		(size_t)(effort == EFFORT_THOROUGH
+				 ? LZ4_compress_HC(bytes, block, (int)size, room, THOROUGH_LEVEL)
+				 : LZ4_compress_default(bytes, block, (int)size, room));
 	uint32_t total = (uint32_t)record->size + CHECKSUM_SIZE;
 	memcpy(record->data + RECORD_MAGIC_SIZE, &total, sizeof total);
 	buffer_add_u64(record, hash_bytes(record->data, record->size));

@@ -9,7 +9,7 @@
 enum key_kind {
 	KEY_CATALOG = 'c',
 	KEY_EVENT = 'e',
-	KEY_FUNCTION = 'f',
+	KEY_PACK = 'f',
 	KEY_MANIFEST = 'm',
 	KEY_RUN = 'r',
 	KEY_SOURCE = 's',
@@ -20,7 +20,7 @@ enum event_part { PART_CHAINS = 'c', PART_FUNCTIONS = 'f', PART_TABLES = 't' };
 
 enum {
 	KEY_MAX_SIZE = 31,
-	EVENT_PREFIX_SIZE = 9, /* what all the keys of one event share */
+	KEY_PREFIX_SIZE = 9, /* what the keys of one event, or of one module's packs, share */
 	RECORD_MAX_PAYLOAD = 1 << 30,
 };
 
@@ -33,14 +33,15 @@ struct key {
 struct key catalog_key(void);
 struct key run_key(uint64_t sequence, uint64_t hash);
 struct key manifest_key(uint64_t hash);
-struct key function_key(uint64_t module_key, uint64_t hash);
+struct key pack_key(uint64_t module_key, uint64_t hash);
 struct key source_key(uint64_t hash);
 struct key event_key(uint64_t hash, enum event_part part);
 struct key chunk_key(uint64_t event_hash, uint64_t last_id);
 
 /* The least key that is greater. `key` is shorter than KEY_MAX_SIZE. */
 struct key key_after(const struct key *key);
-/* The number in a key's last eight bytes. */
+/* The number that follows a key's kind, and the one in its last eight bytes. */
+uint64_t key_first_number(const struct key *key);
 uint64_t key_last_number(const struct key *key);
 /* LMDB's order, on two `struct key`. */
 int key_compare(const void *left, const void *right);
@@ -51,8 +52,12 @@ const char *key_describe(const struct key *key);
 #define RECORD_MAGIC "\xf5hsR"
 enum { RECORD_MAGIC_SIZE = 4, RECORD_PREFIX_SIZE = 8 };
 
+/* Thorough compression saves a tenth more, and takes ten times as long. */
+enum effort { EFFORT_QUICK, EFFORT_THOROUGH };
+
 /* Replaces `*record`. `size` is at most RECORD_MAX_PAYLOAD. */
-void record_seal(const struct key *key, const void *payload, size_t size, struct buffer *record);
+void record_seal(const struct key *key, const void *payload, size_t size, enum effort effort,
+		 struct buffer *record);
 
 /* The size that a record's first RECORD_PREFIX_SIZE bytes claim for it, or 0 if it is none. */
 size_t record_claimed_size(const void *prefix);

@@ -12,7 +12,7 @@ enum {
 
 static unsigned width_of(uint64_t value)
 {
-	return value ? 64 - (unsigned)__builtin_clzll(value) : 0;
+	return 64 - (unsigned)__builtin_clzll(value | 1) - (value == 0);
 }
 
 static uint64_t low_bits(uint64_t value, unsigned count)
@@ -67,21 +67,27 @@ static inline void put_bits(struct bit_writer *out, uint64_t bits, unsigned coun
 	out->count %= 8;
 }
 
+__attribute__((noinline)) static struct bit_writer
+put_long_number(struct bit_writer out, uint64_t value, unsigned zeros, unsigned digits)
+{
+	put_bits(&out, 0, zeros / 2);
+	put_bits(&out, 0, zeros - zeros / 2);
+	put_bits(&out, 1, 1);
+	put_bits(&out, low_bits(value, digits / 2), digits / 2);
+	put_bits(&out, value >> digits / 2, digits - digits / 2);
+	return out;
+}
+
+/* Free of branches on the value, which could not be predicted. */
 static inline void put_number(struct bit_writer *out, uint64_t value, unsigned order)
 {
-	unsigned width = width_of(value);
-	unsigned zeros = width > order ? width - order : 0;
-	unsigned digits = width > order ? width - 1 : order;
+	unsigned zeros = width_of(value >> order);
+	unsigned digits = zeros + order - (zeros != 0);
 	value = low_bits(value, digits);
-	if (zeros + 1 + digits <= SURE_BITS) {
+	if (zeros + 1 + digits <= SURE_BITS)
 		put_bits(out, (value << 1 | 1) << zeros, zeros + 1 + digits);
-		return;
-	}
-	put_bits(out, 0, zeros / 2);
-	put_bits(out, 0, zeros - zeros / 2);
-	put_bits(out, 1, 1);
-	put_bits(out, low_bits(value, digits / 2), digits / 2);
-	put_bits(out, value >> digits / 2, digits - digits / 2);
+	else
+		*out = put_long_number(*out, value, zeros, digits);
 }
 
 static struct bit_writer start_bits(struct buffer *out, size_t bits)

@@ -48,7 +48,7 @@ void store_close(struct store *store)
 		return;
 	database_close(store->database);
 	catalog_free(&store->catalog);
-	shelf_free(&store->shelf);
+	map_free(&store->released.modules);
 	salvage_free(&store->salvage);
 	buffer_free(&store->record);
 	buffer_free(&store->payload);
@@ -59,13 +59,8 @@ void store_close(struct store *store)
 
 struct error *store_seek(struct store *store, const struct key *from, struct key *found)
 {
-	if (!store->salvaging) {
-		struct key place, filed = {0};
-		TRY(shelf_locate(&store->shelf, store->database, from, &place));
-		TRY(database_seek(store->database, &place, &filed, &store->record));
-		*found = shelf_record_key(&filed);
-		return NULL;
-	}
+	if (!store->salvaging)
+		return database_seek(store->database, from, found, &store->record);
 	size_t index = salvage_find(&store->salvage, from);
 	found->size = 0;
 	if (index < store->salvage.records.count) {
@@ -75,9 +70,17 @@ struct error *store_seek(struct store *store, const struct key *from, struct key
 	return NULL;
 }
 
-static struct error *missing(struct store *store, const struct key *key)
+struct error *store_has_sound(struct store *store, const struct key *key, bool *ret)
 {
-	return database_damaged(store->database, "%s is missing", key_describe(key));
+	struct key found;
+	TRY(store_seek(store, key, &found));
+	*ret = key_compare(&found, key) == 0 && record_is_sound_for(key, &store->record);
+	return NULL;
+}
+
+struct error *store_missing(struct store *store, struct key key)
+{
+	return database_damaged(store->database, "%s is missing or unreadable", key_describe(&key));
 }
 
 static struct error *unseal(struct store *store, const struct key *key)
@@ -91,7 +94,7 @@ struct error *store_fetch(struct store *store, struct key key)
 {
 	struct key found;
 	TRY(store_seek(store, &key, &found));
-	return key_compare(&found, &key) == 0 ? unseal(store, &key) : missing(store, &key);
+	return key_compare(&found, &key) == 0 ? unseal(store, &key) : store_missing(store, key);
 }
 
 struct error *store_malformed(struct store *store, struct key key)
@@ -128,7 +131,7 @@ static struct error *read_catalog(struct store *store)
 		return error_new(
 			"%s: an LMDB database, but not one of hsdb's; give another with --db",
 			store->dir);
-	TRY(is_there ? unseal(store, &key) : missing(store, &key));
+	TRY(is_there ? unseal(store, &key) : store_missing(store, key));
 	if (!catalog_decode(&store->payload, &store->catalog))
 		return store_malformed(store, key);
 	if (store->catalog.read_version > FORMAT_VERSION)
@@ -150,7 +153,8 @@ struct error *store_need_catalog(struct store *store)
 void store_forget(struct store *store)
 {
 	store->has_catalog = false;
-	shelf_free(&store->shelf);
+	store->released.any = store->released.all_modules = false;
+	map_clear(&store->released.modules);
 }
 
 struct error *store_need_known_format(const struct store *store)
@@ -201,6 +205,19 @@ struct error *store_read_manifest(struct store *store, const struct stored_recor
 	return NULL;
 }
 
+struct error *store_read_functions(struct store *store, uint64_t module_key,
+				   struct function_set *set)
+{
+	for (struct key from = pack_key(module_key, 0), key;; from = key_after(&key)) {
+		TRY(store_seek(store, &from, &key));
+		if (!key.size || key.bytes[0] != KEY_PACK || key_first_number(&key) != module_key)
+			return NULL;
+		if (record_unseal(&key, &store->record, &store->payload) &&
+		    !pack_decode(&store->payload, set))
+			return store_malformed(store, key);
+	}
+}
+
 struct error *store_headers(struct store *store, struct run_headers *ret)
 {
 	TRY(store_need_catalog(store));
@@ -228,11 +245,12 @@ struct error *store_read_chains(struct store *store, uint64_t event_hash, uint64
 		TRY(store_seek(store, &from, &found));
 		struct id_span span = {.last = key_last_number(&found)};
 		struct key key = chunk_key(event_hash, span.last);
-		TRY(key_compare(&found, &key) == 0 ? unseal(store, &key) : missing(store, &key));
+		TRY(key_compare(&found, &key) == 0 ? unseal(store, &key)
+						   : store_missing(store, key));
 		if (!chunk_decode(&store->payload, high, &span, &store->chains))
 			return store_malformed(store, key);
 		if (next == low ? span.first > next : span.first != next)
-			return missing(store, &key);
+			return store_missing(store, key);
 		if (span.last >= high)
 			return NULL;
 		next = span.last + 1;

@@ -37,12 +37,14 @@ enum { PATH_LENGTH, PATH_FIRST, PATH_RECALLED, PATH_STEP, PATH_COLUMNS };
 enum {
 	NODE_PARENT,
 	NODE_TO,
-	NODE_FROM = NODE_TO + LOCATION_COLUMNS,
+	NODE_RECALLED = NODE_TO + LOCATION_COLUMNS,
+	NODE_FROM,
 	NODE_KIND = NODE_FROM + LOCATION_COLUMNS,
 	NODE_SAMPLES,
 	NODE_EVENTS,
 	NODE_UNTIMED,
-	NODE_CYCLES,
+	NODE_MEAN,
+	NODE_REMAINDER,
 	NODE_ITERATIONS,
 	NODE_OUTCOMES,
 	NODE_COLUMNS = NODE_OUTCOMES + OUTCOME_COLUMNS
@@ -349,24 +351,57 @@ static bool decode_paths(struct cursor *cur, const chain_vec *counts, struct are
 	return !sheet.failed;
 }
 
+/* Most targets are reached by one branch, which is then stored only once. */
+static uint64_t target_key(const struct history_node *node)
+{
+	return node->to.address ^ (uint64_t)node->to.module << 48;
+}
+
+static bool same_branch(const struct history_node *left, const struct history_node *right)
+{
+	return location_compare(&left->from, &right->from) == 0 && left->kind == right->kind &&
+	       left->backward == right->backward;
+}
+
+/* The branch that a node is expected to be: a root's own instruction, else the last to its target.
+ */
+static struct history_node expected_branch(struct map *latest, const struct history_node *nodes,
+					   uint32_t index)
+{
+	const struct history_node *node = &nodes[index];
+	uint32_t earlier = NO_INDEX;
+	if (node->parent != NO_INDEX) {
+		earlier = map_get(latest, target_key(node));
+		map_put(latest, target_key(node), index);
+	}
+	return earlier == NO_INDEX ? (struct history_node){.from = node->to} : nodes[earlier];
+}
+
 static void encode_history(const struct event_profile *event, struct sheet_writer *sheet,
 			   struct buffer *out)
 {
 	struct history_node last_root = {0};
+	CLEANUP(map_free) struct map latest = {0};
 	uint64_t period = mean_period(event);
-	for (size_t i = 0; i < event->history_count; i++) {
+	for (uint32_t i = 0; i < event->history_count; i++) {
 		const struct history_node *node = &event->history[i];
 		bool is_root = node->parent == NO_INDEX;
 		const struct history_node *base =
 			is_root ? &last_root : &event->history[node->parent];
 		sheet_put(sheet, NODE_PARENT, is_root ? 0 : i - node->parent);
 		put_location(sheet, NODE_TO, node->to, base->from);
-		put_location(sheet, NODE_FROM, node->from, node->to);
-		put_kind(sheet, NODE_KIND, node->kind, node->backward);
+		struct history_node expected = expected_branch(&latest, event->history, i);
+		sheet_put(sheet, NODE_RECALLED, same_branch(node, &expected));
+		if (!same_branch(node, &expected)) {
+			put_location(sheet, NODE_FROM, node->from, node->to);
+			put_kind(sheet, NODE_KIND, node->kind, node->backward);
+		}
 		sheet_put_part(sheet, NODE_SAMPLES, node->samples, base->samples);
 		sheet_put_signed(sheet, NODE_EVENTS, node->events - node->samples * period);
 		sheet_put_part(sheet, NODE_UNTIMED, node->samples - node->timed, node->samples);
-		sheet_put(sheet, NODE_CYCLES, node->cycles);
+		sheet_put(sheet, NODE_MEAN, node->timed ? node->cycles / node->timed : 0);
+		sheet_put(sheet, NODE_REMAINDER,
+			  node->timed ? node->cycles % node->timed : node->cycles);
 		sheet_put_signed(sheet, NODE_ITERATIONS, node->iterations - node->samples);
 		put_outcomes(sheet, NODE_OUTCOMES, &node->outcomes, node->samples);
 		if (is_root)
@@ -383,18 +418,27 @@ static bool decode_history(struct cursor *cur, uint64_t period, struct arena *ar
 	sheet_open(cur, NODE_COLUMNS, &sheet);
 	struct history_node *nodes = ARENA_NEW(arena, struct history_node, sheet.rows);
 	struct history_node last_root = {0};
+	CLEANUP(map_free) struct map latest = {0};
 	for (uint32_t i = 0; i < sheet.rows; i++) {
 		struct history_node *node = &nodes[i];
 		uint32_t back = sheet_below(&sheet, sheet_get(&sheet, NODE_PARENT), i + 1);
 		const struct history_node *base = back ? node - back : &last_root;
 		node->parent = back ? i - back : NO_INDEX;
 		node->to = get_location(&sheet, NODE_TO, base->from);
-		node->from = get_location(&sheet, NODE_FROM, node->to);
-		get_kind(&sheet, NODE_KIND, &node->kind, &node->backward);
+		struct history_node expected = expected_branch(&latest, nodes, i);
+		if (sheet_below(&sheet, sheet_get(&sheet, NODE_RECALLED), 2)) {
+			node->from = expected.from;
+			node->kind = expected.kind;
+			node->backward = expected.backward;
+		} else {
+			node->from = get_location(&sheet, NODE_FROM, node->to);
+			get_kind(&sheet, NODE_KIND, &node->kind, &node->backward);
+		}
 		node->samples = sheet_get_part(&sheet, NODE_SAMPLES, base->samples);
 		node->events = node->samples * period + sheet_get_signed(&sheet, NODE_EVENTS);
 		node->timed = node->samples - sheet_get_part(&sheet, NODE_UNTIMED, node->samples);
-		node->cycles = sheet_get(&sheet, NODE_CYCLES);
+		node->cycles = node->timed * sheet_get(&sheet, NODE_MEAN) +
+			       sheet_get(&sheet, NODE_REMAINDER);
 		node->iterations = node->samples + sheet_get_signed(&sheet, NODE_ITERATIONS);
 		node->outcomes = get_outcomes(&sheet, NODE_OUTCOMES, node->samples);
 		if (!back)

@@ -2,6 +2,7 @@
 #include "store/upkeep.h"
 
 #include "store/edit.h"
+#include "store/sweep.h"
 
 struct tags {
 	const char *const *items;
@@ -23,8 +24,10 @@ static struct error *apply_remove(struct store *store, void *context)
 	for (size_t i = 0; i < tags->count; i++) {
 		/* A tag may be given twice. */
 		struct catalog_entry *entry = catalog_find(&store->catalog, tags->items[i]);
-		if (entry)
+		if (entry) {
+			sweep_release(store, entry);
 			catalog_remove(&store->catalog, entry);
+		}
 	}
 	return NULL;
 }
@@ -33,7 +36,7 @@ struct error *store_remove(struct store *store, const char *const *tags, size_t 
 {
 	struct tags all = {tags, count};
 	TRY(find_all(store, &all));
-	return edit_commit(store, &(struct edit){apply_remove, &all, .sweeps = true});
+	return edit_commit(store, &(struct edit){apply_remove, .context = &all});
 }
 
 struct renaming {

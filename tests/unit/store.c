@@ -35,16 +35,20 @@ static void assert_tags(const char *dir, const char *expected)
 	assert_string_equal(buffer_text(&tags), expected);
 }
 
+/* Packs count as the functions in them. */
 static size_t count_keys(const char *dir, enum key_kind kind)
 {
 	CLEANUP(store_closep) struct store *store = NULL;
 	assert_ok(store_open(dir, STORE_READ, NULL, &store));
-	struct key key = {1, {(unsigned char)kind}};
-	for (size_t count = 0;; count++) {
-		struct key from = key_after(&key);
-		assert_ok(database_seek(store->database, &from, &key, NULL));
+	size_t count = 0;
+	for (struct key from = {1, {(unsigned char)kind}}, key;; from = key_after(&key)) {
+		assert_ok(store_seek(store, &from, &key));
 		if (!key.size || key.bytes[0] != kind)
 			return count;
+		CLEANUP(function_set_free) struct function_set pack = {0};
+		assert_ok(store_fetch(store, key));
+		require(kind != KEY_PACK || pack_decode(&store->payload, &pack));
+		count += kind == KEY_PACK ? pack.functions.count : 1;
 	}
 }
 
@@ -288,7 +292,7 @@ static void tags_are_printable(void **state)
 
 static void assert_same_keys(const char *left, const char *right)
 {
-	const enum key_kind kinds[] = {KEY_EVENT, KEY_FUNCTION, KEY_MANIFEST, KEY_RUN, KEY_SOURCE};
+	const enum key_kind kinds[] = {KEY_EVENT, KEY_PACK, KEY_MANIFEST, KEY_RUN, KEY_SOURCE};
 	for (size_t i = 0; i < ARRAY_COUNT(kinds); i++)
 		assert_int_equal(count_keys(left, kinds[i]), count_keys(right, kinds[i]));
 }
@@ -297,9 +301,9 @@ static void removing_frees_what_no_other_run_uses(void **state)
 {
 	(void)state;
 	assert_ok(put_seeded("db", "a", PUT_NEW, recipe(1, 1)));
-	size_t functions = count_keys("db", KEY_FUNCTION);
+	size_t functions = count_keys("db", KEY_PACK);
 	assert_ok(put_seeded("db", "twin", PUT_NEW, recipe(1, 1)));
-	assert_int_equal(count_keys("db", KEY_FUNCTION), functions);
+	assert_int_equal(count_keys("db", KEY_PACK), functions);
 	assert_ok(put_seeded("db", "b", PUT_NEW, recipe(2, 2)));
 	assert_ok(put_seeded("db", "c", PUT_NEW, recipe(1, 3)));
 	assert_ok(put_seeded("db", "b", PUT_REPLACE, recipe(1, 4)));
@@ -315,7 +319,7 @@ static void removing_frees_what_no_other_run_uses(void **state)
 	assert_ok(remove_run("db", "twin"));
 	assert_ok(remove_run("db", "b"));
 	assert_tags("db", "");
-	assert_int_equal(count_keys("db", KEY_EVENT) + count_keys("db", KEY_FUNCTION), 0);
+	assert_int_equal(count_keys("db", KEY_EVENT) + count_keys("db", KEY_PACK), 0);
 }
 
 static struct error *merge_into(const char *into, const char *source, enum put_mode mode)
@@ -411,7 +415,7 @@ static void set_versions(const char *dir, uint64_t read_version, uint64_t write_
 	buffer_add_text(&payload, "a field of the future");
 	store_close(STEAL(store));
 	struct key key = catalog_key();
-	record_seal(&key, payload.data, payload.size, &record);
+	record_seal(&key, payload.data, payload.size, EFFORT_QUICK, &record);
 	put_with_lmdb(dir, "catalog", &record);
 }
 

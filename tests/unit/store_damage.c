@@ -296,7 +296,7 @@ static void ingesting_again_mends_shared_code(void **state)
 	(void)state;
 	CLEANUP(original_free) struct original original = {0};
 	make_original(&original);
-	spoil_records(&original.bytes, KEY_FUNCTION);
+	spoil_records(&original.bytes, KEY_PACK);
 	write_database("db", original.bytes.data, original.bytes.size);
 	assert_false(run_is_readable(&original, "db", 0));
 	assert_ok(put_seeded("db", "again", PUT_NEW, recipes[0]));
