@@ -219,7 +219,7 @@ paths() {
 
 @test "an earlier recording is kept, and stays in place if nothing can be recorded" {
 	echo earlier >perf.data
-	refuses 'no-such-program: No such file' hsdb record --software no-such-program
+	refuses 'no-such-program: No such file' hsdb record --software ./no-such-program
 	[[ $(<perf.data) == earlier && ! -e perf.data.old ]]
 	hsdb record --software true
 	[[ $(<perf.data.old) == earlier && $(head -c 8 perf.data) == PERFILE2 ]]
@@ -240,6 +240,8 @@ paths() {
 }
 
 @test "where ptrace is forbidden, the message says what to change" {
+	# LeakSanitizer needs ptrace too.
+	export ASAN_OPTIONS=detect_leaks=0
 	refuses 'cap-add SYS_PTRACE' without ptrace hsdb record --software touch ran
 	[[ ! -e ran && ! -e perf.data ]]
 }

@@ -28,8 +28,9 @@ setup() {
 @test "the truth counts instructions, divisions and misses" {
 	tracesim -g truth ./loop
 	# main has 32 instructions, and its loop is mispredicted twice at first and once at the end.
-	run -0 awk '{ cycles[$2] += $5 } END { print cycles["main"], cycles["divide"] }' truth
-	[[ $output == "$((32 + 3 * 14)) $((10 * (3 + 24)))" ]]
+	local sums
+	sums=$(awk '{ cycles[$2] += $5 } END { print cycles["main"], cycles["divide"] }' truth)
+	[[ $sums == "$((32 + 3 * 14)) $((10 * (3 + 24)))" ]]
 }
 
 @test "samples follow the truth, and the seed" {

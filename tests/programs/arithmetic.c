@@ -7,20 +7,24 @@
 
 #ifdef __x86_64__
 
-/* Each gets fresh operands: rax and the memory at rdi from one number, rcx and rdx from the other. */
+/* Each gets fresh operands: rax and the memory at rdi from one number, rcx and rdx from the other.
+ */
 #define RUN(text)                                                                                  \
 	"mov %[a], %%rax; mov %[b], %%rcx; mov %[b], %%rdx; mov %%rax, (%%rdi);" text              \
 	"; mov (%%rdi), %%rdx;"
 #define SIZES(op)                                                                                  \
-	RUN(op " %%cl, %%ah") RUN(op " %%cx, (%%rdi)") RUN(op " (%%rdi), %%ecx")                   \
-	RUN(op " %%rcx, %%rax") RUN(op " $-128, %%al") RUN(op "l $0x7fffffff, (%%rdi)")
+	RUN(op " %%cl, %%ah")                                                                      \
+	RUN(op " %%cx, (%%rdi)") RUN(op " (%%rdi), %%ecx") RUN(op " %%rcx, %%rax")                 \
+		RUN(op " $-128, %%al") RUN(op "l $0x7fffffff, (%%rdi)")
 #define SHIFTS(op) RUN(op " %%cl, %%al") RUN(op " $9, %%ax") RUN(op " %%cl, %%eax") RUN(op " %%rax")
 
 static void exercise(uint64_t a, uint64_t b)
 {
 	uint64_t memory[4];
 #define BATCH(text)                                                                                \
-	__asm__ volatile(text : : [a] "r"(a), [b] "r"(b), "D"(memory)                              \
+	__asm__ volatile(text                                                                      \
+			 :                                                                         \
+			 : [a] "r"(a), [b] "r"(b), "D"(memory)                                     \
 			 : "rax", "rcx", "rdx", "xmm0", "cc", "memory")
 	BATCH(SIZES("add") SIZES("adc") SIZES("sub") SIZES("sbb"));
 	BATCH(SIZES("and") SIZES("or") SIZES("xor") SIZES("cmp") SIZES("test") SIZES("mov"));
@@ -37,7 +41,8 @@ static void exercise(uint64_t a, uint64_t b)
 	BATCH(RUN("bt %%ecx, %%eax") RUN("bts %%rcx, %%rax") RUN("btrl $31, (%%rdi)"));
 	BATCH(RUN("btc %%cx, %%ax") RUN("bsf %%ecx, %%eax") RUN("bsr %%rcx, %%rax"));
 	BATCH(RUN("rep bsf %%rcx, %%rax") RUN("popcnt %%ecx, %%eax") RUN("mov %%fs:0, %%rax"));
-	BATCH(RUN("cmp %%ecx, %%eax; setl %%al; setle %%ah; setbe %%cl; setp %%ch; cmovo %%eax, %%ecx"));
+	BATCH(RUN("cmp %%ecx, %%eax; setl %%al; setle %%ah; setbe %%cl; setp %%ch; cmovo %%eax, "
+		  "%%ecx"));
 	BATCH(RUN("and $3, %%ecx; jrcxz 2f; 1: nop; loop 1b; 2:"));
 	/* Nothing that passes through a vector register may be taken for known. */
 	BATCH(RUN("movq %%rcx, %%xmm0; movups %%xmm0, (%%rdi)") RUN("movq %%xmm0, %%rax"));

@@ -76,7 +76,7 @@ static void expect_success(pid_t child)
 static void *busy_thread(void *name)
 {
 	pthread_setname_np(pthread_self(), name);
-	spend(40, integers);
+	spend(60, integers);
 	return NULL;
 }
 
@@ -129,7 +129,7 @@ void plugin(void);
 
 void plugin(void)
 {
-	spend(30, integers);
+	spend(50, integers);
 }
 
 /* One after the other, and so as a rule at one address. */

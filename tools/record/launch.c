@@ -27,13 +27,14 @@ struct error *launch_prepare(const char *const *command, struct relay *relay, st
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return error_os(errno, command[0], "raise `ulimit -n`");
 	CLEANUP(close_fd) int theirs = ends[1];
-	*ret = (struct launch){.pid = fork(), .channel = ends[0]};
-	if (ret->pid < 0)
+	pid_t pid = fork();
+	if (pid <= 0)
+		close_fd(&ends[0]);
+	if (pid < 0)
 		return error_os(errno, command[0], "raise `ulimit -u`");
-	if (ret->pid == 0) {
-		close(ends[0]);
+	if (pid == 0)
 		run_child(command, relay, theirs);
-	}
+	*ret = (struct launch){pid, ends[0]};
 	return NULL;
 }
 

@@ -119,11 +119,10 @@ bool proc_thread_status(pid_t tid, struct thread_status *ret)
 	return true;
 }
 
-bool proc_cpu_time(pid_t tid, uint64_t *ret)
+uint64_t proc_cpu_time(pid_t tid)
 {
 	char line[128];
-	*ret = read_line(tid, "schedstat", line, sizeof line) ? strtoull(line, NULL, 10) : 0;
-	return *ret != 0;
+	return read_line(tid, "schedstat", line, sizeof line) ? strtoull(line, NULL, 10) : 0;
 }
 
 void proc_threads(pid_t pid, pid_vec *threads)

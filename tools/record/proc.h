@@ -36,8 +36,8 @@ struct thread_status {
 
 [[nodiscard]] bool proc_thread_status(pid_t tid, struct thread_status *ret);
 
-/* Nanoseconds on a processor so far, exact for a stopped thread. False if the kernel keeps none. */
-[[nodiscard]] bool proc_cpu_time(pid_t tid, uint64_t *ret);
+/* Nanoseconds on a processor so far, exact for a stopped thread. 0 if the kernel keeps none. */
+uint64_t proc_cpu_time(pid_t tid);
 
 /* Appends the threads of a process. */
 typedef VEC(pid_t) pid_vec;

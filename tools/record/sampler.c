@@ -42,10 +42,12 @@ static void extend_sample(struct sampler *sampler, struct traced_thread *thread,
 		warnings_add(sampler->warnings,
 			     "no hardware breakpoint is free here, so stacks end at branches on "
 			     "floating-point or vector results");
-	if (state == BURST_RUNNING)
+	if (state == BURST_RUNNING) {
+		ticker_pause(&thread->ticker);
 		thread->burst_deadline = time_now() + BURST_PATIENCE_NANOSECONDS;
-	else
+	} else {
 		finish_sample(sampler, thread);
+	}
 }
 
 static void on_tick(struct sampler *sampler, struct traced_thread *thread)
@@ -138,8 +140,9 @@ int sampler_handle(struct sampler *sampler, pid_t tid, int status)
 	else
 		cut_sample_short(sampler, thread);
 
-	if (event == PTRACE_EVENT_STOP && !interrupt_stop) {
-		ptrace(PTRACE_LISTEN, tid, 0, 0); /* job control: it stays stopped until SIGCONT */
+	thread->suspended = event == PTRACE_EVENT_STOP && !interrupt_stop;
+	if (thread->suspended) {
+		ptrace(PTRACE_LISTEN, tid, 0, 0);
 		return 0;
 	}
 	if (!thread->burst.breakpoint && (signal_stop || interrupt_stop))
@@ -185,8 +188,10 @@ static bool is_idle(const struct traced_thread *thread)
 	struct thread_status status;
 	if (!proc_thread_status(thread->tid, &status) || status.state == 'Z')
 		return true;
+	/* The SIGCONT that wakes a suspended thread also discards its tick. */
 	return !thread->interrupted && !thread->burst.breakpoint &&
-	       thread->restart.state == RESTART_NONE && !is_pending(thread->tid, SIGSTOP);
+	       thread->restart.state == RESTART_NONE &&
+	       (thread->suspended || !is_pending(thread->tid, SIGSTOP));
 }
 
 bool sampler_is_idle(const struct sampler *sampler)

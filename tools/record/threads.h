@@ -21,6 +21,7 @@ struct traced_thread {
 	struct restart restart;
 	uint64_t burst_deadline; /* when to give up on the breakpoint, or NEVER */
 	bool interrupted;	 /* a stop was asked for, and has not come yet */
+	bool suspended;		 /* by job control, until SIGCONT */
 };
 
 /* Set `writer` and `period`, and zero the rest. */

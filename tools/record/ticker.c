@@ -56,7 +56,8 @@ static uint64_t next_interval(struct ticker *ticker)
 
 struct ticker ticker_open(pid_t tid, uint64_t period)
 {
-	struct ticker ticker = {tid, period ? open_event(tid, period) : -1, period, .due = NEVER};
+	struct ticker ticker = {tid, period ? open_event(tid, period) : -1, period, .due = NEVER,
+				.paused = true};
 	ticker_start(&ticker);
 	return ticker;
 }
@@ -68,12 +69,21 @@ void ticker_start(struct ticker *ticker)
 	uint64_t interval = next_interval(ticker);
 	if (ticker->fd >= 0) {
 		ioctl(ticker->fd, PERF_EVENT_IOC_PERIOD, &interval);
-		ioctl(ticker->fd, PERF_EVENT_IOC_REFRESH, 1); /* it disables itself at the tick */
+		if (ticker->paused)
+			ioctl(ticker->fd, PERF_EVENT_IOC_ENABLE, 0);
+		ticker->paused = false;
 		return;
 	}
-	if (!ticker->cpu_time && !proc_cpu_time(ticker->tid, &ticker->cpu_time))
-		ticker->cpu_time = 0;
+	if (!ticker->cpu_time)
+		ticker->cpu_time = proc_cpu_time(ticker->tid);
 	ticker->due = time_now() + interval;
+}
+
+void ticker_pause(struct ticker *ticker)
+{
+	if (ticker->fd >= 0 && !ticker->paused)
+		ioctl(ticker->fd, PERF_EVENT_IOC_DISABLE, 0);
+	ticker->paused = true;
 }
 
 bool ticker_poll(struct ticker *ticker)
@@ -86,8 +96,8 @@ bool ticker_poll(struct ticker *ticker)
 
 uint64_t ticker_weight(struct ticker *ticker, bool in_kernel)
 {
-	uint64_t now, weight = ticker->period;
-	if (ticker->fd < 0 && proc_cpu_time(ticker->tid, &now)) {
+	uint64_t now = ticker->fd < 0 ? proc_cpu_time(ticker->tid) : 0, weight = ticker->period;
+	if (now) {
 		weight = now - ticker->cpu_time;
 		/* It has been waiting for a processor, and may still be where it was last seen. */
 		if (weight < ticker->period / 4)

@@ -22,6 +22,7 @@ struct ticker {
 	uint64_t ticks;
 	uint64_t due;	   /* when to poll next, or NEVER */
 	uint64_t cpu_time; /* of a polled thread, when its period began */
+	bool paused;
 };
 
 /* CLOCK_MONOTONIC in nanoseconds. */
@@ -33,6 +34,9 @@ struct ticker ticker_open(pid_t tid, uint64_t period);
 /* Starts the next period. Call it last before the thread resumes, so that tracing is not counted.
  */
 void ticker_start(struct ticker *ticker);
+
+/* Lets the thread run without ticks until the next start. A stopped one needs no pause. */
+void ticker_pause(struct ticker *ticker);
 
 /* At `due`: whether to interrupt the thread now. If so, it is not due again until it is started. */
 bool ticker_poll(struct ticker *ticker);
