@@ -250,6 +250,11 @@ static uint32_t piece_position(const struct search *search, const struct draft *
 static void try_piece(struct search *search, const struct draft *draft, enum side side,
 		      uint32_t index, uint32_t position, struct draft *best)
 {
+	/* Two rounds of a loop that go different ways are not one path. */
+	const struct item *items = search->matcher->items[side];
+	if (traces_part_at_branch(&search->matcher->comparer, draft_trace(search, draft, side),
+				  items[index].trace))
+		return;
 	struct draft longer = *draft;
 	uint32_t *pieces = longer.pieces[side];
 	memmove(pieces + position + 1, pieces + position,
@@ -259,7 +264,7 @@ static void try_piece(struct search *search, const struct draft *draft, enum sid
 	const enum side other = other_side(side);
 	int64_t gain = (int64_t)longer.likeness.shared[other] - draft->likeness.shared[other];
 	if (longer.likeness.score > best->likeness.score && gain >= LEAST_PIECE_GAIN &&
-	    3 * gain >= search->matcher->items[side][index].trace->weight)
+	    3 * gain >= items[index].trace->weight)
 		*best = longer;
 }
 

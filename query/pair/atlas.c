@@ -16,6 +16,7 @@ void atlas_free(struct atlas *atlas)
 	links_free(&atlas->links);
 	vec_free(&atlas->places);
 	map_free(&atlas->place_of_parts);
+	vec_free(&atlas->outermost_places);
 	arena_free(&atlas->arena);
 }
 
@@ -39,11 +40,19 @@ struct region region_partner(struct region region)
 			       &region.link->outlines[side].routines[region.routine->partner]};
 }
 
+static uint32_t claim_place(struct atlas *atlas, uint32_t token, uint32_t outer)
+{
+	uint32_t next = (uint32_t)atlas->places.count;
+	if (outer != NO_PLACE)
+		return map_get_or_put(&atlas->place_of_parts, (uint64_t)outer << 32 | token, next);
+	vec_extend_to(&atlas->outermost_places, (size_t)token + 1);
+	uint32_t *place = &atlas->outermost_places.items[token];
+	return *place = *place ? *place : next;
+}
+
 static uint32_t add_place(struct atlas *atlas, struct place place)
 {
-	uint32_t index =
-		map_get_or_put(&atlas->place_of_parts, (uint64_t)place.outer << 32 | place.token,
-			       (uint32_t)atlas->places.count);
+	uint32_t index = claim_place(atlas, place.token, place.outer);
 	if (index < atlas->places.count)
 		return index;
 	const struct place *outer = &atlas->places.items[place.outer];
@@ -109,25 +118,31 @@ uint32_t line_token(struct atlas *atlas, struct region region, uint32_t index)
 	return line->token;
 }
 
-static uint32_t frame_place(struct atlas *atlas, struct region region, const struct frame *frame)
+static uint32_t line_place(struct atlas *atlas, struct region region, uint32_t index,
+			   const struct frame *caller)
 {
-	if (!frame)
-		return NO_PLACE;
-	size_t slot = (uintptr_t)frame / sizeof *frame % FRAME_CACHE_SIZE;
-	if (atlas->recent[slot].frame == frame && atlas->recent[slot].side == region.side)
-		return atlas->recent[slot].place;
 	const struct outline *outline = &region.link->outlines[region.side];
-	uint32_t index = outline_line_of(outline, frame);
 	const struct outline_line *line = &outline->lines.items[index];
 	struct place place = {.token = line_token(atlas, region, index)};
 	place.function = scope_token(atlas, region, line->scope);
 	place.lone =
 		line->partner == NO_INDEX && outline->scopes.items[line->scope].partner != NO_INDEX;
 	place.loose = line->edited;
-	place.outer = frame_place(atlas, region, frame->caller);
-	atlas->recent[slot].frame = frame;
-	atlas->recent[slot].side = region.side;
-	return atlas->recent[slot].place = add_place(atlas, place);
+	place.outer = frame_place(atlas, region, caller);
+	return add_place(atlas, place);
+}
+
+uint32_t frame_place(struct atlas *atlas, struct region region, const struct frame *frame)
+{
+	if (!frame)
+		return NO_PLACE;
+	size_t slot = (uintptr_t)frame / sizeof *frame % FRAME_CACHE_SIZE;
+	if (atlas->recent[slot].frame != frame || atlas->recent[slot].side != region.side) {
+		uint32_t line = outline_line_of(&region.link->outlines[region.side], frame);
+		uint32_t place = line_place(atlas, region, line, frame->caller);
+		atlas->recent[slot] = (struct recent_frame){frame, place, region.side};
+	}
+	return atlas->recent[slot].place;
 }
 
 /* For code of which only the function is known. */
@@ -221,8 +236,9 @@ uint32_t stretch_place(struct atlas *atlas, struct region region, size_t stretch
 {
 	if (!region.routine->row_lines)
 		return block_place(atlas, region, stretch);
-	uint32_t place = frame_place(atlas, region, region.routine->function->rows[stretch].site);
-	return place == NO_PLACE ? routine_place(atlas, region) : place;
+	const struct frame *site = region.routine->function->rows[stretch].site;
+	return site ? line_place(atlas, region, region.routine->row_lines[stretch], site->caller)
+		    : routine_place(atlas, region);
 }
 
 uint32_t place_at(struct atlas *atlas, struct region region, uint64_t address)

@@ -35,19 +35,21 @@ struct place {
 	struct token_set tokens; /* of the whole stack */
 };
 
-enum { FRAME_CACHE_SIZE = 4096 };
+enum { FRAME_CACHE_SIZE = 1024 };
 
 struct atlas {
 	const struct view *views[SIDE_COUNT];
 	struct links links;
 	VEC(struct place) places;
 	struct map place_of_parts;
-	struct {
+	struct recent_frame {
 		const struct frame *frame;
 		uint32_t place;
 		enum side side; /* the runs may be one */
 	} recent[FRAME_CACHE_SIZE];
-	uint32_t token_count; /* tokens count from 1 */
+	VEC(uint32_t) outermost_places; /* by token: spares most places the map */
+	const struct range_summary *summaries[SIDE_COUNT]; /* see summary.h */
+	uint32_t token_count;				   /* tokens count from 1 */
 	struct arena arena;
 };
 
@@ -68,6 +70,12 @@ struct region atlas_region(struct atlas *atlas, enum side side, uint32_t module,
 /* The counterpart of a region, which must have one. */
 struct region region_partner(struct region region);
 
+static inline bool region_has_code(struct region region)
+{
+	return region.routine &&
+	       (region.routine->row_lines || region.routine->function->block_count);
+}
+
 /* The rest take regions that have a routine. Its stretches are its rows, else its basic blocks. */
 struct stretches {
 	size_t begin, end;
@@ -77,6 +85,7 @@ struct stretches {
 struct stretches region_stretches(struct region region, uint64_t start, uint64_t last);
 uint32_t stretch_offset(struct region region, size_t stretch);
 uint32_t stretch_place(struct atlas *atlas, struct region region, size_t stretch);
+uint32_t frame_place(struct atlas *atlas, struct region region, const struct frame *frame);
 uint32_t place_at(struct atlas *atlas, struct region region, uint64_t address);
 
 /* Of one of the lines in the region's outline. */

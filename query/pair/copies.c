@@ -18,9 +18,9 @@ struct copy_index {
 static uint64_t ends_key(struct matcher *matcher, enum side side, uint32_t index)
 {
 	const struct view_path *path = matcher->items[side][index].paths;
-	return (uint64_t)tracer_summary(matcher->tracer, side, path->blocks[0])->start_token << 32 |
-	       tracer_summary(matcher->tracer, side, path->blocks[path->block_count - 1])
-		       ->end_token;
+	const struct range_summary *summaries = matcher->summaries[side];
+	return (uint64_t)summaries[path->blocks[0]].start_token << 32 |
+	       summaries[path->blocks[path->block_count - 1]].end_token;
 }
 
 static void copy_index_init(struct matcher *matcher, enum side side, struct copy_index *index)

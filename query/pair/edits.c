@@ -22,6 +22,7 @@ struct edit_finder {
 	VEC(struct passed_line) passed;
 	struct map is_passed;
 	bool passes_named;
+	bool idle; /* nothing can be found */
 	struct edit_marks marks[SIDE_COUNT];
 	struct map marked[SIDE_COUNT];
 	struct arena arena;
@@ -84,6 +85,13 @@ static struct error *check_name(const struct atlas *atlas, const char *name)
 			 name, old->tag, new->tag);
 }
 
+static bool may_have_edits(const struct link *link)
+{
+	return link &&
+	       (link->has_tree || (!link->identical && link->modules[SIDE_OLD]->source_count &&
+				   link->modules[SIDE_NEW]->source_count));
+}
+
 struct error *edit_finder_create(struct atlas *atlas, const char *const *functions,
 				 size_t function_count, struct edit_finder **ret)
 {
@@ -91,6 +99,9 @@ struct error *edit_finder_create(struct atlas *atlas, const char *const *functio
 		TRY(check_name(atlas, functions[i]));
 	struct edit_finder *finder = *ret = xcalloc(1, sizeof *finder);
 	finder->atlas = atlas;
+	finder->idle = !function_count;
+	vec_for_each(link, &atlas->links.all)
+		finder->idle = finder->idle && !may_have_edits(link);
 	for (size_t i = 0; i < function_count; i++)
 		map_put(&finder->named, hash_text(functions[i]), 0);
 	for (enum side side = 0; side < SIDE_COUNT; side++)
@@ -119,13 +130,6 @@ static bool is_named(const struct edit_finder *finder, const char *name, const c
 	return map_get(&finder->named, hash_text(name)) != NO_INDEX ||
 	       map_get(&finder->named, name_hash(name)) != NO_INDEX ||
 	       (display && map_get(&finder->named, hash_text(display)) != NO_INDEX);
-}
-
-static bool may_have_edits(const struct link *link)
-{
-	return link &&
-	       (link->has_tree || (!link->identical && link->modules[SIDE_OLD]->source_count &&
-				   link->modules[SIDE_NEW]->source_count));
 }
 
 static uint64_t passed_key(const struct edit_finder *finder, const struct passed_line *passed)
@@ -177,7 +181,7 @@ static bool add_code(struct edit_finder *finder, enum side side, uint32_t module
 
 void edit_finder_add_path(struct edit_finder *finder, enum side side, const struct view_path *path)
 {
-	for (uint32_t i = 0; i < path->block_count; i++) {
+	for (uint32_t i = 0; i < path->block_count && !finder->idle; i++) {
 		enum answer *known = &finder->block_matters[side][path->blocks[i]];
 		if (*known == ANSWER_NO)
 			continue;

@@ -24,6 +24,8 @@ struct common_move {
 /* What lies between two common moves, or before the first, or after the last. */
 struct gap {
 	uint32_t own[2], shared[2];
+	bool forks[2], unmapped_forks[2]; /* of its own; and of those, in code without lines */
+	bool entered_alike; /* both are known to leave the move before it the same way */
 };
 
 /* Set in `gap_of_move` for a common move, which ends the gap. */
@@ -93,14 +95,14 @@ static int fork_value(struct atlas *atlas, const struct move *a, const struct mo
 		return a->taken == b->taken ? VALUE_STRAIGHT + VALUE_SAME_LAYOUT : VALUE_CROSSED;
 	if (x->twin && x->twin == y->twin)
 		return 0;
-	if (!x->looked_ahead)
-		fork_look_ahead(atlas, x);
-	if (!y->looked_ahead)
-		fork_look_ahead(atlas, y);
+	fork_look_ahead(atlas, x);
+	fork_look_ahead(atlas, y);
 	int straight = common_tokens(&x->ways[a->taken], &y->ways[b->taken]) +
 		       common_tokens(&x->ways[!a->taken], &y->ways[!b->taken]);
 	int crossed = common_tokens(&x->ways[a->taken], &y->ways[!b->taken]) +
 		      common_tokens(&x->ways[!a->taken], &y->ways[b->taken]);
+	if (crossed == straight && x->condition && (x->condition ^ y->condition) <= 1)
+		crossed += (x->condition == y->condition) != (a->taken == b->taken);
 	if (crossed > straight)
 		return VALUE_CROSSED;
 	bool same_layout = a->taken == b->taken && x->block->instructions == y->block->instructions;
@@ -210,6 +212,8 @@ static double number_gaps(struct comparer *comparer, const struct trace *const t
 	for (uint32_t at = last, gap = count; at; at = comparer->common.items[at].previous) {
 		const struct common_move *common = &comparer->common.items[at];
 		alike += common->value & VALUE_SAME_LAYOUT;
+		comparer->gaps.items[rotated ? gap % count : gap].entered_alike =
+			common->value >= VALUE_STRAIGHT || !traces[0]->moves[common->moves[0]].fork;
 		gap--;
 		for (size_t k = 0; k < 2; k++)
 			comparer->gap_of_move[k].items[common->moves[k]] = IS_COMMON | gap;
@@ -268,13 +272,19 @@ static uint32_t weigh(struct comparer *comparer, const struct trace *trace, size
 	const uint32_t *gap_of_move = comparer->gap_of_move[k].items;
 	uint32_t shared = 0, visit_index = 0;
 	for (uint32_t i = 0; i < trace->move_count; i++) {
-		uint32_t weight = trace->moves[i].weight;
-		if (gap_of_move[i] & IS_COMMON)
-			shared += weight;
-		else if (line_is_shared(comparer, trace, k, i, &visit_index))
-			shared += weight / 2;
-		else if (weight >= LEAST_SOLID_WEIGHT)
-			comparer->gaps.items[gap_of_move[i]].own[k] += weight;
+		const struct move *move = &trace->moves[i];
+		if (gap_of_move[i] & IS_COMMON) {
+			shared += move->weight;
+			continue;
+		}
+		struct gap *gap = &comparer->gaps.items[gap_of_move[i]];
+		gap->forks[k] = gap->forks[k] || move->fork;
+		gap->unmapped_forks[k] =
+			gap->unmapped_forks[k] || (move->fork && move->fork->condition);
+		if (line_is_shared(comparer, trace, k, i, &visit_index))
+			shared += move->weight / 2;
+		else if (move->weight >= LEAST_SOLID_WEIGHT)
+			gap->own[k] += move->weight;
 	}
 	for (uint32_t i = 0; i < trace->visit_count; i++) {
 		const struct visit *visit = &trace->visits[i];
@@ -299,10 +309,63 @@ static bool has_detour(const struct comparer *comparer, bool rotated)
 {
 	const struct gap *gaps = comparer->gaps.items;
 	for (size_t i = 0; i < comparer->gaps.count; i++) {
+		if (gaps[i].unmapped_forks[0] && gaps[i].unmapped_forks[1])
+			return true;
+		if (gaps[i].entered_alike && !gaps[i].forks[0] && !gaps[i].forks[1])
+			continue;
 		uint32_t own = MIN(gaps[i].own[0], gaps[i].own[1]);
 		bool at_end = !rotated && (i == 0 || i + 1 == comparer->gaps.count);
 		if (own > MIN(gaps[i].shared[0], gaps[i].shared[1]) &&
 		    (at_end || own >= LEAST_DETOUR))
+			return true;
+	}
+	return false;
+}
+
+/* Whether the trace goes on from a move to another line, and not to the next term of a condition.
+ */
+static bool leaves_line(const struct trace *trace, const struct move *move)
+{
+	uint32_t moves_before = (uint32_t)(move - trace->moves) + 1;
+	for (uint32_t i = 0; i < trace->visit_count; i++)
+		if (trace->visits[i].moves_before == moves_before &&
+		    trace->visits[i].at.token != move->at.token)
+			return moves_before == trace->move_count ||
+			       move[1].at.token != move->at.token;
+	return false;
+}
+
+static bool avoids(struct comparer *comparer, const struct trace *trace, struct position at)
+{
+	for (const struct move *move = trace->moves; move < trace->moves + trace->move_count;
+	     move++) {
+		if (!move->fork)
+			continue;
+		fork_look_ahead(comparer->atlas, move->fork);
+		const struct place *places = comparer->atlas->places.items;
+		uint32_t place = move->fork->first_places[!move->taken];
+		if (places[place].token == at.token &&
+		    callers_agree(places, at,
+				  (struct position){at.token, place, move->at.caller}) &&
+		    leaves_line(trace, move))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Whether trace `k` enters an arm that the other passes by. One line of an arm may have been
+ * hoisted out of it, so it takes two in a row, unless the trace starts there.
+ */
+static bool enters_other_arm(struct comparer *comparer, const struct trace *const traces[2],
+			     size_t k)
+{
+	const struct visit *visits = traces[k]->visits;
+	const bool *shared = comparer->visit_shared[k].items;
+	for (uint32_t i = 0; i < traces[k]->visit_count; i++) {
+		bool opens_arm = i == 0 || (visits[i].moves_before != visits[i - 1].moves_before &&
+					    i + 1 < traces[k]->visit_count && !shared[i + 1]);
+		if (opens_arm && !shared[i] && avoids(comparer, traces[!k], visits[i].at))
 			return true;
 	}
 	return false;
@@ -331,7 +394,9 @@ static struct likeness compare_whole(struct comparer *comparer, const struct tra
 	flag_shared_visits(comparer, first, second);
 	for (size_t k = 0; k < 2; k++)
 		likeness.shared[k] = weigh(comparer, traces[k], k);
-	likeness.conflict = has_detour(comparer, rotated);
+	likeness.conflict = has_detour(comparer, rotated) ||
+			    enters_other_arm(comparer, traces, 0) ||
+			    enters_other_arm(comparer, traces, 1);
 	if (!likeness.conflict)
 		likeness.score = (double)(likeness.shared[0] + likeness.shared[1]) /
 				 (first->weight + second->weight);

@@ -78,16 +78,24 @@ static void match_by_key(struct matcher *matcher, item_key *key_of, item_check *
 	free(keys[SIDE_NEW]);
 }
 
-/* What the modules alone tell of an item. */
-static void classify_by_module(const struct atlas *atlas, enum side side, struct item *item)
+/* What the modules alone tell of the items. */
+static void classify_by_module(struct matcher *matcher, enum side side)
 {
-	item->closed = true;
-	for (uint32_t i = 0; i < item->paths->block_count; i++) {
-		uint32_t module =
-			atlas->views[side]->blocks[item->paths->blocks[i]].range.start.module;
-		const struct link *link = links_find(&atlas->links, side, module);
-		item->closed = item->closed && link && link->identical;
-		item->stranded = item->stranded || !link;
+	enum { OTHER_BUILD = 1, NO_COUNTERPART = 2 };
+	const struct view *view = matcher->atlas->views[side];
+	AUTO_FREE uint8_t *flags = xmalloc(view->block_count);
+	for (size_t i = 0; i < view->block_count; i++) {
+		const struct link *link = links_find(&matcher->atlas->links, side,
+						     view->blocks[i].range.start.module);
+		flags[i] = !link ? NO_COUNTERPART : link->identical ? 0 : OTHER_BUILD;
+	}
+	for (uint32_t i = 0; i < matcher->counts[side]; i++) {
+		struct item *item = &matcher->items[side][i];
+		unsigned all = 0;
+		for (uint32_t k = 0; k < item->paths->block_count; k++)
+			all |= flags[item->paths->blocks[k]];
+		item->closed = !all;
+		item->stranded = all & NO_COUNTERPART;
 	}
 }
 
@@ -105,25 +113,32 @@ static bool needs_maps(const struct matcher *matcher)
 static const struct range_summary *summary_of(struct matcher *matcher, enum side side,
 					      uint32_t index, uint32_t range)
 {
-	return tracer_summary(matcher->tracer, side,
-			      matcher->items[side][index].paths->blocks[range]);
+	return &matcher->summaries[side][matcher->items[side][index].paths->blocks[range]];
+}
+
+static void summarize_item(const struct range_summary *summaries, struct item *item)
+{
+	struct token_set lines = {0};
+	item->closed = true;
+	for (uint32_t k = 0; k < item->paths->block_count; k++) {
+		const struct range_summary *summary = &summaries[item->paths->blocks[k]];
+		item->closed = item->closed && summary->offsets;
+		item->stranded = item->stranded || summary->stranded;
+		item->by_shape = item->by_shape || summary->by_shape;
+		item->sites = hash_mix(item->sites, summary->sites);
+		item->offsets = hash_mix(item->offsets, summary->offsets);
+		token_set_join(&lines, &summary->lines);
+	}
+	item->lines = hash_mix(hash_mix(0, lines.words[0]), lines.words[1]);
 }
 
 static void classify_free_items(struct matcher *matcher)
 {
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
-		for (uint32_t i = 0; i < matcher->counts[side]; i++) {
-			struct item *item = &matcher->items[side][i];
-			if (!item_is_free(item))
-				continue;
-			item->closed = true;
-			for (uint32_t k = 0; k < item->paths->block_count; k++) {
-				const struct range_summary *summary =
-					summary_of(matcher, side, i, k);
-				item->closed = item->closed && summary->offsets;
-				item->stranded = item->stranded || summary->stranded;
-			}
-		}
+		matcher->summaries[side] = range_summaries(matcher->atlas, side);
+		for (uint32_t i = 0; i < matcher->counts[side]; i++)
+			if (item_is_free(&matcher->items[side][i]))
+				summarize_item(matcher->summaries[side], &matcher->items[side][i]);
 	}
 }
 
@@ -137,19 +152,13 @@ static uint64_t id_key(struct matcher *matcher, enum side side, uint32_t index)
 /* The id as it would be, had no line shifted and nothing been renamed. */
 static uint64_t sites_key(struct matcher *matcher, enum side side, uint32_t index)
 {
-	uint64_t key = 0;
-	for (uint32_t k = 0; k < matcher->items[side][index].paths->block_count; k++)
-		key = hash_mix(key, summary_of(matcher, side, index, k)->sites);
-	return key;
+	return matcher->items[side][index].sites;
 }
 
 static uint64_t offsets_key(struct matcher *matcher, enum side side, uint32_t index)
 {
-	uint64_t key = 0;
 	const struct item *item = &matcher->items[side][index];
-	for (uint32_t k = 0; item->closed && k < item->paths->block_count; k++)
-		key = hash_mix(key, summary_of(matcher, side, index, k)->offsets);
-	return key;
+	return item->closed ? item->offsets : 0;
 }
 
 static bool lacks_some(const struct token_set *set, const struct token_set *other)
@@ -180,10 +189,7 @@ static bool take_same_ways(struct matcher *matcher, uint32_t old, uint32_t new)
 static uint64_t rare_lines_key(struct matcher *matcher, enum side side, uint32_t index)
 {
 	const struct item *item = &matcher->items[side][index];
-	struct token_set lines = {0};
-	for (uint32_t k = 0; k < item->paths->block_count; k++)
-		token_set_join(&lines, &summary_of(matcher, side, index, k)->lines);
-	return item->closed ? 0 : hash_mix(hash_mix(0, lines.words[0]), lines.words[1]);
+	return item->closed ? 0 : item->lines;
 }
 
 static bool are_alike(struct matcher *matcher, uint32_t old, uint32_t new)
@@ -237,8 +243,8 @@ void match_chains(struct atlas *atlas, struct tracer *tracer, struct matcher *re
 			const struct view_chain *chain = &view->chains[i];
 			ret->items[side][i] =
 				item_of(chain->paths, chain->path_count, &chain->amount);
-			classify_by_module(atlas, side, &ret->items[side][i]);
 		}
+		classify_by_module(ret, side);
 		scale_frequencies(ret->items[side], ret->counts[side]);
 	}
 	match_by_key(ret, id_key, NULL);
@@ -287,8 +293,8 @@ void match_ranges(struct atlas *atlas, struct tracer *tracer, struct matcher *re
 			indices[i] = i;
 			paths[i] = (struct view_path){.blocks = &indices[i], .block_count = 1};
 			ret->items[side][i] = item_of(&paths[i], 1, &view->blocks[i].amount);
-			classify_by_module(atlas, side, &ret->items[side][i]);
 		}
+		classify_by_module(ret, side);
 		scale_frequencies(ret->items[side], ret->counts[side]);
 	}
 	match_by_key(ret, address_key, NULL);

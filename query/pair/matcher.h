@@ -8,18 +8,20 @@ struct item {
 	const struct view_path *paths;
 	size_t path_count;
 	double events;
-	double frequency; /* its share of the sightings, a little more than 0 */
-	uint32_t group;	  /* or NO_INDEX */
-	bool closed;	  /* all of its code is the same in both runs */
-	bool stranded;
+	double frequency;	 /* its share of the sightings, a little more than 0 */
+	uint32_t group;		 /* or NO_INDEX */
+	bool closed;		 /* all of its code is the same in both runs */
+	bool stranded, by_shape; /* as for one of its ranges */
 	bool rare; /* too little of the run to be worth a search; it can still be found by one */
-	bool negligible;	   /* nor that */
-	const struct trace *trace; /* of its hottest path; made on first use */
+	bool negligible;		/* nor that */
+	uint64_t sites, offsets, lines; /* hashes of those of its ranges */
+	const struct trace *trace;	/* of its hottest path; made on first use */
 };
 
 struct matcher {
 	struct atlas *atlas;
 	struct tracer *tracer;
+	const struct range_summary *summaries[SIDE_COUNT]; /* unless both runs are of one build */
 	struct comparer comparer;
 	struct item *items[SIDE_COUNT];
 	uint32_t counts[SIDE_COUNT];

@@ -76,11 +76,13 @@ static uint32_t add_scope(struct builder *builder, const struct frame *frame)
 	return index;
 }
 
-static uint64_t page_key(const struct frame *frame)
+/* Cheaper than hash_mix(), since it is made for every row. */
+static inline uint64_t page_key(const struct frame *frame)
 {
 	uint64_t numbers = (uint64_t)frame->first_line << 32 | frame->line / PAGE_LINES;
-	return hash_mix(hash_mix(numbers, 0) + (uintptr_t)frame->name,
-			(uintptr_t)frame->file << 16);
+	return numbers * 0x9e3779b97f4a7c15U +
+	       (uint64_t)(uintptr_t)frame->name * 0xd6e8feb86659fd93U +
+	       (uint64_t)(uintptr_t)frame->file * 0x2545f4914f6cdd1dU;
 }
 
 uint32_t outline_line_of(const struct outline *outline, const struct frame *frame)

@@ -118,7 +118,7 @@ static bool shapes_differ(struct atlas *atlas, const struct matcher *matcher,
 {
 	const struct item *old = &matcher->items[SIDE_OLD][row->members[SIDE_OLD][0]];
 	const struct item *new = &matcher->items[SIDE_NEW][row->members[SIDE_NEW][0]];
-	if (old->closed && new->closed)
+	if (!old->by_shape && !new->by_shape)
 		return false;
 	if (row->status == PAIR_SAME)
 		return path_shape(atlas, SIDE_OLD, old->paths, true) !=

@@ -9,14 +9,14 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "query/pair/line_map.h"
+#include "query/pair/shapes.h"
 #include "query/pair/sources.h"
 
 /* The least scope_similarity() for a function... */
 static const double IN_DOUBTFUL_MODULE = 0.45; /* of one name and file, in modules not related */
 static const double IN_RENAMED_FILE = 0.35;
 static const double IN_OTHER_FILE = 0.6;
-static const double RENAMED_IN_PLACE = 0.6;
-static const double RENAMED_AND_MOVED = 0.95;
+static const double RENAMED = 0.6;
 static const double CLEAR_LEAD = 0.02; /* over any rival */
 
 enum { FEWEST_LINES_TO_MOVE = 4, RIVAL_LIMIT = 64 };
@@ -277,6 +277,23 @@ static enum position compare_positions(struct link *link, const struct scope *a,
 	return below && shift_above == shift_below ? POSITION_ELSEWHERE : POSITION_UNKNOWN;
 }
 
+static const struct function *compiled_form(const struct link *link, enum side side, uint32_t scope)
+{
+	for (size_t i = 0; i < link->modules[side]->function_count; i++) {
+		const struct routine *routine = &link->outlines[side].routines[i];
+		if (routine->scope == scope && !function_is_cold_part(routine->function))
+			return routine->function;
+	}
+	return NULL;
+}
+
+static bool code_is_kept(struct link *link, uint32_t old, uint32_t new)
+{
+	const struct function *a = compiled_form(link, SIDE_OLD, old),
+			      *b = compiled_form(link, SIDE_NEW, new);
+	return a && b && layout_hash(a) == layout_hash(b) && constants_are_equal(link, a, b);
+}
+
 static double merit_of_rename(struct link *link, uint32_t old, uint32_t new, bool alone)
 {
 	(void)alone;
@@ -296,10 +313,11 @@ static double merit_of_rename(struct link *link, uint32_t old, uint32_t new, boo
 	if (!in_place &&
 	    (fewer < FEWEST_LINES_TO_MOVE || (position == POSITION_ELSEWHERE && !proven)))
 		return -1;
-	if (!in_place && !proven && 10 * fewer < 9 * more)
+	/* Otherwise it may be a sibling that has taken over the work. */
+	if (!in_place && !proven && (fewer != more || !code_is_kept(link, old, new)))
 		return -1;
 	double similarity = scope_similarity(link, old, new);
-	if (similarity < (in_place || proven ? RENAMED_IN_PLACE : RENAMED_AND_MOVED))
+	if (similarity < RENAMED)
 		return -1;
 	return similarity + (in_place ? 0.25 : 0);
 }

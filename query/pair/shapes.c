@@ -52,6 +52,30 @@ uint32_t block_target(const struct function *function, size_t index)
 	return target < function->block_count ? (uint32_t)target : NO_INDEX;
 }
 
+static unsigned x86_condition(const unsigned char *code, size_t size)
+{
+	if (size >= 2 && code[0] == 0x0f && (code[1] & 0xf0) == 0x80)
+		return 0x70U | (code[1] & 0xfU);
+	return (code[0] & 0xf0) == 0x70 ? code[0] : NO_CONDITION;
+}
+
+/* b.cond has its condition in the lowest bits; cbz, cbnz, tbz and tbnz in the highest byte. */
+static unsigned arm64_condition(const unsigned char *code)
+{
+	return code[3] == 0x54 ? 0x100U | (code[0] & 0xfU) : code[3] & 0x7fU;
+}
+
+unsigned block_condition(enum isa isa, const struct function *function, size_t index)
+{
+	const struct code_block *block = &function->blocks[index];
+	if (block->kind != BRANCH_COND || !function->code || block->last >= function->size)
+		return NO_CONDITION;
+	size_t size = function->size - block->last;
+	if (isa == ISA_ARM64)
+		return size >= 4 ? arm64_condition(function->code + block->last) : NO_CONDITION;
+	return x86_condition(function->code + block->last, size);
+}
+
 uint64_t layout_hash(const struct function *function)
 {
 	uint64_t hash = function->size;
@@ -102,7 +126,7 @@ static bool may_hold_address(struct link *link, const struct code *code,
 
 bool constants_are_equal(struct link *link, const struct function *old, const struct function *new)
 {
-	if (!old->code || !new->code || !decoder_of(link))
+	if (!old->code || !new->code || old->size != new->size || !decoder_of(link))
 		return false;
 	struct code code = code_of(old);
 	struct instruction instruction;
@@ -229,6 +253,17 @@ static void try_blocks(struct block_match *match, uint32_t old, uint32_t new, in
 		join_blocks(match, old, new);
 }
 
+/* Above 0 if two blocks end in opposite tests, and below if in the same. */
+static int inversion_evidence(const struct block_match *match, uint32_t old, uint32_t new)
+{
+	enum isa isa = match->link->modules[SIDE_OLD]->isa;
+	unsigned a = block_condition(isa, match->routines[SIDE_OLD]->function, old);
+	unsigned b = block_condition(isa, match->routines[SIDE_NEW]->function, new);
+	if (a == NO_CONDITION || (a ^ b) > 1)
+		return 0;
+	return a == b ? -2 : 2;
+}
+
 /* Matches the neighbours, of at least that affinity, of the pending blocks from `first` on. */
 static void spread(struct block_match *match, size_t first, int least)
 {
@@ -237,9 +272,10 @@ static void spread(struct block_match *match, size_t first, int least)
 		uint32_t a[2], b[2];
 		find_successors(match->routines[SIDE_OLD]->function, old, a);
 		find_successors(match->routines[SIDE_NEW]->function, new, b);
-		bool inverted =
-			block_affinity(match, a[0], b[1]) + block_affinity(match, a[1], b[0]) >
+		int straight =
 			block_affinity(match, a[0], b[0]) + block_affinity(match, a[1], b[1]);
+		int crossed = block_affinity(match, a[0], b[1]) + block_affinity(match, a[1], b[0]);
+		bool inverted = crossed - straight + inversion_evidence(match, old, new) > 0;
 		try_blocks(match, a[0], b[inverted], least);
 		try_blocks(match, a[1], b[!inverted], least);
 		try_blocks(match, match->predecessors[SIDE_OLD][old],

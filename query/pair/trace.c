@@ -16,16 +16,14 @@ enum {
 };
 
 struct range_entry {
-	struct range_summary summary;
-	bool summarized;
 	const struct trace *trace;
-	struct region first, last;
+	struct region first;
 	const struct code_block *last_block; /* or NULL */
 };
 
 struct tracer {
 	struct atlas *atlas;
-	struct range_entry *ranges[SIDE_COUNT];
+	struct range_entry **ranges[SIDE_COUNT]; /* made on first use */
 	struct trace_buffer range, path;
 	struct arena arena;
 };
@@ -36,7 +34,7 @@ struct tracer *tracer_create(struct atlas *atlas)
 	tracer->atlas = atlas;
 	for (enum side side = 0; side < SIDE_COUNT; side++)
 		tracer->ranges[side] =
-			xcalloc(atlas->views[side]->block_count, sizeof(struct range_entry));
+			xcalloc(atlas->views[side]->block_count, sizeof(struct range_entry *));
 	return tracer;
 }
 
@@ -58,136 +56,9 @@ void tracer_destroy(struct tracer *tracer)
 	free(tracer);
 }
 
-static bool has_code(struct region region)
-{
-	return region.routine &&
-	       (region.routine->row_lines || region.routine->function->block_count);
-}
-
-/* Code without a function is known only by its address, which means something within one build. */
-static uint64_t twin_offset(struct atlas *atlas, struct region region, uint64_t address)
-{
-	if (region.link && region.link->identical)
-		return hash_mix((uint64_t)(region.link - atlas->links.all.items) << 48, address);
-	if (!region.routine || !region_is_twin(region))
-		return 0;
-	return hash_mix((uint64_t)routine_token(atlas, region) << 32,
-			address - region.routine->function->address);
-}
-
-static uint64_t mix_text(uint64_t hash, const char *text)
-{
-	return hash_mix(hash, text ? hash_text(text) : 0);
-}
-
-static uint64_t mix_site(uint64_t hash, struct site site)
-{
-	const struct function *function = site.function;
-	if (!site.frame && (!function || !function->symbol))
-		return hash_mix(mix_text(hash, site.module->name), site.address);
-	if (!site.frame)
-		return hash_mix(mix_text(hash, function->symbol),
-				function->is_plt ? 0 : site.address - function->address);
-	for (const struct frame *frame = site.frame; frame; frame = frame->caller)
-		hash = hash_mix(mix_text(mix_text(hash, frame->name), path_base_name(frame->file)),
-				frame->line - frame->first_line);
-	return hash;
-}
-
-uint64_t range_identity(const struct view_block *block)
-{
-	return mix_site(mix_site(0, site_of_start(block)), site_of_end(block));
-}
-
-/* Adds a site to `sites`, and returns its innermost token. */
-static uint32_t summarize_site(struct atlas *atlas, struct region region, const struct frame *site,
-			       struct range_summary *summary)
-{
-	uint32_t innermost = 0;
-	summary->sites = hash_mix(summary->sites, site ? 0 : function_token(atlas, region));
-	for (; site && region.routine->row_lines; site = site->caller) {
-		uint32_t token = line_token(
-			atlas, region, outline_line_of(&region.link->outlines[region.side], site));
-		summary->sites = hash_mix(summary->sites, token);
-		innermost = innermost ? innermost : token;
-	}
-	return innermost;
-}
-
-static void summarize_lines(struct atlas *atlas, const struct view_block *block,
-			    struct range_entry *entry)
-{
-	struct range_summary *summary = &entry->summary;
-	summary->start_token = summarize_site(atlas, entry->first, block->start_site, summary);
-	summary->end_token = summarize_site(atlas, entry->last, block->end_site, summary);
-	struct stretches rows =
-		region_stretches(entry->first, block->range.start.address, block->range.end);
-	for (size_t i = rows.begin; i < rows.end; i++)
-		if (entry->first.routine->row_lines[i] != NO_INDEX)
-			token_set_add(&summary->lines,
-				      line_token(atlas, entry->first,
-						 entry->first.routine->row_lines[i]));
-}
-
-static void summarize_blocks(struct atlas *atlas, const struct range *range,
-			     struct range_entry *entry)
-{
-	struct range_summary *summary = &entry->summary;
-	struct stretches blocks = region_stretches(entry->first, range->start.address, range->end);
-	/* An indirect jump may land inside a block. */
-	summary->sites = hash_mix(range->start.address - entry->first.routine->function->address -
-					  stretch_offset(entry->first, blocks.begin),
-				  0);
-	for (size_t i = blocks.begin; i < blocks.end; i++) {
-		uint32_t place = stretch_place(atlas, entry->first, i);
-		summary->end_token = atlas->places.items[place].token;
-		summary->start_token =
-			i == blocks.begin ? summary->end_token : summary->start_token;
-		summary->sites = hash_mix(summary->sites, summary->end_token);
-		token_set_add(&summary->lines, summary->end_token);
-	}
-}
-
-static void summarize(struct atlas *atlas, const struct view_block *block,
-		      struct range_entry *entry)
-{
-	struct range_summary *summary = &entry->summary;
-	uint64_t start = twin_offset(atlas, entry->first, block->range.start.address);
-	uint64_t end = twin_offset(atlas, entry->last, block->range.end);
-	summary->offsets = start && end ? hash_mix(hash_mix(0, start), end) | 1 : 0;
-	if (!has_code(entry->first) || !has_code(entry->last)) {
-		summary->sites = summary->offsets;
-		summary->stranded = !summary->offsets;
-		return;
-	}
-	summary->routine = routine_token(atlas, entry->first);
-	if (block->function->is_plt)
-		summary->sites = hash_mix(summary->routine, 0);
-	else if (entry->first.routine->row_lines)
-		summarize_lines(atlas, block, entry);
-	else
-		summarize_blocks(atlas, &block->range, entry);
-	/* The lines of one build are not mapped, but its paths of equal sites still share an id. */
-	if (entry->first.link->identical && block->start_site && !entry->first.routine->row_lines)
-		summary->sites = range_identity(block);
-}
-
-const struct range_summary *tracer_summary(struct tracer *tracer, enum side side, uint32_t index)
-{
-	struct range_entry *entry = &tracer->ranges[side][index];
-	if (!entry->summarized) {
-		const struct view_block *block = &tracer->atlas->views[side]->blocks[index];
-		uint32_t module = block->range.start.module;
-		entry->first = atlas_region(tracer->atlas, side, module, block->function);
-		entry->last = atlas_region(tracer->atlas, side, module, block->end_function);
-		summarize(tracer->atlas, block, entry);
-		entry->summarized = true;
-	}
-	return &entry->summary;
-}
-
 /* The tokens from `address` up to the next branch that is not a plain jump. */
-static struct token_set look_ahead(struct atlas *atlas, struct region region, uint64_t address)
+static struct token_set look_ahead(struct atlas *atlas, struct region region, uint64_t address,
+				   uint32_t *first)
 {
 	struct token_set set = {0};
 	const struct module *module = region.link->modules[region.side];
@@ -209,6 +80,7 @@ static struct token_set look_ahead(struct atlas *atlas, struct region region, ui
 		for (size_t k = stretches.begin; k < stretches.end; k++) {
 			uint32_t place = stretch_place(atlas, region, k);
 			token_set_join(&set, &atlas->places.items[place].tokens);
+			*first = *first ? *first : place;
 		}
 		if (block->kind == BRANCH_JUMP)
 			address = block->target;
@@ -228,16 +100,21 @@ static uint64_t block_end(const struct function *function, const struct code_blo
 
 void fork_look_ahead(struct atlas *atlas, struct fork *fork)
 {
+	if (fork->looked_ahead)
+		return;
 	const struct function *function = fork->region.routine->function;
 	const struct code_block *block = &function->blocks[fork->index];
-	struct token_set fallen = look_ahead(atlas, fork->region, block_end(function, block));
-	struct token_set taken = look_ahead(atlas, fork->region, block->target);
+	struct token_set fallen = look_ahead(atlas, fork->region, block_end(function, block),
+					     &fork->first_places[false]);
+	struct token_set taken =
+		look_ahead(atlas, fork->region, block->target, &fork->first_places[true]);
 	uint32_t own = place_at(atlas, fork->region, function->address + block->last);
 	for (size_t i = 0; i < ARRAY_COUNT(taken.words); i++) {
 		uint64_t here = atlas->places.items[own].tokens.words[i];
 		fork->ways[false].words[i] = fallen.words[i] & ~taken.words[i] & ~here;
 		fork->ways[true].words[i] = taken.words[i] & ~fallen.words[i] & ~here;
 	}
+
 	fork->looked_ahead = true;
 }
 
@@ -252,6 +129,9 @@ static struct fork *fork_of(struct tracer *tracer, struct region region, size_t 
 	struct fork *fork = ARENA_NEW(&tracer->arena, struct fork, 1);
 	*fork = (struct fork){
 		.block = &function->blocks[index], .region = region, .index = (uint32_t)index};
+	if (!routine->row_lines)
+		fork->condition =
+			block_condition(region.link->modules[region.side]->isa, function, index);
 	if (region_is_twin(region)) {
 		fork->twin = routine_token(tracer->atlas, region);
 		if (region.side == SIDE_NEW)
@@ -294,7 +174,10 @@ static void add_move(struct tracer *tracer, uint32_t place, struct move move)
 
 	move.at = position_of(tracer->atlas, place);
 	move.weight = move.kind == MOVE_FORK ? WEIGHT_DECISION : WEIGHT_CALL;
-	if (tracer->atlas->places.items[place].loose)
+	/* A block without a counterpart may well have one, merged with others: its way still
+	 * counts. */
+	if (tracer->atlas->places.items[place].loose &&
+	    (!move.fork || move.fork->region.routine->row_lines))
 		move.weight = WEIGHT_LOOSE;
 	vec_push(&tracer->range.moves, move);
 }
@@ -355,37 +238,37 @@ static bool is_tail_call(const struct function *function, const struct code_bloc
 	return name_hash(block->callee) != name_hash(function->symbol);
 }
 
-static void add_closing_move(struct tracer *tracer, const struct range *range,
-			     const struct range_entry *entry)
+static void add_closing_move(struct tracer *tracer, struct region region, const struct range *range,
+			     const struct code_block *block)
 {
-	struct move move = {.kind = MOVE_CALL};
-	if (range->kind == BRANCH_INDIRECT_CALL)
-		move.kind = MOVE_INDIRECT_CALL;
-
-	else if (range->kind != BRANCH_CALL &&
-		 !is_tail_call(entry->last.routine->function, entry->last_block))
-		return;
-	add_move(tracer, place_at(tracer->atlas, entry->last, range->end), move);
+	bool indirect = range->kind == BRANCH_INDIRECT_CALL;
+	if (indirect || range->kind == BRANCH_CALL || is_tail_call(region.routine->function, block))
+		add_move(tracer, place_at(tracer->atlas, region, range->end),
+			 (struct move){.kind = indirect ? MOVE_INDIRECT_CALL : MOVE_CALL});
 }
 
 static const struct range_entry *trace_range(struct tracer *tracer, enum side side, uint32_t index)
 {
-	struct range_entry *entry = &tracer->ranges[side][index];
-	if (entry->trace)
-		return entry;
-	const struct range *range = &tracer->atlas->views[side]->blocks[index].range;
-	const struct range_summary *summary = tracer_summary(tracer, side, index);
+	if (tracer->ranges[side][index])
+		return tracer->ranges[side][index];
+	struct range_entry *entry = tracer->ranges[side][index] =
+		ARENA_NEW(&tracer->arena, struct range_entry, 1);
+	const struct view_block *block = &tracer->atlas->views[side]->blocks[index];
+	const struct range *range = &block->range;
+	entry->first = atlas_region(tracer->atlas, side, range->start.module, block->function);
+	struct region last =
+		atlas_region(tracer->atlas, side, range->start.module, block->end_function);
 	buffer_clear(&tracer->range);
-	if (!has_code(entry->first) || !has_code(entry->last)) {
-		tracer->range.trace.opaque = summary->sites;
-	} else if (!entry->first.routine->function->is_plt) {
-		for (struct region region = entry->first; region.routine <= entry->last.routine;
+	if (!region_has_code(entry->first) || !region_has_code(last)) {
+		tracer->range.trace.opaque = range_summaries(tracer->atlas, side)[index].sites;
+	} else if (!block->function->is_plt) {
+		for (struct region region = entry->first; region.routine <= last.routine;
 		     region.routine++)
 			entry->last_block = trace_region(
 				tracer, region,
 				MAX(range->start.address, region.routine->function->address),
 				range->end);
-		add_closing_move(tracer, range, entry);
+		add_closing_move(tracer, last, range, entry->last_block);
 	}
 	entry->trace = buffer_keep(&tracer->range, &tracer->arena);
 	return entry;
@@ -447,7 +330,7 @@ static struct trace_ends find_ends(struct tracer *tracer, enum side side,
 			range = &blocks[path->blocks[--at]].range;
 		ends.exit_kind = is_call(range->kind) ? EXIT_UNKNOWN : EXIT_BY_RETURN;
 	}
-	const struct code_block *block = tracer->ranges[side][path->blocks[at]].last_block;
+	const struct code_block *block = tracer->ranges[side][path->blocks[at]]->last_block;
 	if (!block || ends.exit_kind == EXIT_BY_RETURN)
 		return ends;
 	const struct function *function = blocks[path->blocks[at]].end_function;

@@ -1,7 +1,7 @@
 /* A path through the machine code, told without its layout: what it decides, calls and passes. */
 #pragma once
 
-#include "query/pair/atlas.h"
+#include "query/pair/summary.h"
 
 /* A place, and the calls on the path that led to its function. */
 struct position {
@@ -14,12 +14,15 @@ struct fork {
 	const struct code_block *block; /* the old run's, if the function is a twin */
 	uint32_t twin;			/* then its routine's token, else 0 */
 	struct region region;
-	uint32_t index;		  /* of its block in the region */
-	bool looked_ahead;	  /* `ways` is set */
+	uint32_t index;	    /* of its block in the region */
+	unsigned condition; /* block_condition(), where there are no lines to go by */
+	bool looked_ahead;  /* the rest is set */
+
+	uint32_t first_places[2]; /* as `ways` */
 	struct token_set ways[2]; /* what lies only ahead if it falls through; if it is taken */
 };
 
-/* Sets the fork's `ways`. */
+/* Completes a fork, unless that is done. */
 void fork_look_ahead(struct atlas *atlas, struct fork *fork);
 
 enum move_kind { MOVE_FORK, MOVE_CALL, MOVE_INDIRECT_CALL };
@@ -74,26 +77,11 @@ struct trace {
 	struct variant_call variant;
 };
 
-/* What is known of one of a view's blocks from its two ends. */
-struct range_summary {
-	uint64_t sites;	  /* equal for ranges with the same places at their ends */
-	uint64_t routine; /* equal for ranges in a routine and its partner */
-	uint64_t offsets; /* equal for the same bytes of twins; 0 outside them */
-	uint32_t start_token, end_token;
-	struct token_set lines; /* the innermost ones that it passes, where it has any */
-	bool stranded;		/* nothing in the other run can stand for it */
-};
-
-/* A hash of what a chain's id takes from a range. */
-uint64_t range_identity(const struct view_block *block);
-
-/* Makes and keeps summaries and traces. */
+/* Makes traces, and keeps them. */
 struct tracer;
 
 struct tracer *tracer_create(struct atlas *atlas);
 void tracer_destroy(struct tracer *tracer);
-
-const struct range_summary *tracer_summary(struct tracer *tracer, enum side side, uint32_t block);
 
 /* No range of the path may be stranded. The trace lives as long as the tracer. */
 const struct trace *tracer_trace(struct tracer *tracer, enum side side,

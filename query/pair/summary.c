@@ -1,0 +1,156 @@
+/* The blocks come in address order, so one pass over each function's rows serves them all. */
+#include "query/pair/summary.h"
+
+#include "base/hash.h"
+#include "base/text.h"
+
+static uint64_t mix_text(uint64_t hash, const char *text)
+{
+	return hash_mix(hash, text ? hash_text(text) : 0);
+}
+
+static uint64_t mix_site(uint64_t hash, struct site site)
+{
+	const struct function *function = site.function;
+	if (!site.frame && (!function || !function->symbol))
+		return hash_mix(mix_text(hash, site.module->name), site.address);
+	if (!site.frame)
+		return hash_mix(mix_text(hash, function->symbol),
+				function->is_plt ? 0 : site.address - function->address);
+	for (const struct frame *frame = site.frame; frame; frame = frame->caller)
+		hash = hash_mix(mix_text(mix_text(hash, frame->name), path_base_name(frame->file)),
+				frame->line - frame->first_line);
+	return hash;
+}
+
+uint64_t range_identity(const struct view_block *block)
+{
+	return mix_site(mix_site(0, site_of_start(block)), site_of_end(block));
+}
+
+/* Code without a function is known only by its address, which means something within one build. */
+static uint64_t twin_offset(struct atlas *atlas, struct region region, uint64_t address)
+{
+	if (region.link && region.link->identical)
+		return hash_mix((uint64_t)(region.link - atlas->links.all.items) << 48, address);
+	if (!region.routine || !region_is_twin(region))
+		return 0;
+	return hash_mix((uint64_t)routine_token(atlas, region) << 32,
+			address - region.routine->function->address);
+}
+
+struct summarizer {
+	struct atlas *atlas;
+	enum side side;
+	const struct routine *routine; /* of the last range with lines */
+	size_t row;		       /* where that started */
+};
+
+/* Adds a row's site to `sites`, and returns its innermost token. */
+static uint32_t add_site(struct atlas *atlas, struct region region, size_t row,
+			 struct range_summary *summary)
+{
+	const struct frame *site = region.routine->function->rows[row].site;
+	uint32_t token = site ? line_token(atlas, region, region.routine->row_lines[row])
+			      : function_token(atlas, region);
+	uint64_t caller = site ? frame_place(atlas, region, site->caller) : NO_PLACE;
+	summary->sites = hash_mix(summary->sites, caller << 32 | token);
+	return token;
+}
+
+static size_t advance_row(const struct function *function, size_t row, uint64_t address)
+{
+	while (row + 1 < function->row_count &&
+	       function->address + function->rows[row + 1].offset <= address)
+		row++;
+	return row;
+}
+
+static void summarize_lines(struct summarizer *summarizer, struct region region,
+			    const struct range *range, struct range_summary *summary)
+{
+	struct atlas *atlas = summarizer->atlas;
+	const struct routine *routine = region.routine;
+	size_t first =
+		advance_row(routine->function, routine == summarizer->routine ? summarizer->row : 0,
+			    range->start.address);
+	size_t last = advance_row(routine->function, first, range->end);
+	summarizer->routine = routine;
+	summarizer->row = first;
+	summary->start_token = add_site(atlas, region, first, summary);
+	summary->end_token = add_site(atlas, region, last, summary);
+	for (size_t i = first; i <= last && !summary->offsets; i++)
+		if (routine->row_lines[i] != NO_INDEX)
+			token_set_add(&summary->lines,
+				      line_token(atlas, region, routine->row_lines[i]));
+}
+
+static void summarize_blocks(struct atlas *atlas, struct region region, const struct range *range,
+			     struct range_summary *summary)
+{
+	struct stretches blocks = region_stretches(region, range->start.address, range->end);
+	/* An indirect jump may land inside a block. */
+	uint64_t inset = range->start.address - region.routine->function->address -
+			 stretch_offset(region, blocks.begin);
+	summary->sites = hash_mix(inset, 0);
+	summary->by_shape = true;
+	for (size_t i = blocks.begin; i < blocks.end; i++) {
+		uint32_t place = stretch_place(atlas, region, i);
+		summary->end_token = atlas->places.items[place].token;
+		summary->start_token =
+			i == blocks.begin ? summary->end_token : summary->start_token;
+		summary->sites = hash_mix(summary->sites, summary->end_token);
+		token_set_add(&summary->lines, summary->end_token);
+	}
+}
+
+static struct range_summary summarize(struct summarizer *summarizer, const struct view_block *block)
+{
+	struct atlas *atlas = summarizer->atlas;
+	const struct range *range = &block->range;
+	struct region first =
+		atlas_region(atlas, summarizer->side, range->start.module, block->function);
+	struct region last =
+		atlas_region(atlas, summarizer->side, range->start.module, block->end_function);
+	uint64_t start = twin_offset(atlas, first, range->start.address),
+		 end = twin_offset(atlas, last, range->end);
+	struct range_summary summary = {0};
+	if (start && end) {
+		summary.offsets = hash_mix(hash_mix(0, start), end) | 1;
+		token_set_add(&summary.lines, (uint32_t)(summary.offsets >> 32));
+	}
+	bool has_code = region_has_code(first) && region_has_code(last);
+	if (has_code && first.routine->row_lines) {
+		summary.routine = routine_token(atlas, first);
+		summarize_lines(summarizer, first, range, &summary);
+	} else if (has_code && !summary.offsets) {
+		summary.routine = routine_token(atlas, first);
+		if (block->function->is_plt)
+			summary.sites = hash_mix(summary.routine, 0);
+		else
+			summarize_blocks(atlas, first, range, &summary);
+	} else {
+		/* The lines of one build are not mapped, but its paths of equal sites still share
+		 * an id. */
+		bool by_sites = summary.offsets && first.link->identical && block->start_site;
+		summary.sites = by_sites ? range_identity(block) : summary.offsets;
+		summary.start_token = (uint32_t)start;
+		summary.end_token = (uint32_t)end;
+		summary.stranded = !summary.offsets;
+	}
+	return summary;
+}
+
+const struct range_summary *range_summaries(struct atlas *atlas, enum side side)
+{
+	if (!atlas->summaries[side]) {
+		const struct view *view = atlas->views[side];
+		struct summarizer summarizer = {.atlas = atlas, .side = side};
+		struct range_summary *summaries =
+			ARENA_NEW(&atlas->arena, struct range_summary, view->block_count);
+		for (size_t i = 0; i < view->block_count; i++)
+			summaries[i] = summarize(&summarizer, &view->blocks[i]);
+		atlas->summaries[side] = summaries;
+	}
+	return atlas->summaries[side];
+}
