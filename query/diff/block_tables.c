@@ -135,7 +135,9 @@ static void add_share_diff(struct table *table, const struct block_side *old,
 	} else if (isnan(share) || isnan(cycles)) {
 		table_name(table, NULL);
 	} else {
-		table_printf(table, "%.2f%%, %4.0f", diff_plain_zero(share), cycles);
+		/* As a name, so that a comma chosen as the separator is replaced in it. */
+		table_name(table, arena_printf(&table->arena, "%.2f%%, %4.0f",
+					       diff_plain_zero(share), cycles));
 	}
 	add_shares(table, stands_alone ? new : NULL);
 }

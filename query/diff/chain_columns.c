@@ -109,7 +109,8 @@ static struct band band_fit(const struct chain_column *columns, size_t count, si
 		return band;
 	size_t usable = room - 1 + TIGHT_GAP;
 	band.gap = TIGHT_GAP;
-	band.count = MIN(count, MAX(usable / (NARROWEST + TIGHT_GAP), 1));
+	band.count = MIN(count, usable / (NARROWEST + TIGHT_GAP));
+	band.count = MAX(band.count, 1);
 	size_t available = MAX(usable / band.count, RULE_WIDTH + TIGHT_GAP) - TIGHT_GAP;
 	band.width = MIN(band.width, available);
 	return band;

@@ -127,7 +127,7 @@ void folded_table_print(const struct table *table, const char *const *headings, 
 	vec_for_each(fold, &folds)
 		if (!table->no_header)
 			take_line(fold, fold == folds.items ? out : NULL);
-	for (size_t row = 0; row < table->cells.count / table->columns.count; row++) {
+	for (size_t row = 0; row * table->columns.count < table->cells.count; row++) {
 		if (headings && headings[row])
 			print_heading(headings[row], out);
 		vec_for_each(fold, &folds)

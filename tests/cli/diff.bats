@@ -156,6 +156,7 @@ hot chain pair 2: $(id_of v1 slow)  hits +7.50, cycles +25  (runs slower)
 			6.67%|5|[block changed in new stream]|7.50%|10|[loops.c:23 -> loops.c:25]|[loops.c:24 -> loops.c:26]|+0.00|20.00%|loops|edited
 		EOF
 	)
+	[[ $(hsdb diff v1 v2 --blocks -q -t , | awk -F, '{ print NF }' | sort -u) == 12 ]]
 	contains "$text" '9.15% 7 [block not in new stream] - - less often'
 	contains "$text" '20.00% 10 32.50%, 25 - - slower [loops.c:12 -> loops.c:13]'
 }
