@@ -322,16 +322,13 @@ static bool has_detour(const struct comparer *comparer, bool rotated)
 	return false;
 }
 
-/* Whether the trace goes on from a move to another line, and not to the next term of a condition.
- */
+/* A trace that ends among the terms of a condition may yet reach the arm by the next one. */
 static bool leaves_line(const struct trace *trace, const struct move *move)
 {
-	uint32_t moves_before = (uint32_t)(move - trace->moves) + 1;
-	for (uint32_t i = 0; i < trace->visit_count; i++)
-		if (trace->visits[i].moves_before == moves_before &&
-		    trace->visits[i].at.token != move->at.token)
-			return moves_before == trace->move_count ||
-			       move[1].at.token != move->at.token;
+	uint32_t index = (uint32_t)(move - trace->moves);
+	for (uint32_t i = trace->visit_count; i-- && trace->visits[i].moves_before > index;)
+		if (trace->visits[i].at.token != move->at.token)
+			return true;
 	return false;
 }
 
