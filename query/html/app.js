@@ -2,7 +2,7 @@
 
 const byId = (id) => document.getElementById(id);
 const settings = { search: "", onlySignificant: false, column: null, rising: false, withInstructions: true };
-let place = null; // {pair, chain, problems}
+let place = null; // {pair, row, problems}
 
 function readPair(fields, problems) {
   const [before, after] = SIDES.map((side) => {
@@ -18,16 +18,18 @@ function readPair(fields, problems) {
 function readPlace() {
   const fields = new URLSearchParams(location.hash.slice(1)), problems = [];
   const pair = readPair(fields, problems), prefix = fields.get("chain")?.toLowerCase();
-  const found = prefix ? findChains(prefix, pair) : [];
+  const found = prefix ? findRows(prefix, pair) : [];
   const unique = found.length === 1 || (found.length > 1 && prefix.length === 16);
   if (prefix && !unique) {
     problems.push(found.length ? `Several chains start with ${prefix}.` : `This page has no chain ${prefix}; try hsdb show.`);
   }
-  return { pair, problems, chain: unique ? found[0] : null };
+  return { pair, problems, row: unique ? found[0] : null };
 }
 
-function go(pair, chain = place.chain) {
-  location.hash = linkTo(pair, chain && rowOf(chain, pair).id);
+// Picks other runs, and stays with the open chain under the id that it has there.
+function go(pair) {
+  const open = place.row, there = open && rowsOf(pair).filter((row) => row.chain === open.chain);
+  location.hash = linkTo(pair, open && (there.length === 1 ? there[0].id : open.id));
 }
 
 function pickStep(run) {
@@ -51,8 +53,8 @@ const chainLinks = () => [...document.querySelectorAll(".chains a")];
 function render() {
   const previous = place;
   place = readPlace();
-  const { pair, chain, problems } = place;
-  const view = chain ? detail(chain, pair, settings, pickStep) : overview(pair, settings, pickStep);
+  const { pair, row, problems } = place;
+  const view = row ? detail(row, pair, settings, pickStep) : overview(pair, settings, pickStep);
   byId("main").replaceChildren(
     ...problems.map((problem) => element("p", { class: "notice", role: "alert" }, problem)), ...view.filter(Boolean));
   drawCharts();
@@ -61,20 +63,19 @@ function render() {
   byId("later").disabled = pair.new === runs.length - 1;
   byId("home").href = linkTo(pair);
   document.title = `${document.querySelector("h1").textContent} \u00b7 ${data.title ?? "hsdb"}`;
-  if (!previous || previous.chain === chain) return;
+  if (!previous || previous.row?.chain === row?.chain) return;
 
   // Coming back from a chain, go on from its row.
-  const lastId = previous.chain && rowOf(previous.chain, pair).id;
-  const link = !chain && document.querySelector(`main a[data-id="${lastId}"]`);
+  const link = !row && document.querySelector(`.chains a[data-id="${previous.row.id}"]`);
   window.scrollTo(0, 0);
   (link || document.querySelector("h1")).focus();
 }
 
 function moveThroughChains(by) {
-  if (place.chain) {
+  if (place.row) {
     const rows = arrange(rowsOf(place.pair), settings);
-    const next = rows[rows.findIndex((row) => row.chain === place.chain) + by];
-    if (next) go(place.pair, next.chain);
+    const next = rows[rows.findIndex((row) => row.id === place.row.id) + by];
+    if (next) location.assign(linkTo(place.pair, next.id));
     return;
   }
   const links = chainLinks();
@@ -96,7 +97,7 @@ const KEYS = new Map([
   ["]", () => shiftRuns(1)],
   ["i", () => byId("instructions")?.click()],
   ["t", toggleTheme],
-  ["Escape", () => place.chain && go(place.pair, null)],
+  ["Escape", () => place.row && location.assign(linkTo(place.pair))],
 ]);
 
 function onKey(event) {
@@ -122,7 +123,6 @@ function leftOutText() {
   return [
     `This page has ${which}. They hold ${range(shares)} of a run's hits, and ${range(runs.map((run) => run.unchained))} is unchained.`,
     "Verdicts are judged over all chains, with a false discovery rate of 5% for each two runs.",
-    runs.length > 2 && "Chains are followed from run to run, so hsdb diff may group some of them differently.",
     ...data.notes.map((note) => `${note[0].toUpperCase()}${note.slice(1)}.`),
     `Made by hsdb ${data.version}.`,
   ].filter(Boolean).join(" ");

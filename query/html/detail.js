@@ -48,8 +48,7 @@ function codeCard(row, pair, settings) {
   ], box);
 }
 
-function detail(chain, pair, settings, pick) {
-  const row = rowOf(chain, pair);
+function detail(row, pair, settings, pick) {
   return [
     element("a", { class: "link crumb", href: linkTo(pair) }, "\u2039 All chains"),
     element("h1", { tabindex: -1 }, row.route),

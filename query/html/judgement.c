@@ -35,6 +35,8 @@ static void judge_pair(const struct judge *judge, size_t old, size_t new, struct
 {
 	const struct series *series = judge->series;
 	struct pair_judgement *pair = &judge->pairs[pair_index(old, new)];
+	if (pair->direct)
+		return;
 	struct finding *findings = ARENA_NEW(arena, struct finding, series->track_count);
 	AUTO_FREE struct verdict_input *rows = xcalloc(series->track_count, sizeof *rows);
 	AUTO_FREE uint32_t *track_of_row = xcalloc(series->track_count, sizeof *track_of_row);
@@ -53,10 +55,8 @@ static void judge_pair(const struct judge *judge, size_t old, size_t new, struct
 	verdicts_judge(series->outlines[old], series->outlines[new], judge->mode, rows, count,
 		       arena, verdicts, &pair->scaling);
 	for (size_t row = 0; row < count; row++) {
-		uint32_t i = track_of_row[row];
-		findings[i].kind = verdicts[row].kind & 15;
-		findings[i].significant = verdicts[row].significant;
-		pair->significant += verdicts[row].significant && series->tracks[i].selected;
+		struct finding *finding = &findings[track_of_row[row]];
+		*finding = finding_of(finding->status, &verdicts[row]);
 	}
 	pair->findings = findings;
 }
@@ -98,20 +98,32 @@ static void award_places(standing_vec *list, struct standing *best)
 	list->count = 0;
 }
 
-static void list_changes(const struct series *series, const struct pair_judgement *pairs,
-			 size_t old, size_t new, standing_vec *list)
+static void list_change(const struct series *series, uint32_t track, struct finding finding,
+			const struct track_cell *before, const struct track_cell *after,
+			standing_vec *list)
 {
-	const struct finding *findings = pairs[pair_index(old, new)].findings;
+	if (finding.significant && series->tracks[track].selected)
+		vec_push(list, (struct standing){track, .size = fabs(after->amount.hits -
+								     before->amount.hits)});
+}
+
+static void list_changes(const struct series *series, const struct pair_judgement *pair, size_t old,
+			 size_t new, standing_vec *list)
+{
 	for (uint32_t i = 0; i < series->track_count; i++) {
 		const struct track_cell *cells = series->tracks[i].cells;
-		if (findings[i].significant && series->tracks[i].selected)
-			vec_push(list, (struct standing){i, .size = fabs(cells[new].amount.hits -
-									 cells[old].amount.hits)});
+		list_change(series, i, pair->findings[i], &cells[old], &cells[new], list);
+	}
+	for (size_t i = 0; pair->direct && i < pair->direct->stand_in_count; i++) {
+		const struct stand_in *row = &pair->direct->stand_ins[i];
+		list_change(series, row->track, row->finding, &row->cells[SIDE_OLD],
+			    &row->cells[SIDE_NEW], list);
 	}
 }
 
-static void rank_tracks(const struct series *series, struct judgement *judgement,
-			struct arena *arena)
+/* Counts each pair's significant changes too. */
+static void rank_tracks(const struct series *series, struct pair_judgement *pairs,
+			struct judgement *judgement, struct arena *arena)
 {
 	AUTO_FREE standing_vec list = {0};
 	AUTO_FREE struct standing *best = xcalloc(series->track_count, sizeof *best);
@@ -127,7 +139,9 @@ static void rank_tracks(const struct series *series, struct judgement *judgement
 		}
 		award_places(&list, best);
 		for (size_t old = 0; old < run; old++) {
-			list_changes(series, judgement->pairs, old, run, &list);
+			struct pair_judgement *pair = &pairs[pair_index(old, run)];
+			list_changes(series, pair, old, run, &list);
+			pair->significant = list.count;
 			award_places(&list, best);
 		}
 	}
@@ -147,10 +161,15 @@ struct judgement judgement_of(const struct series *series, enum scale_mode mode,
 	struct judge judge = {series, mode,
 			      ARENA_NEW(arena, struct pair_judgement, judgement.pair_count),
 			      arenas};
+	for (size_t i = 0; i < series->direct_count; i++) {
+		const struct direct_pair *direct = &series->direct[i];
+		judge.pairs[pair_index(direct->old, direct->new)] = (struct pair_judgement){
+			.scaling = direct->scaling, .findings = direct->findings, .direct = direct};
+	}
 	parallel_for(threads, series->run_count, judge_against_earlier, &judge);
 	for (unsigned i = 0; i < threads; i++)
 		arena_adopt(arena, &arenas[i]);
 	judgement.pairs = judge.pairs;
-	rank_tracks(series, &judgement, arena);
+	rank_tracks(series, judge.pairs, &judgement, arena);
 	return judgement;
 }

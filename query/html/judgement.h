@@ -4,17 +4,11 @@
 #include "query/html/series.h"
 #include "query/verdict.h"
 
-/* A track's status and verdict between two runs. */
-struct finding {
-	uint8_t status : 3; /* enum pair_status */
-	uint8_t kind : 4;   /* enum verdict_kind */
-	uint8_t significant : 1;
-};
-
 struct pair_judgement {
 	struct scaling scaling;
-	const struct finding *findings; /* one per track; zeroed where neither run has it */
-	size_t significant;		/* among the selected tracks */
+	const struct finding *findings;	  /* one per track; meaningless where neither run has it */
+	const struct direct_pair *direct; /* or NULL if the verdicts are on the tracks alone */
+	size_t significant;		  /* among the selected tracks and their stand-ins */
 };
 
 struct judgement {

@@ -5,19 +5,26 @@
 
 #include "base/hash.h"
 #include "base/intern.h"
-#include "query/verdict.h"
+#include "query/comparison.h"
 
 /* Well below what a verdict needs of the hotter side, so that no row that is tested is lost. */
 enum { FEWEST_SAMPLES = 5 };
 /* A run with very few samples still has hottest chains. */
 #define FEWEST_HITS 0.1
 
-enum { WINDOW = 3 };
+enum {
+	/* All pairs are diffed if that pairs at most so many chains: about 10 runs of CPython. */
+	DIFF_BUDGET = 500000,
+	CHAINS_PER_LOAD = 100, /* what loading a run costs at least, in the same unit */
+};
 
 struct linker {
 	struct lineage *lineage;
-	struct open_run window[WINDOW]; /* run n is at n % WINDOW */
-	VEC(bool) has_earlier;		/* for each item: it was joined to one of an earlier run */
+	const struct run_source *source;
+	enum scale_mode scale;
+	bool diffs_all;
+	struct open_run previous, current;
+	VEC(bool) has_earlier; /* for each item: it was joined to one of an earlier run */
 	VEC(bool) has_later;
 	struct map last_with_key; /* from chain_key() to an item */
 	struct intern texts;
@@ -44,11 +51,6 @@ uint32_t module_line_hash(const struct module *module, const char *file, uint32_
 {
 	const struct source_file *source = file ? module_source(module, file) : NULL;
 	return source && line && line <= source->line_count ? source->line_hashes[line - 1] : 0;
-}
-
-static const struct view *view_of(const struct linker *linker, size_t run)
-{
-	return linker->window[run % WINDOW].view;
 }
 
 static void add_items(struct linker *linker, const struct view *view)
@@ -82,16 +84,19 @@ static struct track_edit copy_edit(struct linker *linker, const struct run *run,
 	return edit;
 }
 
-static void add_step(struct linker *linker, const struct pair_row *row, const size_t *runs,
-		     uint32_t item)
+/* Two runs that are being paired. */
+struct couple {
+	uint32_t runs[SIDE_COUNT];
+	const struct view *views[SIDE_COUNT];
+};
+
+static const struct track_edit *copy_edits(struct linker *linker, const struct couple *couple,
+					   const struct edited_line *lines, size_t count)
 {
-	struct track_edit *edits = ARENA_NEW(linker->arena, struct track_edit, row->edit_count);
-	for (size_t i = 0; i < row->edit_count; i++)
-		edits[i] = copy_edit(linker, view_of(linker, runs[row->edits[i].side])->run,
-				     &row->edits[i]);
-	vec_push(&linker->lineage->steps,
-		 (struct track_step){(uint32_t)runs[SIDE_OLD], (uint32_t)runs[SIDE_NEW], item,
-				     row->status, edits, row->edit_count});
+	struct track_edit *edits = ARENA_NEW(linker->arena, struct track_edit, count);
+	for (size_t i = 0; i < count; i++)
+		edits[i] = copy_edit(linker, couple->views[lines[i].side]->run, &lines[i]);
+	return edits;
 }
 
 static bool *joined_flag(const struct linker *linker, enum side side, uint32_t item)
@@ -100,8 +105,9 @@ static bool *joined_flag(const struct linker *linker, enum side side, uint32_t i
 }
 
 /* Joins a row's chains, unless one of them has a counterpart in a nearer run. */
-static void link_row(struct linker *linker, const struct pair_row *row, const size_t *runs)
+static void link_row(struct linker *linker, const struct pair_row *row, const struct couple *couple)
 {
+	const uint32_t *runs = couple->runs;
 	const uint32_t *first_item = linker->lineage->first_item.items;
 	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++)
 		for (size_t i = 0; i < row->member_count[side]; i++)
@@ -120,29 +126,92 @@ static void link_row(struct linker *linker, const struct pair_row *row, const si
 		}
 	}
 	if (paired && row->status != PAIR_SAME)
-		add_step(linker, row, runs, first);
+		vec_push(
+			&linker->lineage->steps,
+			(struct track_step){runs[SIDE_OLD], runs[SIDE_NEW], first, row->status,
+					    copy_edits(linker, couple, row->edits, row->edit_count),
+					    row->edit_count});
 }
 
+static bool row_matters(const struct lineage *lineage, const struct couple *couple,
+			const struct comparison_row *row)
+{
+	float weight = 0;
+	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++) {
+		const struct members *members = &row->cells[side].members;
+		uint32_t first = lineage->first_item.items[couple->runs[side]];
+		for (size_t i = 0; i < members->count; i++)
+			weight += lineage->weight.items[first + members->indices[i]];
+	}
+	return weight >= 1;
+}
+
+static struct diffed_row copy_row(struct linker *linker, const struct couple *couple,
+				  const struct comparison_row *row)
+{
+	struct lineage *lineage = linker->lineage;
+	const struct comparison_cell *cell = &row->cells[SIDE_NEW];
+	struct diffed_row copy = {
+		.edits = copy_edits(linker, couple, cell->edits, cell->edit_count),
+		.edit_count = (uint32_t)cell->edit_count,
+		.finding = finding_of(cell->status, &cell->verdict),
+	};
+	double most = -1;
+	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++) {
+		const struct members *members = &row->cells[side].members;
+		copy.members[side] = arena_copy(&lineage->arena, members->indices, members->count,
+						sizeof *members->indices);
+		copy.member_count[side] = (uint32_t)members->count;
+		if (members->count && members->amount.hits > most) {
+			most = members->amount.hits;
+			copy.hottest =
+				lineage->first_item.items[couple->runs[side]] + members->indices[0];
+		}
+	}
+	return copy;
+}
+
+static void keep_diff(struct linker *linker, const struct couple *couple,
+		      const struct comparison *comparison)
+{
+	struct lineage *lineage = linker->lineage;
+	AUTO_FREE VEC(struct diffed_row) rows = {0};
+	for (size_t i = 0; i < comparison->row_count; i++)
+		if (row_matters(lineage, couple, &comparison->rows[i]))
+			vec_push(&rows, copy_row(linker, couple, &comparison->rows[i]));
+
+	struct scaling scaling = comparison->steps[SIDE_NEW].scaling;
+	const char **notes = ARENA_NEW(linker->arena, const char *, scaling.note_count);
+	for (size_t i = 0; i < scaling.note_count; i++)
+		notes[i] = intern_text(&linker->texts, scaling.notes[i]);
+	scaling.notes = notes;
+	vec_push(&lineage->diffs,
+		 (struct diffed_pair){couple->runs[SIDE_OLD], couple->runs[SIDE_NEW], scaling,
+				      ARENA_COPY_VEC(&lineage->arena, &rows), rows.count});
+}
+
+/* Diffs the current run with an earlier one. */
 static struct error *link_runs(struct linker *linker, size_t old, size_t new)
 {
-	const size_t runs[SIDE_COUNT] = {old, new};
-	CLEANUP(pairing_destroyp) struct pairing *pairing = NULL;
-	TRY(pairing_create(view_of(linker, old), view_of(linker, new), NULL, linker->warnings,
-			   &pairing));
-	const struct pair_rows *pairs = pairing_chains(pairing);
+	CLEANUP(open_run_close) struct open_run earlier = {0};
+	if (old + 1 < new)
+		TRY(linker->source->open(linker->source->context, old, &earlier));
+	struct couple couple = {
+		{(uint32_t)old, (uint32_t) new},
+		{earlier.view ? earlier.view : linker->previous.view, linker->current.view}};
+	struct comparison_options options = {.subject = SUBJECT_CHAINS, .scale = linker->scale};
+	CLEANUP(comparison_destroyp) struct comparison *comparison = NULL;
+	TRY(comparison_create(couple.views, SIDE_COUNT, &options, linker->warnings, &comparison));
+	const struct pair_rows *pairs = pairing_chains(comparison->steps[SIDE_NEW].pairing);
 	for (size_t i = 0; i < pairs->count; i++)
-		link_row(linker, &pairs->rows[i], runs);
+		link_row(linker, &pairs->rows[i], &couple);
+	keep_diff(linker, &couple, comparison);
 	return NULL;
 }
 
-static bool has_strays(const struct linker *linker, enum side side, size_t run)
+static bool is_diffed(const struct linker *linker, size_t old, size_t new)
 {
-	const struct lineage *lineage = linker->lineage;
-	for (uint32_t item = lineage->first_item.items[run];
-	     item < lineage->first_item.items[run + 1]; item++)
-		if (lineage->weight.items[item] >= 1 && !*joined_flag(linker, side, item))
-			return true;
-	return false;
+	return linker->diffs_all || old + 1 == new || new - old + 1 == linker->source->count;
 }
 
 /* Once lines have shifted, an id alone can name another path, so the lines' text counts too. */
@@ -158,10 +227,10 @@ static uint64_t chain_key(const struct view *view, const struct view_chain *chai
 	return key;
 }
 
-/* Finds chains again that were missing for longer than the window. */
+/* Finds chains again that were missing for a while, where no diff spans the gap. */
 static void link_by_key(struct linker *linker, size_t run)
 {
-	const struct view *view = view_of(linker, run);
+	const struct view *view = linker->current.view;
 	const uint32_t *first_item = linker->lineage->first_item.items;
 	for (uint32_t i = 0; i < view->chain_count; i++) {
 		uint64_t key = chain_key(view, &view->chains[i]);
@@ -175,8 +244,8 @@ static void link_by_key(struct linker *linker, size_t run)
 
 static void linker_free(struct linker *linker)
 {
-	for (size_t i = 0; i < WINDOW; i++)
-		open_run_close(&linker->window[i]);
+	open_run_close(&linker->previous);
+	open_run_close(&linker->current);
 	vec_free(&linker->has_earlier);
 	vec_free(&linker->has_later);
 	map_free(&linker->last_with_key);
@@ -184,23 +253,37 @@ static void linker_free(struct linker *linker)
 	intern_free(&linker->texts);
 }
 
-struct error *lineage_find(const struct run_source *source, struct arena *arena,
-			   struct warnings *warnings, struct lineage *ret)
+static struct error *add_run(struct linker *linker, size_t run)
+{
+	const struct run_source *source = linker->source;
+	open_run_close(&linker->previous);
+	linker->previous = linker->current;
+	linker->current = (struct open_run){0};
+	TRY(source->open(source->context, run, &linker->current));
+	add_items(linker, linker->current.view);
+	if (!run)
+		linker->diffs_all =
+			source->count * (source->count - 1) / 2 <=
+			DIFF_BUDGET / MAX(linker->current.view->chain_count, CHAINS_PER_LOAD);
+	for (size_t old = run; old--;)
+		if (is_diffed(linker, old, run))
+			TRY(link_runs(linker, old, run));
+	link_by_key(linker, run);
+	return NULL;
+}
+
+struct error *lineage_find(const struct run_source *source, enum scale_mode scale,
+			   struct arena *arena, struct warnings *warnings, struct lineage *ret)
 {
 	CLEANUP(linker_free)
-	struct linker linker = {.lineage = ret, .arena = arena, .warnings = warnings};
+	struct linker linker = {.lineage = ret,
+				.source = source,
+				.scale = scale,
+				.arena = arena,
+				.warnings = warnings};
 	vec_push(&ret->first_item, 0);
-	for (size_t run = 0; run < source->count; run++) {
-		open_run_close(&linker.window[run % WINDOW]);
-		TRY(source->open(source->context, run, &linker.window[run % WINDOW]));
-		add_items(&linker, view_of(&linker, run));
-		if (run >= 1)
-			TRY(link_runs(&linker, run - 1, run));
-		if (run >= 2 && has_strays(&linker, SIDE_OLD, run - 2) &&
-		    has_strays(&linker, SIDE_NEW, run))
-			TRY(link_runs(&linker, run - 2, run));
-		link_by_key(&linker, run);
-	}
+	for (size_t run = 0; run < source->count; run++)
+		TRY(add_run(&linker, run));
 	return NULL;
 }
 
@@ -210,4 +293,6 @@ void lineage_free(struct lineage *lineage)
 	vec_free(&lineage->parent);
 	vec_free(&lineage->weight);
 	vec_free(&lineage->steps);
+	vec_free(&lineage->diffs);
+	arena_free(&lineage->arena);
 }

@@ -1,17 +1,19 @@
 // Reads the page's data, which page_data.c and code_pool.c write. TEXT is an index in `texts`, or null.
 //
-//   pair    [significant changes, note TEXT...], for each two runs, in the order of pairIndex()
+//   pair    [significant changes, diffed directly, note TEXT...], in the order of pairIndex()
 //   chain   {cells: one per run, findings, steps, changes: [[run, verdict]...]}
 //   cell    0 if absent, else [[member...], members in all, hits, cycles, executions, lowest, highest]
 //   member  [path, cycles of each range...]
 //   step    [from run, to run, edits left out, [side, file TEXT, line, hash, TEXT]...]
+//   standIn [chain, finding, step, old cell, new cell]: a row of the diff of the step's two runs
 //   path    [id, range...]
 //   range   [[line...], shape, symbol TEXT, dso TEXT, start TEXT, end TEXT, branch TEXT, offset]
 //   shape   rows: [0, source TEXT, file TEXT, inlined function TEXT, hash], which takes the next line,
 //           or [1 plain | 2 not taken | 3 taken, TEXT, size, distance to its target]
 //
-// `findings` has a letter for each pair, whose place in A-Za-z is status * verdicts + verdict. A
-// number after a letter is how often it comes.
+// `findings` has a letter for each pair, whose place in A-Za-z is the finding: status * verdicts +
+// verdict. A number after a letter is how often it comes. A status past the last one means that
+// stand-ins take the chain's place.
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const runs = data.runs;
@@ -52,15 +54,18 @@ function rangesOf(member) {
   });
 }
 
-// The status and verdict of a chain between two runs, or null if there is nothing to compare.
+// Null where stand-ins take the chain's place.
+function readFinding(code) {
+  const verdict = verdictAt(code % data.verdicts.length);
+  const status = data.statuses[Math.floor(code / data.verdicts.length)];
+  return status ? { status, verdict, significant: verdict.tone !== "" } : null;
+}
+
 function findingOf(chain, pair) {
   if (pair.old === pair.new || !(chain.cells[pair.old] || chain.cells[pair.new])) return null;
   chain.letters ??= chain.findings.replace(/(\D)(\d+)/g, (_, letter, count) => letter.repeat(count));
   const letter = chain.letters.charCodeAt(pairIndex(pair));
-  const code = letter < 97 ? letter - 65 : letter - 97 + 26;
-  const verdict = verdictAt(code % data.verdicts.length);
-  const status = data.statuses[Math.floor(code / data.verdicts.length)];
-  return { status, verdict, significant: verdict.tone !== "" };
+  return readFinding(letter < 97 ? letter - 65 : letter - 97 + 26);
 }
 
 // A long name with "<…>" for its template arguments, so that its end stays in sight.
@@ -75,50 +80,53 @@ function foldTemplates(name) {
   return depth ? name : folded;
 }
 
-// A chain as it is named and judged between two runs.
-function rowOf(chain, pair) {
-  const before = chain.cells[pair.old], after = chain.cells[pair.new];
+function makeRow(chain, before, after, finding, steps) {
   const member = (after ?? before ?? chain.cells.findLast(Boolean)).members[0];
   const ranges = rangesOf(member);
   const symbols = ranges.map((range) => range.symbol).filter((name, i, all) => name !== all[i - 1]);
   return {
-    chain, ranges, old: before, new: after,
+    chain, finding, steps, old: before, new: after,
     id: idOf(member),
     route: symbols.map(foldTemplates).join(" \u203a "),
     fullRoute: symbols.join(" \u203a "),
     place: `${ranges[0].start} \u2192 ${ranges.at(-1).end}`,
-    change: hitsIn(chain, pair.new) - hitsIn(chain, pair.old),
-    finding: findingOf(chain, pair),
+    change: (after?.hits ?? 0) - (before?.hits ?? 0),
   };
 }
 
-// The chains that either run has: significant changes first, each kind by size.
+// A chain as it is named and judged between two runs. It may have no finding.
+const rowOf = (chain, pair) =>
+  makeRow(chain, chain.cells[pair.old], chain.cells[pair.new], findingOf(chain, pair), chain.steps);
+
+// What the two runs have: significant changes first, each kind by size.
 function rowsOf(pair) {
   const significant = (row) => Number(row.finding?.significant ?? false);
+  const standIns = data.standIns
+    .filter(([, , [from, to]]) => from === pair.old && to === pair.new)
+    .map(([chain, code, step, before, after]) =>
+      makeRow(chains[chain], readCell(before), readCell(after), readFinding(code), [step]));
   return chains
-    .filter((chain) => chain.cells[pair.old] || chain.cells[pair.new])
     .map((chain) => rowOf(chain, pair))
+    .filter((row) => row.finding || runs.length === 1)
+    .concat(standIns)
     .sort((a, b) => significant(b) - significant(a) || Math.abs(b.change) - Math.abs(a.change) ||
       (b.new?.hits ?? 0) - (a.new?.hits ?? 0));
 }
 
 function summaryOf(pair) {
-  if (pair.old === pair.new) return { significant: 0, notes: [] };
-  const [significant, ...notes] = data.pairs[pairIndex(pair)];
-  return { significant, notes: notes.map(textAt) };
+  const [significant, direct, ...notes] = data.pairs[pairIndex(pair)];
+  return { significant, direct, notes: notes.map(textAt) };
 }
 
-// The chains that an id or its prefix names. One id can name other paths in other runs, so the
-// two that are picked go first.
-function findChains(prefix, pair) {
+// The rows that an id or its prefix names. One id can name other paths in other runs, so the two
+// that are picked go first.
+function findRows(prefix, pair) {
   if (prefix.length < 4) return [];
   const named = (cell) => cell?.members.some((member) => idOf(member).startsWith(prefix));
-  const tries = [
-    (chain) => named(chain.cells[pair.new]),
-    (chain) => named(chain.cells[pair.old]),
-    (chain) => chain.cells.some(named),
-  ];
-  return tries.map((test) => chains.filter(test)).find((found) => found.length) ?? [];
+  const rows = rowsOf(pair);
+  const picked = ["new", "old"].map((side) => rows.filter((row) => named(row[side]))).find((found) => found.length);
+  return picked ?? chains.filter((chain) => chain.cells.some(named))
+    .map((chain) => rows.find((row) => row.chain === chain) ?? rowOf(chain, pair));
 }
 
 // The lines that differ between the two runs. One that came and went between them is left out.
@@ -126,7 +134,7 @@ function findChains(prefix, pair) {
 function editsOf(row, pair) {
   const edits = [];
   let more = 0;
-  const steps = row.finding?.status === "changed" ? row.chain.steps : [];
+  const steps = row.finding?.status === "changed" ? row.steps : [];
   for (const [from, to, leftOut, ...list] of steps) {
     if (from < pair.old || to > pair.new) continue;
     more += leftOut;

@@ -107,12 +107,13 @@ function answer(rows, pair) {
     return [heading(`Hot chains of ${runs[0].tag}`),
       element("p", { class: "soft" }, "There is only one run, so nothing to compare.")];
   }
-  const { significant, notes } = summaryOf(pair), movers = rows.filter((row) => row.finding.significant);
+  const { significant, direct, notes } = summaryOf(pair), movers = rows.filter((row) => row.finding.significant);
   const [before, after] = SIDES.map((side) => runs[pair[side]].tag);
   return [
     heading(`${significant ? counted(significant, "significant change") : "No significant change"} from ${before} to ${after}`),
     element("p", { class: "soft", id: "notes" },
-      notes.join(" ").split("`").map((part, i) => (i % 2 ? element("code", {}, part) : part))),
+      notes.join(" ").split("`").map((part, i) => (i % 2 ? element("code", {}, part) : part)),
+      !direct && " These runs are paired through the runs between them, so hsdb diff may group a few chains otherwise."),
     movers.length < significant && element("p", { class: "notice", id: "missing" },
       `This page has ${whole(movers.length)} of them. For all, run `, element("code", {}, `hsdb diff ${before} ${after} --stream`), "."),
     movers.length > 0 && element("div", { class: "movers" }, movers.slice(0, MOVERS).map((row) => moverCard(row, pair))),

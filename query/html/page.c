@@ -35,7 +35,7 @@ struct error *page_create(const struct run_source *source, const struct page_opt
 			  struct warnings *warnings, struct page *ret)
 {
 	CLEANUP(series_destroyp) struct series *series = NULL;
-	TRY(series_create(source, &options->selection, warnings, &series));
+	TRY(series_create(source, &options->selection, options->scale, warnings, &series));
 	struct page_content content = {
 		source, options, series,
 		.judgement = judgement_of(series, options->scale, &series->arena)};

@@ -15,11 +15,19 @@ enum {
 	VERDICT_KINDS = VERDICT_COLDER + 1,
 };
 
+/* A stand-in whose track is shown. */
+struct shown_stand_in {
+	const struct stand_in *row;
+	uint32_t rank;
+	struct buffer cells; /* as those of a track */
+};
+
 struct writer {
 	const struct page_content *content;
 	struct json json;
 	struct code_pool pool;
 	struct buffer *cells; /* for each track shown: its cells so far, separated by commas */
+	VEC(struct shown_stand_in) stand_ins;
 	struct arena arena;
 };
 
@@ -97,7 +105,38 @@ static struct error *add_cells(struct writer *writer, size_t run)
 		cell_json(writer, &json, lister, open.view,
 			  &shown_track(content, rank)->cells[run]);
 	}
+	vec_for_each(shown, &writer->stand_ins) {
+		const struct stand_in *row = shown->row;
+		bool is_new = run == row->step.to;
+		struct json json = {.text = &shown->cells, .depth = 1, .needs_comma = is_new};
+		if (is_new || run == row->step.from)
+			cell_json(writer, &json, lister, open.view,
+				  &row->cells[is_new ? SIDE_NEW : SIDE_OLD]);
+	}
 	return NULL;
+}
+
+static void choose_stand_ins(struct writer *writer)
+{
+	const struct page_content *content = writer->content;
+	CLEANUP(map_free) struct map rank_of = {0};
+	for (uint32_t rank = 0; rank < content->shown; rank++)
+		map_put(&rank_of, content->judgement.ranking[rank], rank);
+	for (size_t i = 0; i < content->series->direct_count; i++) {
+		const struct direct_pair *pair = &content->series->direct[i];
+		for (size_t j = 0; j < pair->stand_in_count; j++) {
+			uint32_t rank = map_get(&rank_of, pair->stand_ins[j].track);
+			if (rank != NO_INDEX)
+				vec_push(&writer->stand_ins,
+					 (struct shown_stand_in){.row = &pair->stand_ins[j],
+								 .rank = rank});
+		}
+	}
+}
+
+static unsigned finding_code(struct finding finding)
+{
+	return (unsigned)finding.status * VERDICT_KINDS + finding.kind;
 }
 
 /* A letter for each pair. A number after a letter is how often it comes. */
@@ -107,8 +146,7 @@ static void findings_json(struct writer *writer, size_t rank)
 	uint32_t track = judgement->ranking[rank];
 	AUTO_FREE char *letters = xcalloc(judgement->pair_count + 1, 1);
 	for (size_t i = 0; i < judgement->pair_count; i++) {
-		struct finding finding = judgement->pairs[i].findings[track];
-		unsigned code = (unsigned)finding.status * VERDICT_KINDS + finding.kind;
+		unsigned code = finding_code(judgement->pairs[i].findings[track]);
 		letters[i] = (char)(code < 26 ? 'A' + code : 'a' + code - 26);
 	}
 	CLEANUP(buffer_free) struct buffer text = {0};
@@ -137,21 +175,38 @@ static void edit_json(struct writer *writer, const struct track_edit *edit)
 	json_close_array(json);
 }
 
-static void steps_json(struct writer *writer, const struct track *track)
+static void step_json(struct writer *writer, const struct track_step *step)
 {
 	struct json *json = &writer->json;
-	json_open_array(json, "steps");
-	for (size_t i = 0; i < track->step_count; i++) {
-		const struct track_step *step = &track->steps[i];
-		if (step->status != PAIR_CHANGED)
-			continue;
-		size_t listed = MIN(step->edit_count, MAX_LISTED_EDITS);
+	size_t listed = MIN(step->edit_count, MAX_LISTED_EDITS);
+	json_open_array(json, NULL);
+	json_count(json, NULL, step->from);
+	json_count(json, NULL, step->to);
+	json_count(json, NULL, step->edit_count - listed);
+	for (size_t i = 0; i < listed; i++)
+		edit_json(writer, &step->edits[i]);
+	json_close_array(json);
+}
+
+static void steps_json(struct writer *writer, const struct track *track)
+{
+	json_open_array(&writer->json, "steps");
+	for (size_t i = 0; i < track->step_count; i++)
+		if (track->steps[i].status == PAIR_CHANGED)
+			step_json(writer, &track->steps[i]);
+	json_close_array(&writer->json);
+}
+
+static void stand_ins_json(struct writer *writer)
+{
+	struct json *json = &writer->json;
+	json_open_array(json, "standIns");
+	vec_for_each(shown, &writer->stand_ins) {
 		json_open_array(json, NULL);
-		json_count(json, NULL, step->from);
-		json_count(json, NULL, step->to);
-		json_count(json, NULL, step->edit_count - listed);
-		for (size_t e = 0; e < listed; e++)
-			edit_json(writer, &step->edits[e]);
+		json_count(json, NULL, shown->rank);
+		json_count(json, NULL, finding_code(shown->row->finding));
+		step_json(writer, &shown->row->step);
+		json_piece(json, shown->cells.data, shown->cells.size);
 		json_close_array(json);
 	}
 	json_close_array(json);
@@ -198,6 +253,7 @@ static void pairs_json(struct writer *writer)
 		const struct pair_judgement *pair = &judgement->pairs[i];
 		json_open_array(json, NULL);
 		json_count(json, NULL, pair->significant);
+		json_count(json, NULL, pair->direct != NULL);
 		for (size_t note = 0; note < pair->scaling.note_count; note++)
 			code_pool_text_json(&writer->pool, json, pair->scaling.notes[note]);
 		json_close_array(json);
@@ -252,6 +308,9 @@ static void writer_free(struct writer *writer)
 {
 	for (size_t rank = 0; rank < writer->content->shown; rank++)
 		buffer_free(&writer->cells[rank]);
+	vec_for_each(shown, &writer->stand_ins)
+		buffer_free(&shown->cells);
+	vec_free(&writer->stand_ins);
 	code_pool_free(&writer->pool);
 	arena_free(&writer->arena);
 }
@@ -262,6 +321,7 @@ struct error *page_data_write(const struct page_content *content, struct buffer 
 	const struct selection *selection = &content->options->selection;
 	CLEANUP(writer_free) struct writer writer = {.content = content, .json = {.text = text}};
 	writer.cells = ARENA_NEW(&writer.arena, struct buffer, content->shown);
+	choose_stand_ins(&writer);
 	for (size_t run = 0; run < series->run_count; run++)
 		TRY(add_cells(&writer, run));
 
@@ -277,6 +337,7 @@ struct error *page_data_write(const struct page_content *content, struct buffer 
 	runs_json(json, series);
 	pairs_json(&writer);
 	chains_json(&writer);
+	stand_ins_json(&writer);
 	code_pool_json(&writer.pool, json);
 	json_close_object(json);
 	return NULL;

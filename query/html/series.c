@@ -3,6 +3,9 @@
 
 #include "base/hash.h"
 #include "query/html/lineage.h"
+#include "query/html/outline.h"
+
+enum { STATUS_UNSET = STATUS_STOOD_IN + 1 };
 
 void open_run_close(struct open_run *run)
 {
@@ -11,74 +14,9 @@ void open_run_close(struct open_run *run)
 	*run = (struct open_run){0};
 }
 
-static const struct event_profile *outline_recording(struct arena *arena,
-						     const struct event_profile *full)
+struct finding finding_of(enum pair_status status, const struct verdict *verdict)
 {
-	struct event_profile *outline = arena_copy(arena, full, 1, sizeof *full);
-	outline->name = arena_strdup(arena, full->name);
-	outline->spots = NULL;
-	outline->ranges = NULL;
-	outline->chains = NULL;
-	outline->history = NULL;
-	return outline;
-}
-
-static const struct run *outline_run(struct arena *arena, const struct view *view)
-{
-	const struct run *full = view->run;
-	struct meta *meta = ARENA_NEW(arena, struct meta, full->meta_count);
-	for (size_t i = 0; i < full->meta_count; i++)
-		meta[i] = (struct meta){arena_strdup(arena, full->meta[i].key),
-					arena_strdup(arena, full->meta[i].value)};
-	struct profile *profiles = ARENA_NEW(arena, struct profile, view->recording_count);
-	for (size_t i = 0; i < view->recording_count; i++) {
-		struct profile *profile = &profiles[i];
-		*profile = *view->profiles[i];
-		profile->path = arena_strdup(arena, profile->path);
-		profile->processor = arena_strdup(arena, profile->processor);
-		profile->host = arena_strdup(arena, profile->host);
-		profile->command = arena_strdup(arena, profile->command);
-		profile->events = outline_recording(arena, view->recordings[i]);
-		profile->event_count = 1;
-	}
-	struct run outline = {
-		.tag = arena_strdup(arena, full->tag),
-		.sequence = full->sequence,
-		.ingested_at = full->ingested_at,
-		.meta = meta,
-		.meta_count = full->meta_count,
-		.profiles = profiles,
-		.profile_count = view->recording_count,
-	};
-	return arena_copy(arena, &outline, 1, sizeof outline);
-}
-
-static const struct view *outline_view(struct arena *arena, const struct view *full)
-{
-	const struct run *run = outline_run(arena, full);
-	const struct profile **profiles =
-		ARENA_NEW(arena, const struct profile *, run->profile_count);
-	const struct event_profile **recordings =
-		ARENA_NEW(arena, const struct event_profile *, run->profile_count);
-	for (size_t i = 0; i < run->profile_count; i++) {
-		profiles[i] = &run->profiles[i];
-		recordings[i] = run->profiles[i].events;
-	}
-	struct view outline = {
-		.run = run,
-		.event = arena_strdup(arena, full->event),
-		.counts_cycles = full->counts_cycles,
-		.profiles = profiles,
-		.recordings = recordings,
-		.recording_count = full->recording_count,
-		.samples = full->samples,
-		.events = full->events,
-		.unchained = full->unchained,
-		.stack_mode = full->stack_mode,
-		.has_cycles = full->has_cycles,
-		.taken = full->taken,
-	};
-	return arena_copy(arena, &outline, 1, sizeof outline);
+	return (struct finding){status & 7, verdict->kind & 15, verdict->significant};
 }
 
 /* Sets the track of each item, or NO_INDEX where its set does not matter in any run. */
@@ -96,6 +34,9 @@ static void number_tracks(struct series *series, struct lineage *lineage, uint32
 		for (uint32_t item = first_item[run]; item < first_item[run + 1]; item++)
 			sums[lineage_root(lineage, item)] = 0;
 	}
+	vec_for_each(diff, &lineage->diffs)
+		for (size_t i = 0; i < diff->row_count; i++)
+			matters[lineage_root(lineage, diff->rows[i].hottest)] = true;
 	for (uint32_t item = 0; item < lineage->parent.count; item++) {
 		uint32_t root = lineage_root(lineage, item);
 		series->all_tracks += root == item;
@@ -121,6 +62,12 @@ static void make_tracks(struct series *series, struct lineage *lineage, uint32_t
 	for (size_t i = 0; i < series->track_count; i++)
 		series->tracks[i].cells =
 			ARENA_NEW(&series->arena, struct track_cell, series->run_count);
+	const uint32_t *first_item = lineage->first_item.items;
+	for (size_t run = 0; run < series->run_count; run++)
+		for (uint32_t item = first_item[run]; item < first_item[run + 1]; item++)
+			if (track_of[item] != NO_INDEX)
+				series->tracks[track_of[item]].cells[run].member_count++;
+
 	struct track_step *steps = ARENA_COPY_VEC(&series->arena, &lineage->steps);
 	sort_array_with(steps, lineage->steps.count, sizeof *steps, compare_steps, track_of);
 	for (size_t i = 0; i < lineage->steps.count && track_of[steps[i].item] != NO_INDEX; i++) {
@@ -145,9 +92,24 @@ static int compare_members(const void *left_item, const void *right_item, void *
 	return result ? result : COMPARE(left, right);
 }
 
+/* Sums the cell's members. */
+static void fill_cell(struct track_cell *cell, const struct view *view, struct arena *arena)
+{
+	CLEANUP(arena_free) struct arena scratch = {0};
+	for (size_t i = 0; i < cell->member_count; i++) {
+		const struct view_chain *chain = &view->chains[cell->members[i]];
+		cell->ids += hash_mix(0, chain->id);
+		amount_add(view, &scratch, &cell->amount, &chain->amount);
+	}
+	if (cell->member_count)
+		cell->amount.repeats =
+			arena_copy(arena, cell->amount.repeats, view->recording_count,
+				   sizeof *cell->amount.repeats);
+}
+
 /* `track_of` is for this run's chains. */
-static void fill_cells(struct series *series, size_t run, const struct view *view,
-		       const uint32_t *track_of, const struct selection *selection)
+static void fill_tracks(struct series *series, size_t run, const struct view *view,
+			const uint32_t *track_of, const struct selection *selection)
 {
 	AUTO_FREE VEC(uint32_t) kept = {0};
 	for (uint32_t i = 0; i < view->chain_count; i++)
@@ -157,21 +119,112 @@ static void fill_cells(struct series *series, size_t run, const struct view *vie
 	sort_array_with(members, kept.count, sizeof *members, compare_members,
 			&(struct member_order){view, track_of});
 	for (size_t i = 0; i < kept.count; i++) {
-		const struct view_chain *chain = &view->chains[members[i]];
 		struct track *track = &series->tracks[track_of[members[i]]];
 		struct track_cell *cell = &track->cells[run];
-		amount_add(view, &series->arena, &cell->amount, &chain->amount);
-		if (!cell->member_count++) {
+		if (!cell->members) {
 			cell->members = &members[i];
-			/* One chain's sum borrows its repeats from the view, which does not last.
-			 */
-			cell->amount.repeats =
-				arena_copy(&series->arena, cell->amount.repeats,
-					   view->recording_count, sizeof(struct repeat));
+			fill_cell(cell, view, &series->arena);
 		}
-		cell->ids += hash_mix(0, chain->id);
-		track->selected = track->selected || selection_has_chain(selection, view, chain);
+		track->selected = track->selected ||
+				  selection_has_chain(selection, view, &view->chains[members[i]]);
 	}
+}
+
+static void fill_stand_ins(struct series *series, size_t run, const struct view *view)
+{
+	for (size_t i = 0; i < series->direct_count; i++) {
+		const struct direct_pair *pair = &series->direct[i];
+		if (pair->old != run && pair->new != run)
+			continue;
+		enum side side = pair->old == run ? SIDE_OLD : SIDE_NEW;
+		for (size_t j = 0; j < pair->stand_in_count; j++)
+			fill_cell(&pair->stand_ins[j].cells[side], view, &series->arena);
+	}
+}
+
+/* A direct diff, and the tracks of its two runs' chains. */
+struct reconciler {
+	struct series *series;
+	const uint32_t *track_of[SIDE_COUNT];
+	uint32_t runs[SIDE_COUNT];
+};
+
+static bool track_tells_row(const struct reconciler *reconciler, uint32_t track,
+			    const struct diffed_row *row)
+{
+	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++) {
+		const struct track_cell *cell =
+			&reconciler->series->tracks[track].cells[reconciler->runs[side]];
+		if (cell->member_count != row->member_count[side])
+			return false;
+		for (size_t i = 0; i < row->member_count[side]; i++)
+			if (reconciler->track_of[side][row->members[side][i]] != track)
+				return false;
+	}
+	/* The edits of the steps between are only an estimate of those from end to end. */
+	return row->finding.status != PAIR_CHANGED ||
+	       reconciler->runs[SIDE_OLD] + 1 == reconciler->runs[SIDE_NEW];
+}
+
+static struct stand_in stand_in_for(const struct reconciler *reconciler, uint32_t track,
+				    const struct diffed_row *row, struct finding *findings)
+{
+	struct stand_in stand_in = {
+		.track = track,
+		.step = {reconciler->runs[SIDE_OLD], reconciler->runs[SIDE_NEW], row->hottest,
+			 row->finding.status, row->edits, row->edit_count},
+		.finding = row->finding,
+	};
+	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++) {
+		stand_in.cells[side].member_count = row->member_count[side];
+		stand_in.cells[side].members =
+			arena_copy(&reconciler->series->arena, row->members[side],
+				   row->member_count[side], sizeof(uint32_t));
+		for (size_t i = 0; i < row->member_count[side]; i++) {
+			uint32_t replaced = reconciler->track_of[side][row->members[side][i]];
+			if (replaced != NO_INDEX)
+				findings[replaced] = (struct finding){.status = STATUS_STOOD_IN};
+		}
+	}
+	return stand_in;
+}
+
+/* Tracks that have only rows too small to be kept are left for finish_findings(). */
+static struct direct_pair reconcile(struct series *series, const struct lineage *lineage,
+				    const uint32_t *track_of, const struct diffed_pair *diff)
+{
+	const uint32_t *first_item = lineage->first_item.items;
+	struct reconciler reconciler = {
+		series,
+		{track_of + first_item[diff->old], track_of + first_item[diff->new]},
+		{diff->old, diff->new}};
+	struct finding *findings = ARENA_NEW(&series->arena, struct finding, series->track_count);
+	for (size_t i = 0; i < series->track_count; i++)
+		findings[i].status = STATUS_UNSET;
+	AUTO_FREE VEC(struct stand_in) stand_ins = {0};
+	for (size_t i = 0; i < diff->row_count; i++) {
+		const struct diffed_row *row = &diff->rows[i];
+		uint32_t track = track_of[row->hottest];
+		if (track_tells_row(&reconciler, track, row))
+			findings[track] = row->finding;
+		else
+			vec_push(&stand_ins, stand_in_for(&reconciler, track, row, findings));
+	}
+	return (struct direct_pair){diff->old,
+				    diff->new,
+				    diff->scaling,
+				    findings,
+				    ARENA_COPY_VEC(&series->arena, &stand_ins),
+				    stand_ins.count};
+}
+
+static void finish_findings(const struct series *series, const struct direct_pair *pair)
+{
+	for (size_t i = 0; i < series->track_count; i++)
+		if (pair->findings[i].status == STATUS_UNSET)
+			pair->findings[i] =
+				finding_of(track_status(&series->tracks[i], pair->old, pair->new),
+					   &(struct verdict){.kind = VERDICT_TOO_FEW});
 }
 
 static void apply_limit(struct series *series, double percent_limit)
@@ -186,25 +239,32 @@ static void apply_limit(struct series *series, double percent_limit)
 }
 
 struct error *series_create(const struct run_source *source, const struct selection *selection,
-			    struct warnings *warnings, struct series **ret)
+			    enum scale_mode scale, struct warnings *warnings, struct series **ret)
 {
 	CLEANUP(series_destroyp) struct series *series = xcalloc(1, sizeof *series);
 	series->run_count = source->count;
 	series->outlines = ARENA_NEW(&series->arena, const struct view *, source->count);
 
 	CLEANUP(lineage_free) struct lineage lineage = {0};
-	TRY(lineage_find(source, &series->arena, warnings, &lineage));
+	TRY(lineage_find(source, scale, &series->arena, warnings, &lineage));
 	AUTO_FREE uint32_t *track_of = xcalloc(lineage.parent.count, sizeof *track_of);
 	number_tracks(series, &lineage, track_of);
 	make_tracks(series, &lineage, track_of);
+	series->direct = ARENA_NEW(&series->arena, struct direct_pair, lineage.diffs.count);
+	vec_for_each(diff, &lineage.diffs)
+		series->direct[series->direct_count++] =
+			reconcile(series, &lineage, track_of, diff);
 
 	for (size_t run = 0; run < source->count; run++) {
 		CLEANUP(open_run_close) struct open_run open = {0};
 		TRY(source->open(source->context, run, &open));
 		series->outlines[run] = outline_view(&series->arena, open.view);
-		fill_cells(series, run, open.view, track_of + lineage.first_item.items[run],
-			   selection);
+		fill_tracks(series, run, open.view, track_of + lineage.first_item.items[run],
+			    selection);
+		fill_stand_ins(series, run, open.view);
 	}
+	for (size_t i = 0; i < series->direct_count; i++)
+		finish_findings(series, &series->direct[i]);
 	apply_limit(series, selection->percent_limit);
 	*ret = STEAL(series);
 	return NULL;

@@ -1,11 +1,16 @@
 /*
  * Chains followed through any number of runs, of which at most three are loaded at a time. What is
  * kept of a run is small enough to judge any two runs without loading them again.
+ *
+ * Pairing is not transitive, so a diff of two runs can group chains otherwise than the tracks do.
+ * As many pairs of runs as is affordable are therefore diffed directly too, and where such a diff
+ * disagrees, its rows stand in for the tracks.
  */
 #pragma once
 
 #include "query/pairing.h"
 #include "query/selection.h"
+#include "query/verdict.h"
 
 /* A run that is loaded. Starts zeroed. */
 struct open_run {
@@ -52,6 +57,35 @@ struct track {
 	bool selected; /* the selection's names and limit let it through */
 };
 
+/* As a status: in these two runs, stand-ins take the track's place. */
+enum { STATUS_STOOD_IN = PAIR_NEW_ONLY + 1 };
+
+/* A status and a verdict between two runs. */
+struct finding {
+	uint8_t status : 3; /* enum pair_status, or STATUS_STOOD_IN */
+	uint8_t kind : 4;   /* enum verdict_kind */
+	uint8_t significant : 1;
+};
+
+struct finding finding_of(enum pair_status status, const struct verdict *verdict);
+
+/* A row of a direct diff that no track tells rightly. */
+struct stand_in {
+	uint32_t track; /* that of its hottest chain */
+	struct track_step step;
+	struct finding finding;
+	struct track_cell cells[SIDE_COUNT];
+};
+
+/* Two runs that were diffed directly. */
+struct direct_pair {
+	uint32_t old, new;
+	struct scaling scaling;
+	struct finding *findings; /* one per track */
+	struct stand_in *stand_ins;
+	size_t stand_in_count;
+};
+
 struct series {
 	/* Views with no tables, whose runs have no modules. */
 	const struct view **outlines;
@@ -60,15 +94,18 @@ struct series {
 	struct track *tracks;
 	size_t track_count;
 	size_t all_tracks; /* with the rest */
+	/* All pairs if that is affordable; else neighbours, and the first with the last. */
+	struct direct_pair *direct;
+	size_t direct_count;
 	struct arena arena;
 };
 
 /* The caller owns `*ret`. */
 [[nodiscard]] struct error *series_create(const struct run_source *source,
-					  const struct selection *selection,
+					  const struct selection *selection, enum scale_mode scale,
 					  struct warnings *warnings, struct series **ret);
 void series_destroy(struct series *series);
 DEFINE_CLEANUP(struct series *, series_destroy)
 
-/* From run `old` to the later run `new`, of which at least one must have the track. */
+/* From run `old` to the later run `new`, by the steps between. It is "new only" if both lack it. */
 enum pair_status track_status(const struct track *track, size_t old, size_t new);

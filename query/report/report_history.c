@@ -16,6 +16,8 @@ enum {
 	SMALLEST_PERCENT_OF_LINE = 5,
 };
 
+#define SMALLEST_PRINTED 0.005
+
 struct tree_printer {
 	struct output *out;
 	struct buffer margin; /* the bars of the forks that are open */
@@ -87,6 +89,9 @@ static size_t count_shown(const struct tree_printer *printer, const struct branc
 		else
 			*pruned += child->hits;
 	}
+	/* A remainder too small to print, of a node that is not, is only clutter. */
+	if (*pruned < SMALLEST_PRINTED && node->hits >= 100 * SMALLEST_PRINTED)
+		*pruned = 0;
 	return shown;
 }
 
