@@ -44,10 +44,10 @@ void code_pool_text_json(struct code_pool *pool, struct json *json, const char *
 	json_count(json, NULL, intern_add(&pool->texts, cut, strlen(cut)));
 }
 
-/* A writer of one value that goes inside others. */
-static struct json piece_writer(struct buffer *text)
+struct json json_piece_writer(struct buffer *text)
 {
-	return (struct json){.text = text, .depth = 1};
+	/* Deep enough that no value starts a line of its own. */
+	return (struct json){.text = text, .depth = 8, .needs_comma = text->size > 0};
 }
 
 /* Appends `text` with ".." for the displacement of an operand like "0x2ed1(%rip)". */
@@ -117,7 +117,7 @@ static uint32_t add_shape(struct code_pool *pool, const struct listed_part *part
 			  struct json *lines)
 {
 	CLEANUP(buffer_free) struct buffer text = {0};
-	struct json json = piece_writer(&text);
+	struct json json = json_piece_writer(&text);
 	const struct frame *last = NULL;
 	json_open_array(&json, NULL);
 	for (size_t b = 0; b < part->block_count; b++) {
@@ -142,7 +142,7 @@ static uint32_t add_range(struct code_pool *pool, const struct listed_part *part
 {
 	CLEANUP(arena_free) struct arena arena = {0};
 	CLEANUP(buffer_free) struct buffer text = {0};
-	struct json json = piece_writer(&text);
+	struct json json = json_piece_writer(&text);
 	const struct range *range = &part->range->range;
 	struct site start = site_of_start(part->range), end = site_of_end(part->range);
 	json_open_array(&json, NULL);
@@ -163,7 +163,7 @@ static uint32_t add_range(struct code_pool *pool, const struct listed_part *part
 uint32_t code_pool_path(struct code_pool *pool, uint64_t id, const struct listing *listing)
 {
 	CLEANUP(buffer_free) struct buffer text = {0};
-	struct json json = piece_writer(&text);
+	struct json json = json_piece_writer(&text);
 	json_open_array(&json, NULL);
 	json_id(&json, NULL, id);
 	for (size_t i = 0; i < listing->count; i++)

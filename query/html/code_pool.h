@@ -26,5 +26,8 @@ void code_pool_free(struct code_pool *pool);
 /* Like json_string(), with control characters and direction overrides spelled out. */
 void json_printable(struct json *json, const char *key, const char *text);
 
+/* A writer of values that go inside others, after any that `text` has. */
+struct json json_piece_writer(struct buffer *text);
+
 /* Writes an array's next value, which is JSON already. */
 void json_piece(struct json *json, const char *piece, size_t size);

@@ -100,15 +100,14 @@ static struct error *add_cells(struct writer *writer, size_t run)
 	TRY(content->source->open(content->source->context, run, &open));
 	CLEANUP(lister_destroyp) struct lister *lister = lister_create(open.view);
 	for (size_t rank = 0; rank < content->shown; rank++) {
-		struct json json = {
-			.text = &writer->cells[rank], .depth = 1, .needs_comma = run > 0};
+		struct json json = json_piece_writer(&writer->cells[rank]);
 		cell_json(writer, &json, lister, open.view,
 			  &shown_track(content, rank)->cells[run]);
 	}
 	vec_for_each(shown, &writer->stand_ins) {
 		const struct stand_in *row = shown->row;
 		bool is_new = run == row->step.to;
-		struct json json = {.text = &shown->cells, .depth = 1, .needs_comma = is_new};
+		struct json json = json_piece_writer(&shown->cells);
 		if (is_new || run == row->step.from)
 			cell_json(writer, &json, lister, open.view,
 				  &row->cells[is_new ? SIDE_NEW : SIDE_OLD]);

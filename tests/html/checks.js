@@ -59,8 +59,8 @@ function checkOpening() {
   checkInert();
 }
 
-async function checkPairs() {
-  for (const diff of expected.diffs) {
+async function checkDiffs(diffs) {
+  for (const diff of diffs) {
     await pick(diff.old, diff.new);
     const shown = all(".chains tbody tr").map((row) => [
       row.querySelector("a").dataset.id,
@@ -72,6 +72,10 @@ async function checkPairs() {
       [row.new.id, row.status, row.significant, `${row.old.hits.toFixed(2)}%`, `${row.new.hits.toFixed(2)}%`]);
     same(`${diff.old} against ${diff.new}`, shown.sort(), wanted.sort());
   }
+}
+
+async function checkPairs() {
+  await checkDiffs(expected.few);
   await pick("v1", "v2");
   same("a comment alone", [one("h1").textContent, all(".mover").length], ["No significant change from v1 to v2", 0]);
   await press("]");
@@ -149,6 +153,13 @@ const SUITES = {
     await navigate(() => { location.hash = "chain=0000000&old=<img src=x>"; });
     same("a bad link", all("[role=alert]").length, 2);
     checkInert();
+  },
+  async many() {
+    await checkDiffs(expected.many);
+    holds("it says how they were paired", one("#notes").textContent.includes("through the runs between"));
+    await navigate(() => one(".mover").click());
+    same("marked lines", all(".listing .changed").length, 2);
+    same("change points", texts("#change-points a"), ["\u25c7 r60: runs slower"]);
   },
   async single() {
     same("heading", [one("h1").textContent, one("#picker").hidden, column(1).length], ["Hot chains of v1", true, 5]);

@@ -6,6 +6,19 @@ load ../cli/flow
 
 HOSTILE='vec<T>::at</script><img src=x onerror=document.title=1><!--'
 
+# copies FIRST LAST: runs of the current build, in a database with too many to diff every two.
+copies() {
+	local run
+	for ((run = $1; run <= $2; run++)); do
+		hsdb ingest one.data --tag "r$run" --db many 2>/dev/null
+	done
+}
+
+# expect_diff OLD NEW [OPTION...]
+expect_diff() {
+	hsdb diff --stream --format json "$@" | jq --arg old "$1" --arg new "$2" '{$old, $new, rows}'
+}
+
 # release TAG SED-SCRIPT ODD EVEN HELPER-CYCLES: a run of two recordings of an edited build.
 release() {
 	build_flow "s|helper|\"$HOSTILE\"|; s|^at_return:.*|& # </SCRIPT><b>bold</b>|; $2"
@@ -14,6 +27,7 @@ release() {
 	loop_script "$3" "$4" 1000 "$5" | record_flow one.data
 	loop_script "$(($3 + 20))" "$(($4 - 10))" 1000 "$5" | record_flow two.data
 	hsdb ingest one.data two.data --tag "$1" --meta 'note=<i>x</i>'
+	case $1 in v2) copies 0 59 ;; v3) copies 60 100 ;; esac
 }
 
 # v2 only gains a comment. v3 has an edit that makes the helper slower, and v4 takes it back.
@@ -30,10 +44,12 @@ setup_file() {
 	release "${tags[3]}" '' 1200 600 10
 	for new in 1 2 3; do
 		for ((old = 0; old < new; old++)); do
-			hsdb diff "${tags[old]}" "${tags[new]}" --stream --format json |
-				jq --arg old "${tags[old]}" --arg new "${tags[new]}" '{$old, $new, rows}'
+			expect_diff "${tags[old]}" "${tags[new]}"
 		done
-	done | jq -s --arg hostile "$HOSTILE" --argjson line "$(line at_return)" '{diffs: ., $hostile, $line}' >expected.json
+	done >few.json
+	{ expect_diff r3 r50 --db many && expect_diff r10 r90 --db many; } >many.json
+	jq -n --slurpfile few few.json --slurpfile many many.json --arg hostile "$HOSTILE" \
+		--argjson line "$(line at_return)" '{$few, $many, $hostile, $line}' >expected.json
 }
 
 setup() {
@@ -72,4 +88,8 @@ drive() {
 
 @test "one run alone" {
 	drive single '' v1
+}
+
+@test "runs that are paired through those between them" {
+	drive many '' --db many
 }
