@@ -227,7 +227,10 @@ static uint64_t chain_key(const struct view *view, const struct view_chain *chai
 	return key;
 }
 
-/* Finds chains again that were missing for a while, where no diff spans the gap. */
+/*
+ * Finds chains again that were missing for a while, whatever they were paired with meanwhile. A set
+ * that is too large blurs a change, but a chain in two sets would be reported as gone and as new.
+ */
 static void link_by_key(struct linker *linker, size_t run)
 {
 	const struct view *view = linker->current.view;
@@ -235,8 +238,7 @@ static void link_by_key(struct linker *linker, size_t run)
 	for (uint32_t i = 0; i < view->chain_count; i++) {
 		uint64_t key = chain_key(view, &view->chains[i]);
 		uint32_t item = first_item[run] + i, last = map_get(&linker->last_with_key, key);
-		if (run > 0 && last < first_item[run - 1] && !linker->has_later.items[last] &&
-		    !linker->has_earlier.items[item])
+		if (run > 0 && last < first_item[run - 1])
 			join(linker->lineage, last, item);
 		map_put(&linker->last_with_key, key, item);
 	}

@@ -41,14 +41,14 @@ page_data() {
 
 @test "operands are tags or recordings, in the order given" {
 	page_data v9.data v10 | holds '[.runs[].tag] == ["v9.data", "v10"]'
-	page_data v9.data v10.data --db none | holds '.chains | length == 5'
+	page_data v9.data v10.data --db none | holds '.allChains == 5'
 	[[ ! -e none ]]
 }
 
 @test "the shared options choose the chains" {
 	page_data v10 v9 --top 2 | holds '(.chains | length) == 2 and .allChains == 5'
 	page_data v10 v9 --percent-limit 20 | holds '.chains | length == 2'
-	page_data v10 v9 -S helper | holds '.chains | length == 3'
+	page_data v10 v9 -S helper | holds '[.chains[].cells[0][2]] == [60, 30]'
 	page_data v10 v9 -d other | holds '.chains == []'
 }
 
