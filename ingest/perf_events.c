@@ -1,6 +1,7 @@
 /* The events of a recording: their attrs and names, and which of them a record belongs to. */
 #include "ingest/perf_events.h"
 
+#include "base/intern.h"
 #include "ingest/perf_event_name.h"
 
 enum {
@@ -112,6 +113,23 @@ void event_table_name(struct event_table *table, uint32_t index, const char *nam
 		arena_strndup(&table->arena, name, strnlen(name, LIMIT_NAME_LENGTH));
 	if (index < table->events.count)
 		table->events.items[index]->name = table->names.items[index];
+}
+
+void event_table_distinguish(struct event_table *table)
+{
+	CLEANUP(intern_free) struct intern names = {0};
+	AUTO_FREE VEC(unsigned) uses = {0};
+	for (size_t i = 0; i < table->events.count; i++) {
+		struct event_layout *layout = event_table_at(table, i);
+		if (!layout->in_use)
+			continue;
+		const char *name = layout->event.name;
+		uint32_t index = intern_add(&names, name, strlen(name));
+		vec_extend_to(&uses, index + 1);
+		if (++uses.items[index] > 1)
+			layout->event.name =
+				arena_printf(&table->arena, "%s#%u", name, uses.items[index]);
+	}
 }
 
 struct event_layout *event_table_find(const struct event_table *table, uint64_t id)

@@ -39,6 +39,9 @@ static inline struct event_layout *event_table_at(const struct event_table *tabl
 /* Names the event that has this index, now or later. An empty name is ignored. */
 void event_table_name(struct event_table *table, uint32_t index, const char *name);
 
+/* Of events that have samples and share a name, calls the second "NAME#2", and so on. */
+void event_table_distinguish(struct event_table *table);
+
 /* The event that has this id, or NULL. */
 struct event_layout *event_table_find(const struct event_table *table, uint64_t id);
 

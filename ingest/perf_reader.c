@@ -226,6 +226,7 @@ static struct error *finish(struct perf_reader *reader)
 		return error_new("%s: cut short inside its header, before any event; check what "
 				 "perf record printed",
 				 meta->info.name);
+	event_table_distinguish(&meta->events);
 	if (reader->unknown_ids)
 		warnings_add(meta->warnings,
 			     "%s: %" PRIu64 " samples are of no event that it lists, and were left "

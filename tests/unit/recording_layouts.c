@@ -136,6 +136,19 @@ static void events_with_different_layouts_are_kept_apart(void **state)
 	}
 }
 
+static void events_with_samples_have_names_of_their_own(void **state)
+{
+	(void)state;
+	SCENE(scene);
+	fixture_event(&scene.fixture, fixture_attr(), "cycles");
+	fixture_event(&scene.fixture, fixture_attr(), "cycles");
+	add_full_sample(&scene, 1, 1, NULL);
+	add_full_sample(&scene, 2, 2, NULL);
+	read_cleanly(&scene, FIXTURE_FILE);
+	assert_string_equal(seen(&scene, 0)->event->name, "cycles");
+	assert_string_equal(seen(&scene, 1)->event->name, "cycles#2");
+}
+
 static void a_leader_samples_for_its_group(void **state)
 {
 	(void)state;
@@ -378,6 +391,7 @@ int main(void)
 		cmocka_unit_test(a_frequency_is_not_a_period),
 		cmocka_unit_test(attrs_of_any_size_are_read),
 		cmocka_unit_test(events_with_different_layouts_are_kept_apart),
+		cmocka_unit_test(events_with_samples_have_names_of_their_own),
 		cmocka_unit_test(a_leader_samples_for_its_group),
 		cmocka_unit_test(only_stacks_of_all_branches_give_ranges),
 		cmocka_unit_test(events_without_names_are_named_from_their_attrs),
