@@ -31,9 +31,12 @@ function signed(value, decimals) {
 
 // "old → new" of one field of a row's cells, or the one value if there is only one run.
 function fromTo(row, field, format) {
-  const after = format(row.new?.[field]);
-  return runs.length > 1 ? `${format(row.old?.[field])} \u2192 ${after}` : after;
+  const [before, after] = SIDES.map((side) => (row[side] ? format(row[side][field]) : "none"));
+  return runs.length > 1 ? `${before} \u2192 ${after}` : after;
 }
+
+// A run that lacks a chain says nothing about its cycles.
+const cyclesOf = (row) => (row.old && row.new ? fromTo(row, "cycles", cyclesText) : cyclesText((row.new ?? row.old).cycles));
 
 const STATUS_WORDS = { same: "same", moved: "moved", changed: "source changed", old_only: "old only", new_only: "new only" };
 const verdictPill = (verdict) => span(`pill verdict ${verdict.tone}`, verdict.phrase);

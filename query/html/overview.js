@@ -25,7 +25,7 @@ const COLUMNS = [
     title: "Change", width: 88, compares: true, number: true, sort: (row) => Math.abs(row.change),
     cell: (row) => span(row.finding.verdict.tone, signed(row.change, 2)),
   },
-  { title: "Cycles", width: 124, timed: true, number: true, sort: (row) => (row.new ?? row.old).cycles ?? -1, cell: (row) => fromTo(row, "cycles", cyclesText) },
+  { title: "Cycles", width: 124, timed: true, number: true, sort: (row) => (row.new ?? row.old).cycles ?? -1, cell: (row) => cyclesOf(row) },
   { title: "All runs", width: 124, compares: true, cell: (row, pair) => sparkline(row.chain, pair, 96, 20) },
 ].filter((column) => (!column.compares || runs.length > 1) && (!column.timed || runs.some((run) => run.timed)));
 
@@ -97,7 +97,7 @@ function moverCard(row, pair) {
     element("div", { class: "mover-figure" },
       span(`figure ${verdict.tone}`, signed(row.change, 2), element("small", {}, "points of hits")),
       runs.length > 2 && sparkline(row.chain, pair, 96, 26)),
-    element("p", { class: "soft" }, fromTo(row, "hits", percent), timed ? `\u2003${fromTo(row, "cycles", cyclesText)} cycles` : ""),
+    element("p", { class: "soft" }, fromTo(row, "hits", percent), timed ? `\u2003${cyclesOf(row)} cycles` : ""),
     firstEdits.length > 0 && editList(firstEdits));
 }
 

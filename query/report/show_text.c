@@ -88,7 +88,7 @@ static void print_instruction(struct printer *printer, const struct listed_instr
 	struct output *out = printer->out;
 	const char *text = instruction->text ? instruction->text : "(cannot be decoded)";
 	const char *address =
-		arena_printf(&printer->arena, "%6" PRIx64 ":  ", instruction->address);
+		arena_printf(&printer->arena, "  %6" PRIx64 ":  ", instruction->address);
 	size_t used = HITS_WIDTH + strlen(address);
 	if (instruction->hits > 0)
 		output_styled(out, instruction->hits >= 1 ? STYLE_WORSE : STYLE_PLAIN, "%*.2f%%  ",

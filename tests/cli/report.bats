@@ -181,3 +181,21 @@ squeezed() {
 	refuses "record" hsdb report plain.data --branch-history
 	refuses "--lines" hsdb report loop --blocks --lines
 }
+
+@test "long C++ names fit 80 and 160 columns, and keep their ends" {
+	cd "$BATS_TEST_TMPDIR"
+	local name=_ZNSt8_Rb_treeINSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEES5_St9_IdentityIS5_ESt4lessIS5_ESaIS5_EE4findERKS5_
+	build_flow "s/helper/$name/"
+	sed -i "s/$name/helper/" labels
+	loop_script | record_flow perf.data
+	local width view
+	for width in 80 160; do
+		for view in 'report -v' 'report --functions' 'report --lines' 'report --blocks' \
+			'report --branch-history' "show --symbol $name perf.data"; do
+			# shellcheck disable=SC2086 # a verb and its options
+			output=$(COLUMNS=$width hsdb $view)
+			contains "$output" ">::find"
+			(($(wc -L <<<"$output") <= width))
+		done
+	done
+}

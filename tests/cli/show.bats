@@ -121,3 +121,12 @@ setup() {
 	refuses "--symbol" hsdb show
 	refuses "one run" hsdb show --symbol main first second
 }
+
+@test "without branch stacks a function has hits and no counts" {
+	cd "$BATS_TEST_TMPDIR"
+	build_flow
+	echo 'sample @at_join repeat=3' | record_flow plain.data 'event cycles branches=none'
+	hsdb show --symbol main plain.data --format json |
+		holds '[.functions[0].basic_blocks[] | select(.hits > 0) | [.hits, .count, .taken_rate]] == [[100, null, null]]'
+	contains "$(hsdb show --symbol main plain.data)" "count: -, hits: 100.00%"
+}
