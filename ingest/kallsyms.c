@@ -6,6 +6,7 @@
 
 #include "base/cursor.h"
 #include "base/file.h"
+#include "base/map.h"
 #include "base/text.h"
 
 enum { KALLSYMS_LIMIT = 1 << 30, NOTES_LIMIT = 1 << 20, PAGE_MASK = 0xfff };
@@ -105,6 +106,7 @@ uint64_t kallsyms_module_start(const struct kallsyms *kallsyms, const char *modu
 void kallsyms_add_symbols(const struct kallsyms *kallsyms, const char *module, uint64_t shift,
 			  struct arena *names, struct symbol_facts *facts)
 {
+	CLEANUP(map_free) struct map by_address = {0};
 	uint64_t last = 0;
 	for (size_t i = 0; i < kallsyms->symbols.count; i++) {
 		const struct kernel_symbol *symbol = &kallsyms->symbols.items[i];
@@ -116,13 +118,10 @@ void kallsyms_add_symbols(const struct kallsyms *kallsyms, const char *module, u
 			vec_push(&facts->barriers, address);
 			continue;
 		}
-		enum binding binding = symbol->type == 'T'   ? BINDING_GLOBAL
-				       : symbol->type == 't' ? BINDING_LOCAL
-							     : BINDING_WEAK;
-		vec_push(&facts->symbols,
-			 (struct raw_symbol){.address = address,
-					     .name = arena_strdup(names, symbol->name),
-					     .binding = binding});
+		/* Of aliases perf shows the last that is listed. */
+		uint32_t index = map_get_or_put(&by_address, address, (uint32_t)facts->symbols.count);
+		vec_extend_to(&facts->symbols, (size_t)index + 1);
+		facts->symbols.items[index] = (struct raw_symbol){.address = address, .name = arena_strdup(names, symbol->name)};
 		last = MAX(last, address);
 	}
 	/* The list has no sizes. As in perf, the last function ends with the next page. */

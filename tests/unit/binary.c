@@ -178,6 +178,7 @@ static void the_running_vdso_needs_its_build_id(void **state)
 
 static const char one_boot[] = "ffffffff81000000 T _text\n"
 			       "ffffffff81000200 t helper\n"
+			       "ffffffff81000100 T an_earlier_alias\n"
 			       "ffffffff81000100 T schedule\n"
 			       "ffffffff81000300 T _etext\n"
 			       "ffffffff81000400 D jiffies\n"
