@@ -119,9 +119,11 @@ void kallsyms_add_symbols(const struct kallsyms *kallsyms, const char *module, u
 			continue;
 		}
 		/* Of aliases perf shows the last that is listed. */
-		uint32_t index = map_get_or_put(&by_address, address, (uint32_t)facts->symbols.count);
+		uint32_t index =
+			map_get_or_put(&by_address, address, (uint32_t)facts->symbols.count);
 		vec_extend_to(&facts->symbols, (size_t)index + 1);
-		facts->symbols.items[index] = (struct raw_symbol){.address = address, .name = arena_strdup(names, symbol->name)};
+		facts->symbols.items[index] = (struct raw_symbol){
+			.address = address, .name = arena_strdup(names, symbol->name)};
 		last = MAX(last, address);
 	}
 	/* The list has no sizes. As in perf, the last function ends with the next page. */

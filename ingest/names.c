@@ -2,9 +2,13 @@
 #include "ingest/names.h"
 
 #include <inttypes.h>
-#include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <string.h>
+
+/* Keeps out libiberty.h, which declares an xmalloc() of its own. */
+#define LIBIBERTY_H
+#include <libiberty/ansidecl.h>
+#include <libiberty/demangle.h>
 
 #include "base/hash.h"
 #include "base/text.h"

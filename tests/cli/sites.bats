@@ -191,9 +191,9 @@ only_symbols() {
 @test "stripped code is cut at .eh_frame's functions, and f.cold belongs to f" {
 	build_sites whole gcc
 	strip -o a whole
-	symbolize pieces a >pieces
+	symbolize pieces a >listed
 	read -r address size _ < <(nm -S whole | grep ' work$')
-	grep -x "$(printf '%x\t%d\t%x\tentry\t-' $((16#$address)) $((16#$size)) $((16#$address)))" pieces
+	grep -x "$(printf '%x\t%d\t%x\tentry\t-' $((16#$address)) $((16#$size)) $((16#$address)))" listed
 	[[ $(symbolize pieces whole | awk '$5 == "work.cold" { print $3, $4 }') == \
 		"$(address_of work whole) part" ]]
 }
