@@ -10,3 +10,5 @@ $(BUILD)/store_scale: $(BUILD)/obj/tools/bench/store_scale.o $(ARCHIVE)
 bench-store: $(BUILD)/store_scale
 	@rm -rf $(BUILD)/store_scale.db
 	$< $(BUILD)/store_scale.db $(RUNS) $(RECORDINGS)
+
+$(FUZZ_BUILD)/decoders: $(FUZZ_BUILD)/obj/tests/support/seeded_run.o
