@@ -23,7 +23,7 @@ enum {
 	MAX_PAGE_SIZE = 0x10000,
 	MAX_DEPTH = 32,
 	/* Up to here a walk of the whole tree costs a few milliseconds. */
-	SMALL_TREE_LEAVES = 2048,
+	SMALL_TREE_ENTRIES = 4096,
 	/* Pages that one transaction took and freed are never written, so a file can end early. */
 	MAX_UNWRITTEN_PAGES = 1 << 17,
 };
@@ -349,7 +349,7 @@ const char *pages_check(int fd, const struct key *keys, size_t key_count)
 	walk.page_size = meta.free.page_size;
 	walk.page_count = meta.last_page + 1;
 	AUTO_FREE unsigned char *claimed = walk.claimed = xcalloc(walk.page_count / 8 + 1, 1);
-	walk.everything = !key_count || meta.main.leaf_pages <= SMALL_TREE_LEAVES;
+	walk.everything = !key_count || meta.main.entries <= SMALL_TREE_ENTRIES;
 	if (!check_tree(&walk, &meta.main, keys, key_count))
 		return "a page of LMDB's tree is malformed or missing";
 	walk.everything = walk.in_free_list = true;

@@ -21,14 +21,14 @@
 enum { CANNOT_TRACE = 125, BY_SIGNAL = 128, SYSCALL_STOP = SIGTRAP | 0x80 };
 
 static const long changing_calls[] = {
-	SYS_write,     SYS_writev,    SYS_pwrite64, SYS_pwritev, SYS_fsync,  SYS_fdatasync,
-	SYS_ftruncate, SYS_fallocate, SYS_flock,    SYS_fchmod,	 SYS_fchown, SYS_unlinkat,
-	SYS_mkdirat,   SYS_renameat2,
+	SYS_write,     SYS_writev,    SYS_pwrite64,  SYS_pwritev,   SYS_fsync,
+	SYS_fdatasync, SYS_ftruncate, SYS_fallocate, SYS_flock,	    SYS_fchmod,
+	SYS_fchown,    SYS_unlinkat,  SYS_mkdirat,   SYS_renameat2,
 #ifdef SYS_renameat
 	SYS_renameat,
 #endif
 #ifdef SYS_rename
-	SYS_rename,    SYS_unlink,    SYS_mkdir,    SYS_rmdir,
+	SYS_rename,    SYS_unlink,    SYS_mkdir,     SYS_rmdir,
 #endif
 };
 
@@ -84,7 +84,8 @@ int main(int count, char **words)
 	int status;
 	for (pid_t thread; (thread = waitpid(-1, &status, __WALL)) > 0;) {
 		if (!WIFSTOPPED(status) && thread == child)
-			return WIFEXITED(status) ? WEXITSTATUS(status) : BY_SIGNAL + WTERMSIG(status);
+			return WIFEXITED(status) ? WEXITSTATUS(status)
+						 : BY_SIGNAL + WTERMSIG(status);
 		if (!WIFSTOPPED(status) || (seen >= point && !stops))
 			continue;
 		long number = WSTOPSIG(status);

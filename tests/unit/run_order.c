@@ -11,7 +11,8 @@ static void assert_in_version_order(const char *const *tags)
 {
 	for (size_t i = 0; tags[i]; i++) {
 		for (size_t j = i + 1; tags[j]; j++) {
-			struct run later = {tags[j], .sequence = 1}, earlier = {tags[i], .sequence = 2};
+			struct run later = {tags[j], .sequence = 1},
+				   earlier = {tags[i], .sequence = 2};
 			struct run *runs[] = {&later, &earlier};
 			runs_sort(&(struct run_headers){{runs, 2, 2}}, ORDER_VERSION);
 			assert_string_equal(runs[0]->tag, tags[i]);
@@ -27,7 +28,8 @@ static void versions(void **state)
 	assert_in_version_order((const char *[]){"3.13.0.dev1", "3.13.0a1", "3.13.0b2", "3.13.0rc1",
 						 "3.13.0", "3.13.0.post1", "3.13.1", NULL});
 	assert_in_version_order((const char *[]){"1.1.1", "1.1.1a", "1.1.1b", "1.1.2", NULL});
-	assert_in_version_order((const char *[]){"build-007", "build-8", "build-99999999999999999999",
+	assert_in_version_order((const char *[]){"build-007", "build-8",
+						 "build-99999999999999999999",
 						 "build-100000000000000000000", "main", NULL});
 }
 
@@ -44,9 +46,8 @@ static void ties_keep_the_order_ingested(void **state)
 
 static int64_t date_of(const char *text)
 {
-	return run_date(&(struct run){.meta = &(struct meta){"date", text},
-				      .meta_count = 1,
-				      .profiles = &profile});
+	return run_date(&(struct run){
+		.meta = &(struct meta){"date", text}, .meta_count = 1, .profiles = &profile});
 }
 
 /* The numbers are those of `date -u -d TEXT +%s`. */
@@ -59,8 +60,8 @@ static void dates(void **state)
 	assert_int_equal(date_of("2024-02-29T10:30:15.25Z"), 1709202615);
 	assert_int_equal(date_of("2024-02-29T10:30:15-05:30"), 1709222415);
 	assert_int_equal(date_of("2024-02-29 10:30:15 +0200"), 1709195415);
-	const char *others[] = {"", "today", "2023-02-29", "2024-13-01", "2024-0101", "2024-01-01x",
-				"2024-01-01T25:00", "2024-01-01T10"};
+	const char *others[] = {"",	     "today",	    "2023-02-29",	"2024-13-01",
+				"2024-0101", "2024-01-01x", "2024-01-01T25:00", "2024-01-01T10"};
 	for (size_t i = 0; i < ARRAY_COUNT(others); i++)
 		assert_int_equal(date_of(others[i]), RECORDED_AT);
 }

@@ -8,7 +8,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "store/record.h"
+#include "store/database.h"
 #include "tests/support/store_fixture.h"
 #include "tests/unit/unit.h"
 
@@ -305,6 +305,51 @@ static void ingesting_again_mends_shared_code(void **state)
 	assert_ok(remove_run("db", tags[2]));
 }
 
+enum { MANY_RECORDS = 6000 };
+
+static struct error *put_many(void *database)
+{
+	for (uint64_t i = 0; i < MANY_RECORDS; i++) {
+		struct key key = source_key(i);
+		TRY(database_put(database, &key, &(struct buffer){.data = "value", .size = 5}));
+	}
+	return NULL;
+}
+
+static struct error *put_nothing(void *context)
+{
+	(void)context;
+	return NULL;
+}
+
+static void a_large_tree_is_checked_where_it_is_written(void **state)
+{
+	(void)state;
+	struct database *database;
+	assert_ok(database_open("db", DATABASE_WRITE, NULL, &database));
+	assert_ok(database_change(database,
+				  &(struct change){put_many, put_nothing, .context = database}));
+	database_close(database);
+
+	CLEANUP(buffer_free) struct buffer bytes = {0};
+	read_database("db", &bytes);
+	struct key spoiled = source_key(MANY_RECORDS / 2), far = source_key(0);
+	char node[KEY_PREFIX_SIZE + sizeof "value"];
+	memcpy(node, spoiled.bytes, KEY_PREFIX_SIZE);
+	memcpy(node + KEY_PREFIX_SIZE, "value", sizeof "value");
+	char *at = memmem(bytes.data, bytes.size, node, sizeof node - 1);
+	require(at);
+	/* The size of a key comes just before it. */
+	at[-2] += 2;
+	write_database("db", bytes.data, bytes.size);
+
+	assert_ok(database_open("db", DATABASE_WRITE, NULL, &database));
+	assert_ok(database_check(database, &far, 1));
+	assert_error(database_check(database, &spoiled, 1), "a page of LMDB's tree");
+	assert_error(database_check(database, NULL, 0), "a page of LMDB's tree");
+	database_close(database);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -314,6 +359,7 @@ int main(void)
 		STORE_TEST(every_bit_of_the_meta_pages),
 		STORE_TEST(runs_outlive_every_catalog),
 		STORE_TEST(ingesting_again_mends_shared_code),
+		STORE_TEST(a_large_tree_is_checked_where_it_is_written),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

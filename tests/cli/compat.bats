@@ -1,0 +1,42 @@
+#!/usr/bin/env bats
+# The database of the first release. Every later release must give the same answers from it.
+
+load common
+load database
+
+setup() {
+	common_setup
+	[[ $(getconf LONG_BIT) == 64 ]] || skip "LMDB's files depend on the word size"
+	mkdir .hsdb
+	cp "$ROOT/tests/compat/v1/data.mdb" .hsdb/
+	chmod u+w .hsdb/data.mdb
+}
+
+gives_its_answers() {
+	"$ROOT/tests/compat/answers" "$1" >answers.jsonl
+	diff "$ROOT/tests/compat/v1/answers.jsonl" answers.jsonl
+}
+
+@test "a format 1 database gives its answers, and reading leaves it untouched" {
+	gives_its_answers .hsdb
+	hsdb verify
+	cmp "$ROOT/tests/compat/v1/data.mdb" .hsdb/data.mdb
+	same "$(ls .hsdb)" data.mdb
+}
+
+@test "a format 1 database has the runs, source and code that made it" {
+	same "$(runs)" "v1:2:6000 v2:1:3000 bare:1:3000"
+	run -0 hsdb show --symbol count_bits v1
+	contains "$output" "value &= value - 1"
+	run -0 hsdb show --symbol mix v2
+	contains "$output" "div"
+	[[ $output != *"the line that changes"* ]]
+}
+
+@test "a format 1 database can be added to, compacted and merged" {
+	ingest 3 later
+	hsdb rm later
+	hsdb compact
+	hsdb merge .hsdb --db merged
+	gives_its_answers merged
+}
