@@ -163,7 +163,7 @@ static struct error *run_record(struct invocation *call)
 	invocation_flush_warnings(call);
 	TRY(record_keeping_old(call, &job, &outcome));
 	if (flag_given(&call->arguments, "tag")) {
-		if (outcome.status)
+		if (job.command && outcome.status)
 			warnings_add(&call->warnings,
 				     "%s: it did not exit with status 0, so its run may be partial",
 				     job.command[0]);

@@ -14,18 +14,19 @@
 	"; mov (%%rdi), %%rdx;"
 #define SIZES(op)                                                                                  \
 	RUN(op " %%cl, %%ah")                                                                      \
-	RUN(op " %%cx, (%%rdi)") RUN(op " (%%rdi), %%ecx") RUN(op " %%rcx, %%rax")                 \
-		RUN(op " $-128, %%al") RUN(op "l $0x7fffffff, (%%rdi)")
+	RUN(op " %%cx, (%%rdi)")                                                                   \
+	RUN(op " (%%rdi), %%ecx") RUN(op " %%rcx, %%rax") RUN(op " $-128, %%al")                   \
+		RUN(op "l $0x7fffffff, (%%rdi)")
 #define SHIFTS(op) RUN(op " %%cl, %%al") RUN(op " $9, %%ax") RUN(op " %%cl, %%eax") RUN(op " %%rax")
+#define BATCH(...)                                                                                 \
+	__asm__ volatile(__VA_ARGS__                                                               \
+			 :                                                                         \
+			 : [a] "r"(a), [b] "r"(b), "D"(memory)                                     \
+			 : "rax", "rcx", "rdx", "xmm0", "cc", "memory")
 
 static void exercise(uint64_t a, uint64_t b)
 {
 	uint64_t memory[4];
-#define BATCH(text)                                                                                \
-	__asm__ volatile(text                                                                      \
-			 :                                                                         \
-			 : [a] "r"(a), [b] "r"(b), "D"(memory)                                     \
-			 : "rax", "rcx", "rdx", "xmm0", "cc", "memory")
 	BATCH(SIZES("add") SIZES("adc") SIZES("sub") SIZES("sbb"));
 	BATCH(SIZES("and") SIZES("or") SIZES("xor") SIZES("cmp") SIZES("test") SIZES("mov"));
 	BATCH(SHIFTS("shl") SHIFTS("shr") SHIFTS("sar") SHIFTS("rol") SHIFTS("ror") SHIFTS("rcl"));

@@ -119,10 +119,11 @@ bool proc_thread_status(pid_t tid, struct thread_status *ret)
 	return true;
 }
 
-uint64_t proc_cpu_time(pid_t tid)
+struct cpu_use proc_cpu_use(pid_t tid)
 {
 	char line[128];
-	return read_line(tid, "schedstat", line, sizeof line) ? strtoull(line, NULL, 10) : 0;
+	read_line(tid, "schedstat", line, sizeof line);
+	return (struct cpu_use){strtoull(line, NULL, 10), strtoull(skip_fields(line, 2), NULL, 10)};
 }
 
 void proc_threads(pid_t pid, pid_vec *threads)

@@ -36,8 +36,13 @@ struct thread_status {
 
 [[nodiscard]] bool proc_thread_status(pid_t tid, struct thread_status *ret);
 
-/* Nanoseconds on a processor so far, exact for a stopped thread. 0 if the kernel keeps none. */
-uint64_t proc_cpu_time(pid_t tid);
+/* Zeros if the kernel does not keep count. */
+struct cpu_use {
+	uint64_t nanoseconds; /* exact only for a stopped thread */
+	uint64_t turns;	      /* how often it was given a processor */
+};
+
+struct cpu_use proc_cpu_use(pid_t tid);
 
 /* Appends the threads of a process. */
 typedef VEC(pid_t) pid_vec;

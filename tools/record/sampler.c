@@ -147,6 +147,8 @@ int sampler_handle(struct sampler *sampler, pid_t tid, int status)
 	}
 	if (!thread->burst.breakpoint && (signal_stop || interrupt_stop))
 		restart_begin(&thread->restart, tid, delivered);
+	if (!thread->burst.breakpoint)
+		ticker_note_stop(&thread->ticker);
 	bool watched = thread->burst.breakpoint || thread->restart.state != RESTART_NONE;
 	ptrace(watched ? PTRACE_SYSCALL : PTRACE_CONT, tid, 0, (long)delivered);
 	return delivered;

@@ -31,8 +31,8 @@ static struct shadow_line *line_at(struct shadow *shadow, uint64_t address)
 		/* Unlike /proc/PID/mem, this refuses device memory, which a read could change. */
 		uintptr_t start = (uintptr_t)(address - address % LINE_SIZE);
 		struct iovec here = {line->bytes, LINE_SIZE};
-		struct iovec there = {(void *)start,
-				      LINE_SIZE}; // NOLINT(performance-no-int-to-ptr)
+		// NOLINTNEXTLINE(performance-no-int-to-ptr)
+		struct iovec there = {(void *)start, LINE_SIZE};
 		line->readable = process_vm_readv(shadow->tid, &here, 1, &there, 1, 0) == LINE_SIZE;
 		memset(line->known, line->readable && !shadow->forgotten, sizeof line->known);
 	}

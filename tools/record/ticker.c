@@ -59,6 +59,7 @@ struct ticker ticker_open(pid_t tid, uint64_t period)
 	struct ticker ticker = {tid, period ? open_event(tid, period) : -1, period, .due = NEVER,
 				.paused = true};
 	ticker_start(&ticker);
+
 	return ticker;
 }
 
@@ -75,7 +76,7 @@ void ticker_start(struct ticker *ticker)
 		return;
 	}
 	if (!ticker->cpu_time)
-		ticker->cpu_time = proc_cpu_time(ticker->tid);
+		ticker->cpu_time = proc_cpu_use(ticker->tid).nanoseconds;
 	ticker->due = time_now() + interval;
 }
 
@@ -86,17 +87,27 @@ void ticker_pause(struct ticker *ticker)
 	ticker->paused = true;
 }
 
+void ticker_note_stop(struct ticker *ticker)
+{
+	if (ticker->fd < 0 && ticker->period)
+		ticker->turns = proc_cpu_use(ticker->tid).turns;
+}
+
 bool ticker_poll(struct ticker *ticker)
 {
 	struct thread_status status;
 	bool running = proc_thread_status(ticker->tid, &status) && status.state == 'R';
+	/* One that has not had a turn since its last stop would be sampled where it waits. */
+	if (running && ticker->turns)
+		running = proc_cpu_use(ticker->tid).turns != ticker->turns;
 	ticker->due = running ? NEVER : time_now() + next_interval(ticker);
 	return running;
 }
 
 uint64_t ticker_weight(struct ticker *ticker, bool in_kernel)
 {
-	uint64_t now = ticker->fd < 0 ? proc_cpu_time(ticker->tid) : 0, weight = ticker->period;
+	uint64_t now = ticker->fd < 0 ? proc_cpu_use(ticker->tid).nanoseconds : 0,
+		 weight = ticker->period;
 	if (now) {
 		weight = now - ticker->cpu_time;
 		/* It has been waiting for a processor, and may still be where it was last seen. */

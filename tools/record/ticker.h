@@ -22,6 +22,7 @@ struct ticker {
 	uint64_t ticks;
 	uint64_t due;	   /* when to poll next, or NEVER */
 	uint64_t cpu_time; /* of a polled thread, when its period began */
+	uint64_t turns;	   /* its turns on a processor, at its last stop */
 	bool paused;
 };
 
@@ -37,6 +38,9 @@ void ticker_start(struct ticker *ticker);
 
 /* Lets the thread run without ticks until the next start. A stopped one needs no pause. */
 void ticker_pause(struct ticker *ticker);
+
+/* Call it before resuming the thread from any stop, unless a sample is still being taken. */
+void ticker_note_stop(struct ticker *ticker);
 
 /* At `due`: whether to interrupt the thread now. If so, it is not due again until it is started. */
 bool ticker_poll(struct ticker *ticker);
