@@ -13,8 +13,8 @@ library_libs := $(shell $(PKG_CONFIG) --libs $(LIBRARIES) 2>/dev/null)
 # What the source needs, whatever CFLAGS says. WERROR=1 makes warnings errors.
 SOURCE_FLAGS = -std=gnu2x -I. -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DHSDB_VERSION='"$(VERSION)"' \
 	$(library_cflags) $(WARNINGS) $(if $(WERROR),-Werror)
-COMPILE = $(CC) $(SOURCE_FLAGS) -pthread -ffunction-sections $(CPPFLAGS) $(CFLAGS) -MMD -MP
-LINK = $(CC) -pthread $(CFLAGS) -Wl,--as-needed,--gc-sections $(LDFLAGS)
+COMPILE = $(CC) $(SOURCE_FLAGS) -pthread $(CPPFLAGS) $(CFLAGS) -MMD -MP
+LINK = $(CC) -pthread $(CFLAGS) -Wl,--as-needed $(LDFLAGS)
 LIBS = $(library_libs) -liberty -lm $(LDLIBS)
 
 # Everything but the command itself goes into one archive, which tests and benchmarks link too.

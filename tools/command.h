@@ -39,9 +39,6 @@ void invocation_flush_warnings(struct invocation *call);
 PRINTF_LIKE(1, 2) void notice(const char *format, ...);
 
 /* Each is defined in tools/cmd_NAME.c. */
-#define COMMAND_NAMES(X)                                                                           \
-	X(record)                                                                                  \
-	X(ingest) X(list) X(report) X(diff) X(history) X(show) X(check) X(html) X(rm) X(rename)    \
-		X(merge) X(verify) X(compact)
-#define DECLARE_COMMAND(name) extern const struct command name##_command __attribute__((weak));
-COMMAND_NAMES(DECLARE_COMMAND)
+extern const struct command record_command, ingest_command, list_command, report_command,
+	diff_command, history_command, show_command, check_command, html_command, rm_command,
+	rename_command, merge_command, verify_command, compact_command;

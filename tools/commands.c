@@ -22,12 +22,12 @@ const struct flag format_flags[] = {
 
 const struct command *command_at(size_t index)
 {
-#define COMMAND_ADDRESS(name) &name##_command,
-	const struct command *const commands[] = {COMMAND_NAMES(COMMAND_ADDRESS)};
-	for (size_t i = 0; i < ARRAY_COUNT(commands); i++)
-		if (commands[i] && index-- == 0)
-			return commands[i];
-	return NULL;
+	static const struct command *const commands[] = {
+		&record_command,  &ingest_command, &list_command,   &report_command,  &diff_command,
+		&history_command, &show_command,   &check_command,  &html_command,    &rm_command,
+		&rename_command,  &merge_command,  &verify_command, &compact_command,
+	};
+	return index < ARRAY_COUNT(commands) ? commands[index] : NULL;
 }
 
 struct error *command_find(const char *name, const struct command **ret)
