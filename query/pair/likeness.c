@@ -133,7 +133,7 @@ static void list_token(struct comparer *comparer, uint32_t token, uint32_t index
 	comparer->first_with_token.items[token] = index + 1;
 }
 
-/* Returns the last common move. With `passes` of 2, `b` is a loop that may be entered anywhere. */
+/* Returns the last common move. `b` is gone through `passes` times. */
 static uint32_t align_moves(struct comparer *comparer, const struct trace *a, const struct trace *b,
 			    uint32_t passes)
 {
@@ -173,6 +173,21 @@ static uint32_t align_moves(struct comparer *comparer, const struct trace *a, co
 	for (uint32_t j = 0; j < b->move_count; j++)
 		comparer->first_with_token.items[b->moves[j].at.token] = 0;
 	return best[columns];
+}
+
+/* As align_moves(), where one of the two is a loop, which the other may enter anywhere. */
+static uint32_t align_with_loop(struct comparer *comparer, const struct trace *a,
+				const struct trace *b)
+{
+	if (is_loop(b))
+		return align_moves(comparer, a, b, 2);
+	uint32_t last = align_moves(comparer, b, a, 2);
+	vec_for_each(common, &comparer->common) {
+		uint32_t in_b = common->moves[0];
+		common->moves[0] = common->moves[1];
+		common->moves[1] = in_b;
+	}
+	return last;
 }
 
 static bool has_crossed_move(const struct comparer *comparer, uint32_t last)
@@ -380,9 +395,9 @@ static struct likeness compare_whole(struct comparer *comparer, const struct tra
 		return likeness;
 	uint32_t count = count_common_moves(comparer, last);
 	bool rotated = false;
-	if (is_loop(first) && is_loop(second) && count &&
+	if ((is_loop(first) || is_loop(second)) && count &&
 	    count < MIN(first->move_count, second->move_count)) {
-		last = align_moves(comparer, first, second, 2);
+		last = align_with_loop(comparer, first, second);
 		if (has_crossed_move(comparer, last))
 			return likeness;
 		rotated = count_common_moves(comparer, last) > count;

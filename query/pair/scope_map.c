@@ -231,14 +231,17 @@ static double merit_in_other_file(struct link *link, uint32_t old, uint32_t new,
 	return similarity >= (follows_file ? IN_RENAMED_FILE : IN_OTHER_FILE) ? similarity : -1;
 }
 
-/* The scopes of a file whose names the other side has never heard of. */
+/* Whether nothing shows that the other build still has a function of this name. */
+static bool name_is_lost(struct link *link, enum side side, const struct scope *scope)
+{
+	return scope->first_line &&
+	       !outline_knows(&link->outlines[other_side(side)], scope->name_hash) &&
+	       !definition_remains(link, side, scope);
+}
+
 static uint64_t lost_name_key(struct link *link, enum side side, const struct scope *scope)
 {
-	if (!scope->first_line ||
-	    outline_knows(&link->outlines[other_side(side)], scope->name_hash) ||
-	    definition_remains(link, side, scope))
-		return 0;
-	return (uint64_t)shared_file(link, side, scope) + 1;
+	return name_is_lost(link, side, scope) ? (uint64_t)shared_file(link, side, scope) + 1 : 0;
 }
 
 static uint32_t scope_end(const struct link *link, enum side side, const struct scope *scope)
@@ -302,7 +305,7 @@ static double merit_of_rename(struct link *link, uint32_t old, uint32_t new, boo
 		 more = MAX(a->line_count, b->line_count);
 	if (2 * fewer < more)
 		return -1;
-	/* With source, lost_name_key() has seen both definitions go. */
+	/* With source, name_is_lost() has seen both definitions go. */
 	bool same_file = shared_file(link, SIDE_OLD, a) != NO_INDEX;
 	bool proven = same_file && source_of(link, SIDE_OLD, a->file) &&
 		      source_of(link, SIDE_NEW, b->file);
@@ -322,6 +325,23 @@ static double merit_of_rename(struct link *link, uint32_t old, uint32_t new, boo
 	return similarity + (in_place ? 0.25 : 0);
 }
 
+static uint64_t lost_extent_key(struct link *link, enum side side, const struct scope *scope)
+{
+	if (scope->line_count < FEWEST_LINES_TO_MOVE || !name_is_lost(link, side, scope))
+		return 0;
+	return (uint64_t)scope->line_count << 32 |
+	       (scope_end(link, side, scope) - scope->first_line);
+}
+
+/* For a function that has both another name and another file. */
+static double merit_of_same_code(struct link *link, uint32_t old, uint32_t new, bool alone)
+{
+	(void)alone;
+	bool same_file = scope_at(link, SIDE_OLD, old)->file ==
+			 shared_file(link, SIDE_NEW, scope_at(link, SIDE_NEW, new));
+	return !same_file && code_is_kept(link, old, new) ? scope_similarity(link, old, new) : -1;
+}
+
 void map_scopes(struct link *link)
 {
 	static const unsigned tails[] = {UINT32_MAX, 4, 3, 2, 1};
@@ -334,4 +354,5 @@ void map_scopes(struct link *link)
 	/* That may have shown files to be renamed. */
 	take_step(link, (struct step){name_and_file_key, merit_in_same_file});
 	take_step(link, (struct step){lost_name_key, merit_of_rename});
+	take_step(link, (struct step){lost_extent_key, merit_of_same_code});
 }
