@@ -4,16 +4,16 @@
 enum { BLOCK_SIZE = 2 << 20, SPARE_LIMIT = 2 };
 
 /* Trees are shared between batches, so the spaces are left for the reader's thread to release. */
-void sample_batch_release(struct sample_batch *view)
+void sample_batch_release(struct sample_batch *batch)
 {
-	if (!view)
+	if (!batch)
 		return;
-	struct batch *batch = (struct batch *)view;
-	struct batch_pool *pool = batch->pool;
+	struct batch *whole = (struct batch *)batch;
+	struct batch_pool *pool = whole->pool;
 	struct batch *head = atomic_load(&pool->released);
 	do
-		batch->next = head;
-	while (!atomic_compare_exchange_weak(&pool->released, &head, batch));
+		whole->next = head;
+	while (!atomic_compare_exchange_weak(&pool->released, &head, whole));
 }
 
 static void batch_destroy(struct batch *batch)
