@@ -8,8 +8,7 @@
 #include <string.h>
 
 /* Pairs that are nearly equal are all taken before any that is merely good enough. */
-static const double SURE_SCORE = 0.85, LEAST_SCORE = 0.3;
-static const double LEAST_SHORT_SCORE = 0.5; /* where less than LONG_OVERLAP is shared */
+static const double SURE_SCORE = 0.85, LEAST_SCORE = 0.5;
 /* Of two candidates that fit about equally well, the one that runs as often is the likelier. */
 static const double FREQUENCY_BONUS = 0.4;
 /* Below this score, one of a pair must be all but contained in the other. */
@@ -23,7 +22,7 @@ enum {
 	PIECE_LIMIT = 4,
 	PIECE_CANDIDATES = 4,
 	LEAST_PIECE_GAIN = 4,
-	LONG_OVERLAP = 96,
+
 };
 
 /* For each token, the free items of one side that visit it. */
@@ -307,8 +306,7 @@ static bool extend_side(struct search *search, struct draft *draft, enum side si
 
 static bool is_good_enough(const struct likeness *likeness)
 {
-	uint32_t shared = MIN(likeness->shared[0], likeness->shared[1]);
-	if (likeness->score < (shared >= LONG_OVERLAP ? LEAST_SCORE : LEAST_SHORT_SCORE))
+	if (likeness->score < LEAST_SCORE)
 		return false;
 	return likeness->score >= OVERLAP_SCORE ||
 	       likeness->shared[0] >= CONTAINED * likeness->total[0] ||

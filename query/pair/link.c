@@ -55,13 +55,20 @@ static struct kinship measure_kinship(const struct module *const modules[SIDE_CO
 	return kinship;
 }
 
+/* An unresolved module's own key depends on its name. */
+static uint64_t build_key(const struct module *module)
+{
+	bool by_id = !module->resolved && *module->build_id;
+	return hash_mix(hash_mix(by_id ? hash_text(module->build_id) : module->key, 0),
+			module->resolved);
+}
+
 static void add_link(struct links *links, const struct run *const runs[SIDE_COUNT], uint32_t old,
 		     uint32_t new)
 {
 	struct link link = {
 		.modules = {&runs[SIDE_OLD]->modules[old], &runs[SIDE_NEW]->modules[new]}};
-	link.identical = link.modules[SIDE_OLD]->key == link.modules[SIDE_NEW]->key &&
-			 link.modules[SIDE_OLD]->resolved == link.modules[SIDE_NEW]->resolved;
+	link.identical = build_key(link.modules[SIDE_OLD]) == build_key(link.modules[SIDE_NEW]);
 	link.related = link.identical;
 	if (!link.identical) {
 		struct kinship kinship = measure_kinship(link.modules);
@@ -70,11 +77,6 @@ static void add_link(struct links *links, const struct run *const runs[SIDE_COUN
 	links->of_module[SIDE_OLD][old] = links->of_module[SIDE_NEW][new] =
 		(uint32_t)links->all.count;
 	vec_push(&links->all, link);
-}
-
-static uint64_t build_key(const struct module *module)
-{
-	return hash_mix(module->key, module->resolved);
 }
 
 static uint64_t named_build_key(const struct module *module)

@@ -76,7 +76,8 @@ static void join_scopes(struct link *link, uint32_t old, uint32_t new)
 		return;
 	struct rename rename = {{scope_word(a, &link->arena), scope_word(b, &link->arena)},
 				{a->name_hash, b->name_hash}};
-	if (rename.words[SIDE_OLD] && rename.words[SIDE_NEW])
+	if (rename.words[SIDE_OLD] && rename.words[SIDE_NEW] &&
+	    strcmp(rename.words[SIDE_OLD], rename.words[SIDE_NEW]) != 0)
 		vec_push(&link->renames, rename);
 }
 
@@ -280,6 +281,39 @@ static enum position compare_positions(struct link *link, const struct scope *a,
 	return below && shift_above == shift_below ? POSITION_ELSEWHERE : POSITION_UNKNOWN;
 }
 
+/* A linkage name changes with a parameter's type, a lambda's number or the compiler. */
+static uint64_t spelling_key(struct link *link, enum side side, const struct scope *scope)
+{
+	uint32_t file = shared_file(link, side, scope);
+	if (file == NO_INDEX || !scope->first_line ||
+	    outline_knows(&link->outlines[other_side(side)], scope->name_hash))
+		return 0;
+	const char *word = scope_word(scope, &link->arena);
+	return hash_mix(hash_text(word ? word : ""), file);
+}
+
+/* The share of two names that is in the start or the end that they have in common. */
+static double name_similarity(const char *a, const char *b)
+{
+	size_t a_length = strlen(a), b_length = strlen(b), shorter = MIN(a_length, b_length);
+	size_t head = 0, tail = 0;
+	while (head < shorter && a[head] == b[head])
+		head++;
+	while (head + tail < shorter && a[a_length - tail - 1] == b[b_length - tail - 1])
+		tail++;
+	return (double)(head + tail) / (double)(MAX(a_length, b_length) + 1);
+}
+
+static double merit_of_respelling(struct link *link, uint32_t old, uint32_t new, bool alone)
+{
+	(void)alone;
+	const struct scope *a = scope_at(link, SIDE_OLD, old), *b = scope_at(link, SIDE_NEW, new);
+	if (compare_positions(link, a, b) != POSITION_KEPT)
+		return -1;
+	double similarity = scope_similarity(link, old, new);
+	return similarity >= IN_RENAMED_FILE ? similarity + name_similarity(a->name, b->name) : -1;
+}
+
 static const struct function *compiled_form(const struct link *link, enum side side, uint32_t scope)
 {
 	for (size_t i = 0; i < link->modules[side]->function_count; i++) {
@@ -353,6 +387,7 @@ void map_scopes(struct link *link)
 	take_step(link, (struct step){name_key, merit_in_other_file});
 	/* That may have shown files to be renamed. */
 	take_step(link, (struct step){name_and_file_key, merit_in_same_file});
+	take_step(link, (struct step){spelling_key, merit_of_respelling});
 	take_step(link, (struct step){lost_name_key, merit_of_rename});
 	take_step(link, (struct step){lost_extent_key, merit_of_same_code});
 }

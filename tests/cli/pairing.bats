@@ -154,6 +154,15 @@ line_of() { # FILE TEXT
 	expect '.paired.old > 99 and .paired.new > 99' old bare/run.data
 }
 
+@test "programs that cannot be found pair only if they are one build" {
+	build first '' -Wl,--build-id=0x0123456789abcdef
+	PROGRAM=copy build again '' -Wl,--build-id=0x0123456789abcdef
+	build new '' -Wl,--build-id=0xfedcba9876543210
+	rm first/work again/copy new/work
+	expect '.paired.old > 99' first/run.data again/run.data
+	expect '.paired.old == 0' first/run.data new/run.data
+}
+
 @test "two unrelated programs of one name pair only in libc" {
 	local name body
 	for name in a b; do
