@@ -118,17 +118,16 @@ void event_table_name(struct event_table *table, uint32_t index, const char *nam
 void event_table_distinguish(struct event_table *table)
 {
 	CLEANUP(intern_free) struct intern names = {0};
-	AUTO_FREE VEC(unsigned) uses = {0};
+	AUTO_FREE unsigned *uses = xcalloc(table->events.count, sizeof *uses);
 	for (size_t i = 0; i < table->events.count; i++) {
 		struct event_layout *layout = event_table_at(table, i);
 		if (!layout->in_use)
 			continue;
 		const char *name = layout->event.name;
 		uint32_t index = intern_add(&names, name, strlen(name));
-		vec_extend_to(&uses, index + 1);
-		if (++uses.items[index] > 1)
+		if (++uses[index] > 1)
 			layout->event.name =
-				arena_printf(&table->arena, "%s#%u", name, uses.items[index]);
+				arena_printf(&table->arena, "%s#%u", name, uses[index]);
 	}
 }
 
