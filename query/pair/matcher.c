@@ -1,6 +1,8 @@
 /* The order of the steps, and the exact ones, which pair most items and need no traces. */
 #include "query/pair/matcher.h"
 
+#include <string.h>
+
 #include "base/hash.h"
 
 typedef uint64_t item_key(struct matcher *matcher, enum side side, uint32_t index);
@@ -81,14 +83,21 @@ static void match_by_key(struct matcher *matcher, item_key *key_of, item_check *
 /* What the modules alone tell of the items. */
 static void classify_by_module(struct matcher *matcher, enum side side)
 {
-	enum { OTHER_BUILD = 1, NO_COUNTERPART = 2 };
+	enum { NEEDS_MAPS = 1, NO_COUNTERPART = 2 };
 	const struct view *view = matcher->atlas->views[side];
-	AUTO_FREE uint8_t *flags = xmalloc(view->block_count);
-	for (size_t i = 0; i < view->block_count; i++) {
-		const struct link *link = links_find(&matcher->atlas->links, side,
-						     view->blocks[i].range.start.module);
-		flags[i] = !link ? NO_COUNTERPART : link->identical ? 0 : OTHER_BUILD;
+	AUTO_FREE uint8_t *link_flags = xcalloc(view->run->module_count, 1);
+	for (uint32_t i = 0; i < view->run->module_count; i++) {
+		const struct link *link = links_find(&matcher->atlas->links, side, i);
+		/* The id of code without a symbol holds its module's name. */
+		if (!link)
+			link_flags[i] = NO_COUNTERPART;
+		else if (!link->identical ||
+			 strcmp(link->modules[SIDE_OLD]->name, link->modules[SIDE_NEW]->name) != 0)
+			link_flags[i] = NEEDS_MAPS;
 	}
+	AUTO_FREE uint8_t *flags = xmalloc(view->block_count);
+	for (size_t i = 0; i < view->block_count; i++)
+		flags[i] = link_flags[view->blocks[i].range.start.module];
 	for (uint32_t i = 0; i < matcher->counts[side]; i++) {
 		struct item *item = &matcher->items[side][i];
 		unsigned all = 0;

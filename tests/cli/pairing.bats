@@ -78,6 +78,7 @@ line_of() { # FILE TEXT
 	contains "$output" "* old work.c:$(line_of old/work.c 'x * 7')  sum ^= x * 7;"
 	contains "$output" "* new work.c:$(line_of old/work.c 'x * 7')  sum ^= x * 11;"
 	# The else arm is taken a quarter of the time.
+	# shellcheck disable=SC2016 # jq's variables
 	expect 'through("branchy") | map(select(.status == "changed").old.hits) as $changed
 		| map(select(.status != "changed").old.hits) as $kept | ($changed | add) < ($kept | add) and $changed != []'
 	expect 'statuses("folding") == ["same"] and .paired.new > 99'
