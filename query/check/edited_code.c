@@ -25,6 +25,22 @@ struct gathering {
 	struct arena *arena;
 };
 
+static uint32_t size_on(const struct ledger *ledger, enum side side, size_t row)
+{
+	uint32_t hottest = ledger->functions.members[side][row].indices[0];
+	const struct function *function = ledger->views[side]->functions[hottest].function;
+	return function ? function->size : 0;
+}
+
+/* Without source, another size is all that shows of an edit. */
+static bool may_be_edited(const struct ledger *ledger, size_t row)
+{
+	enum pair_status status = ledger->functions.pairs->rows[row].status;
+	return status == PAIR_CHANGED ||
+	       (status < PAIR_CHANGED &&
+		size_on(ledger, SIDE_OLD, row) != size_on(ledger, SIDE_NEW, row));
+}
+
 /* The part that a sampled instruction is in, or NULL. */
 static struct edited_part *part_at(struct gathering *gathering, enum side side, struct location at)
 {
@@ -32,7 +48,7 @@ static struct edited_part *part_at(struct gathering *gathering, enum side side, 
 	const struct view *view = ledger->views[side];
 	const struct view_spot *spot = &view->spots[spots_from(view, at)];
 	uint32_t row = ledger->functions.pairs->row_of[side][spot->row];
-	if (ledger->functions.pairs->rows[row].status != PAIR_CHANGED)
+	if (!may_be_edited(ledger, row))
 		return NULL;
 	const struct code_line *line = line_table_find(
 		gathering->lines, side, function_site_at(spot->function, at.address));
@@ -96,7 +112,7 @@ struct verdict edited_code_verdict(const struct edited_code *code, const struct 
 				   size_t row)
 {
 	struct verdict whole = ledger->functions.table.verdicts[row];
-	if (whole.significant || ledger->functions.pairs->rows[row].status != PAIR_CHANGED)
+	if (whole.significant || !may_be_edited(ledger, row))
 		return whole;
 	struct verdict lines = {
 		.kind = VERDICT_HOTTER, .significant = true, .events_differ = true, .p = 1};
@@ -111,5 +127,8 @@ struct verdict edited_code_verdict(const struct edited_code *code, const struct 
 		lines.p = fmin(lines.p, part->p);
 	}
 	bool agrees = whole.growth + AGREEMENT * whole.error >= lines.growth;
+	/* Where no edit is known, lines are matched by guess, and the function must back them. */
+	if (ledger->functions.pairs->rows[row].status != PAIR_CHANGED)
+		agrees = agrees && whole.growth > 0 && whole.p <= LOSS_P;
 	return lines.growth > 0 && agrees ? lines : whole;
 }

@@ -265,12 +265,13 @@ static struct error *look_in(struct trail *trail, uint32_t from, size_t run, uin
 	if (!rows.count)
 		return NULL;
 	*ret = (uint32_t)trail->tracks.count;
-	vec_push(&trail->tracks, track);
 	struct crossing crossing = {0};
 	crossing.tracks[there] = *ret;
 	crossing.tracks[opposite(there)] = from;
 	describe_crossing(trail, &meeting, &rows, &crossing);
 	keep_neighbours(trail, &meeting, &rows, &crossing);
+	track.kin = crossing.status == PAIR_CHANGED ? *ret : trail->tracks.items[from].kin;
+	vec_push(&trail->tracks, track);
 	vec_push(&trail->crossings, crossing);
 	return NULL;
 }
@@ -448,6 +449,12 @@ struct error *trail_step(struct trail *trail, uint32_t old, uint32_t new, struct
 	if (old == new)
 		return NULL;
 	const struct crossing *crossing = find_crossing(trail, old, new);
+	const struct track *tracks = trail->tracks.items;
+	if (!crossing && tracks[old].kin == tracks[new].kin) {
+		if (tracks[old].keys.items[0] != tracks[new].keys.items[0])
+			row->status = PAIR_MOVED;
+		return NULL;
+	}
 	if (!crossing) {
 		TRY(add_crossing(trail, old, new));
 		crossing = &trail->crossings.items[trail->crossings.count - 1];

@@ -13,6 +13,7 @@ struct track {
 	const char *symbol;		    /* a function's name */
 	uint64_t function;		    /* hash of the name of the function that it starts in */
 	double samples;
+	uint32_t kin; /* the first track from which it was reached without an edit, or itself */
 };
 
 /* How it differs between two builds. */
