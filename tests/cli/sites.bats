@@ -291,13 +291,13 @@ kept() {
 
 @test "inlining deeper than the limit leaves the symbol, with a warning" {
 	for depth in 255 256; do
-		{
-			echo 'volatile int v; static inline void f0(void) { v++; }'
-			for ((i = 1; i <= depth; i++)); do
-				((i < depth)) && echo 'static inline __attribute__((always_inline))'
-				echo "void f$i(void) { f$((i - 1))(); }"
-			done
-		} | sed "s/f$depth/work/" | gcc -x c -O1 -g -shared -fPIC -o $depth -
+		awk -v depth=$depth 'BEGIN {
+			print "volatile int v; static inline void f0(void) { v++; }"
+			for (i = 1; i < depth; i++)
+				print "static inline __attribute__((always_inline))",
+					"void f" i "(void) { f" i - 1 "(); }"
+			print "void work(void) { f" depth - 1 "(); }"
+		}' | gcc -x c -O1 -g -shared -fPIC -o $depth -
 	done
 	[[ $(address_of work 255 | symbolize sites 255 | awk -F '\t' '{ print (NF - 2) / 4 }') == 256 ]]
 	only_symbols 256 256 'more than 256 inline frames'
