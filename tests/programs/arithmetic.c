@@ -15,8 +15,8 @@
 #define SIZES(op)                                                                                  \
 	RUN(op " %%cl, %%ah")                                                                      \
 	RUN(op " %%cx, (%%rdi)")                                                                   \
-	RUN(op " (%%rdi), %%ecx") RUN(op " %%rcx, %%rax") RUN(op " $-128, %%al")                   \
-		RUN(op "l $0x7fffffff, (%%rdi)")
+	RUN(op " (%%rdi), %%ecx")                                                                  \
+	RUN(op " %%rcx, %%rax") RUN(op " $-128, %%al") RUN(op "l $0x7fffffff, (%%rdi)")
 #define SHIFTS(op) RUN(op " %%cl, %%al") RUN(op " $9, %%ax") RUN(op " %%cl, %%eax") RUN(op " %%rax")
 #define BATCH(...)                                                                                 \
 	__asm__ volatile(__VA_ARGS__                                                               \
