@@ -7,6 +7,7 @@ enum {
 	FEWEST_ITEMS_TO_ANCHOR = 24,
 
 	BAND_LIMIT = 1024,
+	EDGE_MARGINS = 3, /* the width of each edge of a wide band */
 };
 
 struct key_group {
@@ -77,6 +78,7 @@ static uint32_t *find_anchors(const struct key_lists *lists)
 /* The new items that an old one is tried with. */
 struct band {
 	uint32_t begin, end;
+	uint32_t skip_begin, skip_end; /* those too far from the shifts at either edge */
 };
 
 static int64_t position_of(const struct alignment *alignment, enum side side, uint32_t index)
@@ -115,14 +117,20 @@ static struct band *find_bands(const struct alignment *alignment)
 		int64_t after = next < count ? shift_of(alignment, next, anchors[next]) : last;
 		int64_t own = anchors && anchors[i] != NO_INDEX ? shift_of(alignment, i, anchors[i])
 								: before;
-		int64_t low =
-			MAX(MIN(MIN(before, after), own), own - BAND_LIMIT) - alignment->margin;
-		int64_t high =
-			MIN(MAX(MAX(before, after), own), own + BAND_LIMIT) + alignment->margin;
+		/* Between equal shifts only edits that cancel out can hide, and those are short. */
+		int margin = before == own && own == after ? alignment->margin / (anchors ? 4 : 2)
+							   : alignment->margin;
+		int64_t low = MAX(MIN(MIN(before, after), own), own - BAND_LIMIT) - margin;
+		int64_t high = MIN(MAX(MAX(before, after), own), own + BAND_LIMIT) + margin;
 		int64_t position = position_of(alignment, SIDE_OLD, i);
 		band.begin = seek_new(alignment, band.begin, position + low);
 		band.end = seek_new(alignment, band.end, position + high + 1);
+		int64_t reach = EDGE_MARGINS * (int64_t)alignment->margin;
+		band.skip_begin = seek_new(alignment, band.skip_begin, position + low + reach);
+		band.skip_end = seek_new(alignment, band.skip_end, position + high + 1 - reach);
 		bands[i] = band;
+		if (own >= low + reach && own <= high - reach)
+			bands[i].skip_end = 0;
 		before = own;
 	}
 	return bands;
@@ -196,9 +204,15 @@ int64_t align(const struct alignment *alignment, uint32_t *partners)
 	vec_reserve(&search.cells, 8 * (size_t)counts[SIDE_OLD]);
 	vec_push(&search.cells, (struct cell){.shift = alignment->first_shift});
 	/* Backward through the new items, so that no cell builds on one of the same old item. */
-	for (uint32_t old = 0; old < counts[SIDE_OLD]; old++)
-		for (uint32_t new = bands[old].end; new > bands[old].begin; new --)
-			try_pair(&search, old, new - 1);
+	for (uint32_t old = 0; old < counts[SIDE_OLD]; old++) {
+		const struct band band = bands[old];
+		for (uint32_t end = band.end; end > band.begin; end--) {
+			if (end == band.skip_end && band.skip_begin < end)
+				end = band.skip_begin + 1;
+			else
+				try_pair(&search, old, end - 1);
+		}
+	}
 
 	uint32_t last = best_cell_below(&search, counts[SIDE_NEW]);
 	int64_t total = search.cells.items[last].total;

@@ -121,7 +121,8 @@ static float vote(struct search *search, const struct trace *trace, const bool *
 	const struct token_index *index = &search->indices[side];
 	search->stamp++;
 	search->tokens.count = search->voted.count = 0;
-	size_t cost = 0, budget = SEARCH_BUDGET;
+	const size_t budget = SEARCH_BUDGET;
+	size_t cost = 0;
 	for (uint32_t i = 0; i < trace->visit_count; i++) {
 		uint32_t token = trace->visits[i].at.token;
 		uint32_t length = index->starts[token + 1] - index->starts[token];
@@ -132,16 +133,15 @@ static float vote(struct search *search, const struct trace *trace, const bool *
 	}
 	if (cost > budget)
 		vec_sort(&search->tokens, compare_u64);
-	float possible = 0;
-	cost = 0;
-	for (size_t i = 0; i < search->tokens.count && cost < budget; i++, possible++) {
-		uint32_t token = (uint32_t)search->tokens.items[i];
+	size_t used = 0;
+	for (cost = 0; used < search->tokens.count && cost < budget; used++) {
+		uint32_t token = (uint32_t)search->tokens.items[used];
 		for (uint32_t k = index->starts[token];
 		     k < index->starts[token + 1] && cost < 4 * budget; k++, cost++)
 			if (search->votes[index->items[k]]++ == 0)
 				vec_push(&search->voted, index->items[k]);
 	}
-	return possible;
+	return (float)used;
 }
 
 /* Keeps the `limit` tallies with most votes, in that order. Returns the new count. */
@@ -183,7 +183,7 @@ static void propose(struct search *search, enum side side, uint32_t index)
 	const struct item *others = search->matcher->items[other_side(side)];
 	float possible = vote(search, item->trace, NULL, other_side(side));
 	struct tally best[CANDIDATES];
-	size_t count = 0, limit = CANDIDATES;
+	size_t count = 0;
 	vec_for_each(voted, &search->voted) {
 		const struct item *other = &others[*voted];
 		float share = search->votes[*voted] / possible;
@@ -193,7 +193,7 @@ static void propose(struct search *search, enum side side, uint32_t index)
 		uint32_t own = item->trace->weight, theirs = other->trace->weight;
 		float size = (float)MIN(own, theirs) / (float)MAX(own, theirs);
 		count = keep_best(
-			best, count, limit,
+			best, count, CANDIDATES,
 			(struct tally){*voted,
 				       share + (size + (float)frequency_ratio(item, other)) / 4});
 	}

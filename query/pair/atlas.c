@@ -185,17 +185,13 @@ static void place_matched_blocks(struct atlas *atlas, struct region region)
 static uint32_t block_place(struct atlas *atlas, struct region region, size_t block)
 {
 	struct routine *routine = region.routine;
+	if (!routine->block_places && routine->partner != NO_INDEX && !region_is_twin(region))
+		place_matched_blocks(atlas, region);
 	if (!routine->block_places) {
-		bool twin = region_is_twin(region);
-		if (routine->partner != NO_INDEX && !twin) {
-			place_matched_blocks(atlas, region);
-		} else {
-			routine->block_places =
-				ARENA_NEW(&atlas->arena, uint32_t, routine->function->block_count);
-			if (twin)
-				region_partner(region).routine->block_places =
-					routine->block_places;
-		}
+		routine->block_places =
+			ARENA_NEW(&atlas->arena, uint32_t, routine->function->block_count);
+		if (routine->partner != NO_INDEX)
+			region_partner(region).routine->block_places = routine->block_places;
 	}
 	if (!routine->block_places[block])
 		routine->block_places[block] = new_block_place(atlas, region, false);

@@ -89,7 +89,7 @@ uint32_t frame_place(struct atlas *atlas, struct region region, const struct fra
 uint32_t place_at(struct atlas *atlas, struct region region, uint64_t address);
 
 /* Of one of the lines in the region's outline. */
-uint32_t line_token(struct atlas *atlas, struct region region, uint32_t line);
+uint32_t line_token(struct atlas *atlas, struct region region, uint32_t index);
 uint32_t routine_token(struct atlas *atlas, struct region region);
 /* The token of its source function, which its clones share; else routine_token(). */
 uint32_t function_token(struct atlas *atlas, struct region region);

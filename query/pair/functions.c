@@ -35,7 +35,9 @@ void match_functions(struct atlas *atlas, struct matcher *ret)
 {
 	*ret = (struct matcher){.atlas = atlas};
 	CLEANUP(map_free) struct map group_of_family = {0};
-	AUTO_FREE VEC(uint8_t) sides_of_group = {0}; /* a bit for each side that it has */
+	/* A bit for each side that it has. */
+	AUTO_FREE uint8_t *sides_of_group = xcalloc(
+		atlas->views[SIDE_OLD]->function_count + atlas->views[SIDE_NEW]->function_count, 1);
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		const struct view *view = atlas->views[side];
 		ret->counts[side] = (uint32_t)view->function_count;
@@ -46,8 +48,8 @@ void match_functions(struct atlas *atlas, struct matcher *ret)
 							family_key(function->dso, function->symbol),
 							ret->group_count);
 			ret->group_count += group == ret->group_count;
-			vec_extend_to(&sides_of_group, ret->group_count);
-			sides_of_group.items[group] |= (uint8_t)(1U << side);
+
+			sides_of_group[group] |= (uint8_t)(1U << side);
 			ret->items[side][i] =
 				(struct item){.events = function->amount.events, .group = group};
 		}
@@ -56,14 +58,14 @@ void match_functions(struct atlas *atlas, struct matcher *ret)
 	CLEANUP(map_free) struct map renamed = {0};
 	for (uint32_t i = 0; i < ret->counts[SIDE_OLD]; i++) {
 		uint32_t group = ret->items[SIDE_OLD][i].group;
-		if (sides_of_group.items[group] != 1U << SIDE_OLD)
+		if (sides_of_group[group] != 1U << SIDE_OLD)
 			continue;
 		uint32_t other =
 			map_get(&group_of_family,
 				counterpart_key(atlas, &atlas->views[SIDE_OLD]->functions[i]));
-		if (other != NO_INDEX && sides_of_group.items[other] == 1U << SIDE_NEW) {
+		if (other != NO_INDEX && sides_of_group[other] == 1U << SIDE_NEW) {
 			map_put(&renamed, group, other);
-			sides_of_group.items[group] = sides_of_group.items[other] = 0;
+			sides_of_group[group] = sides_of_group[other] = 0;
 		}
 	}
 	for (uint32_t i = 0; i < ret->counts[SIDE_OLD]; i++) {
