@@ -76,7 +76,7 @@ static void add_meta(meta_vec *all, const struct run *run)
 	for (const struct meta *meta = run->meta; meta && meta < run->meta + run->meta_count;
 	     meta++) {
 		size_t at = lower_bound(all->items, all->count, sizeof *meta, meta, compare_meta);
-		if (at == all->count || compare_meta(&all->items[at], meta) != 0) {
+		if (at >= all->count || compare_meta(&all->items[at], meta) != 0) {
 			vec_push(all, *meta);
 			memmove(all->items + at + 1, all->items + at,
 				(all->count - at - 1) * sizeof *meta);

@@ -2,6 +2,7 @@
  * Opens a database and looks things up. Every key that is read was named by a record read before,
  * starting from the catalog, so that one that damage has hidden is noticed.
  */
+#include <assert.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
@@ -35,6 +36,7 @@ struct error *store_open(const char *dir, enum store_access access, struct warni
 	CLEANUP(store_closep) struct store *store = NULL;
 	TRY(store_attach(dir, access == STORE_READ ? DATABASE_READ : DATABASE_WRITE,
 			 access == STORE_CREATE, warnings, &store));
+	assert(store);
 	TRY(store_need_catalog(store));
 	if (access != STORE_READ)
 		TRY(store_need_known_format(store));

@@ -104,23 +104,24 @@ static void add_row(struct table *table, const struct run *run, enum format form
 	table_name(table, buffer_text(&meta));
 }
 
+static void add_text_columns(struct table *table)
+{
+	table_add_column(table, (struct column){.title = "Tag"});
+	table_add_column(table, (struct column){.title = "Recordings", .align = ALIGN_RIGHT});
+	table_add_column(table, (struct column){.title = "Samples", .align = ALIGN_RIGHT});
+	table_add_column(table, (struct column){.title = "Branches", .align = ALIGN_RIGHT});
+	table_add_column(table, (struct column){.title = "Date (UTC)"});
+	table_add_column(table, (struct column){.title = "Events", .may_wrap = true});
+	table_add_column(table, (struct column){.title = "Meta", .may_wrap = true});
+}
+
 static void write_table(const struct run_headers *headers, struct output *out)
 {
-	static const struct column columns[] = {
-		{.title = "Tag"},
-		{.title = "Recordings", .align = ALIGN_RIGHT},
-		{.title = "Samples", .align = ALIGN_RIGHT},
-		{.title = "Branches", .align = ALIGN_RIGHT},
-		{.title = "Date (UTC)"},
-		{.title = "Events", .may_wrap = true},
-		{.title = "Meta", .may_wrap = true},
-	};
 	CLEANUP(table_free) struct table table = {0};
 	if (out->format == FORMAT_CSV)
 		table_add_columns(&table, "tag,recordings,samples,branches,date,events,meta");
 	else
-		for (size_t i = 0; i < ARRAY_COUNT(columns); i++)
-			table_add_column(&table, columns[i]);
+		add_text_columns(&table);
 	for (size_t i = 0; i < headers->runs.count; i++)
 		add_row(&table, headers->runs.items[i], out->format);
 	table_print(&table, out);

@@ -33,21 +33,23 @@ static void write_json(const struct merge_result *result, struct output *out)
 	json_close_object(&json);
 }
 
+static void add_text_columns(struct table *table)
+{
+	table_add_column(table, (struct column){.title = "Tag"});
+	table_add_column(table, (struct column){.title = "Action"});
+	table_add_column(table, (struct column){.title = "Recordings", .align = ALIGN_RIGHT});
+	table_add_column(table,
+			 (struct column){.title = "Duplicates left out", .align = ALIGN_RIGHT});
+	table_add_column(table, (struct column){.title = "From", .may_wrap = true});
+}
+
 static void write_table(const struct merge_result *result, struct output *out)
 {
-	static const struct column columns[] = {
-		{.title = "Tag"},
-		{.title = "Action"},
-		{.title = "Recordings", .align = ALIGN_RIGHT},
-		{.title = "Duplicates left out", .align = ALIGN_RIGHT},
-		{.title = "From", .may_wrap = true},
-	};
 	CLEANUP(table_free) struct table table = {0};
 	if (out->format == FORMAT_CSV)
 		table_add_columns(&table, "tag,action,recordings,duplicates,from");
 	else
-		for (size_t i = 0; i < ARRAY_COUNT(columns); i++)
-			table_add_column(&table, columns[i]);
+		add_text_columns(&table);
 	vec_for_each(run, &result->runs) {
 		table_name(&table, run->tag);
 		table_name(&table, action_word(run));

@@ -4,6 +4,7 @@
  *
  * usage: store_scale NEW-DIRECTORY RUNS RECORDING...
  */
+#include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -48,6 +49,7 @@ static uint64_t file_size(const struct bench *bench)
 
 static struct error *put_next(struct bench *bench)
 {
+	assert(bench->recordings.runs.count);
 	const struct run *run =
 		bench->recordings.runs.items[bench->stored % bench->recordings.runs.count];
 	const struct event_profile *event = run->profiles[0].events;
