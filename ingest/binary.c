@@ -343,17 +343,29 @@ static void clear(struct binary *binary)
 	*binary = (struct binary){0};
 }
 
-/* Uses a symbol list that nobody named, and so only one that the build id vouches for. */
+/* /proc/kallsyms, if the build id vouches for it, or without one the host and the load address. */
+static const struct kallsyms *running_kallsyms(struct binary_finder *finder,
+					       const struct mapped_file *mapped, const char *module)
+{
+	if (mapped->build_id.size ? !running_kernel_has_id(module, &mapped->build_id)
+				  : !finder->recorded_here)
+		return NULL;
+	if (!finder->own_kallsyms)
+		error_destroy(kallsyms_read("/proc/kallsyms", &finder->own_kallsyms));
+	const struct kallsyms *own = finder->own_kallsyms;
+	if (!own || mapped->build_id.size)
+		return own;
+	uint64_t start = module ? kallsyms_module_start(own, module)
+				: kallsyms_address(own, reference_symbol(mapped));
+	return start == mapped->load_address ? own : NULL;
+}
+
+/* Uses a symbol list that nobody named, and so only one that is known to be the right one. */
 static bool use_found_kallsyms(struct binary_finder *finder, const struct mapped_file *mapped,
 			       const char *module, struct binary *binary)
 {
 	CLEANUP(kallsyms_destroyp) struct kallsyms *cached = NULL;
-	const struct kallsyms *found = NULL;
-	if (running_kernel_has_id(module, &mapped->build_id)) {
-		if (!finder->own_kallsyms)
-			error_destroy(kallsyms_read("/proc/kallsyms", &finder->own_kallsyms));
-		found = finder->own_kallsyms;
-	}
+	const struct kallsyms *found = running_kallsyms(finder, mapped, module);
 	AUTO_FREE path_vec paths = {0};
 	finder_add_cached_kallsyms(finder, &mapped->build_id, &paths);
 	for (size_t i = 0; !found && i < paths.count; i++) {

@@ -21,6 +21,13 @@ struct binary_finder;
 [[nodiscard]] struct error *binary_finder_create(const struct binary_search *search,
 						 struct binary_finder **ret);
 
+/*
+ * Says where the recording was made. If that is this host under its running kernel, the kernel and
+ * the vdso need no build ids, which compressed and piped recordings lack.
+ */
+void binary_finder_set_origin(struct binary_finder *finder, const char *host,
+			      const char *kernel_release);
+
 /* Warns of each --binary that was never asked for. Call it after the last binary_open(). */
 void binary_finder_warn_unused(const struct binary_finder *finder, struct warnings *warnings);
 void binary_finder_destroy(struct binary_finder *finder);

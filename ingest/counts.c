@@ -48,6 +48,10 @@ static struct sample_batch *read_batch(struct gathering *gathering, size_t *turn
 		const struct recording_info *info = recording_info(gathering->rec);
 		*turn = gathering->batches_read++;
 		*software = info->software;
+		/* A stream has told where it was made by now, and no other thread has begun. */
+		if (*turn == 0)
+			binary_finder_set_origin(gathering->counts->classifier.modules.finder,
+						 info->host, info->kernel_release);
 		if (options->progress)
 			options->progress(options->progress_context, info->bytes_read,
 					  info->bytes_total);

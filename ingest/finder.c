@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 
 #include "base/text.h"
 #include "ingest/kallsyms.h"
@@ -94,6 +95,14 @@ struct error *binary_finder_create(const struct binary_search *search, struct bi
 	add_default_places(finder);
 	*ret = STEAL(finder);
 	return NULL;
+}
+
+void binary_finder_set_origin(struct binary_finder *finder, const char *host,
+			      const char *kernel_release)
+{
+	struct utsname here;
+	finder->recorded_here = uname(&here) == 0 && text_equal(here.nodename, host) &&
+				text_equal(here.release, kernel_release);
 }
 
 void binary_finder_warn_unused(const struct binary_finder *finder, struct warnings *warnings)
@@ -308,7 +317,8 @@ struct error *finder_find_code(struct binary_finder *finder, const struct mapped
 	}
 	if (file->kind == MAPPED_VDSO) {
 		CLEANUP(elf_file_closep) struct elf_file *own = elf_file_open_own_vdso();
-		if (own && build_ids_match(&own->build_id, &file->build_id)) {
+		if (own && (file->build_id.size ? build_ids_match(&own->build_id, &file->build_id)
+						: finder->recorded_here && !file->compat)) {
 			*ret = STEAL(own);
 			return NULL;
 		}

@@ -27,6 +27,7 @@ struct binary_finder {
 	path_vec debug_roots;	/* each is laid out like /usr/lib/debug */
 	path_vec debuginfod_caches;
 	struct kallsyms *kallsyms, *own_kallsyms; /* --kallsyms, and /proc's once it was needed */
+	bool recorded_here;
 	struct arena arena;
 };
 

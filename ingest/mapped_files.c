@@ -182,6 +182,7 @@ static const struct mapped_file *create_file(struct mapped_files *files, const s
 		.path = arena_strndup(&files->arena, path,
 				      strlen(path) - (deleted ? strlen(DELETED_SUFFIX) : 0)),
 		.deleted = deleted,
+		.compat = key->compat,
 		.build_id = key->build_id,
 		.pid = key->pid,
 		.load_address = key->load_address,

@@ -29,6 +29,7 @@ struct mapped_file {
 	const char *path; /* as recorded, less " (deleted)" */
 	const char *name; /* as perf's "Shared Object" column has it; "[JIT]" for anonymous code */
 	bool deleted;	  /* the file was gone or replaced when it was recorded */
+	bool compat;	  /* MAPPED_VDSO: it is the one for 32-bit processes */
 	struct build_id build_id;
 	int32_t pid; /* MAPPED_ANONYMOUS: whose perf-PID.map names it */
 	/* The kernel: where `reference_symbol` was, or 0 if hidden. A module: where it started. */

@@ -87,6 +87,17 @@ static double *module_shares(const struct profile *profile, size_t count)
 	return shares;
 }
 
+static void warn_unresolved(const struct unresolved *missing, struct warnings *warnings)
+{
+	const struct seen_module *module = missing->module;
+	const char *consequence =
+		module->discredited ? " (a stream cannot be read again, so its chains are left out)"
+				    : "";
+	warnings_add(warnings, "%s: %s%.1f%% of the profile is unresolved: %s%s", module->path,
+		     missing->percent < 0.1 ? "under " : "", MAX(missing->percent, 0.1),
+		     module->problem, consequence);
+}
+
 void run_modules_warn(const struct run_modules *modules, const struct profile *profile,
 		      struct warnings *warnings)
 {
@@ -99,15 +110,10 @@ void run_modules_warn(const struct run_modules *modules, const struct profile *p
 
 	double rest = 0;
 	for (size_t i = 0; i < missing.count; i++) {
-		const struct seen_module *module = missing.items[i].module;
-		if (i >= MOST_WARNINGS)
-			rest += missing.items[i].percent;
+		if (i < MOST_WARNINGS)
+			warn_unresolved(&missing.items[i], warnings);
 		else
-			warnings_add(warnings, "%s: %.1f%% of the profile is unresolved: %s%s",
-				     module->path, missing.items[i].percent, module->problem,
-				     module->discredited ? " (a stream cannot be read again, so "
-							   "its chains are left out)"
-							 : "");
+			rest += missing.items[i].percent;
 	}
 	if (missing.count > MOST_WARNINGS)
 		warnings_add(warnings,

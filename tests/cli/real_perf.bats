@@ -63,6 +63,16 @@ as_in_perf() {
 	INPUT=- as_in_perf < <(cat perf.data)
 }
 
+@test "a piped recording, which has no build ids, gets the running kernel's names" {
+	perf record -q --no-bpf-event -e cpu-clock:k -o - -- dd if=/dev/urandom of=/dev/null bs=1M count=30 \
+		>perf.data || cannot of the kernel
+	local hottest
+	hottest=$(perf report -i perf.data -n --stdio --sort sym </dev/null | awk '$3 == "[k]" {print $2, $4; exit}')
+	[[ $hottest == [0-9]*\ [a-zA-Z_]* ]] || skip "perf cannot name the kernel's functions here"
+	hsdb report perf.data --functions --format json | jq -r '.functions[] | "\(.samples) \(.symbol)"' >by_hsdb
+	grep -qxF "$hottest" by_hsdb
+}
+
 @test "a directory" {
 	record --threads || cannot --threads
 	[[ -d perf.data ]]
