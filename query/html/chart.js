@@ -61,7 +61,7 @@ function drawTags(scales, pair) {
 function drawFrame(scales, measure, pair) {
   const left = scales.x(pair.old);
   return [
-    graphic("rect", {
+    runs.length > 2 && graphic("rect", {
       class: "span", x: left, width: scales.x(pair.new) - left,
       y: MARGIN.top, height: scales.height - MARGIN.top - MARGIN.bottom,
     }),

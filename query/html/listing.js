@@ -87,14 +87,20 @@ function rangeCell({ range, id }) {
     span("soft", figures.filter(Boolean).join(" \u00b7 "))));
 }
 
+// A long file name gives way before its line number does.
+function whereCell(where) {
+  const colon = Math.max(where.lastIndexOf(":"), 0);
+  return element("span", { class: "where", title: where }, span("clip", where.slice(0, colon)), where.slice(colon));
+}
+
 function entryCell(entry, side, differs) {
   if (!entry) return element("td");
   if (entry.kind === "range") return rangeCell(entry);
   const classes = [entry.kind, side, differs && "only", entry.changed && "changed"];
   const sign = differs && entry.kind === "instruction" ? (side === "old" ? "\u2212" : "+") : "";
   return element("td", { class: classes.filter(Boolean).join(" ") }, element("div", { class: "row" },
-    clipped("where", entry.where), span("mark", entry.changed ? "*" : sign),
-    span("code", entry.code), clipped("aside", foldTemplates(entry.aside), entry.aside)));
+    whereCell(entry.where), span("mark", entry.changed ? "*" : sign),
+    span("code", entry.code), clipped("aside", foldTemplates(entry.aside, 0).split("::").at(-1), entry.aside)));
 }
 
 function sideHeading(cell, side, pair) {

@@ -69,8 +69,8 @@ function findingOf(chain, pair) {
 }
 
 // A long name with "<…>" for its template arguments, so that its end stays in sight.
-function foldTemplates(name) {
-  if (name.length <= LONGEST_UNFOLDED) return name;
+function foldTemplates(name, longest = LONGEST_UNFOLDED) {
+  if (name.length <= longest) return name;
   let depth = 0, folded = "";
   for (const [token] of name.matchAll(/operator[<=>-]*|->|./gsu)) {
     if (token === ">" && depth) depth--;
@@ -87,7 +87,7 @@ function makeRow(chain, before, after, finding, steps) {
   return {
     chain, finding, steps, old: before, new: after,
     id: idOf(member),
-    route: symbols.map(foldTemplates).join(" \u203a "),
+    route: symbols.map((name) => foldTemplates(name)).join(" \u203a "),
     fullRoute: symbols.join(" \u203a "),
     place: `${ranges[0].start} \u2192 ${ranges.at(-1).end}`,
     change: (after?.hits ?? 0) - (before?.hits ?? 0),

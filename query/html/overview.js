@@ -113,6 +113,8 @@ function answer(rows, pair) {
     heading(`${significant ? counted(significant, "significant change") : "No significant change"} from ${before} to ${after}`),
     element("p", { class: "soft", id: "notes" },
       notes.join(" ").split("`").map((part, i) => (i % 2 ? element("code", {}, part) : part)),
+      " Hits are unscaled shares of a run.",
+      !SIDES.every((side) => runs[pair[side]].timed) && " Cycles are missing where branches were not timed.",
       !direct && " These runs are paired through the runs between them, so hsdb diff may group a few chains otherwise."),
     movers.length < significant && element("p", { class: "notice", id: "missing" },
       `This page has ${whole(movers.length)} of them. For all, run `, element("code", {}, `hsdb diff ${before} ${after} --stream`), "."),
