@@ -39,7 +39,7 @@ static void list_portions(const struct ledger *ledger, portion_vec *portions)
 						  {0}};
 			uint32_t at = map_get_or_put(&index, hash_mix(portion.name, portion.row),
 						     (uint32_t)portions->count);
-			if (at == portions->count)
+			if (at >= portions->count)
 				vec_push(portions, portion);
 			portions->items[at].cost[side] +=
 				ledger->weights[side] * (double)spot->spot.events;

@@ -64,14 +64,15 @@ static int compare_lines(const void *left, const void *right)
 static void add_line(struct line_table *table, enum side side, struct map *index,
 		     const struct module *module, const struct frame *frame, double cost)
 {
-	for (; frame; frame = frame->caller, cost = 0) {
+	for (; frame; frame = frame->caller) {
 		struct code_line line = line_of(table, side, frame);
 		line.module = module;
 		uint32_t count = (uint32_t)table->lines[side].count;
 		uint32_t at = map_get_or_put(index, hash_mix(line.routine, frame->line), count);
-		if (at == count)
+		if (at >= count)
 			vec_push(&table->lines[side], line);
 		table->lines[side].items[at].cost += cost;
+		cost = 0; /* the samples are the innermost frame's alone */
 	}
 }
 

@@ -83,6 +83,14 @@ setup() {
 		holds '.passed and any(.excused[]; .symbol == "work" and .excuse == "inlining")'
 }
 
+@test "among three runs, a loop that the first lacks has one row" {
+	# shellcheck disable=SC2016
+	hsdb diff --stream old added added-7.data --format json | holds '
+		[.rows[] | select(any(.runs[]; . and all(.sites[]; .line == $line) and .hits > 1))] |
+		length == 1 and (.[0] | .significant and .runs[0] == null and .runs[1] and .runs[2])' \
+		--argjson line "$(planted_line added)"
+}
+
 @test "the commands that it suggests work" {
 	local command count=0
 	hsdb ingest slowed-*.data --tag "it's slow" 2>/dev/null
