@@ -8,4 +8,4 @@
 double scope_similarity(struct link *link, uint32_t old_scope, uint32_t new_scope);
 
 /* Sets the partners and edits of the lines of a scope and of its partner, unless that is done. */
-void map_lines(struct link *link, enum side side, uint32_t scope);
+void map_lines(struct link *link, enum side side, uint32_t index);

@@ -8,16 +8,16 @@ uint64_t shape_between(struct link *link, const struct function *function, uint6
 		       uint64_t last);
 
 /* The shape of a block without its closing jump, which is a matter of layout; 0 if that is all. */
-uint64_t block_shape(struct link *link, struct routine *routine, size_t block);
+uint64_t block_shape(struct link *link, struct routine *routine, size_t index);
 
 /* The block that a block's direct jump goes to, or NO_INDEX if there is none in the function. */
-uint32_t block_target(const struct function *function, size_t block);
+uint32_t block_target(const struct function *function, size_t index);
 
 enum { NO_CONDITION = 0 };
 
 /* What a block's conditional branch tests, or NO_CONDITION. The opposite differs in the lowest bit.
  */
-unsigned block_condition(enum isa isa, const struct function *function, size_t block);
+unsigned block_condition(enum isa isa, const struct function *function, size_t index);
 
 /* A hash of a function's size and control flow. It needs no decoding. */
 uint64_t layout_hash(const struct function *function);
