@@ -1,13 +1,11 @@
 /* Encodes and decodes counts. Each is stored as its difference from what the others suggest. */
 #include "store/table_codec.h"
 
-#include "base/hash.h"
-#include "store/fields.h"
+#include "store/count_columns.h"
 #include "store/invariants.h"
 #include "store/sheet.h"
 
 /* Groups of columns that several sheets have. */
-enum { TIMING_UNTIMED, TIMING_MEAN, TIMING_REMAINDER, TIMING_SPREAD, TIMING_COLUMNS };
 enum {
 	OUTCOME_NOT_PREDICTED,
 	OUTCOME_UNKNOWN,
@@ -49,71 +47,9 @@ enum {
 	NODE_OUTCOMES,
 	NODE_COLUMNS = NODE_OUTCOMES + OUTCOME_COLUMNS
 };
-enum {
-	CHAIN_ID,
-	CHAIN_EVENTS,
-	CHAIN_COUNT,
-	CHAIN_TIMING,
-	CHAIN_COLUMNS = CHAIN_TIMING + TIMING_COLUMNS
-};
-enum { TOTAL_NAME, TOTAL_MODULE, TOTAL_SAMPLES, TOTAL_EVENTS, TOTAL_COLUMNS };
 
 _Static_assert((int)RANGE_COLUMNS <= SHEET_MAX_COLUMNS && (int)NODE_COLUMNS <= SHEET_MAX_COLUMNS,
 	       "a sheet has too many columns");
-
-enum {
-	/* With its envelope, lz4's framing and LMDB's page header, this fills a 4 KiB page. */
-	CHUNK_BYTES = 4020,
-	CHUNK_FIRST_GUESS = 300,
-};
-
-static uint32_t bits_of(float value)
-{
-	uint32_t bits;
-	memcpy(&bits, &value, sizeof bits);
-	return bits;
-}
-
-static float float_of(struct sheet_reader *sheet, uint64_t code)
-{
-	uint32_t bits = sheet_u32(sheet, code);
-	float value;
-	memcpy(&value, &bits, sizeof value);
-	return value;
-}
-
-static uint64_t mean_period(const struct event_profile *event)
-{
-	return event->samples ? event->events / event->samples : 0;
-}
-
-/* The least sum of squares that `count` whole numbers with this mean and remainder can have. */
-static uint64_t least_squares(uint64_t count, uint64_t mean, uint64_t remainder)
-{
-	return count * mean * mean + remainder * (2 * mean + 1);
-}
-
-static void put_timing(struct sheet_writer *sheet, unsigned at, const struct timing *timing,
-		       uint64_t sightings)
-{
-	uint64_t mean = timing->count ? timing->sum / timing->count : 0;
-	uint64_t remainder = timing->sum - mean * timing->count;
-	sheet_put_part(sheet, at + TIMING_UNTIMED, sightings - timing->count, sightings);
-	sheet_put(sheet, at + TIMING_MEAN, mean);
-	sheet_put(sheet, at + TIMING_REMAINDER, remainder);
-	sheet_put(sheet, at + TIMING_SPREAD,
-		  timing->sum_of_squares - least_squares(timing->count, mean, remainder));
-}
-
-static struct timing get_timing(struct sheet_reader *sheet, unsigned at, uint64_t sightings)
-{
-	uint64_t count = sightings - sheet_get_part(sheet, at + TIMING_UNTIMED, sightings);
-	uint64_t mean = sheet_get(sheet, at + TIMING_MEAN);
-	uint64_t remainder = sheet_get(sheet, at + TIMING_REMAINDER);
-	uint64_t spread = sheet_get(sheet, at + TIMING_SPREAD);
-	return (struct timing){count, count * mean + remainder,
-			       least_squares(count, mean, remainder) + spread};
-}
 
 static void put_outcomes(struct sheet_writer *sheet, unsigned at, const struct outcomes *outcomes,
 			 uint64_t taken)
@@ -466,157 +402,4 @@ bool tables_decode(const struct buffer *payload, const chain_vec *chains, size_t
 	return decode_spots(&cur, period, arena, event) && decode_ranges(&cur, arena, event) &&
 	       decode_paths(&cur, chains, arena, event) &&
 	       decode_history(&cur, period, arena, event) && !event_flaw(event, module_count);
-}
-
-static void encode_chains(const struct chain *chains, size_t count, uint64_t id,
-			  struct sheet_writer *sheet, struct buffer *out)
-{
-	buffer_add_u64(out, id);
-	for (const struct chain *chain = chains; chain < chains + count; chain++) {
-		sheet_put(sheet, CHAIN_ID, chain->id - id);
-		sheet_put(sheet, CHAIN_EVENTS, bits_of(chain->events));
-		sheet_put(sheet, CHAIN_COUNT, chain->count);
-		put_timing(sheet, CHAIN_TIMING, &chain->cycles, chain->count);
-		id = chain->id;
-	}
-	sheet_write(sheet, count, CHAIN_COLUMNS, 1 << CHAIN_EVENTS, out);
-}
-
-/* Where to end a chunk of about `wanted` chains so that those with one id stay together. */
-static size_t chunk_end(const struct chain *chains, size_t count, size_t wanted)
-{
-	if (wanted >= count)
-		return count;
-	size_t end = wanted;
-	while (end && chains[end].id == chains[end - 1].id)
-		end--;
-	while (end < count && chains[end].id == chains[0].id)
-		end++;
-	return end;
-}
-
-size_t chunk_encode(const struct chain *chains, size_t count, size_t guess, struct id_span *span,
-		    struct buffer *out)
-{
-	CLEANUP(sheet_writer_free) struct sheet_writer sheet = {0};
-	size_t start = out->size;
-	size_t taken = chunk_end(chains, count, guess ? guess : CHUNK_FIRST_GUESS);
-	for (bool may_grow = true;; may_grow = false) {
-		out->size = start;
-		encode_chains(chains, taken, span->first, &sheet, out);
-		size_t size = out->size - start;
-		size_t better = chunk_end(chains, count, taken * CHUNK_BYTES / size);
-		if (better == taken || (size <= CHUNK_BYTES && !may_grow))
-			break;
-		taken = better;
-	}
-	span->last = taken == count ? UINT64_MAX : chains[taken - 1].id;
-	return taken;
-}
-
-bool chunk_decode(const struct buffer *payload, uint64_t wanted, struct id_span *span,
-		  chain_vec *chains)
-{
-	struct cursor cur = cursor_over(payload->data, payload->size);
-	uint64_t id = span->first = cursor_u64(&cur);
-	struct sheet_reader sheet;
-	sheet_open(&cur, CHAIN_COLUMNS, &sheet);
-	if (id > span->last)
-		return false;
-	for (size_t i = 0; i < sheet.rows; i++) {
-		uint64_t step = sheet_get(&sheet, CHAIN_ID);
-		if (step > span->last - id)
-			return false;
-		struct chain chain = {.id = id += step};
-		if (id > wanted)
-			break;
-		chain.events = float_of(&sheet, sheet_get(&sheet, CHAIN_EVENTS));
-		chain.count = sheet_get(&sheet, CHAIN_COUNT);
-		chain.cycles = get_timing(&sheet, CHAIN_TIMING, chain.count);
-		if (!__builtin_isfinite(chain.events))
-			return false;
-		vec_push(chains, chain);
-	}
-	return !sheet.failed;
-}
-
-static int total_order(const void *left, const void *right)
-{
-	const struct function_total *a = left, *b = right;
-	return a->name_hash != b->name_hash ? COMPARE(a->name_hash, b->name_hash)
-					    : COMPARE(a->module, b->module);
-}
-
-void function_totals_fold(function_total_vec *totals)
-{
-	vec_sort(totals, total_order);
-	size_t kept = 0;
-	vec_for_each(total, totals) {
-		if (kept && total_order(&totals->items[kept - 1], total) == 0) {
-			totals->items[kept - 1].samples += total->samples;
-			totals->items[kept - 1].events += total->events;
-		} else {
-			totals->items[kept++] = *total;
-		}
-	}
-	totals->count = kept;
-}
-
-void function_totals_derive(const struct event_profile *event, const struct module *modules,
-			    function_total_vec *totals)
-{
-	totals->count = 0;
-	const struct function *last = NULL;
-	for (size_t i = 0; i < event->spot_count; i++) {
-		const struct spot *spot = &event->spots[i];
-		const struct function *function =
-			module_function_at(&modules[spot->at.module], spot->at.address);
-		if (!function || function != last) {
-			bool named = function && function->display;
-			vec_push(totals,
-				 (struct function_total){named ? hash_text(function->display) : 0,
-							 .module = spot->at.module});
-		}
-		totals->items[totals->count - 1].samples += spot->samples;
-		totals->items[totals->count - 1].events += spot->events;
-		last = function;
-	}
-	function_totals_fold(totals);
-}
-
-void function_totals_encode(const struct event_profile *event, const function_total_vec *totals,
-			    struct buffer *out)
-{
-	CLEANUP(sheet_writer_free) struct sheet_writer sheet = {0};
-	uint64_t name = 0, period = mean_period(event);
-	buffer_add_varint(out, period);
-	for (size_t i = 0; i < totals->count; i++) {
-		const struct function_total *total = &totals->items[i];
-		sheet_put(&sheet, TOTAL_NAME, total->name_hash - name);
-		sheet_put(&sheet, TOTAL_MODULE, total->module);
-		sheet_put(&sheet, TOTAL_SAMPLES, total->samples);
-		sheet_put_signed(&sheet, TOTAL_EVENTS, total->events - total->samples * period);
-		name = total->name_hash;
-	}
-	sheet_write(&sheet, totals->count, TOTAL_COLUMNS, 0, out);
-}
-
-bool function_totals_decode(const struct buffer *payload, size_t module_count,
-			    function_total_vec *totals)
-{
-	struct cursor cur = cursor_over(payload->data, payload->size);
-	uint64_t name = 0, period = cursor_varint(&cur);
-	struct sheet_reader sheet;
-	sheet_open(&cur, TOTAL_COLUMNS, &sheet);
-	totals->count = 0;
-	for (size_t i = 0; i < sheet.rows; i++) {
-		struct function_total total = {.name_hash = name += sheet_get(&sheet, TOTAL_NAME)};
-		total.module = sheet_below(&sheet, sheet_get(&sheet, TOTAL_MODULE), module_count);
-		total.samples = sheet_get(&sheet, TOTAL_SAMPLES);
-		total.events = total.samples * period + sheet_get_signed(&sheet, TOTAL_EVENTS);
-		if (i && total_order(&totals->items[i - 1], &total) >= 0)
-			return false;
-		vec_push(totals, total);
-	}
-	return !sheet.failed;
 }
