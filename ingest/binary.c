@@ -183,6 +183,18 @@ static uint64_t names_key(const struct binary *binary)
 	return key;
 }
 
+/* perf's cache keeps its first copy of a build, which may have been made again since. */
+static int64_t last_built_at(const struct elf_file *file, const struct mapped_file *mapped)
+{
+	CLEANUP(elf_file_closep) struct elf_file *in_place = NULL;
+	if (mapped->kind == MAPPED_FILE && file->build_id.size &&
+	    !text_equal(file->path, mapped->path))
+		error_destroy(elf_file_open(mapped->path, &in_place));
+	if (in_place && build_ids_match(&in_place->build_id, &file->build_id))
+		return MAX(file->modified_at, in_place->modified_at);
+	return file->modified_at;
+}
+
 static struct error *open_elf(struct binary_finder *finder, const struct mapped_file *mapped,
 			      struct warnings *warnings, struct binary *binary)
 {
@@ -195,7 +207,7 @@ static struct error *open_elf(struct binary_finder *finder, const struct mapped_
 		.isa = names_only ? ISA_UNKNOWN : isa_of(file),
 		.build_id = file->build_id,
 		.verified = mapped->build_id.size != 0,
-		.modified_at = file->modified_at,
+		.modified_at = last_built_at(file, mapped),
 	};
 	if (!names_only)
 		TRY(read_segments(binary));

@@ -10,9 +10,7 @@ struct column {
 	enum align align;
 	/* When room is short its cells may be shortened to this width. 0 keeps them whole. */
 	size_t min_width;
-	/*
-	 * If the table still does not fit, these columns move to a second, indented line of each
-	 * row, so that a narrow terminal loses nothing.
+	/* A row that cannot fit goes on in indented lines, and breaks before this column if it can.
 	 */
 	bool may_wrap;
 };
@@ -28,6 +26,8 @@ struct table {
 	VEC(struct column) columns;
 	VEC(struct cell) cells;
 	const char *header_prefix; /* text: put before the titles, as perf's "# "; or NULL */
+	const char *const
+		*headings; /* text: for each row a line to print above it, or NULL; or NULL */
 	bool no_header;
 	struct arena arena;
 };

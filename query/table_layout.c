@@ -4,14 +4,15 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "query/short_name.h"
 
-enum { GAP = 2, SECOND_LINE_INDENT = 4 };
+enum { GAP = 2, LATER_LINE_INDENT = 4 };
 
 struct placed_column {
 	const struct column *column;
 	size_t width;
 	size_t cells_width, title_width, word_width; /* the last is the title's longest word */
-	unsigned line;				     /* 0, or 1 for a row's second line */
+	unsigned line;				     /* of its row, from 0 */
 };
 
 struct layout {
@@ -48,7 +49,7 @@ static void measure(struct layout *layout)
 
 static size_t line_indent(const struct layout *layout, unsigned line)
 {
-	return layout->margin + (line ? SECOND_LINE_INDENT : 0);
+	return layout->margin + (line ? LATER_LINE_INDENT : 0);
 }
 
 static bool line_fits(const struct layout *layout, unsigned line)
@@ -65,14 +66,14 @@ static size_t narrowest(const struct placed_column *placed)
 	return MAX(MIN(least, placed->cells_width), placed->word_width);
 }
 
-static bool fit_line(struct layout *layout, unsigned line)
+static void fit_line(struct layout *layout, unsigned line)
 {
 	struct placed_column *end = layout->columns + layout->count;
 	for (struct placed_column *placed = layout->columns; placed < end; placed++)
 		if (placed->line == line)
 			placed->width = MAX(placed->cells_width, placed->title_width);
 	if (line_fits(layout, line))
-		return true;
+		return;
 	for (struct placed_column *placed = layout->columns; placed < end; placed++) {
 		size_t cells = MIN(placed->cells_width, MAX(layout->limit, narrowest(placed)));
 		if (placed->line == line)
@@ -85,23 +86,32 @@ static bool fit_line(struct layout *layout, unsigned line)
 			    (!widest || placed->width >= widest->width))
 				widest = placed;
 		if (!widest)
-			return false;
+			return;
 		widest->width--;
 	}
-	return true;
+}
+
+/* The end of the columns from `start` on that go on one line. It takes at least one. */
+static size_t line_end(const struct layout *layout, unsigned line, size_t start)
+{
+	size_t end = start + 1,
+	       used = line_indent(layout, line) + narrowest(&layout->columns[start]);
+	for (; end < layout->count; end++) {
+		used += GAP + narrowest(&layout->columns[end]);
+		if (layout->limit && used > layout->limit)
+			break;
+	}
+	for (size_t i = start + 1; end < layout->count && i <= end; i++)
+		if (layout->columns[i].column->may_wrap)
+			return i;
+	return end;
 }
 
 static void fit(struct layout *layout)
 {
-	layout->lines = 1;
-	if (fit_line(layout, 0))
-		return;
-	for (size_t i = 0; i < layout->count; i++) {
-		if (layout->columns[i].column->may_wrap) {
-			layout->columns[i].line = 1;
-			layout->lines = 2;
-		}
-	}
+	for (size_t at = 0; at < layout->count; layout->lines++)
+		for (size_t end = line_end(layout, layout->lines, at); at < end; at++)
+			layout->columns[at].line = layout->lines;
 	for (unsigned line = 0; line < layout->lines; line++)
 		fit_line(layout, line);
 }
@@ -183,15 +193,26 @@ static void print_rule(const struct layout *layout, struct output *out)
 static void print_row(const struct layout *layout, const struct cell *cells, unsigned line,
 		      struct output *out)
 {
+	CLEANUP(arena_free) struct arena arena = {0};
 	buffer_add_repeated(&out->text, ' ', line_indent(layout, line));
 	for (size_t i = 0; i < layout->count; i++) {
 		const struct placed_column *placed = &layout->columns[i];
 		if (placed->line != line)
 			continue;
-		output_cell(out, cells[i].style, cell_text(&cells[i]), placed->width,
+		output_cell(out, cells[i].style,
+			    short_name(&arena, cell_text(&cells[i]), placed->width), placed->width,
 			    placed->column->align);
 		buffer_add_repeated(&out->text, ' ', GAP);
 	}
+	output_end_line(out);
+}
+
+static void print_heading(const char *heading, struct output *out)
+{
+	CLEANUP(arena_free) struct arena arena = {0};
+	size_t limit = out->width ? out->width : SIZE_MAX;
+	heading = short_name(&arena, heading, limit);
+	output_cell(out, STYLE_HEADING, heading, MIN(output_width_of(heading), limit), ALIGN_LEFT);
 	output_end_line(out);
 }
 
@@ -211,8 +232,10 @@ void table_print_aligned(const struct table *table, struct output *out)
 		print_header(&layout, line, out);
 	if (!table->no_header && layout.margin)
 		print_rule(&layout, out);
-	for (size_t at = 0; layout.count && at + layout.count <= table->cells.count;
-	     at += layout.count)
+	for (size_t row = 0; layout.count && row < table->cells.count / layout.count; row++) {
+		if (table->headings && table->headings[row])
+			print_heading(table->headings[row], out);
 		for (unsigned line = 0; line < layout.lines; line++)
-			print_row(&layout, table->cells.items + at, line, out);
+			print_row(&layout, table->cells.items + row * layout.count, line, out);
+	}
 }

@@ -5,6 +5,6 @@
 
 /*
  * When room is short it takes these steps, each only if the last was not enough: break the titles
- * over several lines, shorten the widest columns, and move columns to a second line.
+ * over several lines, shorten the widest columns, and fold each row over more lines.
  */
 void table_print_aligned(const struct table *table, struct output *out);

@@ -106,7 +106,10 @@ uint32_t view_find_chain(const struct view *view, uint64_t id);
 /* The index of the first block that starts at or after `start`; the count if there is none. */
 size_t view_blocks_from(const struct view *view, struct location start);
 
-/* Adds `more` to `*into`, which starts zeroed. New repeats are made in `arena`. */
+/*
+ * Adds `more` to `*into`, which starts zeroed. After the first addition it borrows the repeats of
+ * `more`; later sums are made in `arena`.
+ */
 void amount_add(const struct view *view, struct arena *arena, struct amount *into,
 		const struct amount *more);
 

@@ -5,8 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "query/diff/folded_table.h"
-
 static const char *describe_run(struct arena *arena, const struct view *view, bool with_event)
 {
 	const char *size = arena_printf(arena, "%" PRIu64 " sample%s", view->samples,
@@ -123,10 +121,11 @@ void diff_print_table(struct table *table, const char *const *headings,
 {
 	table->no_header = layout->quiet;
 	table->header_prefix = "# ";
+	table->headings = headings;
 	if (layout->separator)
 		table_print_separated(table, layout->separator, out);
 	else
-		folded_table_print(table, headings, out);
+		table_print(table, out);
 }
 
 void diff_add_run_column(struct table *table, struct column column, size_t run, size_t run_count)

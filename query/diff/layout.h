@@ -31,7 +31,7 @@ void diff_print_missing_cycles(const struct comparison *comparison, struct outpu
 /* Says how many rows --top left out, if any. */
 void diff_print_left_out(size_t count, struct output *out);
 
-/* Prints a table as text, with perf's "# " before its titles. For `headings` see folded_table.h. */
+/* Prints a table as text, with perf's "# " before its titles. For `headings` see struct table. */
 void diff_print_table(struct table *table, const char *const *headings,
 		      const struct diff_layout *layout, struct output *out);
 

@@ -253,6 +253,19 @@ kept() {
 	[[ -z $(kept a) && ! -s warnings ]]
 }
 
+@test "a build that was made again dates the source, though perf's cache has an older copy" {
+	cp -r "$SITES_PROGRAMS" src
+	gcc -O2 -g -Wl,--build-id=0xabcd1234 -o a src/{main,work}.c
+	mkdir -p .debug/.build-id/ab/cd1234
+	cp a .debug/.build-id/ab/cd1234/elf && touch -d yesterday .debug/.build-id/ab/cd1234/elf
+	printf '%s\n' 'elf ./a' 'sample main' | mkperf run.data
+	run -0 hsdb ingest run.data --tag run
+	[[ $output != *warning* ]]
+	rm a
+	run -0 hsdb ingest run.data --tag cached
+	contains "$output" 'changed since'
+}
+
 @test "an MD5 decides alone" {
 	needs clang
 	cp -r "$SITES_PROGRAMS" src

@@ -1,5 +1,5 @@
 /* Shortens a C++ or Rust name by what matters least. */
-#include "query/diff/short_name.h"
+#include "query/short_name.h"
 
 #include <string.h>
 
