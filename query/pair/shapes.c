@@ -320,7 +320,7 @@ static double matched_share(const struct block_match *match)
 				matched += instructions;
 		}
 	}
-	return total ? matched / total : 0;
+	return total > 0 ? matched / total : 0;
 }
 
 double match_blocks(struct link *link, struct routine *const routines[SIDE_COUNT],
