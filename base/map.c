@@ -11,7 +11,7 @@ static void grow(struct map *map)
 {
 	struct map old = *map;
 	map->capacity = old.slots ? old.capacity * 2 : FIRST_CAPACITY;
-	map->slots = xreallocarray(NULL, map->capacity, sizeof *map->slots);
+	map->slots = xmalloc_table(map->capacity, sizeof *map->slots);
 	map_clear(map);
 	map->count = old.count;
 	for (size_t i = 0; old.slots && i < old.capacity; i++)

@@ -18,11 +18,23 @@ struct map {
 	size_t count, capacity;
 };
 
+static inline size_t map_first_slot(const struct map *map, uint64_t key)
+{
+	return (size_t)((key ^ key >> 32) * 0x9e3779b97f4a7c15U >> 32) & (map->capacity - 1);
+}
+
+/* Starts to fetch the key's slot, for a look-up that is soon to come. */
+__attribute__((always_inline)) static inline void map_prefetch(const struct map *map, uint64_t key)
+{
+	if (map->slots)
+		__builtin_prefetch(&map->slots[map_first_slot(map, key)]);
+}
+
 /* The slot that holds `key`, or the empty one where it belongs. The map must have slots. */
 static inline struct map_slot *map_slot_of(const struct map *map, uint64_t key)
 {
 	size_t mask = map->capacity - 1;
-	size_t at = (size_t)((key ^ key >> 32) * 0x9e3779b97f4a7c15U >> 32) & mask;
+	size_t at = map_first_slot(map, key);
 	while (map->slots[at].value != NO_INDEX && map->slots[at].key != key)
 		at = (at + 1) & mask;
 	return &map->slots[at];

@@ -34,7 +34,7 @@ static inline struct sighting sight(const struct stack *stack, size_t cut, size_
 	};
 	/* A software sample sees where its chain goes, and not where it came from. */
 	if (stack->follows_ip && has_trait(stack, last, STEP_CUTS)) {
-		seen.exit = facts_of(stack, last)->edge;
+		seen.exit = stack->entries[last].edge;
 		seen.key = hash_mix(path, seen.exit);
 	}
 	return seen;
@@ -56,8 +56,29 @@ static struct sighting *cut_long_path(const struct stack *stack, size_t cut, siz
 	return next;
 }
 
-void stack_cut(const struct stack *stack, struct batch_digest *digest)
+/* Where a chain ends is as good as random to the branch predictor, so nothing here asks. */
+static void find_stops(struct stack *stack)
 {
+	const uint32_t *stretches = stack->stretches;
+	uint32_t *stop = stack->stops, depth = (uint32_t)stack->depth;
+	uint64_t path = 0, time = 0;
+	for (uint32_t i = 0; i < depth; i++) {
+		struct stack_entry *entry = &stack->entries[i];
+		uint64_t cycles = entry_cycles(entry->flags);
+		uint64_t stops = (entry->traits & (STEP_CUTS | STEP_BROKEN)) != 0;
+		entry->time = time += cycles + ((uint64_t)(cycles != 0) << 32);
+		entry->path = path = path_extend(path, stretches[i]);
+		path &= stops - 1;
+		*stop = i;
+		stop += stops;
+	}
+	*stop = depth;
+	stack->stop_count = (size_t)(stop - stack->stops);
+}
+
+void stack_cut(struct stack *stack, struct batch_digest *digest)
+{
+	find_stops(stack);
 	vec_reserve(&digest->sightings, stack->depth + 1);
 	struct sighting *first = digest->sightings.items + digest->sightings.count, *next = first;
 	for (size_t i = 0; i < stack->stop_count; i++) {
@@ -104,7 +125,7 @@ static void place_before(const struct stack *stack, struct placement *placement)
 	       last + 1 < stack->depth && !has_trait(stack, last + 1, STEP_BROKEN))
 		last++;
 	placement->anchored = has_trait(stack, last, STEP_CUTS);
-	placement->exit = placement->anchored ? facts_of(stack, last)->edge : NO_INDEX;
+	placement->exit = placement->anchored ? stack->entries[last].edge : NO_INDEX;
 	placement->first = 1;
 	placement->length = (uint8_t)last;
 }
@@ -124,7 +145,7 @@ static size_t place_ip(const struct stack *stack, uint64_t ip, bool straight,
 	if (!before)
 		return stack->depth;
 	/* An interrupt returns to the middle of a range, whose start is not known. */
-	placement->placed = !facts_of(stack, before - 1)->interrupts;
+	placement->placed = !has_trait(stack, before - 1, STEP_INTERRUPTS);
 	if (!placement->placed)
 		return before;
 	if (!straight)
@@ -142,12 +163,12 @@ static size_t loop_length(const struct stack *stack, size_t end, size_t *passes)
 	const struct stack_entry *last = &stack->entries[end - 1];
 	size_t length = 1, repeated = 0, longest = MIN(end / 2, LONGEST_FOLDED_LOOP);
 	*passes = 1;
-	while (length <= longest && (last - length)->branch != last->branch)
+	while (length <= longest && (last - length)->edge != last->edge)
 		length++;
 	if (length > longest)
 		return 1;
 	while (repeated + length < end &&
-	       (last - repeated)->branch == (last - repeated - length)->branch)
+	       (last - repeated)->edge == (last - repeated - length)->edge)
 		repeated++;
 	*passes = 1 + repeated / length;
 	return length;
@@ -166,7 +187,7 @@ static void trace_history(const struct stack *stack, size_t end, struct sample_d
 			pass_end = end - length;
 			resume = end - passes * length;
 		}
-		uint32_t edge = facts_of(stack, --end)->edge;
+		uint32_t edge = stack->entries[--end].edge;
 		digest->edges[depth] = edge;
 		digest->flags[depth] = stack->entries[end].flags;
 		digest->iterations[depth++] = (uint16_t)passes;
@@ -187,8 +208,7 @@ void stack_place(const struct stack *stack, const struct sample *sample,
 		 const struct step_slot *probe, struct sample_digest *ret)
 {
 	struct placement placement = {.events = sample->period,
-				      .probe =
-					      stack->facts[probe->traits >> STEP_INDEX_SHIFT].index,
+				      .probe = probe->edge,
 				      .stretch = NO_INDEX,
 				      .exit = NO_INDEX};
 	size_t before = place_ip(stack, sample->ip, probe->traits & STEP_STRAIGHT, &placement);

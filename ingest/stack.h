@@ -5,10 +5,10 @@
 
 /* A usable entry. Its stretch is the range that led up to it. */
 struct stack_entry {
-	uint64_t path;	 /* path_extend() over the stretches since the last cut or break */
-	uint64_t branch; /* its branch_key() */
-	uint64_t time;	 /* of the entries up to here: their cycles, and above bit 32 how many had
-			    some */
+	uint64_t path; /* path_extend() over the stretches since the last cut or break */
+	uint64_t time; /* of the entries up to here: their cycles, and above bit 32 how many had
+			  some */
+	uint32_t edge;
 	uint32_t traits; /* as in struct step_slot */
 	uint32_t flags;	 /* the low half of those recorded */
 };
@@ -33,8 +33,9 @@ static inline uint64_t path_extend(uint64_t path, uint32_t index)
 	return (path + index + 1) * 0x9e3779b97f4a7c15U;
 }
 
-/* Adds a sighting for each chain that the stack shows whole. */
-void stack_cut(const struct stack *stack, struct batch_digest *digest);
+/* Sets the stops, paths and times, and adds a sighting for each chain that the stack shows whole.
+ */
+void stack_cut(struct stack *stack, struct batch_digest *digest);
 
 /* Places the IP, whose probe is given, in the stack, and traces the history that led to it. */
 void stack_place(const struct stack *stack, const struct sample *sample,

@@ -3,7 +3,7 @@
 
 #include "ingest/stack.h"
 
-enum { PREFETCH_AHEAD = 2, ENTRIES_BETWEEN_FLUSHES = INT32_MAX };
+enum { PREFETCH_AHEAD = 3 };
 
 struct event_counters {
 	uint64_t branches, wrong_path, doubled;
@@ -12,7 +12,6 @@ struct event_counters {
 
 struct stack_reader {
 	struct step_cache cache;
-	uint64_t entries_cached; /* since the last flush */
 	struct batch_digest digest;
 	VEC(struct tally *) tallies;	     /* by event: those that this thread has met */
 	VEC(struct event_counters) counters; /* by event */
@@ -31,21 +30,36 @@ static bool is_blank(const struct branch_entry *entry)
 	return !(entry->from | entry->to);
 }
 
+static inline void count_entry(struct step_cache *cache, struct step_slot *slot, uint32_t flags)
+{
+	uint32_t cycles = entry_cycles(flags);
+	if (cycles) {
+		unsigned bucket = 31 - (unsigned)__builtin_clz(2 * cycles - 1);
+		slot->histogram[MIN(bucket, CYCLE_BUCKETS - 1)]++;
+		slot->cycles += cycles;
+		slot->squares += (uint64_t)cycles * cycles;
+	}
+	if (__builtin_expect(++slot->outcomes[flags & ENTRY_PREDICTION] == STEP_SPILL_COUNT, 0))
+		step_cache_spill(cache, slot);
+}
+
 /*
- * Fills the stack with the usable entries, and returns the newest one's target. A blank entry is a
- * gap, and no range is made across it.
+ * Counts the usable entries and fills the stack with them, and returns the newest one's target. A
+ * blank entry is a gap, and no range is made across it.
  */
-static uint64_t look_up_entries(struct stack_reader *reader, const struct sample *sample,
-				uint64_t context, uint32_t *stretches)
+static uint64_t count_entries(struct stack_reader *reader, const struct sample *sample,
+			      uint64_t context, uint32_t *stretches)
 {
 	struct event_counters *counters = &reader->counters.items[sample->event->index];
 	struct stack_entry *first = reader->stack.entries, *next = first;
+	uint32_t kept_flags =
+		sample->event->prediction_invented ? ~(uint32_t)ENTRY_PREDICTION : UINT32_MAX;
 	uint64_t start = 0;
 	for (const struct branch_entry *entry = sample->branches + sample->branch_count;
 	     entry > sample->branches;) {
 		entry--;
 		uint64_t from = entry->from, to = entry->to;
-		uint32_t flags = (uint32_t)entry->flags;
+		uint32_t flags = (uint32_t)entry->flags & kept_flags;
 		if (__builtin_expect(is_blank(entry), 0)) {
 			start = 0;
 			continue;
@@ -55,23 +69,23 @@ static uint64_t look_up_entries(struct stack_reader *reader, const struct sample
 			counters->branches++;
 			continue;
 		}
-		const struct step_slot *slot =
+		struct step_slot *slot =
 			step_cache_find(&reader->cache, sample->space, start, from, to,
 					context | (flags & CONTEXT_FROM_FLAGS));
-		uint64_t branch = branch_key(from, to);
 		/* A tight loop repeats an entry too, but then the code runs from one to the next.
 		 */
-		if (__builtin_expect(slot->stretch == NO_INDEX, 0) && start &&
-		    next[-1].branch == branch) {
+		if (__builtin_expect(slot->stretch == NO_INDEX, 0) && start && start == to &&
+		    reader->cache.facts[next[-1].traits >> STEP_INDEX_SHIFT].from == from) {
 			counters->doubled++;
 			counters->branches++;
 			continue;
 		}
-		next->branch = branch;
+		next->edge = slot->edge;
 		next->traits = slot->traits;
 		next->flags = flags;
 		next++;
 		*stretches++ = slot->stretch;
+		count_entry(&reader->cache, slot, flags);
 		start = to;
 	}
 	reader->stack.depth = (size_t)(next - first);
@@ -79,44 +93,13 @@ static uint64_t look_up_entries(struct stack_reader *reader, const struct sample
 	return start;
 }
 
-/* Where a chain ends is as good as random to the branch predictor, so nothing here asks. */
-static void count_entries(struct stack *stack, struct step_counts *all_counts, uint32_t kept_flags)
-{
-	const uint32_t *stretches = stack->stretches;
-	uint32_t *stop = stack->stops, depth = (uint32_t)stack->depth;
-	uint64_t path = 0, time = 0;
-	for (uint32_t i = 0; i < depth; i++) {
-		struct stack_entry *entry = &stack->entries[i];
-		uint32_t traits = entry->traits, flags = entry->flags &= kept_flags;
-		uint64_t cycles = entry_cycles(flags);
-		struct step_counts *counts = &all_counts[traits >> STEP_INDEX_SHIFT];
-		counts->outcomes[flags & (ENTRY_PREDICTED | ENTRY_MISPREDICTED)]++;
-		if (cycles) {
-			unsigned bucket = 63 - (unsigned)__builtin_clzll(2 * cycles - 1);
-			counts->histogram[MIN(bucket, CYCLE_BUCKETS - 1)]++;
-			counts->cycles += cycles;
-			counts->squares += cycles * cycles;
-			time += cycles + (UINT64_C(1) << 32);
-		}
-		uint64_t stops = (traits & (STEP_CUTS | STEP_BROKEN)) != 0;
-		entry->time = time;
-		entry->path = path = path_extend(path, stretches[i]);
-		path &= stops - 1;
-		*stop = i;
-		stop += stops;
-	}
-	*stop = depth;
-	stack->stop_count = (size_t)(stop - stack->stops);
-}
-
 static const struct step_slot *count_ip(struct step_cache *cache, const struct sample *sample,
 					uint64_t bound, uint64_t context)
 {
-	const struct step_slot *probe = step_cache_find(cache, sample->space, bound, sample->ip, 0,
-							context | CONTEXT_PROBE);
-	struct step_counts *counts = &cache->counts[probe->traits >> STEP_INDEX_SHIFT];
-	counts->outcomes[0]++;
-	counts->cycles += sample->period;
+	struct step_slot *probe = step_cache_find(cache, sample->space, bound, sample->ip, 0,
+						  context | CONTEXT_PROBE);
+	probe->squares += sample->period;
+	count_entry(cache, probe, 0);
 	return probe;
 }
 
@@ -130,12 +113,9 @@ static void digest_stack(struct stack_reader *reader, const struct sample *sampl
 	stack->facts = reader->cache.facts;
 	stack->first = (uint32_t)digest->stretches.count;
 	stack->stretches = stretches;
-	uint64_t bound = look_up_entries(reader, sample, context, stretches);
+	uint64_t bound = count_entries(reader, sample, context, stretches);
 	digest->stretches.count += stack->depth;
 
-	uint32_t invented =
-		sample->event->prediction_invented ? ENTRY_PREDICTED | ENTRY_MISPREDICTED : 0;
-	count_entries(stack, reader->cache.counts, ~invented);
 	stack_cut(stack, digest);
 	if (stack->follows_ip && stack->depth) {
 		bound = stack->facts[stack->entries[0].traits >> STEP_INDEX_SHIFT].from;
@@ -163,7 +143,6 @@ static void digest_sample(struct stack_reader *reader, const struct sample *samp
 	struct event_counters *counters = &reader->counters.items[event];
 	counters->stack_depth = MAX(counters->stack_depth, sample->branch_count);
 	size_t entries = (size_t)sample->branch_count + 1;
-	reader->entries_cached += entries;
 	if (reader->cache.count + entries > reader->cache.capacity)
 		step_cache_make_room(&reader->cache, entries);
 
@@ -176,12 +155,29 @@ static void digest_sample(struct stack_reader *reader, const struct sample *samp
 	count_ip(&reader->cache, sample, 0, step_context(sample));
 }
 
+#define PREFETCHER __attribute__((always_inline)) static inline void
+
 /* Each stack is read backward while the samples go forward, which the processor does not foresee.
  */
-__attribute__((always_inline)) static inline void prefetch_stack(const struct sample *sample)
+PREFETCHER prefetch_stack(const struct sample *sample)
 {
 	for (size_t at = 0; at < sample->branch_count * sizeof *sample->branches; at += 64)
-		__builtin_prefetch((const char *)sample->branches + at);
+		__builtin_prefetch((const char *)sample->branches + at, 0, 0);
+}
+
+/* The slots that a plain stack will need, so that the waits for them overlap. */
+PREFETCHER prefetch_slots(const struct step_cache *cache, const struct sample *sample)
+{
+	uint64_t context = step_context(sample), start = 0;
+	for (size_t i = sample->branch_count; i--;) {
+		const struct branch_entry *entry = &sample->branches[i];
+		uint64_t key = step_key(start, branch_key(entry->from, entry->to),
+					context | (entry->flags & CONTEXT_FROM_FLAGS));
+		__builtin_prefetch(step_cache_home(cache, key));
+		start = entry->to;
+	}
+	__builtin_prefetch(step_cache_home(
+		cache, step_key(start, branch_key(sample->ip, 0), context | CONTEXT_PROBE)));
 }
 
 void stack_reader_digest(struct stack_reader *reader, const struct sample_batch *batch,
@@ -191,11 +187,9 @@ void stack_reader_digest(struct stack_reader *reader, const struct sample_batch 
 	for (size_t i = 0; i < batch->count; i++) {
 		if (i + PREFETCH_AHEAD < batch->count)
 			prefetch_stack(&batch->samples[i + PREFETCH_AHEAD]);
+		if (i + 1 < batch->count && reader->cache.slots)
+			prefetch_slots(&reader->cache, &batch->samples[i + 1]);
 		digest_sample(reader, &batch->samples[i]);
-	}
-	if (reader->entries_cached > ENTRIES_BETWEEN_FLUSHES) {
-		step_cache_flush(&reader->cache);
-		reader->entries_cached = 0;
 	}
 }
 

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-/* Counts and facts are allocated for the most steps at once, and touched only as they fill. */
-enum { MOST_STEPS = 1 << 17, FIRST_CAPACITY = 1 << 12, SLOTS_PER_STEP = 2 };
+/* Facts are allocated for the most steps at once, and touched only as they fill. */
+enum { MOST_STEPS = 1 << 16, FIRST_CAPACITY = 1 << 12, SLOTS_PER_STEP = 2 };
 
 static struct step_slot *slot_of(const struct step_cache *cache, uint64_t key)
 {
@@ -14,18 +14,18 @@ static struct step_slot *slot_of(const struct step_cache *cache, uint64_t key)
 	return &cache->slots[at];
 }
 
-static void learn_step(struct classifier *classifier, const struct space *space,
+static void learn_step(struct classifier *classifier, const struct space *space, uint64_t to,
 		       struct step_facts *facts, struct step_slot *slot)
 {
 	struct raw_step raw = {
-		facts->start, facts->from, facts->to,
+		facts->start, facts->from, to,
 		(uint8_t)((facts->context & ENTRY_TYPE) >> __builtin_ctz(ENTRY_TYPE)),
 		facts->context & ENTRY_ABORTED};
 	facts->index = classify_step(classifier, space, &raw);
 	const struct step *step = &classifier->steps.items[facts->index];
 	const struct edge *edge = &classifier->edges.items[step->edge];
-	facts->edge = step->edge;
-	facts->interrupts = edge->interrupts;
+	slot->edge = step->edge;
+	slot->traits |= edge->interrupts ? STEP_INTERRUPTS : 0;
 	bool may_loop = edge->kind == BRANCH_COND || edge->kind == BRANCH_JUMP ||
 			edge->kind == BRANCH_UNKNOWN;
 	slot->stretch = step->stretch;
@@ -39,71 +39,99 @@ static void learn_probe(struct classifier *classifier, const struct space *space
 {
 	facts->index = classify_probe(classifier, space, facts->from, facts->start,
 				      facts->context & CONTEXT_PROBE_FOLLOWS);
+	slot->edge = facts->index;
 	slot->traits |= classifier->probes.items[facts->index].straight ? STEP_STRAIGHT : 0;
 }
 
-const struct step_slot *step_cache_search(struct step_cache *cache, const struct space *space,
-					  uint64_t start, uint64_t from, uint64_t to,
-					  uint64_t context)
+static uint32_t count_of(const struct step_slot *slot)
+{
+	return (uint32_t)slot->outcomes[0] + slot->outcomes[1] + slot->outcomes[2] +
+	       slot->outcomes[3];
+}
+
+/* The busier of two keys gets the home slot. No empty slot is between, so both stay reachable. */
+static struct step_slot *promote(struct step_slot *slot, struct step_slot *home)
+{
+	if (count_of(slot) <= count_of(home))
+		return slot;
+	struct step_slot displaced = *home;
+	*home = *slot;
+	*slot = displaced;
+	return home;
+}
+
+struct step_slot *step_cache_search(struct step_cache *cache, const struct space *space,
+				    uint64_t start, uint64_t from, uint64_t to, uint64_t context)
 {
 	uint64_t key = step_key(start, branch_key(from, to), context);
 	struct step_slot *slot = slot_of(cache, key);
 	if (slot->key)
-		return slot;
+		return promote(slot, step_cache_home(cache, key));
 	size_t index = cache->count++;
 	struct step_facts *facts = &cache->facts[index];
 	*slot = (struct step_slot){.key = key, .traits = (uint32_t)index << STEP_INDEX_SHIFT};
-	*facts = (struct step_facts){.start = start, .from = from, .to = to, .context = context};
-	cache->counts[index] = (struct step_counts){0};
+	*facts = (struct step_facts){.start = start, .from = from, .context = context};
 	pthread_mutex_lock(cache->lock);
-	(context & CONTEXT_PROBE ? learn_probe : learn_step)(&cache->shared->classifier, space,
-							     facts, slot);
+	if (context & CONTEXT_PROBE)
+		learn_probe(&cache->shared->classifier, space, facts, slot);
+	else
+		learn_step(&cache->shared->classifier, space, to, facts, slot);
 	pthread_mutex_unlock(cache->lock);
 	return slot;
 }
 
-static void flush_step(struct tally *tally, const struct step_facts *facts,
-		       const struct step_counts *counts)
+static void add_step(struct tally *tally, const struct step_facts *facts,
+		     const struct step_slot *slot)
 {
 	vec_extend_to(&tally->steps, (size_t)facts->index + 1);
 	struct step_tally *step = &tally->steps.items[facts->index];
-	uint64_t count = 0;
-	for (size_t i = 0; i < ARRAY_COUNT(counts->outcomes); i++)
-		count += counts->outcomes[i];
-	step->count += count;
-	step->predicted += counts->outcomes[ENTRY_PREDICTED];
-	step->mispredicted += (uint64_t)counts->outcomes[ENTRY_MISPREDICTED] +
-			      counts->outcomes[ENTRY_MISPREDICTED | ENTRY_PREDICTED];
-	step->aborted += facts->context & ENTRY_ABORTED ? count : 0;
-	step->cycles.sum += counts->cycles;
-	step->cycles.sum_of_squares += counts->squares;
+	step->count += count_of(slot);
+	step->predicted += slot->outcomes[ENTRY_PREDICTED];
+	step->mispredicted += (uint64_t)slot->outcomes[ENTRY_MISPREDICTED] +
+			      slot->outcomes[ENTRY_MISPREDICTED | ENTRY_PREDICTED];
+	step->aborted += facts->context & ENTRY_ABORTED ? count_of(slot) : 0;
+	step->cycles.sum += slot->cycles;
+	step->cycles.sum_of_squares += slot->squares;
+	uint32_t histogram[CYCLE_BUCKETS];
 	for (size_t i = 0; i < CYCLE_BUCKETS; i++)
-		step->cycles.count += counts->histogram[i];
-	histogram_add(step->histogram, counts->histogram);
+		step->cycles.count += histogram[i] = slot->histogram[i];
+	histogram_add(step->histogram, histogram);
 }
 
-static void flush_probe(struct tally *tally, const struct step_facts *facts,
-			const struct step_counts *counts)
+static void add_slot(const struct step_cache *cache, const struct step_slot *slot)
 {
+	const struct step_facts *facts = &cache->facts[slot->traits >> STEP_INDEX_SHIFT];
+	struct tally *tally =
+		counts_tally(cache->shared, (uint16_t)(facts->context >> CONTEXT_EVENT_SHIFT));
+	if (!(facts->context & CONTEXT_PROBE)) {
+		add_step(tally, facts, slot);
+		return;
+	}
 	vec_extend_to(&tally->probes, (size_t)facts->index + 1);
-	tally->probes.items[facts->index].samples += counts->outcomes[0];
-	tally->probes.items[facts->index].events += counts->cycles;
+	tally->probes.items[facts->index].samples += count_of(slot);
+	tally->probes.items[facts->index].events += slot->squares;
+}
+
+void step_cache_spill(struct step_cache *cache, struct step_slot *slot)
+{
+	pthread_mutex_lock(cache->lock);
+	add_slot(cache, slot);
+	pthread_mutex_unlock(cache->lock);
+	*slot = (struct step_slot){.key = slot->key,
+				   .stretch = slot->stretch,
+				   .edge = slot->edge,
+				   .traits = slot->traits};
 }
 
 void step_cache_flush(struct step_cache *cache)
 {
-	if (!cache->count)
-		return;
 	pthread_mutex_lock(cache->lock);
-	for (size_t i = 0; i < cache->count; i++) {
-		const struct step_facts *facts = &cache->facts[i];
-		struct tally *tally = counts_tally(
-			cache->shared, (uint16_t)(facts->context >> CONTEXT_EVENT_SHIFT));
-		(facts->context & CONTEXT_PROBE ? flush_probe : flush_step)(tally, facts,
-									    &cache->counts[i]);
+	for (size_t i = 0; i < cache->capacity * SLOTS_PER_STEP; i++) {
+		if (cache->slots[i].key)
+			add_slot(cache, &cache->slots[i]);
+		cache->slots[i].key = 0;
 	}
 	pthread_mutex_unlock(cache->lock);
-	memset(cache->slots, 0, cache->capacity * SLOTS_PER_STEP * sizeof *cache->slots);
 	cache->count = 0;
 }
 
@@ -113,15 +141,14 @@ void step_cache_make_room(struct step_cache *cache, size_t more)
 		step_cache_flush(cache);
 	if (cache->count + more <= cache->capacity)
 		return;
-	if (!cache->counts) {
-		cache->counts = xreallocarray(NULL, MOST_STEPS, sizeof *cache->counts);
+	if (!cache->facts)
 		cache->facts = xreallocarray(NULL, MOST_STEPS, sizeof *cache->facts);
-	}
 	AUTO_FREE struct step_slot *old = cache->slots;
 	size_t old_count = cache->capacity * SLOTS_PER_STEP;
 	while (cache->count + more > cache->capacity)
 		cache->capacity = cache->capacity ? 2 * cache->capacity : FIRST_CAPACITY;
-	cache->slots = xcalloc(cache->capacity * SLOTS_PER_STEP, sizeof *cache->slots);
+	cache->slots = xmalloc_table(cache->capacity * SLOTS_PER_STEP, sizeof *cache->slots);
+	memset(cache->slots, 0, cache->capacity * SLOTS_PER_STEP * sizeof *cache->slots);
 	cache->slot_shift = 64 - (unsigned)__builtin_ctzll(cache->capacity * SLOTS_PER_STEP);
 	for (size_t i = 0; i < old_count; i++)
 		if (old[i].key)
@@ -131,6 +158,5 @@ void step_cache_make_room(struct step_cache *cache, size_t more)
 void step_cache_free(struct step_cache *cache)
 {
 	free(cache->slots);
-	free(cache->counts);
 	free(cache->facts);
 }

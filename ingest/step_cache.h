@@ -8,34 +8,33 @@
 
 #include "ingest/counts.h"
 
-/* All that cutting a stack needs to know of a step. Four fit a cache line. */
+/* One cache line has all that a stack entry needs, since fetching lines is what takes the time. */
 struct step_slot {
-	uint64_t key; /* 0 in an empty slot */
+	uint64_t key;	  /* 0 in an empty slot */
+	uint64_t squares; /* of the cycles; in a probe, the sum of its samples' events */
+	uint32_t cycles;
 	uint32_t stretch;
-	uint32_t traits; /* the STEP_ flags, and above them the index of its counts and its facts */
+	uint32_t edge;	      /* in a probe, its own index */
+	uint32_t traits;      /* the STEP_ flags, and above them the index of its facts */
+	uint16_t outcomes[4]; /* by the two prediction bits; a probe counts in the first */
+	uint16_t histogram[CYCLE_BUCKETS];
 };
 
 enum {
 	STEP_CUTS = 1,
-	STEP_BROKEN = 2,   /* it has no stretch, or ends in an interrupt: no chain holds it */
-	STEP_LOOPS = 4,	   /* a jump backward, which may close a loop */
-	STEP_STRAIGHT = 8, /* of a probe */
-	STEP_INDEX_SHIFT = 4,
+	STEP_BROKEN = 2, /* it has no stretch, or ends in an interrupt: no chain holds it */
+	STEP_INTERRUPTS = 4,
+	STEP_LOOPS = 8,	    /* a jump backward, which may close a loop */
+	STEP_STRAIGHT = 16, /* of a probe */
+	STEP_INDEX_SHIFT = 5,
+	/* A slot is spilled when an outcome reaches this, so that none of its counts can wrap. */
+	STEP_SPILL_COUNT = UINT16_MAX / 4,
 };
 
-/* A probe counts its samples in outcomes[0], and their events in `cycles`. */
-struct step_counts {
-	uint64_t cycles, squares;
-	uint32_t outcomes[4]; /* by the two prediction bits */
-	uint32_t histogram[CYCLE_BUCKETS];
-};
-
-/* For a probe, `from` is the IP, `start` the bound, and `to` 0. */
+/* For a probe, `from` is the IP and `start` the bound. */
 struct step_facts {
-	uint64_t start, from, to, context;
+	uint64_t start, from, context;
 	uint32_t index; /* the classifier's, of the step or the probe */
-	uint32_t edge;
-	bool interrupts;
 };
 
 /* Set `shared` and `lock`, and zero the rest. */
@@ -43,7 +42,6 @@ struct step_cache {
 	struct counts *shared;
 	pthread_mutex_t *lock; /* held while `shared` is used */
 	struct step_slot *slots;
-	struct step_counts *counts;
 	struct step_facts *facts;
 	size_t count, capacity;
 	unsigned slot_shift;
@@ -76,25 +74,33 @@ static inline uint64_t step_key(uint64_t start, uint64_t branch, uint64_t contex
 	return key + !key;
 }
 
-/* Searches on from the key's first slot, and asks the classifier if the step is new. */
-const struct step_slot *step_cache_search(struct step_cache *cache, const struct space *space,
-					  uint64_t start, uint64_t from, uint64_t to,
-					  uint64_t context);
+static inline struct step_slot *step_cache_home(const struct step_cache *cache, uint64_t key)
+{
+	return &cache->slots[key >> cache->slot_shift];
+}
 
-static inline const struct step_slot *step_cache_find(struct step_cache *cache,
-						      const struct space *space, uint64_t start,
-						      uint64_t from, uint64_t to, uint64_t context)
+/* Searches on from the key's home, and asks the classifier if the step is new. */
+struct step_slot *step_cache_search(struct step_cache *cache, const struct space *space,
+				    uint64_t start, uint64_t from, uint64_t to, uint64_t context);
+
+/* For a probe `to` is 0. The slot is valid until the next call. */
+static inline struct step_slot *step_cache_find(struct step_cache *cache, const struct space *space,
+						uint64_t start, uint64_t from, uint64_t to,
+						uint64_t context)
 {
 	uint64_t key = step_key(start, branch_key(from, to), context);
-	const struct step_slot *slot = &cache->slots[key >> cache->slot_shift];
+	struct step_slot *slot = step_cache_home(cache, key);
 	if (__builtin_expect(slot->key == key, 1))
 		return slot;
 	return step_cache_search(cache, space, start, from, to, context);
 }
 
+/* Moves a slot's counts to the tallies. */
+void step_cache_spill(struct step_cache *cache, struct step_slot *slot);
+
 /* Grows or empties the cache, to hold `more` new steps. Earlier slots move or go. */
 void step_cache_make_room(struct step_cache *cache, size_t more);
 
-/* Adds the counts to the tallies, and empties the cache. Call it before a count can wrap. */
+/* Adds the counts to the tallies, and empties the cache. */
 void step_cache_flush(struct step_cache *cache);
 void step_cache_free(struct step_cache *cache);

@@ -112,35 +112,63 @@ static void add_history(struct tally *tally, const struct sample_digest *sample)
 		level->cycles += cycles;
 		level->timed += cycles != 0;
 		level->iterations += sample->iterations[i];
-		level->predicted +=
-			(flags & (ENTRY_PREDICTED | ENTRY_MISPREDICTED)) == ENTRY_PREDICTED;
+		level->predicted += (flags & ENTRY_PREDICTION) == ENTRY_PREDICTED;
 		level->mispredicted += (flags & ENTRY_MISPREDICTED) != 0;
 		level->aborted += (flags & ENTRY_ABORTED) != 0;
 	}
 }
 
-/* The histories are too large for the cache, and this is serial work, so the misses overlap. */
+/*
+ * The tables are too large for the processor's cache, and this is serial work. So a key's slot is
+ * fetched well ahead, and then the record that it points to.
+ */
 __attribute__((always_inline)) static inline void
-prefetch_history(const struct tally *tally, const struct sample_digest *sample)
+prefetch_record(const struct map *index, uint64_t key, const void *records, size_t size)
 {
-	uint32_t index = map_get(&tally->history_index, sample->history_key);
-	for (size_t at = 0; index != NO_INDEX && at < sizeof(struct history_tally); at += 64)
-		__builtin_prefetch((const char *)&tally->histories.items[index] + at, 1);
+	uint32_t found = index->slots ? index->slots[map_first_slot(index, key)].value : NO_INDEX;
+	for (size_t at = 0; found != NO_INDEX && at < size; at += 64)
+		__builtin_prefetch((const char *)records + found * size + at, 1);
+}
+
+static void add_sightings(struct tally *const *tallies, const struct batch_digest *batch)
+{
+	for (size_t i = 0; i < batch->sightings.count; i++) {
+		const struct sighting *seen = &batch->sightings.items[i];
+		struct tally *tally = tallies[seen->event];
+		if (i + 4 * PREFETCH_AHEAD < batch->sightings.count) {
+			map_prefetch(&tally->chain_index, seen[4 * PREFETCH_AHEAD].key);
+			prefetch_record(&tally->chain_index, seen[2 * PREFETCH_AHEAD].key,
+					tally->chains.items, sizeof *tally->chains.items);
+		}
+		add_sighting(tally, seen, batch->stretches.items);
+	}
+}
+
+static void add_samples(struct tally *const *tallies, const struct batch_digest *batch)
+{
+	for (size_t i = 0; i < batch->samples.count; i++) {
+		const struct sample_digest *sample = &batch->samples.items[i];
+		struct tally *tally = tallies[sample->event];
+		if (i + 2 * PREFETCH_AHEAD < batch->samples.count) {
+			const struct sample_digest *soon = sample + PREFETCH_AHEAD,
+						   *later = soon + PREFETCH_AHEAD;
+			map_prefetch(&tally->placement_index, later->placement_key);
+			map_prefetch(&tally->history_index, later->history_key);
+			prefetch_record(&tally->placement_index, soon->placement_key,
+					tally->placements.items, sizeof *tally->placements.items);
+			prefetch_record(&tally->history_index, soon->history_key,
+					tally->histories.items, sizeof *tally->histories.items);
+		}
+		add_placement(tally, sample, batch->stretches.items);
+		if (sample->depth)
+			add_history(tally, sample);
+	}
 }
 
 void tallies_add(struct tally *const *tallies, struct batch_digest *batch)
 {
-	vec_for_each(seen, &batch->sightings)
-		add_sighting(tallies[seen->event], seen, batch->stretches.items);
-	for (size_t i = 0; i < batch->samples.count; i++) {
-		const struct sample_digest *sample = &batch->samples.items[i];
-		if (i + PREFETCH_AHEAD < batch->samples.count)
-			prefetch_history(tallies[sample[PREFETCH_AHEAD].event],
-					 &sample[PREFETCH_AHEAD]);
-		add_placement(tallies[sample->event], sample, batch->stretches.items);
-		if (sample->depth)
-			add_history(tallies[sample->event], sample);
-	}
+	add_sightings(tallies, batch);
+	add_samples(tallies, batch);
 	batch->stretches.count = batch->sightings.count = batch->samples.count = 0;
 }
 
