@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "query/short_name.h"
 
 static const char ELLIPSIS[] = "..";
 
@@ -136,8 +137,9 @@ static void shorten(struct buffer *text, size_t width)
 void output_cell(struct output *out, enum style style, const char *text, size_t width,
 		 enum align align)
 {
+	CLEANUP(arena_free) struct arena arena = {0};
 	CLEANUP(buffer_free) struct buffer shown = {0};
-	buffer_add_printable(&shown, text);
+	buffer_add_printable(&shown, short_name(&arena, text, width));
 	if (text_width(buffer_text(&shown)) > width)
 		shorten(&shown, width);
 	size_t used = text_width(buffer_text(&shown)), padding = width - MIN(used, width);
@@ -148,6 +150,19 @@ void output_cell(struct output *out, enum style style, const char *text, size_t 
 		end_style(out, style);
 	}
 	buffer_add_repeated(&out->text, ' ', align == ALIGN_LEFT ? padding : 0);
+}
+
+size_t output_room(const struct output *out, size_t used, size_t least)
+{
+	return out->width ? MAX(out->width, used + least) - used : SIZE_MAX;
+}
+
+void output_within(struct output *out, enum style style, const char *text, size_t room)
+{
+	CLEANUP(arena_free) struct arena arena = {0};
+	text = short_name(&arena, text, room);
+	size_t width = output_width_of(text);
+	output_cell(out, style, text, MIN(width, room), ALIGN_LEFT);
 }
 
 void output_end_line(struct output *out)

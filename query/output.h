@@ -31,11 +31,17 @@ void output_paragraph(struct output *out, const char *prefix, const char *format
 enum align { ALIGN_LEFT, ALIGN_RIGHT };
 
 /*
- * `text`, made printable and exactly `width` columns wide: padded, or with ".." for its middle,
- * since both ends of "ns::type<..>::method file.cc:12" matter.
+ * `text`, made printable and exactly `width` columns wide: padded, or shortened by short_name() and
+ * then with ".." for its middle, since both ends of "ns::type<..>::method file.cc:12" matter.
  */
 void output_cell(struct output *out, enum style style, const char *text, size_t width,
 		 enum align align);
+
+/* The same without padding, in at most `room` columns. */
+void output_within(struct output *out, enum style style, const char *text, size_t room);
+
+/* The columns of a line that are left after `used`, but at least `least`; SIZE_MAX for no limit. */
+size_t output_room(const struct output *out, size_t used, size_t least);
 
 /* The columns that output_cell() needs for all of `text`. */
 size_t output_width_of(const char *text);

@@ -26,19 +26,48 @@ static const char *closing_bracket(const char *open)
 	return NULL;
 }
 
-/* Arguments follow a word, which tells them from Rust's `<T as Trait>`; `operator<` has none. */
-static char *without_arguments(struct arena *arena, const char *text)
+/* The length of "operator<<" or the like at `at`, whose signs are no brackets; or 0. */
+static size_t operator_length(const char *at)
 {
+	static const char word[] = "operator";
+	return text_starts_with(at, word) ? strlen(word) + strspn(at + strlen(word), "<=>-") : 0;
+}
+
+/* Arguments follow a word or "operator<< ", which tells them from Rust's `<T as Trait>`. */
+static bool opens_arguments(const char *text, const char *at)
+{
+	if (*at != '<' || at == text)
+		return false;
+	return is_word_character(at[-1]) || (at[-1] == ' ' && at - text > 1 && at[-2] == '<');
+}
+
+static char *fold_arguments(struct arena *arena, const char *text, bool keep_outermost)
+{
+	static const char folded[] = "<..>";
 	char *copy = ARENA_NEW(arena, char, strlen(text) + 1), *end = copy;
-	for (const char *at = text; *at; at++) {
-		bool opens = *at == '<' && at > text && is_word_character(at[-1]) &&
-			     !text_ends_with(copy, "operator");
-		const char *close = opens ? closing_bracket(at) : NULL;
-		*end++ = *at;
-		if (close)
-			at = close - 1;
+	const char *kept_until = text;
+	for (const char *at = text; *at;) {
+		const char *close = opens_arguments(text, at) ? closing_bracket(at) : NULL;
+		if (close && keep_outermost && at >= kept_until) {
+			kept_until = close;
+		} else if (close && (size_t)(close - at) >= strlen(folded)) {
+			end = stpcpy(end, folded);
+			at = close + 1;
+			continue;
+		}
+		size_t length = MAX(operator_length(at), 1);
+		end = mempcpy(end, at, length);
+		at += length;
 	}
 	return copy;
+}
+
+const char *fold_templates(struct arena *arena, const char *text, size_t width)
+{
+	if (!text || output_width_of(text) <= width)
+		return text;
+	const char *folded = fold_arguments(arena, text, true);
+	return output_width_of(folded) <= width ? folded : fold_arguments(arena, text, false);
 }
 
 /* Replaces the outermost scope by "..". False if there is none. */
@@ -58,7 +87,7 @@ const char *short_name(struct arena *arena, const char *text, size_t width)
 {
 	if (output_width_of(text) <= width)
 		return text;
-	char *shorter = without_arguments(arena, text);
+	char *shorter = arena_strdup(arena, fold_templates(arena, text, width));
 	while (output_width_of(shorter) > width && drop_scope(shorter))
 		continue;
 	return shorter;

@@ -115,3 +115,15 @@ void site_json(struct json *json, const char *key, const struct site *site,
 	json_close_array(json);
 	json_close_object(json);
 }
+
+const char *path_labels(struct arena *arena, const struct view *view, const struct view_path *path,
+			const struct edit_marks *marks)
+{
+	CLEANUP(buffer_free) struct buffer labels = {0};
+	for (size_t i = 0; i < 2 * (size_t)path->block_count; i++) {
+		struct site site = site_of_path(view, path, i);
+		buffer_printf(&labels, "%s%s%s", i ? ";" : "", site_label(arena, &site),
+			      site_is_edited(&site, marks) ? "*" : "");
+	}
+	return arena_strdup(arena, buffer_text(&labels));
+}

@@ -36,6 +36,10 @@ struct edit_marks {
 /* Whether the line of any frame of the site was edited. */
 bool site_is_edited(const struct site *site, const struct edit_marks *marks);
 
+/* A path's site_label()s for one cell of CSV: with ";" between them, and "*" after edited ones. */
+const char *path_labels(struct arena *arena, const struct view *view, const struct view_path *path,
+			const struct edit_marks *marks);
+
 /* Writes a SITE object. */
 void site_json(struct json *json, const char *key, const struct site *site,
 	       const struct edit_marks *marks);

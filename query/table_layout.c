@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "query/short_name.h"
 
 enum { GAP = 2, LATER_LINE_INDENT = 4 };
 
@@ -193,14 +192,12 @@ static void print_rule(const struct layout *layout, struct output *out)
 static void print_row(const struct layout *layout, const struct cell *cells, unsigned line,
 		      struct output *out)
 {
-	CLEANUP(arena_free) struct arena arena = {0};
 	buffer_add_repeated(&out->text, ' ', line_indent(layout, line));
 	for (size_t i = 0; i < layout->count; i++) {
 		const struct placed_column *placed = &layout->columns[i];
 		if (placed->line != line)
 			continue;
-		output_cell(out, cells[i].style,
-			    short_name(&arena, cell_text(&cells[i]), placed->width), placed->width,
+		output_cell(out, cells[i].style, cell_text(&cells[i]), placed->width,
 			    placed->column->align);
 		buffer_add_repeated(&out->text, ' ', GAP);
 	}
@@ -209,10 +206,7 @@ static void print_row(const struct layout *layout, const struct cell *cells, uns
 
 static void print_heading(const char *heading, struct output *out)
 {
-	CLEANUP(arena_free) struct arena arena = {0};
-	size_t limit = out->width ? out->width : SIZE_MAX;
-	heading = short_name(&arena, heading, limit);
-	output_cell(out, STYLE_HEADING, heading, MIN(output_width_of(heading), limit), ALIGN_LEFT);
+	output_within(out, STYLE_HEADING, heading, output_room(out, 0, 1));
 	output_end_line(out);
 }
 

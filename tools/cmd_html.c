@@ -8,6 +8,7 @@
 #include "query/event.h"
 #include "query/html/page.h"
 #include "query/run_order.h"
+#include "query/wording.h"
 #include "tools/ingesting.h"
 #include "tools/querying.h"
 
@@ -240,9 +241,8 @@ static struct error *run_html(struct invocation *call)
 	}
 	TRY(write_page(path, &page.html));
 	invocation_flush_warnings(call);
-	notice("%s: %zu run%s, %zu of %zu chains, %zu kB", path, source.count,
-	       source.count == 1 ? "" : "s", page.chains, page.all_chains,
-	       (page.html.size + 500) / 1000);
+	notice("%s: %zu run%s, %zu of %zu chains, %zu kB", path, source.count, plural(source.count),
+	       page.chains, page.all_chains, (page.html.size + 500) / 1000);
 	return NULL;
 }
 

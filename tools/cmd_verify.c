@@ -1,6 +1,7 @@
 /* hsdb verify: checks a whole database, and names the damaged runs. */
 #include "query/json.h"
 #include "query/table.h"
+#include "query/wording.h"
 #include "store/upkeep.h"
 #include "tools/command.h"
 
@@ -57,8 +58,7 @@ static void write_text(const struct verification *found, const char *dir, struct
 {
 	size_t count = found->runs.count, lost = count_runs(found, RUN_LOST);
 	if (is_sound(found)) {
-		output_printf(out, "%s: sound, with %zu run%s\n", dir, count,
-			      count == 1 ? "" : "s");
+		output_printf(out, "%s: sound, with %zu run%s\n", dir, count, plural(count));
 		return;
 	}
 	output_styled(out, STYLE_WORSE, "%s: damaged%s%s\n", dir, found->problem ? ": " : "",
@@ -75,7 +75,7 @@ static void write_text(const struct verification *found, const char *dir, struct
 		output_printf(out, "No run is whole. Restore the database from a backup.\n");
 	else
 		output_printf(out, "To rescue %zu of %zu run%s: hsdb merge %s --db NEW-DIRECTORY\n",
-			      count - lost, count, count == 1 ? "" : "s", dir);
+			      count - lost, count, plural(count), dir);
 }
 
 static struct error *run_verify(struct invocation *call)

@@ -7,6 +7,7 @@
 
 #include "base/parallel.h"
 #include "ingest/ingest.h"
+#include "query/wording.h"
 #include "tools/ingest_summary.h"
 #include "tools/progress.h"
 
@@ -187,7 +188,7 @@ struct error *ingest_and_store(struct invocation *call, const char *const *paths
 	vec_for_each(part, &parts.runs)
 		ingest_summary_print(*part);
 	notice("%s %zu recording%s %s '%s' in %s", request.mode == PUT_APPEND ? "added" : "stored",
-	       count, count == 1 ? "" : "s", request.mode == PUT_APPEND ? "to" : "as", request.tag,
+	       count, plural(count), request.mode == PUT_APPEND ? "to" : "as", request.tag,
 	       call->database);
 	return NULL;
 }

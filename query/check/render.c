@@ -4,8 +4,11 @@
 
 #include "base/text.h"
 #include "query/check/wording.h"
+#include "query/wording.h"
 
 #define INDENT "          "
+
+enum { SHORTEST_CUT = 12 };
 
 /* Makes text from a file safe to put in the output. */
 typedef const char *quoter(const char *text, struct arena *arena);
@@ -34,9 +37,8 @@ static const char *as_code(const char *text, struct arena *arena)
 static const char *describe_result(const struct check *check, quoter *quote, struct arena *arena)
 {
 	size_t count = check->regression_count;
-	const char *rows =
-		count ? arena_printf(arena, "%zu regression%s", count, count == 1 ? "" : "s")
-		      : "no regression";
+	const char *rows = count ? arena_printf(arena, "%zu regression%s", count, plural(count))
+				 : "no regression";
 	return arena_printf(arena, "%s of %g%% or more from %s to %s", rows, check->threshold,
 			    quote(check->views[SIDE_OLD]->run->tag, arena),
 			    quote(check->views[SIDE_NEW]->run->tag, arena));
@@ -108,10 +110,7 @@ static const char *describe_legend(const struct check *check)
 /* One line, shortened if it must be. */
 static void print_rest(struct output *out, size_t used, enum style style, const char *text)
 {
-	size_t width = output_width_of(text);
-	if (out->width)
-		width = MIN(width, MAX(out->width, used + 12) - used);
-	output_cell(out, style, text, width, ALIGN_LEFT);
+	output_within(out, style, text, output_room(out, used, SHORTEST_CUT));
 	output_end_line(out);
 }
 

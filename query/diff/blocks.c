@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "query/diff/block_tables.h"
+#include "query/wording.h"
 
 static void print_opening(const struct comparison *comparison, const struct diff_layout *layout,
 			  struct output *out)
@@ -157,6 +158,6 @@ void diff_blocks_print(const struct comparison *comparison, bool by_function,
 		if (!layout->quiet)
 			print_opening(comparison, layout, out);
 		print_tables(comparison, &rows, by_function, layout, out);
-		diff_print_left_out(layout->quiet ? 0 : left_out, out);
+		print_left_out(layout->quiet ? 0 : left_out, "row", out);
 	}
 }

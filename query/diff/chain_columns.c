@@ -1,12 +1,11 @@
 /* Draws the chains of one row side by side. */
 #include "query/diff/chain_columns.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "query/block_facts.h"
 #include "query/diff/paired_rows.h"
-#include "query/short_name.h"
+#include "query/wording.h"
 
 /* The usual measures are perf's. A mark hangs in the first place of the gap after its column. */
 enum { USUAL_WIDTH = 35, USUAL_GAP = 5, RULE_WIDTH = 27, TIGHT_GAP = 2, NARROWEST = 34 };
@@ -41,14 +40,6 @@ const struct view_chain *cell_chain(const struct view *view, const struct compar
 	return &view->chains[cell->members.indices[0]];
 }
 
-static const char *figures_of(struct arena *arena, const struct amount *amount)
-{
-	double cycles = timing_mean(&amount->cycles);
-	return arena_printf(arena, "cycles: %s, hits: %.2f%%",
-			    isnan(cycles) ? "-" : arena_printf(arena, "%.0f", cycles),
-			    amount->hits);
-}
-
 static struct chain_column column_of(struct arena *arena, const struct comparison *comparison,
 				     const struct comparison_row *row, size_t run, bool annotate)
 {
@@ -77,7 +68,7 @@ static struct chain_column column_of(struct arena *arena, const struct compariso
 		};
 	}
 	column.entries = entries;
-	column.figures = figures_of(arena, &cell->members.amount);
+	column.figures = amount_text(arena, &cell->members.amount);
 	return column;
 }
 
@@ -142,7 +133,7 @@ static struct line entry_line(struct arena *arena, const struct entry *entry, si
 							  entry->annotation),
 				     style, false};
 	if (!index)
-		return (struct line){short_name(arena, entry->label, width), style, entry->edited};
+		return (struct line){entry->label, style, entry->edited};
 	return (struct line){wrapped_line(arena, entry->annotation, width, index - 1), STYLE_DIM,
 			     false};
 }

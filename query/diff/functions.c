@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "query/diff/paired_rows.h"
+#include "query/wording.h"
 
 enum { NARROWEST_DSO = 13, NARROWEST_NAME = 24 };
 
@@ -185,7 +186,7 @@ static void print_text(const struct overhead *overhead, const struct diff_layout
 		print_opening(overhead, layout, out);
 	diff_print_table(&table, NULL, layout, out);
 	if (!layout->quiet)
-		diff_print_left_out(overhead->left_out, out);
+		print_left_out(overhead->left_out, "row", out);
 }
 
 enum figure { FIGURE_HITS, FIGURE_SAMPLES, FIGURE_PERIOD, FIGURE_VALUE, FIGURE_GROWTH };

@@ -1,20 +1,10 @@
 /* What all views of a diff share in text and CSV. */
 #include "query/diff/layout.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-static const char *describe_run(struct arena *arena, const struct view *view, bool with_event)
-{
-	const char *size = arena_printf(arena, "%" PRIu64 " sample%s", view->samples,
-					view->samples == 1 ? "" : "s");
-	if (with_event)
-		size = arena_printf(arena, "%s of %s", size, view->event);
-	if (view->recording_count > 1)
-		size = arena_printf(arena, "%s in %zu recordings", size, view->recording_count);
-	return size;
-}
+#include "query/wording.h"
 
 void diff_print_runs(const struct view *const *views, size_t count, struct output *out)
 {
@@ -24,7 +14,7 @@ void diff_print_runs(const struct view *const *views, size_t count, struct outpu
 	for (size_t run = 0; run < count; run++) {
 		const struct view *view = views[run];
 		const char *size =
-			describe_run(&arena, view, strcmp(view->event, views[0]->event) != 0);
+			samples_text(&arena, view, strcmp(view->event, views[0]->event) != 0);
 		if (count > 2)
 			output_printf(out, "#  [%zu] %s%s, %s\n", run, view->run->tag,
 				      run ? "" : " (Baseline)", size);
@@ -102,18 +92,7 @@ void diff_print_missing_cycles(const struct comparison *comparison, struct outpu
 	}
 	if (tags.size)
 		output_paragraph(out, "# ", "No cycles in %s: %s.", buffer_text(&tags),
-				 software ? "the software recorder cannot time branches"
-					  : "the branches were not timed, as on AMD and on Intel "
-					    "before Skylake");
-}
-
-void diff_print_left_out(size_t count, struct output *out)
-{
-	if (!count)
-		return;
-	output_styled(out, STYLE_DIM, "# %zu more row%s; --top 0 shows all", count,
-		      count == 1 ? "" : "s");
-	output_end_line(out);
+				 untimed_reason(software));
 }
 
 void diff_print_table(struct table *table, const char *const *headings,

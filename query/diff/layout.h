@@ -28,9 +28,6 @@ void diff_print_opening(const struct comparison *comparison, struct output *out)
 /* Names the runs whose branch stacks have no cycles, if any, and says why. */
 void diff_print_missing_cycles(const struct comparison *comparison, struct output *out);
 
-/* Says how many rows --top left out, if any. */
-void diff_print_left_out(size_t count, struct output *out);
-
 /* Prints a table as text, with perf's "# " before its titles. For `headings` see struct table. */
 void diff_print_table(struct table *table, const char *const *headings,
 		      const struct diff_layout *layout, struct output *out);

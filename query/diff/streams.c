@@ -9,11 +9,11 @@
 #include "query/diff/chain_columns.h"
 #include "query/diff/paired_rows.h"
 #include "query/short_name.h"
+#include "query/wording.h"
 
 enum { MOST_MOVERS = 5, MOST_EDITS = 8, MOST_IDS = 3, SHORTEST_CUT = 16 };
-enum { BESIDE_MOVER = 46 }; /* the width of all that comes before a mover's site */
-/* In percent of a run. */
-enum { HIGH_UNCHAINED = 10, NOTABLE_CHANGE = 1 };
+enum { BESIDE_MOVER = 46 };  /* the width of all that comes before a mover's site */
+enum { NOTABLE_CHANGE = 1 }; /* in percent of a run */
 
 enum section {
 	SECTION_MATCHED,
@@ -95,11 +95,8 @@ static void print_change(struct printer *printer, const char *lead,
 /* Prints `text` after `lead`, shortened to what is left of the line. */
 static void print_fitted(struct output *out, enum style style, const char *lead, const char *text)
 {
-	size_t width = output_width_of(text), used = output_width_of(lead);
-	if (out->width && used + width > out->width)
-		width = MIN(width, MAX(out->width, used + SHORTEST_CUT) - used);
 	output_printf(out, "%s", lead);
-	output_cell(out, style, text, width, ALIGN_LEFT);
+	output_within(out, style, text, output_room(out, output_width_of(lead), SHORTEST_CUT));
 	output_end_line(out);
 }
 
@@ -162,7 +159,7 @@ static void print_edits(struct printer *printer, const struct comparison_cell *c
 	}
 	if (hidden)
 		output_printf(printer->out, "%s* %zu more edited line%s; -v shows all\n",
-			      note_lead(printer, run), hidden, hidden == 1 ? "" : "s");
+			      note_lead(printer, run), hidden, plural(hidden));
 }
 
 /* Lists a run's chains in the row, unless the row's own id says it all. */
@@ -182,7 +179,7 @@ static void print_ids(struct printer *printer, const struct comparison_row *row,
 		buffer_printf(&ids, " and %zu more", members->count - shown);
 	const char *side = comparison->run_count > 2 ? "" : run ? "new " : "old ";
 	output_paragraph(printer->out, note_lead(printer, run), "%sid%s:%s", side,
-			 members->count > 1 ? "s" : "", buffer_text(&ids));
+			 plural(members->count), buffer_text(&ids));
 }
 
 /* Hits are shares, which move when other chains do. This is the figure that the verdict is on. */
@@ -241,7 +238,7 @@ static void print_section(struct printer *printer, const row_vec *all, enum sect
 	for (size_t i = 0; i < rows.count; i++)
 		print_row(printer, rows.items[i], section <= SECTION_CHANGED, i + 1);
 	if (left_out) {
-		diff_print_left_out(left_out, printer->out);
+		print_left_out(left_out, "row", printer->out);
 		output_end_line(printer->out);
 	}
 }
@@ -278,9 +275,8 @@ static void add_mover(struct printer *printer, const struct comparison_row *row,
 		     diff_plain_zero(row->cells[run].members.amount.hits -
 				     row->cells[0].members.amount.hits));
 	diff_add_verdict(table, &row->cells[run].verdict);
-	size_t width = printer->out->width;
 	table_name(table, short_name(&printer->arena, landmark(printer, row, run),
-				     width ? MAX(width, BESIDE_MOVER) - BESIDE_MOVER : SIZE_MAX));
+				     output_room(printer->out, BESIDE_MOVER, 0)));
 }
 
 /* The significant rows that moved most. If there is none, it says so before the others. */
@@ -319,7 +315,7 @@ static void print_opening(struct printer *printer, const row_vec *rows)
 	diff_print_opening(comparison, printer->out);
 	for (size_t run = 0; run < comparison->run_count; run++) {
 		const struct view *view = comparison->views[run];
-		if (view->unchained >= HIGH_UNCHAINED)
+		if (view->unchained >= HIGH_UNCHAINED_PERCENT)
 			output_paragraph(printer->out, "# ",
 					 "%.1f%% of the hits of %s are in no chain; try --blocks.",
 					 view->unchained, view->run->tag);
@@ -368,13 +364,7 @@ static void add_csv_chain(struct table *table, const struct comparison *comparis
 	table_number(table, "%.0f", amount_executions(view, &members->amount));
 
 	struct edit_marks marks = diff_marks(comparison, run);
-	list.size = 0;
-	for (size_t i = 0; i < 2 * (size_t)chain->paths->block_count; i++) {
-		struct site site = site_of_path(view, chain->paths, i);
-		buffer_printf(&list, "%s%s%s", i ? ";" : "", site_label(&arena, &site),
-			      site_is_edited(&site, &marks) ? "*" : "");
-	}
-	table_name(table, buffer_text(&list));
+	table_name(table, path_labels(&arena, view, chain->paths, &marks));
 }
 
 static void print_csv(const struct comparison *comparison, const row_vec *rows, struct output *out)

@@ -7,6 +7,7 @@
 #include "query/report/branch_tree.h"
 #include "query/report/report.h"
 #include "query/report/wording.h"
+#include "query/short_name.h"
 #include "query/table.h"
 
 enum {
@@ -49,19 +50,19 @@ static void print_branch(struct tree_printer *printer, const struct branch_node 
 	const char *from = site_label(&arena, &node->from);
 	const char *to = stays ? site_position(&arena, &node->to) : site_label(&arena, &node->to);
 	const char *annotation = branch_annotation(&arena, &node->facts);
-	size_t room = room_after(out, PERCENT_WIDTH + printer->margin.size, NARROWEST_LABEL);
+	size_t room = output_room(out, PERCENT_WIDTH + printer->margin.size, NARROWEST_LABEL);
 
 	from = fold_templates(&arena, from, room / 2);
 	to = fold_templates(&arena, to, room / 2);
 
-	print_within(out, STYLE_PLAIN, from, room);
+	output_within(out, STYLE_PLAIN, from, room);
 	size_t used = output_width_of(from), target = strlen(" -> ") + output_width_of(to);
 	if (used + target > room) {
 		continue_line(printer, " ");
 		used = 1;
 	}
 	output_printf(out, " -> ");
-	print_within(out, STYLE_PLAIN, to, room - used - strlen(" -> "));
+	output_within(out, STYLE_PLAIN, to, room - used - strlen(" -> "));
 	if (*annotation) {
 		if (used + target + 1 + strlen(annotation) > room)
 			continue_line(printer, " ");
@@ -130,8 +131,8 @@ static void print_tree(const struct report *report, const struct branch_node *ro
 	const char *dso = arena_printf(&arena, "  [%s]", root->from.module->name);
 	output_end_line(out);
 	output_styled(out, STYLE_HEADING, "%*.2f%%  ", PERCENT_WIDTH - 3, root->hits);
-	print_within(out, STYLE_HEADING, site_label(&arena, &root->from),
-		     room_after(out, PERCENT_WIDTH + output_width_of(dso), NARROWEST_LABEL));
+	output_within(out, STYLE_HEADING, site_label(&arena, &root->from),
+		      output_room(out, PERCENT_WIDTH + output_width_of(dso), NARROWEST_LABEL));
 	output_printf(out, "%s\n", dso);
 	if (root->child)
 		print_children(&printer, root);
@@ -157,7 +158,7 @@ static void print_text(const struct report *report, const struct history *histor
 	print_cycles_note(report->view, out);
 	for (size_t i = 0; i < history->forest.count; i++)
 		print_tree(report, history->forest.roots[i], out);
-	print_cut_note(history->forest.count, history->forest.selected, "lines", out);
+	print_cut_note(history->forest.count, history->forest.selected, "line", out);
 
 	output_end_line(out);
 	output_styled(out, STYLE_HEADING, "# Branch Statistics:");

@@ -7,10 +7,10 @@
 #include "query/report/report.h"
 #include "query/report/wording.h"
 #include "query/row_json.h"
+#include "query/short_name.h"
 #include "query/table.h"
 
 enum {
-	HIGH_UNCHAINED_PERCENT = 10,
 	INDENT = 4,
 	ANNOTATION_WIDTH = 44, /* of a long one */
 	NARROWEST_SITES = 44,  /* annotations get lines of their own before sites get narrower */
@@ -29,7 +29,7 @@ static struct chain_lines chain_lines_of(struct arena *arena, const struct repor
 {
 	const struct view *view = report->view;
 	const struct view_path *path = &chain->paths[0];
-	struct chain_lines lines = {.figures = amount_text(arena, view, &chain->amount),
+	struct chain_lines lines = {.figures = chain_figures(arena, view, &chain->amount),
 				    .count = MIN(2 * (size_t)path->block_count, MAX_SITES)};
 	for (size_t i = 0; i < lines.count; i++) {
 		struct site site = site_of_path(view, path, i);
@@ -51,9 +51,9 @@ static size_t sites_width(const struct chain_lines *lines, const struct output *
 		if (*lines->annotations[i])
 			annotation = MAX(annotation, strlen(lines->annotations[i]) + 1);
 	}
-	size_t room = room_after(out, INDENT + annotation, 1);
+	size_t room = output_room(out, INDENT + annotation, 1);
 	if (room < MIN(widest, NARROWEST_SITES))
-		room = room_after(out, INDENT, 1);
+		room = output_room(out, INDENT, 1);
 	return MIN(widest, room);
 }
 
@@ -73,7 +73,7 @@ static void print_sites(const struct chain_lines *lines, struct output *out)
 	output_end_line(out);
 	for (size_t i = 0; i < lines->count; i++) {
 		const char *annotation = lines->annotations[i];
-		bool fits = strlen(annotation) <= room_after(out, INDENT + width + 1, 0);
+		bool fits = strlen(annotation) <= output_room(out, INDENT + width + 1, 0);
 		output_printf(out, "%*s", INDENT, "");
 		output_cell(out, STYLE_PLAIN, lines->labels[i], width, ALIGN_RIGHT);
 		if (*annotation && fits)
@@ -92,11 +92,11 @@ static void print_chain(const struct report *report, const struct view_chain *ch
 	output_end_line(out);
 	output_styled(out, STYLE_HEADING, "%s", title);
 	output_printf(out, "  ");
-	print_within(out, STYLE_DIM, chain_route(&arena, report->view, chain),
-		     room_after(out, strlen(title) + 2, 8));
+	output_within(out, STYLE_DIM, chain_route(&arena, report->view, chain),
+		      output_room(out, strlen(title) + 2, 8));
 	output_end_line(out);
-	size_t room = report->verbose ? room_after(out, ANNOTATION_WIDTH, NARROWEST_SITES)
-				      : room_after(out, INDENT, 1);
+	size_t room = report->verbose ? output_room(out, ANNOTATION_WIDTH, NARROWEST_SITES)
+				      : output_room(out, INDENT, 1);
 	struct chain_lines lines = chain_lines_of(&arena, report, chain, room);
 	print_sites(&lines, out);
 }
@@ -113,7 +113,7 @@ static void print_text(const struct report *report, struct hot_rows rows, struct
 	print_cycles_note(view, out);
 	for (size_t i = 0; i < rows.count; i++)
 		print_chain(report, &view->chains[rows.indices[i]], i + 1, out);
-	print_cut_note(rows.count, rows.selected, "chains", out);
+	print_cut_note(rows.count, rows.selected, "chain", out);
 }
 
 static void print_json(const struct view *view, struct hot_rows rows, struct output *out)
@@ -134,18 +134,12 @@ static void add_csv_row(struct table *table, const struct view *view,
 			const struct view_chain *chain)
 {
 	CLEANUP(arena_free) struct arena arena = {0};
-	CLEANUP(buffer_free) struct buffer sites = {0};
-	const struct view_path *path = &chain->paths[0];
-	for (size_t i = 0; i < 2 * (size_t)path->block_count; i++) {
-		struct site site = site_of_path(view, path, i);
-		buffer_printf(&sites, "%s%s", i ? "; " : "", site_label(&arena, &site));
-	}
 	table_printf(table, "%016" PRIx64, chain->id);
 	table_number(table, "%.6f", chain->amount.hits);
 	table_number(table, "%.6f", timing_mean(&chain->amount.cycles));
 	table_number(table, "%.0f", amount_executions(view, &chain->amount));
 	table_count(table, chain->amount.count);
-	table_name(table, buffer_text(&sites));
+	table_name(table, path_labels(&arena, view, chain->paths, NULL));
 }
 
 static void print_csv(const struct view *view, struct hot_rows rows, struct output *out)

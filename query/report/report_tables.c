@@ -9,6 +9,7 @@
 #include "query/report/source_text.h"
 #include "query/report/wording.h"
 #include "query/row_json.h"
+#include "query/short_name.h"
 #include "query/table.h"
 
 enum { RANGE_WIDTH = 42, WIDTH_FOR_SOURCE = 120 };
@@ -28,17 +29,17 @@ static void add_symbol(struct table *table, const char *name, size_t others,
 		       const struct output *out)
 {
 	CLEANUP(arena_free) struct arena arena = {0};
-	table_name(table, fold_templates(&arena, name, room_after(out, others, 20)));
+	table_name(table, fold_templates(&arena, name, output_room(out, others, 20)));
 }
 
 static void print_text_table(const struct table *table, size_t shown, size_t selected,
-			     const char *rows, struct output *out)
+			     const char *noun, struct output *out)
 {
 	if (shown) {
 		output_end_line(out);
 		table_print(table, out);
 	}
-	print_cut_note(shown, selected, rows, out);
+	print_cut_note(shown, selected, noun, out);
 }
 
 /* A count for which 0 means that it is not known. */
@@ -108,7 +109,7 @@ static void functions_text(const struct view *view, struct hot_rows rows, struct
 		add_symbol(&table, function->display, 48, out);
 	}
 	print_run_heading(view, out);
-	print_text_table(&table, rows.count, rows.selected, "functions", out);
+	print_text_table(&table, rows.count, rows.selected, "function", out);
 }
 
 void report_functions(const struct report *report, struct output *out)
@@ -199,7 +200,7 @@ static void lines_text(const struct view *view, const struct hot_lines *rows, st
 		}
 	}
 	print_run_heading(view, out);
-	print_text_table(&table, rows->count, rows->selected, "lines", out);
+	print_text_table(&table, rows->count, rows->selected, "line", out);
 }
 
 void report_lines(const struct report *report, struct output *out)
@@ -323,7 +324,7 @@ static void blocks_text(const struct view *view, struct hot_rows rows, struct ou
 		add_block_row(&table, view, &view->blocks[rows.indices[i]], all_means, out);
 	print_run_heading(view, out);
 	print_cycles_note(view, out);
-	print_text_table(&table, rows.count, rows.selected, "blocks", out);
+	print_text_table(&table, rows.count, rows.selected, "block", out);
 }
 
 void report_blocks(const struct report *report, struct output *out)

@@ -7,6 +7,7 @@
 #include "query/report/hot_rows.h"
 #include "query/report/show.h"
 #include "query/report/wording.h"
+#include "query/short_name.h"
 
 enum { HITS_WIDTH = 9, INSTRUCTION_WIDTH = 30, NARROWEST_NAME = 20 };
 
@@ -35,7 +36,7 @@ static const char *position_of(struct arena *arena, const struct frame *frame)
 static void print_indented(struct output *out, enum style style, size_t indent, const char *text)
 {
 	output_printf(out, "%*s", (int)indent, "");
-	print_within(out, style, text, room_after(out, indent, NARROWEST_NAME));
+	output_within(out, style, text, output_room(out, indent, NARROWEST_NAME));
 	output_end_line(out);
 }
 
@@ -73,11 +74,11 @@ static void print_source(struct printer *printer, const struct listed_instructio
 	}
 	const char *position = position_of(arena, site);
 	output_printf(out, "%*s", HITS_WIDTH, "");
-	print_within(out, STYLE_CHANGED, position, room_after(out, HITS_WIDTH, NARROWEST_NAME));
+	output_within(out, STYLE_CHANGED, position, output_room(out, HITS_WIDTH, NARROWEST_NAME));
 	if (instruction->source) {
 		output_printf(out, "  ");
 		print_start(out, instruction->source,
-			    room_after(out, HITS_WIDTH + output_width_of(position) + 2, 8));
+			    output_room(out, HITS_WIDTH + output_width_of(position) + 2, 8));
 	}
 	output_end_line(out);
 }
@@ -97,7 +98,7 @@ static void print_instruction(struct printer *printer, const struct listed_instr
 		output_printf(out, "%*s", HITS_WIDTH, "");
 	output_styled(out, STYLE_DIM, "%s", address);
 
-	size_t room = room_after(out, used, NARROWEST_NAME);
+	size_t room = output_room(out, used, NARROWEST_NAME);
 	text = fold_templates(&printer->arena, text, room);
 	size_t width = MAX(output_width_of(text), INSTRUCTION_WIDTH);
 	output_cell(out, STYLE_PLAIN, text, MIN(width, room), ALIGN_LEFT);
@@ -157,7 +158,7 @@ static void print_gap(struct output *out, size_t *left_out)
 {
 	if (*left_out) {
 		output_styled(out, STYLE_DIM, "  ... %zu basic block%s", *left_out,
-			      *left_out == 1 ? "" : "s");
+			      plural(*left_out));
 		output_end_line(out);
 	}
 	*left_out = 0;
@@ -189,8 +190,8 @@ static void print_title(struct printer *printer, const char *kind, const char *n
 	const char *dso = arena_printf(&printer->arena, "  [%s]", module->name);
 	output_end_line(out);
 	output_styled(out, STYLE_HEADING, "%s", kind);
-	print_within(out, STYLE_HEADING, name,
-		     room_after(out, strlen(kind) + output_width_of(dso), NARROWEST_NAME));
+	output_within(out, STYLE_HEADING, name,
+		      output_room(out, strlen(kind) + output_width_of(dso), NARROWEST_NAME));
 	output_printf(out, "%s\n", dso);
 }
 
@@ -255,7 +256,7 @@ static void print_chain(struct printer *printer)
 	output_styled(out, STYLE_HEADING, "chain %016" PRIx64, chain->id);
 	output_end_line(out);
 	output_paragraph(out, "  ", "%s, instructions: %s, IPC: %s",
-			 amount_text(arena, shown->view, &chain->amount),
+			 chain_figures(arena, shown->view, &chain->amount),
 			 decimal_text(arena, instructions, 0),
 			 decimal_text(arena, instructions / timing_mean(&chain->amount.cycles), 2));
 	for (size_t i = 0; i < (shown->verbose ? shown->listing_count : 1); i++) {
