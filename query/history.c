@@ -126,6 +126,14 @@ static void find_changes(struct history *history, struct history_row *rows,
 	}
 }
 
+/* `top` keeps the latest runs. */
+static void hide_rows(const struct selection *selection, struct history_row *rows, size_t count)
+{
+	for (size_t shown = 0; count--; shown += !rows[count].hidden)
+		rows[count].hidden = rows[count].hits < selection->percent_limit ||
+				     (selection->top && shown == selection->top);
+}
+
 static struct error *measure_runs(struct trail *trail, struct history *history)
 {
 	const struct history_request *request = trail->source->request;
@@ -150,6 +158,7 @@ static struct error *measure_runs(struct trail *trail, struct history *history)
 		previous = trail->track_of[index];
 	}
 	find_changes(history, rows, points, first_total);
+	hide_rows(&request->selection, rows, history->row_count);
 	return NULL;
 }
 

@@ -3,6 +3,7 @@
 
 #include "query/change_point.h"
 #include "query/pairing.h"
+#include "query/selection.h"
 #include "store/store.h"
 
 /* What a history is made from. All is borrowed, for as long as the history lives. */
@@ -16,9 +17,10 @@ struct history_request {
 
 	uint64_t id;	    /* the chain, unless `symbol` is set */
 	const char *symbol; /* a function's display or linkage name */
-	const char *dsos;   /* where that may be: names separated by commas, or NULL */
 	const char *event;  /* or NULL for the busiest of the first run that has the subject */
 	enum scale_mode scale;
+	/* Its names must let the subject through. Its limits hide runs, which still count. */
+	struct selection selection;
 };
 
 struct history_row {
@@ -26,6 +28,7 @@ struct history_row {
 	size_t recordings; /* 0 if the run lacks the event, or the branch stacks */
 	double factor;	   /* by which its events were scaled; NAN without recordings */
 	const struct change_point *change; /* or NULL */
+	bool hidden;			   /* by the selection's limits */
 
 	/* The rest is zero where the subject is absent, or NAN if it is not a share. */
 	bool present;

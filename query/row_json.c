@@ -41,6 +41,11 @@ static void count_or_null(struct json *json, const char *key, uint32_t count)
 		json_null(json, key);
 }
 
+const char *block_symbol(const struct view_block *block)
+{
+	return block->function && block->function->display ? block->function->display : "[unknown]";
+}
+
 void block_json(struct json *json, const char *key, const struct view *view,
 		const struct members *blocks, const struct edit_marks *marks)
 {
@@ -52,9 +57,7 @@ void block_json(struct json *json, const char *key, const struct view *view,
 	const struct timing *cycles = &blocks->amount.cycles;
 	struct site start = site_of_start(block), end = site_of_end(block);
 	json_open_object(json, key);
-	json_string(json, "symbol",
-		    block->function && block->function->display ? block->function->display
-								: "[unknown]");
+	json_string(json, "symbol", block_symbol(block));
 	json_string(json, "dso", block->module->name);
 	site_json(json, "start", &start, marks);
 	site_json(json, "end", &end, marks);

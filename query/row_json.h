@@ -15,3 +15,6 @@ void chain_json(struct json *json, const char *key, const struct view *view,
 		const struct members *chains, const struct edit_marks *marks);
 void block_json(struct json *json, const char *key, const struct view *view,
 		const struct members *blocks, const struct edit_marks *marks);
+
+/* A BLOCK's "symbol": "[unknown]" where there is none. */
+const char *block_symbol(const struct view_block *block);

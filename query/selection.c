@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "base/text.h"
+
 bool name_list_has(const char *list, const char *name)
 {
 	size_t length = name ? strlen(name) : 0;
@@ -57,6 +59,68 @@ bool selection_has_chain(const struct selection *selection, const struct view *v
 		if (selection_has_block(selection, &view->blocks[path->blocks[i]]))
 			return true;
 	return false;
+}
+
+/* Whether `name`, a selection by one name, lets any row of the view through. */
+static bool selects_any(const struct selection *name, const struct view *view)
+{
+	for (size_t i = 0; i < view->function_count; i++)
+		if (selection_has_function(name, &view->functions[i]))
+			return true;
+	for (size_t i = 0; i < view->block_count; i++)
+		if (selection_has_block(name, &view->blocks[i]))
+			return true;
+	for (size_t i = 0; name->symbols && i < view->spot_count; i++) {
+		const struct view_spot *spot = &view->spots[i];
+		if (names_place(name->symbols, NULL,
+				function_site_at(spot->function, spot->spot.at.address)))
+			return true;
+	}
+	return false;
+}
+
+static void warn_if_unknown(const struct selection *name, const struct view *const *views,
+			    size_t count, struct warnings *warnings)
+{
+	for (size_t run = 0; run < count; run++)
+		if (selects_any(name, views[run]))
+			return;
+	struct suggestion suggestion = {.typed = name->dsos ? name->dsos : name->symbols};
+	for (size_t run = 0; run < count; run++) {
+		for (size_t i = 0; i < views[run]->function_count; i++) {
+			const struct view_function *function = &views[run]->functions[i];
+			suggestion_offer(&suggestion,
+					 name->dsos ? function->dso : function->display);
+		}
+	}
+	AUTO_FREE char *remedy = suggestion.best
+					 ? xasprintf("did you mean '%s'?", suggestion.best)
+					 : xstrdup("`hsdb report TAG --functions` lists them");
+	warnings_add(warnings, "%s: no such %s has samples of %s; %s", suggestion.typed,
+		     name->dsos ? "shared object" : "function", views[0]->event, remedy);
+}
+
+/* The next name of a list, or NULL. A comma between brackets is part of the name. */
+static const char *next_name(struct arena *arena, const char **list)
+{
+	if (!*list)
+		return NULL;
+	const char *start = *list + strspn(*list, ", "), *end = start;
+	for (int depth = 0; *end && (depth > 0 || *end != ','); end++)
+		depth += (strchr("<(", *end) != NULL) - (strchr(">)", *end) != NULL);
+	*list = end;
+	return end > start ? arena_strndup(arena, start, (size_t)(end - start)) : NULL;
+}
+
+void selection_warn_of_unknown(const struct selection *selection, const struct view *const *views,
+			       size_t count, struct warnings *warnings)
+{
+	CLEANUP(arena_free) struct arena arena = {0};
+	struct selection rest = *selection;
+	for (const char *name; count && (name = next_name(&arena, &rest.dsos));)
+		warn_if_unknown(&(struct selection){.dsos = name}, views, count, warnings);
+	for (const char *name; count && (name = next_name(&arena, &rest.symbols));)
+		warn_if_unknown(&(struct selection){.symbols = name}, views, count, warnings);
 }
 
 size_t selection_cut(const struct selection *selection, size_t count)

@@ -20,6 +20,10 @@ bool selection_has_block(const struct selection *selection, const struct view_bl
 bool selection_has_chain(const struct selection *selection, const struct view *view,
 			 const struct view_chain *chain);
 
+/* Warns of each name in `dsos` and `symbols` that no view has: a typo would hide rows silently. */
+void selection_warn_of_unknown(const struct selection *selection, const struct view *const *views,
+			       size_t count, struct warnings *warnings);
+
 /* Whether a list like `symbols` holds `name`, which may be NULL or have commas of its own. */
 bool name_list_has(const char *list, const char *name);
 

@@ -71,11 +71,16 @@ bool site_is_edited(const struct site *site, const struct edit_marks *marks)
 	return false;
 }
 
+void source_file_json(struct json *json, const char *path)
+{
+	json_string(json, "file", path ? path_base_name(path) : NULL);
+	json_string(json, "path", path);
+}
+
 static void frame_members(struct json *json, const struct frame *frame, bool changed)
 {
 	json_string(json, "function", frame->display);
-	json_string(json, "file", path_base_name(frame->file));
-	json_string(json, "path", frame->file);
+	source_file_json(json, frame->file);
 	json_count(json, "line", frame->line);
 	json_bool(json, "changed", changed);
 }
@@ -83,8 +88,7 @@ static void frame_members(struct json *json, const struct frame *frame, bool cha
 static void lineless_members(struct json *json, const struct site *site)
 {
 	json_string(json, "function", site_function(site));
-	json_null(json, "file");
-	json_null(json, "path");
+	source_file_json(json, NULL);
 	json_null(json, "line");
 	json_bool(json, "changed", false);
 }

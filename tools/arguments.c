@@ -189,10 +189,10 @@ struct error *flag_number(const struct arguments *arguments, const char *name, d
 	if (!text)
 		return NULL;
 	if (!text_to_double(text, &value) || value < low || value > high)
-		return error_new(
-			"--%s: '%s' is not allowed; give a plain number from %g to %g, with a "
-			"point for decimals",
-			name, text, low, high);
+		return error_new("--%s: '%s' is not allowed; give a plain number from %.15g to "
+				 "%.15g, with a "
+				 "point for decimals",
+				 name, text, low, high);
 	*ret = value;
 	return NULL;
 }

@@ -7,7 +7,6 @@
 #include "query/diff/blocks.h"
 #include "query/diff/functions.h"
 #include "query/diff/streams.h"
-#include "query/event.h"
 #include "tools/ingesting.h"
 #include "tools/querying.h"
 
@@ -291,18 +290,6 @@ static struct error *diff_event(struct invocation *call, const struct request *r
 	return NULL;
 }
 
-static bool all_runs_have(const struct loaded_runs *loaded, const char *event)
-{
-	for (size_t i = 0; i < loaded->runs.count; i++) {
-		const char *name;
-		CLEANUP(error_destroyp)
-		struct error *error = event_choose(loaded->runs.items[i], event, &name);
-		if (error)
-			return false;
-	}
-	return true;
-}
-
 /* Adds the first run's events that all runs have, in the order recorded. */
 static void find_shared_events(const struct loaded_runs *loaded, struct intern *events)
 {
@@ -310,7 +297,7 @@ static void find_shared_events(const struct loaded_runs *loaded, struct intern *
 	for (size_t i = 0; i < first->profile_count; i++) {
 		const struct profile *profile = &first->profiles[i];
 		for (size_t j = 0; j < profile->event_count; j++)
-			if (all_runs_have(loaded, profile->events[j].name))
+			if (all_have_event(loaded, profile->events[j].name))
 				intern_text(events, profile->events[j].name);
 	}
 }

@@ -8,19 +8,12 @@
 
 static const struct flag history_flags[] = {
 	{.name = "symbol", .value = "NAME", .help = "follow a function in place of a chain"},
-	{.name = "dsos",
-	 .letter = 'd',
-	 .value = "NAME,...",
-	 .help = "look for the function only in these shared objects"},
 	{.name = "order",
 	 .value = "ingest|version|date",
 	 .help = "the order of the runs (default: as ingested, or as named)"},
 	{.name = "from", .value = "TAG", .help = "the first run to show"},
 	{.name = "to", .value = "TAG", .help = "the last run to show"},
-	{.name = "event",
-	 .letter = 'e',
-	 .value = "EVENT",
-	 .help = "the event to show (default: the one with most samples)"},
+	{.name = "top", .value = "N", .help = "print only the last N runs; 0 is all (default: 0)"},
 	{.name = "scale",
 	 .value = "median|total|none",
 	 .help = "how the runs are made comparable: by the median row, by equal totals, or not at "
@@ -147,15 +140,13 @@ static struct error *run_history(struct invocation *call)
 	TRY(flag_choice(arguments, "scale", &scale));
 	struct history_request request = {
 		.symbol = flag_value(arguments, "symbol"),
-		.dsos = flag_list(arguments, "dsos", &call->arena),
 		.event = flag_value(arguments, "event"),
 		.scale = (enum scale_mode)scale,
 	};
 	size_t ids = request.symbol ? 0 : 1;
 	if (arguments->operands.count < ids)
 		return error_new("history: nothing to follow; give a chain id, or --symbol NAME");
-	if (request.dsos && !request.symbol)
-		return error_new("history: --dsos says where a function is; use it with --symbol");
+	TRY(parse_selection(call, 0, &request.selection));
 
 	CLEANUP(history_runs_free) struct history_runs runs = {0};
 	TRY(choose_runs(call, arguments->operands.items + ids, arguments->operands.count - ids,
@@ -192,6 +183,6 @@ const struct command history_command = {
 	.example = "hsdb history 5c1f\n"
 		   "hsdb history --symbol compute_flag --order version --from v3",
 	.max_operands = SIZE_MAX,
-	.flags = {history_flags, format_flags, reading_flags},
+	.flags = {history_flags, query_flags, reading_flags},
 	.run = run_history,
 };

@@ -91,6 +91,10 @@ static struct error *load_tag(struct invocation *call, struct store *store, cons
 		TRY(store_has_run(store, name, &is_tag));
 	if (!is_tag && names_a_file(name))
 		return NULL;
+	if (store && !is_tag && strstr(name, ".data"))
+		return error_new("%s: no such recording, and no run of that tag in %s; check the "
+				 "path, or see `hsdb list`",
+				 name, call->database);
 	if (store)
 		return store_load(store, name, ret);
 	return error_new("%s: no such recording, and no database in %s to look the tag up in; run "
@@ -137,7 +141,7 @@ struct error *load_runs(struct invocation *call, const char *const *names, size_
 	return NULL;
 }
 
-static bool all_have_event(const struct loaded_runs *loaded, const char *event)
+bool all_have_event(const struct loaded_runs *loaded, const char *event)
 {
 	vec_for_each(run, &loaded->runs) {
 		const char *name;
@@ -200,6 +204,10 @@ struct error *load_views(struct invocation *call, const char *event, struct load
 		vec_push(&loaded->views, view);
 		warn_of_events(call, loaded->views.items[0], view);
 	}
+	struct selection names = {.dsos = flag_list(&call->arguments, "dsos", &call->arena),
+				  .symbols = flag_list(&call->arguments, "symbols", &call->arena)};
+	selection_warn_of_unknown(&names, loaded_views(loaded), loaded->views.count,
+				  &call->warnings);
 	return NULL;
 }
 

@@ -32,6 +32,9 @@ struct loaded_runs {
 [[nodiscard]] struct error *load_runs(struct invocation *call, const char *const *names,
 				      size_t count, struct loaded_runs *loaded);
 
+/* Whether every run has an event that compares with `event`. */
+bool all_have_event(const struct loaded_runs *loaded, const char *event);
+
 /*
  * Replaces the views by those of `event`. For NULL it is the first run's busiest event that all
  * runs have; runs that share none give their own busiest, with a warning.

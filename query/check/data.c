@@ -11,7 +11,7 @@ static void lines_json(struct json *json, const struct finding *finding)
 		const struct check_line *line = &finding->lines[i];
 		json_open_object(json, NULL);
 		json_string(json, "function", line->frame->display);
-		json_string(json, "file", line->frame->file);
+		source_file_json(json, line->frame->file);
 		json_count(json, "line", line->frame->line);
 		json_bool(json, "changed", line->edited);
 		json_number(json, "growth", line->growth);
@@ -104,11 +104,11 @@ void check_csv(const struct check_report *report, struct output *out)
 		table_name(&table, finding->function ? finding->function->dso : NULL);
 		table_name(&table, pair_status_name(finding->status));
 		table_name(&table, verdict_name(finding->verdict.kind));
-		table_number(&table, "%.4f", finding->verdict.growth);
+		table_number(&table, "%.6f", finding->verdict.growth);
 		for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++)
-			table_number(&table, "%.4f", finding->members[side].amount.hits);
+			table_number(&table, "%.6f", finding->members[side].amount.hits);
 		for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++)
-			table_number(&table, "%.2f",
+			table_number(&table, "%.6f",
 				     timing_mean(&finding->members[side].amount.cycles));
 		CLEANUP(buffer_free) struct buffer lines = {0};
 		for (size_t i = 0; i < finding->line_count; i++)

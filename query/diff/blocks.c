@@ -106,7 +106,7 @@ static void add_csv_block(struct table *table, const struct view *view,
 		return;
 	}
 	struct site start = site_of_start(block), end = site_of_end(block);
-	table_name(table, block->function ? block->function->display : NULL);
+	table_name(table, block_symbol(block));
 	table_name(table, block->module->name);
 	table_name(table, site_position(&table->arena, &start));
 	table_name(table, site_position(&table->arena, &end));

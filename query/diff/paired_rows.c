@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "query/edit_json.h"
+
 bool diff_row_in_later_run(const struct comparison *comparison, const struct comparison_row *row)
 {
 	for (size_t run = 1; run < comparison->run_count; run++)
@@ -132,18 +134,7 @@ static void cell_json(struct json *json, const struct comparison_cell *cell)
 {
 	json_string(json, "verdict", verdict_name(cell->verdict.kind));
 	json_number(json, "growth", cell->verdict.growth);
-	json_open_array(json, "edits");
-	for (size_t i = 0; i < cell->edit_count; i++) {
-		const struct edited_line *edit = &cell->edits[i];
-		json_open_object(json, NULL);
-		json_string(json, "side", edit->side == SIDE_OLD ? "old" : "new");
-		json_string(json, "function", edit->function);
-		json_string(json, "file", edit->file);
-		json_count(json, "line", edit->line);
-		json_string(json, "text", edit->text);
-		json_close_object(json);
-	}
-	json_close_array(json);
+	edits_json(json, cell->edits, cell->edit_count);
 }
 
 static void members_json(struct json *json, const char *key, const struct comparison *comparison,

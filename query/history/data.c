@@ -2,24 +2,9 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "query/edit_json.h"
 #include "query/history/render.h"
 #include "query/table.h"
-
-static void edits_json(struct json *json, const struct history_row *row)
-{
-	json_open_array(json, "edits");
-	for (size_t i = 0; i < row->edit_count; i++) {
-		const struct edited_line *edit = &row->edits[i];
-		json_open_object(json, NULL);
-		json_string(json, "side", edit->side == SIDE_OLD ? "old" : "new");
-		json_string(json, "function", edit->function);
-		json_string(json, "file", edit->file);
-		json_count(json, "line", edit->line);
-		json_string(json, "text", edit->text);
-		json_close_object(json);
-	}
-	json_close_array(json);
-}
 
 static void row_json(struct json *json, const struct history_row *row)
 {
@@ -44,7 +29,7 @@ static void row_json(struct json *json, const struct history_row *row)
 	json_number(json, "samples", row->samples);
 	json_number(json, "scaled", row->scaled);
 	json_number(json, "factor", row->factor);
-	edits_json(json, row);
+	edits_json(json, row->edits, row->edit_count);
 	json_close_object(json);
 }
 
@@ -72,7 +57,8 @@ void history_json(const struct history *history, struct output *out)
 	json_string(&json, "scale", scale_mode_name(history->scale));
 	json_open_array(&json, "runs");
 	for (size_t i = 0; i < history->row_count; i++)
-		row_json(&json, &history->rows[i]);
+		if (!history->rows[i].hidden)
+			row_json(&json, &history->rows[i]);
 	json_close_array(&json);
 	json_open_array(&json, "changes");
 	for (size_t i = 0; i < history->change_count; i++) {
@@ -102,6 +88,8 @@ void history_csv(const struct history *history, struct output *out)
 			  "hits_min,hits_max,samples,scaled,factor");
 	for (size_t i = 0; i < history->row_count; i++) {
 		const struct history_row *row = &history->rows[i];
+		if (row->hidden)
+			continue;
 		table_name(&table, row->tag);
 		if (row->id_count)
 			table_printf(&table, "%016" PRIx64, row->ids[0]);
@@ -109,16 +97,16 @@ void history_csv(const struct history *history, struct output *out)
 			table_name(&table, NULL);
 		table_name(&table, row->symbol);
 		table_name(&table, history_status_name(row));
-		table_number(&table, "%.4f", row->hits);
-		table_number(&table, "%.2f", row->cycles);
+		table_number(&table, "%.6f", row->hits);
+		table_number(&table, "%.6f", row->cycles);
 		table_name(&table, row->change ? "true" : "false");
 		table_name(&table, row->change ? verdict_name(row->change->kind) : NULL);
 		table_count(&table, row->recordings);
-		table_number(&table, "%.4f", row->lowest);
-		table_number(&table, "%.4f", row->highest);
-		table_number(&table, "%.1f", row->samples);
-		table_number(&table, "%.4f", row->scaled);
-		table_number(&table, "%.6g", row->factor);
+		table_number(&table, "%.6f", row->lowest);
+		table_number(&table, "%.6f", row->highest);
+		table_number(&table, "%.6f", row->samples);
+		table_number(&table, "%.6f", row->scaled);
+		table_number(&table, "%.6f", row->factor);
 	}
 	table_print(&table, out);
 }

@@ -11,7 +11,7 @@
 
 static bool allows_module(const struct history_request *request, const char *name)
 {
-	return !request->dsos || name_list_has(request->dsos, name);
+	return !request->selection.dsos || name_list_has(request->selection.dsos, name);
 }
 
 /* `display` is the function's name, or NULL for the request's chain. */
@@ -124,7 +124,7 @@ static struct error *unknown_symbol(const struct history_request *request,
 		return error_new("%s: it is inlined and has no samples as a function of its own; "
 				 "follow %s, or a chain from `hsdb report -S %s`",
 				 request->symbol, search->host, request->symbol);
-	const char *where = request->dsos ? " in those modules" : "";
+	const char *where = request->selection.dsos ? " in those modules" : "";
 	if (search->suggestion.best)
 		return error_new("%s: no run has samples in such a function%s; did you mean %s?",
 				 request->symbol, where, search->suggestion.best);
@@ -200,6 +200,17 @@ static struct error *check_event(const struct history_request *request)
 	return error;
 }
 
+static struct error *check_selected(const struct history_request *request, const struct view *view,
+				    uint32_t item)
+{
+	const struct selection *selection = &request->selection;
+	if (request->symbol ? selection_has_function(selection, &view->functions[item])
+			    : selection_has_chain(selection, view, &view->chains[item]))
+		return NULL;
+	return error_new("%s: --dsos and --symbols leave the %s out; widen them, or drop them",
+			 view->run->tag, request->symbol ? "function" : "chain");
+}
+
 struct error *origin_find(struct run_source *source, size_t *run, item_vec *items)
 {
 	const struct history_request *request = source->request;
@@ -217,9 +228,9 @@ struct error *origin_find(struct run_source *source, size_t *run, item_vec *item
 			find_functions(request, view, display, items);
 		else if (view_find_chain(view, request->id) != NO_INDEX)
 			vec_push(items, view_find_chain(view, request->id));
+		if (items->count)
+			return check_selected(request, view, items->items[0]);
 	}
-	if (items->count)
-		return NULL;
 	if (request->symbol)
 		return unknown_symbol(request, &(struct name_search){0});
 	return error_new("%016" PRIx64 ": none of these runs has the chain%s; `hsdb report TAG` "

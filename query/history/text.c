@@ -113,7 +113,7 @@ static void print_heading(const struct history *history, const struct history_la
 		output_paragraph(out, "# ", "Chain %016" PRIx64 ", as of %s: %s", history->id,
 				 history->origin, history->where);
 	output_paragraph(out, "# ",
-			 "Event %s. Scaled, and the bar: its events in percent of the first run's "
+			 "Event '%s'. Scaled, and the bar: its events in percent of the first run's "
 			 "total (--scale %s).%s%s",
 			 history->event, scale_mode_name(history->scale),
 			 layout->has_spread ? " Spread: the most hits of a repeat less the fewest."
@@ -131,7 +131,8 @@ void history_text(const struct history *history, struct output *out)
 	print_heading(history, &layout, out);
 	add_columns(&table, history, &layout);
 	for (size_t i = 0; i < history->row_count; i++)
-		add_row(&table, &history->rows[i], &layout);
+		if (!history->rows[i].hidden)
+			add_row(&table, &history->rows[i], &layout);
 	table_print(&table, out);
 	output_printf(out, "\n");
 	size_t skipped = history->change_count - MIN(history->change_count, LISTED_CHANGES);

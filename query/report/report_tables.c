@@ -135,7 +135,7 @@ static void lines_json(const struct view *view, const struct hot_lines *rows, st
 		const struct site *site = &line->site;
 		json_open_object(&json, NULL);
 		json_string(&json, "function", site_function(site));
-		json_string(&json, "file", site->frame ? site->frame->file : NULL);
+		source_file_json(&json, site->frame ? site->frame->file : NULL);
 		json_number(&json, "line", known(site->frame ? site->frame->line : 0));
 		json_string(&json, "position", site_position(&sources.arena, site));
 		json_string(&json, "dso", site->module->name);
@@ -152,12 +152,12 @@ static void lines_csv(const struct hot_lines *rows, struct output *out)
 {
 	CLEANUP(source_text_free) struct source_text sources = {0};
 	CLEANUP(table_free) struct table table = {0};
-	table_add_columns(&table, "function,file,line,position,dso,samples,hits,source");
+	table_add_columns(&table, "function,file,path,line,position,dso,samples,hits,source");
 	for (size_t i = 0; i < rows->count; i++) {
 		const struct hot_line *line = &rows->lines[i];
 		const struct site *site = &line->site;
 		table_name(&table, site_function(site));
-		table_name(&table, site->frame ? site->frame->file : NULL);
+		add_file_cells(&table, site->frame);
 		table_number(&table, "%.0f", known(site->frame ? site->frame->line : 0));
 		table_name(&table, site_position(&sources.arena, site));
 		table_name(&table, site->module->name);
@@ -251,7 +251,7 @@ static void blocks_csv(const struct view *view, struct hot_rows rows, struct out
 		const struct view_block *block = &view->blocks[rows.indices[i]];
 		const struct range *range = &block->range;
 		struct site start = site_of_start(block), end = site_of_end(block);
-		table_name(&table, block->function ? block->function->display : NULL);
+		table_name(&table, block_symbol(block));
 		table_name(&table, block->module->name);
 		table_name(&table, site_position(&arena, &start));
 		table_name(&table, site_position(&arena, &end));

@@ -174,7 +174,7 @@ static void add_instruction_cells(struct table *table, const struct view *view,
 	table_printf(table, "0x%" PRIx64, block->instructions[0].address);
 	table_printf(table, "0x%" PRIx64, instruction->address);
 	table_name(table, instruction->text);
-	table_name(table, site ? site->file : NULL);
+	add_file_cells(table, site);
 	table_number(table, "%.0f", site ? (double)site->line : NAN);
 	table_name(table, instruction->source);
 	table_number(table, "%.6f", instruction->hits);
@@ -219,7 +219,7 @@ void show_csv(const struct shown *shown, struct output *out)
 	if (shown->chain)
 		table_add_columns(&table, "path,range,cycles,ipc");
 	table_add_columns(&table,
-			  "symbol,dso,basic_block,address,instruction,file,line,source,hits,"
+			  "symbol,dso,basic_block,address,instruction,file,path,line,source,hits,"
 			  "count,branch_type,taken_rate,mispredicted");
 	for (size_t path = 0; path < shown->listing_count; path++) {
 		const struct listing *listing = &shown->listings[path];

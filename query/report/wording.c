@@ -1,6 +1,8 @@
 /* The lines and phrases that the views of one run share. */
 #include "query/report/wording.h"
 
+#include "base/text.h"
+
 void print_run_heading(const struct view *view, struct output *out)
 {
 	CLEANUP(arena_free) struct arena arena = {0};
@@ -31,6 +33,13 @@ void open_run_json(struct json *json, const struct view *view)
 	json_string(json, "tag", view->run->tag);
 	json_string(json, "event", view->event);
 	json_count(json, "samples", view->samples);
+}
+
+void add_file_cells(struct table *table, const struct frame *frame)
+{
+	const char *path = frame ? frame->file : NULL;
+	table_name(table, path ? path_base_name(path) : NULL);
+	table_name(table, path);
 }
 
 const char *chain_figures(struct arena *arena, const struct view *view, const struct amount *amount)

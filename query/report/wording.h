@@ -2,6 +2,7 @@
 #pragma once
 
 #include "query/json.h"
+#include "query/table.h"
 #include "query/wording.h"
 
 /* "# Run 'v2', event 'cycles:u': 3740 samples in 2 recordings" */
@@ -15,6 +16,9 @@ void print_cut_note(size_t shown, size_t selected, const char *noun, struct outp
 
 /* Opens the outermost object, with the members that name the run and the event. */
 void open_run_json(struct json *json, const struct view *view);
+
+/* Adds the CSV cells "file" and "path", which are empty for NULL. */
+void add_file_cells(struct table *table, const struct frame *frame);
 
 /* "cycles: 25, hits: 20.06%, executions: 1.2M" */
 const char *chain_figures(struct arena *arena, const struct view *view,

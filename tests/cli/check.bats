@@ -136,7 +136,16 @@ setup() {
 	contains "$output" "With 100 samples"
 }
 
+@test "a mistyped name in -S or -d does not pass the gate silently" {
+	run -0 hsdb check old slowed -S probe,scrambel -d kernel
+	contains "$output" "warning: scrambel: no such function has samples"
+	contains "$output" "did you mean 'scramble'?"
+	contains "$output" "did you mean 'kernels'?"
+	[[ $output != *"warning: probe"* ]]
+}
+
 @test "bad arguments are refused" {
+	refuses "gone.data: no such recording" hsdb check old gone.data
 	refuses "slowed" hsdb check old slowd
 	refuses "threshold" hsdb check old slowed --threshold -1
 	refuses "format" hsdb check old slowed --format yaml

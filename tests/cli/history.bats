@@ -158,3 +158,18 @@ setup() {
 	refuses "nothing to follow" hsdb history
 	refuses "--pid" hsdb history --symbol scramble --pid 1
 }
+
+@test "the shared options hide runs, which still count for the change points" {
+	local id
+	id=$(hottest v1 scramble)
+	hsdb history "$id" --top 2 -S scramble -d kernels --format json |
+		holds '[.runs[].tag] == ["v11", "v12"] and [.changes[].tag] == ["v8"]'
+	run -0 hsdb history --symbol scramble --percent-limit 15 --format csv
+	[[ $(cut -d, -f1 <<<"$output" | xargs) == "tag v8 v9 v10 v11 v12" ]]
+	refuses "leave the chain out" hsdb history "$id" -S probe
+}
+
+@test "an edit names its file as a site does" {
+	hsdb history "$(hottest v1 scramble)" --to v8 --format json |
+		holds '.runs[7].edits[0] | .file == "kernels.c" and (.path | endswith("/kernels.c"))'
+}
