@@ -107,7 +107,11 @@ struct branch_flow branch_flow_at(const struct view *view, struct location at)
 	return flow;
 }
 
-double block_iterations(const struct view *view, const struct view_block *block)
+/*
+ * The mean trip count of the loop that the range's backward conditional branch closes. NAN for any
+ * other branch, and for a loop that was never seen to end there.
+ */
+static double block_iterations(const struct view *view, const struct view_block *block)
 {
 	const struct range *range = &block->range;
 	if (range->kind != BRANCH_COND || !range->backward)

@@ -33,12 +33,6 @@ struct branch_flow {
 
 struct branch_flow branch_flow_at(const struct view *view, struct location at);
 
-/*
- * The mean trip count of the loop that the range's backward conditional branch closes. NAN for any
- * other branch, and for a loop that was never seen to end there.
- */
-double block_iterations(const struct view *view, const struct view_block *block);
-
 /* What perf's annotations tell of a taken branch. */
 struct branch_facts {
 	enum branch_kind kind;

@@ -152,6 +152,15 @@ void output_cell(struct output *out, enum style style, const char *text, size_t 
 	buffer_add_repeated(&out->text, ' ', align == ALIGN_LEFT ? padding : 0);
 }
 
+const char *output_shortened(struct arena *arena, const char *text, size_t width)
+{
+	struct output shortened = {0};
+	output_within(&shortened, STYLE_PLAIN, text, width);
+	text = arena_strdup(arena, buffer_text(&shortened.text));
+	buffer_free(&shortened.text);
+	return text;
+}
+
 size_t output_room(const struct output *out, size_t used, size_t least)
 {
 	return out->width ? MAX(out->width, used + least) - used : SIZE_MAX;

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 
+#include "base/arena.h"
 #include "base/buffer.h"
 
 enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV, FORMAT_MARKDOWN };
@@ -39,6 +40,9 @@ void output_cell(struct output *out, enum style style, const char *text, size_t 
 
 /* The same without padding, in at most `room` columns. */
 void output_within(struct output *out, enum style style, const char *text, size_t room);
+
+/* What output_within() would print, for one part of a cell. */
+const char *output_shortened(struct arena *arena, const char *text, size_t width);
 
 /* The columns of a line that are left after `used`, but at least `least`; SIZE_MAX for no limit. */
 size_t output_room(const struct output *out, size_t used, size_t least);

@@ -13,6 +13,9 @@ static const struct flag show_flags[] = {
 	{.name = "verbose",
 	 .letter = 'v',
 	 .help = "add code that was never seen to run, and a chain's other compiled forms"},
+	{.name = "top",
+	 .value = "N",
+	 .help = "at most N ranges of a chain, or basic blocks of a function (default: all)"},
 	{0},
 };
 

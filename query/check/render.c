@@ -150,7 +150,7 @@ static void print_finding(const struct check_report *report, const struct findin
 static void print_rest_count(struct finding_list list, struct output *out)
 {
 	if (list.shown < list.count)
-		output_printf(out, "\n... and %zu more; --top 0 lists all.\n",
+		output_printf(out, "\n... and %zu more; --top 0 shows all.\n",
 			      list.count - list.shown);
 }
 

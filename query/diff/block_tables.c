@@ -39,13 +39,7 @@ static void add_count(struct table *table, const struct block_side *side)
 static const char *end_of_range(struct arena *arena, struct site site, size_t width)
 {
 	const char *position = site_position(arena, &site);
-	if (!width || output_width_of(position) <= width)
-		return position;
-	struct output shortened = {0};
-	output_cell(&shortened, STYLE_PLAIN, position, width, ALIGN_LEFT);
-	position = arena_strdup(arena, buffer_text(&shortened.text));
-	buffer_free(&shortened.text);
-	return position;
+	return width ? output_shortened(arena, position, width) : position;
 }
 
 static size_t end_width(const struct block_table *source, size_t beside)

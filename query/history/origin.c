@@ -126,7 +126,7 @@ static struct error *unknown_symbol(const struct history_request *request,
 				 request->symbol, search->host, request->symbol);
 	const char *where = request->selection.dsos ? " in those modules" : "";
 	if (search->suggestion.best)
-		return error_new("%s: no run has samples in such a function%s; did you mean %s?",
+		return error_new("%s: no run has samples in such a function%s; did you mean '%s'?",
 				 request->symbol, where, search->suggestion.best);
 	return error_new(
 		"%s: no run has samples in such a function%s; `hsdb report TAG --functions` "

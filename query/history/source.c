@@ -18,7 +18,7 @@ void source_free(struct run_source *source)
 	arena_free(&source->arena);
 }
 
-const struct event_profile *event_of_ref(struct event_ref ref)
+static const struct event_profile *event_of_ref(struct event_ref ref)
 {
 	return &ref.header->profiles[ref.profile].events[ref.event];
 }

@@ -48,5 +48,3 @@ void source_choose_event(struct run_source *source, const char *event);
 [[nodiscard]] struct error *source_function_totals(const struct run_source *source,
 						   struct event_ref ref,
 						   function_total_vec *totals);
-
-const struct event_profile *event_of_ref(struct event_ref ref);

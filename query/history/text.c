@@ -1,9 +1,11 @@
 /* A history as a table with a bar for each run. */
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "query/history/render.h"
+#include "query/short_name.h"
 #include "query/table.h"
 
 enum { MIN_BAR = 6, MAX_BAR = 50, UNLIMITED_BAR = 20, LISTED_CHANGES = 8 };
@@ -107,18 +109,21 @@ static void add_row(struct table *table, const struct history_row *row,
 static void print_heading(const struct history *history, const struct history_layout *layout,
 			  struct output *out)
 {
+	CLEANUP(arena_free) struct arena arena = {0};
+	size_t room = output_room(out, strlen("# "), 1);
 	if (history->symbol)
-		output_paragraph(out, "# ", "Function %s in %s", history->symbol, history->where);
+		output_paragraph(out, "# ", "Function %s in %s",
+				 fold_templates(&arena, history->symbol, room), history->where);
 	else
 		output_paragraph(out, "# ", "Chain %016" PRIx64 ", as of %s: %s", history->id,
-				 history->origin, history->where);
-	output_paragraph(out, "# ",
-			 "Event '%s'. Scaled, and the bar: its events in percent of the first run's "
-			 "total (--scale %s).%s%s",
-			 history->event, scale_mode_name(history->scale),
-			 layout->has_spread ? " Spread: the most hits of a repeat less the fewest."
-					    : "",
-			 history->change_count ? " < marks a change point." : "");
+				 history->origin, fold_templates(&arena, history->where, room));
+	output_paragraph(
+		out, "# ",
+		"Event '%s'. Scaled, and the bar: its events in percent of the first run's "
+		"total (--scale %s).%s%s",
+		history->event, scale_mode_name(history->scale),
+		layout->has_spread ? " Spread: the most hits of a repeat less the fewest." : "",
+		history->change_count ? " < marks a change point." : "");
 	for (size_t i = 0; i < history->note_count; i++)
 		output_paragraph(out, "# ", "%s", history->notes[i]);
 	output_printf(out, "\n");

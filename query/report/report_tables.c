@@ -12,7 +12,7 @@
 #include "query/short_name.h"
 #include "query/table.h"
 
-enum { RANGE_WIDTH = 42, WIDTH_FOR_SOURCE = 120 };
+enum { RANGE_WIDTH = 42, BESIDE_RANGE = 118, WIDTH_FOR_SOURCE = 120 };
 
 static void add_figure_column(struct table *table, const char *title)
 {
@@ -277,12 +277,13 @@ static const char *range_text(struct arena *arena, const struct view_block *bloc
 {
 	struct site start = site_of_start(block), end = site_of_end(block);
 	const char *from = site_position(arena, &start), *to = site_position(arena, &end);
-	if (out->width && strlen(from) + strlen(to) + strlen("[ -> ]") > RANGE_WIDTH) {
+	size_t room = output_room(out, BESIDE_RANGE, RANGE_WIDTH) - strlen("[ -> ]");
+	if (strlen(from) + strlen(to) > room) {
 		const char *tail = strrchr(to, end.frame ? ':' : '+');
 		if (tail && strncmp(from, to, (size_t)(tail - to) + 1) == 0)
 			to = tail;
-		from = fold_templates(arena, from, RANGE_WIDTH / 2);
-		to = fold_templates(arena, to, RANGE_WIDTH / 2);
+		from = output_shortened(arena, from, room - MIN(strlen(to), room / 2));
+		to = output_shortened(arena, to, room - output_width_of(from));
 	}
 	return arena_printf(arena, "[%s -> %s]", from, to);
 }

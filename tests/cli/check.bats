@@ -114,7 +114,7 @@ setup() {
 	run -1 hsdb check old slowed --format markdown --top 1
 	contains "${lines[0]}" "### hsdb check failed"
 	contains "${lines[4]}" "\`$place\` (edited)"
-	contains "$output" "more; --top 0 lists all"
+	contains "$output" "more; --top 0 shows all"
 }
 
 @test "recordings without branch stacks are checked by function, with the line that grew" {
