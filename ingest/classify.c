@@ -1,6 +1,8 @@
 /* Judges branches and ranges by the instructions, or, without them, by what was recorded. */
 #include "ingest/classify.h"
 
+#include "base/text.h"
+
 enum {
 	/* No compiler emits more straight-line code; the limit also bounds a walk through junk. */
 	LONGEST_RANGE = 1 << 20,
@@ -56,6 +58,9 @@ static bool is_direct(enum branch_kind kind)
 static bool explains(const struct instruction *instruction, const struct place *from,
 		     const struct place *to)
 {
+	/* A text relocation, as in i386 code built without -fPIC, fills in a call's target. */
+	if (instruction->kind == BRANCH_CALL && instruction->target == from->at.address + 1)
+		return to->mapped && to->in_kernel == from->in_kernel;
 	if (is_direct(instruction->kind))
 		return to->at.module == from->at.module && to->at.address == instruction->target;
 	if (to->in_kernel && !from->in_kernel)
@@ -63,8 +68,36 @@ static bool explains(const struct instruction *instruction, const struct place *
 	return instruction->kind != BRANCH_NONE;
 }
 
+static const struct symbol *symbol_at(const struct classifier *classifier,
+				      const struct place *place)
+{
+	const struct binary *binary = module_of(classifier, place)->binary;
+	return binary ? binary_symbol_at(binary, place->at.address) : NULL;
+}
+
+/* At boot the kernel turns a branch to a thunk into what the thunk stands for, where that is safe.
+ */
+static enum branch_kind kind_without_thunk(const struct classifier *classifier,
+					   const struct place *from,
+					   const struct instruction *instruction)
+{
+	const struct symbol *thunk =
+		is_direct(instruction->kind)
+			? binary_symbol_at(module_of(classifier, from)->binary, instruction->target)
+			: NULL;
+	if (!thunk || !thunk->name)
+		return BRANCH_UNKNOWN;
+	bool is_call = instruction->kind == BRANCH_CALL;
+	if (text_starts_with(thunk->name, "__x86_indirect_thunk_"))
+		return is_call ? BRANCH_INDIRECT_CALL : BRANCH_INDIRECT_JUMP;
+	return !is_call && text_equal(thunk->name, "__x86_return_thunk") ? BRANCH_RETURN
+									 : BRANCH_UNKNOWN;
+}
+
+/* It also notes in `edge` whether the code bears the branch out. */
 static enum branch_kind branch_kind_of(struct classifier *classifier, const struct raw_step *raw,
-				       const struct place *from, const struct place *to)
+				       const struct place *from, const struct place *to,
+				       struct edge *edge)
 {
 	enum branch_kind recorded = recorded_kind(raw);
 	if (recorded == BRANCH_INTERRUPT)
@@ -76,24 +109,19 @@ static enum branch_kind branch_kind_of(struct classifier *classifier, const stru
 		return recorded;
 	bool decoded = disasm_decode(decoder, &code, from->at.address, &instruction);
 	if (decoded && explains(&instruction, from, to)) {
-		module_of(classifier, from)->confirmed++;
+		edge->confirmed = true;
 		/* arm64 leaves the kernel by one instruction, whatever the way in was. */
 		bool is_sysret =
 			instruction.kind == BRANCH_INTERRUPT_RETURN && recorded == BRANCH_SYSRET;
 		return is_sysret ? recorded : instruction.kind;
 	}
 	if (is_patched(classifier, from))
-		return recorded;
-	if (to->mapped && !to->in_kernel)
-		module_of(classifier, from)->contradicted++;
+		return decoded && recorded == BRANCH_UNKNOWN
+			       ? kind_without_thunk(classifier, from, &instruction)
+			       : recorded;
+	/* An instruction that is started again, as after a fault, seems to branch to itself. */
+	edge->contradicted = to->mapped && !to->in_kernel && raw->to != raw->from;
 	return BRANCH_INTERRUPT;
-}
-
-static const struct symbol *symbol_at(const struct classifier *classifier,
-				      const struct place *place)
-{
-	const struct binary *binary = module_of(classifier, place)->binary;
-	return binary ? binary_symbol_at(binary, place->at.address) : NULL;
 }
 
 /* The rule that docs/concepts.md states. Chain ids rest on it. */
@@ -140,7 +168,7 @@ static uint32_t find_edge(struct classifier *classifier, const struct raw_step *
 	if (index < classifier->edges.count)
 		return index;
 
-	edge.kind = branch_kind_of(classifier, raw, from, to);
+	edge.kind = branch_kind_of(classifier, raw, from, to, &edge);
 	/* An unexplained change of privilege may be a system call, but is as often an interrupt. */
 	edge.interrupts = edge.kind == BRANCH_INTERRUPT || edge.kind == BRANCH_INTERRUPT_RETURN ||
 			  (edge.kind == BRANCH_UNKNOWN &&

@@ -14,6 +14,8 @@ struct edge {
 	bool backward, cross_4k, cross_2m;
 	bool cuts;	 /* a chain ends with it, and the next one starts */
 	bool interrupts; /* nothing is known of the path before it */
+	bool confirmed,
+		contradicted; /* by the instruction at `from`; neither if that cannot tell */
 };
 
 /* A range that passed validation. */

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "ingest/chain_id.h"
-#include "ingest/counts.h"
+#include "ingest/contradictions.h"
 #include "ingest/history_forest.h"
 #include "ingest/hits.h"
 #include "ingest/run_modules.h"
@@ -20,8 +20,7 @@ static struct error *count_with_right_binaries(struct recording *rec,
 	const struct modules fresh = counts->classifier.modules;
 	for (;;) {
 		TRY(counts_gather(rec, options, counts));
-		if (!modules_reject_contradicted(&counts->classifier.modules) ||
-		    !recording_info(rec)->rereadable)
+		if (!reject_contradicted_binaries(counts) || !recording_info(rec)->rereadable)
 			return NULL;
 		counts_free(counts);
 		counts->classifier.modules = fresh;

@@ -1,16 +1,9 @@
 /* The modules that a recording touches. */
 #include "ingest/modules.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/hash.h"
-
-/*
- * The right binary contradicts next to nothing: a probe, a patched call. Another build contradicts
- * most branches in all the code that has moved.
- */
-enum { FEWEST_CONTRADICTIONS = 2, MOST_CONTRADICTED_PERCENT = 5 };
 
 static const struct mapped_file nowhere = {.name = "[unknown]", .path = "[unknown]"};
 
@@ -68,6 +61,10 @@ static struct seen_file open_file(struct modules *modules, const struct mapped_f
 	struct seen_module module = {
 		.key = info->key, .build_id = info->build_id, .binary = binary};
 	uint32_t index = add_module(modules, file, module);
+	/* Where no build id vouches for one of a module's files, its branches must, in any order.
+	 */
+	if (!info->verified)
+		modules->list.items[index].binary = binary;
 	return (struct seen_file){true, STEAL(binary), index};
 }
 
@@ -100,37 +97,18 @@ struct place modules_locate(struct modules *modules, const struct space *space, 
 	return place;
 }
 
-static bool is_contradicted(const struct seen_module *module)
-{
-	const struct binary_info *info = binary_info(module->binary);
-	uint64_t wrong = module->contradicted, all = wrong + module->confirmed;
-	if (info->verified || info->patched)
-		return false;
-	return 2 * wrong > all ||
-	       (wrong >= FEWEST_CONTRADICTIONS && 100 * wrong > MOST_CONTRADICTED_PERCENT * all);
-}
-
-bool modules_reject_contradicted(struct modules *modules)
+void modules_reject(struct modules *modules, struct seen_module *module, const char *branches)
 {
 	struct rejections *rejections = modules->rejections;
-	size_t before = rejections->list.count;
-	vec_for_each(module, &modules->list) {
-		if (!module->binary || !is_contradicted(module))
-			continue;
-		module->problem =
-			arena_printf(&rejections->arena,
-				     "%s is not the build that ran: %" PRIu32 " of %" PRIu32
-				     " recorded branches do not match its instructions; pass that "
-				     "build with --binary",
-				     binary_info(module->binary)->path, module->contradicted,
-				     module->contradicted + module->confirmed);
-		vec_push(&rejections->list, (struct rejection){module->key, module->problem});
-		module->binary = NULL;
-		module->discredited = true;
-		module->build_id = (struct build_id){0};
-		module->key = hash_bytes_seeded(module->path, strlen(module->path), module->key);
-	}
-	return rejections->list.count > before;
+	module->problem = arena_printf(&rejections->arena,
+				       "%s is not the build that ran: %s do not match its "
+				       "instructions; pass that build with --binary",
+				       binary_info(module->binary)->path, branches);
+	vec_push(&rejections->list, (struct rejection){module->key, module->problem});
+	module->binary = NULL;
+	module->discredited = true;
+	module->build_id = (struct build_id){0};
+	module->key = hash_bytes_seeded(module->path, strlen(module->path), module->key);
 }
 
 void modules_free(struct modules *modules)

@@ -12,9 +12,7 @@ struct seen_module {
 	const struct binary *binary; /* NULL if it is unresolved */
 	const char *problem;	     /* why, as "cause; remedy"; NULL if there is nothing to say */
 	bool discredited;	     /* its binary proved wrong after it had been used */
-	/* Distinct branches that the binary's instructions confirm, and that they contradict. */
-	uint32_t confirmed, contradicted;
-	uint64_t bias; /* its addresses less its file offsets */
+	uint64_t bias;		     /* its addresses less its file offsets */
 };
 
 /* An address of a process, in the terms of its module. */
@@ -55,11 +53,10 @@ struct modules {
 struct place modules_locate(struct modules *modules, const struct space *space, uint64_t address);
 
 /*
- * Adds to the rejections each binary that has no build id to vouch for it, and that too many of
- * the recorded branches contradict. Its module's `problem` is set, and its `binary` cleared, but
- * its addresses stay ELF addresses. Returns whether there was one.
+ * Adds the module's binary to the rejections, because of `branches`, as a message names them. Its
+ * `problem` is set, and its `binary` cleared, but its addresses stay ELF addresses.
  */
-bool modules_reject_contradicted(struct modules *modules);
+void modules_reject(struct modules *modules, struct seen_module *module, const char *branches);
 
 void modules_free(struct modules *modules);
 void rejections_free(struct rejections *rejections);
