@@ -8,6 +8,9 @@
 
 enum { LOOK_AHEAD_BLOCK_SIZE = 512 * 1024 };
 
+/* Twelve years of cycles at 3 GHz. Below it no sum of periods wraps, nor one over several files. */
+static const uint64_t MOST_EVENTS = UINT64_C(1) << 60;
+
 /* A sample record, taken apart. */
 struct taken_sample {
 	struct event_layout *layout; /* NULL if its id is unknown */
@@ -61,6 +64,7 @@ static void deliver(struct perf_reader *reader, struct batch *batch,
 		reader->meta.info.filtered_out++;
 		return;
 	}
+	reader->events += MIN(period, MOST_EVENTS - reader->events);
 	struct sample sample = {
 		.ip = fields->ip,
 		.period = period,
@@ -132,6 +136,9 @@ static struct error *add_sample(struct perf_reader *reader, struct batch *batch,
 		deliver(reader, batch, &taken, &taken.layout->event, taken.fields.period);
 	if (reader->counters.count > LIMIT_EVENT_IDS)
 		return perf_stream_excess(reader->pass.stream, LIMIT_EVENT_IDS, "counters");
+	if (reader->events == MOST_EVENTS)
+		return perf_stream_damage(reader->pass.stream,
+					  "the samples' periods add up to 2^60");
 	return NULL;
 }
 

@@ -20,6 +20,7 @@ struct perf_reader {
 	struct pass pass;
 	uint64_t others_handled; /* by this pass or by the one that looked ahead */
 	uint64_t settled;	 /* `tasks` has all changes from before this time */
+	uint64_t events;	 /* the sum of the periods of all samples that were kept */
 	bool has_build_id_records;
 
 	/* The last reading of each counter that is read with samples. */
