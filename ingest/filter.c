@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/intern.h"
 #include "base/text.h"
+#include "ingest/text_lines.h"
 
 #define LIST_FILE_PREFIX "file://"
 #define NANOSECONDS UINT64_C(1000000000)
@@ -166,9 +167,7 @@ static struct error *parse_list_file(struct filter *filter, const struct list_sy
 		return error_os(number, path, remedy);
 	}
 	AUTO_FREE char *text = buffer_steal(&contents);
-	char *rest;
-	for (char *line = strtok_r(text, "\r\n", &rest); line;
-	     line = strtok_r(NULL, "\r\n", &rest)) {
+	for (char *rest = text, *line; (line = take_line(&rest));) {
 		TRY(parse_item(filter, syntax, line));
 		++*count;
 	}

@@ -3,13 +3,16 @@
 
 #include <string.h>
 
+#include "ingest/text_lines.h"
+
 static bool parse_line(char *line, struct raw_symbol *ret)
 {
 	char *after_start, *after_size;
 	uint64_t start = strtoull(line, &after_start, 16);
 	uint64_t size = strtoull(after_start, &after_size, 16);
 	char *name = after_size + strspn(after_size, " \t");
-	name[strcspn(name, "\r")] = '\0';
+	for (size_t length = strlen(name); length && strchr(" \t", name[length - 1]);)
+		name[--length] = '\0';
 	*ret = (struct raw_symbol){.address = start, .name = name, .size = (uint32_t)size};
 	return after_size != after_start && name != after_size && *name && size <= UINT32_MAX &&
 	       start + size > start;
@@ -26,7 +29,7 @@ static int compare_entries(const void *left_item, const void *right_item)
 size_t jit_map_add_symbols(char *text, struct arena *names, struct symbol_facts *facts)
 {
 	AUTO_FREE VEC(struct raw_symbol) entries = {0};
-	for (char *line; (line = strsep(&text, "\n"));) {
+	for (char *line; (line = take_line(&text));) {
 		struct raw_symbol entry;
 		if (parse_line(line, &entry))
 			vec_push(&entries, entry);

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "ingest/text_lines.h"
 
 enum { KALLSYMS_LIMIT = 1 << 30, NOTES_LIMIT = 1 << 20, PAGE_MASK = 0xfff };
 
@@ -30,8 +31,8 @@ static bool parse_line(char *line, struct kernel_symbol *ret)
 	if (rest == line || rest[0] != ' ' || !rest[1] || rest[2] != ' ')
 		return false;
 	ret->type = rest[1];
-	ret->name = strtok_r(rest + 3, " \t\r", &rest);
-	ret->module = ret->name ? strtok_r(NULL, " \t\r[]", &rest) : NULL;
+	ret->name = strtok_r(rest + 3, " \t", &rest);
+	ret->module = ret->name ? strtok_r(NULL, " \t[]", &rest) : NULL;
 	return ret->name;
 }
 
@@ -44,7 +45,7 @@ struct error *kallsyms_read(const char *path, struct kallsyms **ret)
 		return error_os(errno, path, remedy);
 	buffer_text(&kallsyms->text);
 	bool has_lines = false;
-	for (char *rest = kallsyms->text.data, *line; (line = strsep(&rest, "\n"));) {
+	for (char *rest = kallsyms->text.data, *line; (line = take_line(&rest));) {
 		struct kernel_symbol symbol;
 		if (!parse_line(line, &symbol))
 			continue;
