@@ -3,6 +3,7 @@
 # shellcheck disable=SC2016 # the dollars are jq's
 
 load common
+load paths
 
 setup_file() {
 	[[ $(uname -m) == x86_64 ]] || skip "the fixture is x86-64 assembly"
@@ -21,28 +22,13 @@ record() {
 	{
 		echo "${EVENT:-}"
 		echo "elf $CUTS/labelled ${MAPPING:-as=$CUTS/cuts}"
-		echo "sample $1 $(printf '%s\n' "${@:2}" | tac | xargs)"
+		echo "sample $1 $(newest_first "${@:2}")"
 	} | mkperf run.data
 }
 
-# The chains of run.data, each as its sites in execution order.
-paths() {
-	hsdb report run.data --format json "$@" |
-		jq -r '.chains[] | [.sites[] | "\(.function)+\(.offset)"] | reverse | join(" ")' | LC_ALL=C sort
-}
-
-# expect_paths PATH...: each is the labels of its sites, whose places come from nm.
+# expect_paths PATH...: the chains of run.data, each as the labels of its sites.
 expect_paths() {
-	local expected
-	expected=$(printf '%s\n' "$@" | awk '
-		NR == FNR {
-			if ($3 !~ /^at_/) { owner = $3; start = $1 }
-			place[$3] = owner "+" ($1 - start)
-			next
-		}
-		NF { for (i = 1; i <= NF; i++) $i = place[$i]; print }
-	' <(nm -t d "$CUTS/labelled" | awk '{print $1, ($3 ~ /^at_/), $3}' | LC_ALL=C sort) - | LC_ALL=C sort)
-	diff <(echo "$expected" | grep .) <(paths)
+	diff <(labelled_paths "$CUTS/labelled" "$@") <(paths run.data)
 }
 
 @test "a return and a backward jump cut; a call and a forward jump do not" {
@@ -146,8 +132,8 @@ expect_paths() {
 @test "a wrong binary without a build id is shown up by the branches, in a file and in a stream" {
 	sed 's/^\t\.text/&; .fill 3, 1, 0x90/' "$ROOT/tests/programs/cuts.S" >shifted.S
 	cc -nostdlib -static -Wl,--build-id=none -o cuts shifted.S
-	local stack='at_back>at_head at_skip>at_skipped at_back>at_head at_leaf_return>at_after_leaf at_call_leaf>leaf'
-	printf '%s\n' "elf $CUTS/labelled as=$PWD/cuts id=none" "sample at_head $stack" >script
+	local branches='at_back>at_head at_skip>at_skipped at_back>at_head at_leaf_return>at_after_leaf at_call_leaf>leaf'
+	printf '%s\n' "elf $CUTS/labelled as=$PWD/cuts id=none" "sample at_head $branches" >script
 	mkperf run.data <script
 	mkperf --pipe stream.data <script
 	for input in run.data -; do

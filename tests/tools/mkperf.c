@@ -14,15 +14,17 @@
  *
  * Before any record; with no `event` there is one, "cycles":
  *   event NAME [type=N] [config=N] [period=N | frequency=N] [branches=MODE] [software] [no-cpu]
+ *        [dwarf]
  *        MODE is any (the default), none, any_call, cond, call_stack, or a branch_sample_type.
  *        The period is 1000 by default. `software` is the mark of hsdb's software recorder.
+ *        `dwarf` adds the registers and the stack of --call-graph dwarf.
  * Anywhere:
  *   processor TEXT, host TEXT, release TEXT, arch TEXT (x86_64 by default), command TEXT
  *   use NAME                  the event of the samples that follow; at first, the first
  *   task PID [TID], cpu N     whose records follow
  *   time NANOSECONDS          of the next record
  *   comm NAME [exec]
- *   fork PID [TID]            a child or thread of the current task, which it then replaces
+ *   fork PID [TID] [synthesized]    a child or thread of the current task, which it then replaces
  *   mmap START LENGTH OFFSET PATH [id=HEX] [deleted] [id-in-record]
  *   elf PATH [base=N] [as=PATH] [id=HEX | id=none] [deleted] [id-in-record]
  *        Maps the executable segments, under the file's absolute path or the one given by `as`.
@@ -36,6 +38,7 @@
  *        ,flags=N (more bits) and ,times=N (the entry N times over).
  *        An address is a number or [FILE:]SYMBOL[+OFFSET], where FILE is a base name; the symbol
  *        is sought in the `elf` files, last first. FILE:NUMBER is one of that file's own addresses.
+ *   record TYPE                                     of any type, with three words in it
  *   lost COUNT, throttle, round                     a round also ends every 1000 samples
  */
 #include <ctype.h>
@@ -178,6 +181,11 @@ static void do_event(struct script *script)
 	attr.config2 = take_option(script, "software") ? SOFTWARE_RECORDER_MARK : 0;
 	if (take_option(script, "no-cpu"))
 		attr.sample_type &= ~(uint64_t)PERF_SAMPLE_CPU;
+	if (take_option(script, "dwarf")) {
+		attr.sample_type |=
+			PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+		attr.sample_regs_user = 7;
+	}
 	set_branch_mode(script, take_option(script, "branches"), &attr);
 	fixture_event(&script->fixture, attr, name);
 }
@@ -219,9 +227,10 @@ static void do_comm(struct script *script)
 static void do_fork(struct script *script)
 {
 	struct perf_origin parent = script->origin;
+	uint16_t misc = take_option(script, "synthesized") ? PERF_RECORD_MISC_FORK_EXEC : 0;
 	do_task(script);
 	struct perf_stamp stamp = fixture_stamp(&script->fixture, next_origin(script));
-	perf_encode_task(&script->fixture.records, PERF_RECORD_FORK, 0, &stamp, parent.pid,
+	perf_encode_task(&script->fixture.records, PERF_RECORD_FORK, misc, &stamp, parent.pid,
 			 parent.tid);
 }
 
@@ -426,6 +435,11 @@ static void do_throttle(struct script *script)
 	add_counts(script, PERF_RECORD_THROTTLE, (uint64_t[]){script->origin.time, 0, 0}, 3);
 }
 
+static void do_record(struct script *script)
+{
+	add_counts(script, (uint32_t)take_number(script), (uint64_t[]){1, 2, 3}, 3);
+}
+
 static void do_round(struct script *script)
 {
 	fixture_round(&script->fixture);
@@ -460,6 +474,7 @@ static const struct {
 	{"round", do_round, 0},	      {"processor", NULL, FEATURE_PROCESSOR},
 	{"host", NULL, FEATURE_HOST}, {"release", NULL, FEATURE_KERNEL_RELEASE},
 	{"arch", NULL, FEATURE_ARCH}, {"command", NULL, FEATURE_COMMAND},
+	{"record", do_record, 0},
 };
 
 static void run_line(struct script *script, char *line)
