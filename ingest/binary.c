@@ -419,7 +419,7 @@ struct error *binary_open(struct binary_finder *finder, const struct mapped_file
 			  struct warnings *warnings, struct binary **ret)
 {
 	CLEANUP(binary_closep) struct binary *binary = xcalloc(1, sizeof *binary);
-	bool in_kernel = file->kind == MAPPED_KERNEL || file->kind == MAPPED_KERNEL_MODULE;
+	bool in_kernel = is_kernel_file(file);
 	if (in_kernel)
 		TRY(open_kernel(finder, file, warnings, binary));
 	else if (file->kind == MAPPED_ANONYMOUS)

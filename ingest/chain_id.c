@@ -32,8 +32,9 @@ static void add_frame(struct buffer *text, const struct frame *frame)
 		add_decimal(text, '+', frame->line - frame->first_line);
 }
 
-void chain_text_add_site(struct buffer *text, const struct module *module, uint64_t address,
-			 uint64_t offset)
+/* `offset` is the address's offset in the module's file. */
+static void add_site(struct buffer *text, const struct module *module, uint64_t address,
+		     uint64_t offset)
 {
 	const struct function *function = module_function_at(module, address);
 	const struct frame *frame = function_site_at(function, address);
@@ -68,9 +69,9 @@ void chain_ids_assign(const struct module *modules, const struct event_profile *
 	for (size_t i = 0; i < event->range_count; i++) {
 		const struct range *range = &event->ranges[i];
 		const struct module *module = &modules[range->start.module];
-		chain_text_add_site(&sites, module, range->start.address, offsets[i]);
-		chain_text_add_site(&sites, module, range->end,
-				    offsets[i] + (range->end - range->start.address));
+		add_site(&sites, module, range->start.address, offsets[i]);
+		add_site(&sites, module, range->end,
+			 offsets[i] + (range->end - range->start.address));
 		starts[i + 1] = sites.size;
 	}
 

@@ -4,10 +4,6 @@
 #include "base/buffer.h"
 #include "store/profile.h"
 
-/* Appends the line for one site. `offset` is the address's offset in the module's file. */
-void chain_text_add_site(struct buffer *text, const struct module *module, uint64_t address,
-			 uint64_t offset);
-
 /*
  * Gives each chain its id, and sorts them by it. `offsets` has the file offset of each range's
  * start. The modules have their functions.

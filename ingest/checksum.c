@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/arena.h"
+
 uint32_t checksum_crc32(const void *bytes, size_t size)
 {
 	/* table[k][b] is the effect of byte b followed by k zero bytes. */
@@ -79,4 +81,12 @@ void checksum_md5(const void *bytes, size_t size, uint8_t ret[MD5_SIZE])
 	for (size_t at = 0; at < tail_size; at += 64)
 		md5_add_block(&md5, tail + at);
 	memcpy(ret, md5.state, MD5_SIZE);
+}
+
+const char *hex_text(struct arena *arena, const unsigned char *bytes, size_t size)
+{
+	char *text = arena_alloc(arena, size + 1, 2);
+	for (size_t i = 0; i < 2 * size; i++)
+		text[i] = "0123456789abcdef"[bytes[i / 2] >> (i % 2 ? 0 : 4) & 15];
+	return text;
 }

@@ -12,7 +12,7 @@ static void add_by_id(struct binary_finder *finder, const unsigned char *bytes, 
 {
 	if (!size)
 		return;
-	const char *id = finder_hex(finder, bytes, size);
+	const char *id = hex_text(&finder->arena, bytes, size);
 	vec_for_each(root, &finder->debug_roots)
 		ADD_PATH(finder, paths, "%s/.build-id/%.2s/%s.debug", *root, id, id + 2);
 	vec_for_each(cache, &finder->debuginfod_caches)

@@ -7,6 +7,7 @@
 #include <sys/utsname.h>
 
 #include "base/text.h"
+#include "ingest/checksum.h"
 #include "ingest/kallsyms.h"
 
 static const char *environment(const char *name)
@@ -131,14 +132,6 @@ void binary_finder_destroy(struct binary_finder *finder)
 	free(finder);
 }
 
-const char *finder_hex(struct binary_finder *finder, const unsigned char *bytes, size_t size)
-{
-	char *text = arena_alloc(&finder->arena, size + 1, 2);
-	for (size_t i = 0; i < 2 * size; i++)
-		text[i] = "0123456789abcdef"[bytes[i / 2] >> (i % 2 ? 0 : 4) & 15];
-	return text;
-}
-
 /* Whether the id may have `size` bytes: old recordings pad it with zeros and do not say. */
 static bool may_have_size(const struct build_id *id, size_t size)
 {
@@ -147,12 +140,13 @@ static bool may_have_size(const struct build_id *id, size_t size)
 	       memcmp(id->bytes + size, zeros, BUILD_ID_MAX - size) == 0;
 }
 
-const char *finder_id_text(struct binary_finder *finder, const struct build_id *id)
+/* In hex, without its padding. */
+static const char *id_text(struct binary_finder *finder, const struct build_id *id)
 {
 	size_t size = 1;
 	while (size < BUILD_ID_MAX && !may_have_size(id, size))
 		size++;
-	return finder_hex(finder, id->bytes, size);
+	return hex_text(&finder->arena, id->bytes, size);
 }
 
 static void add_id_spellings(struct binary_finder *finder, const struct build_id *id,
@@ -160,7 +154,7 @@ static void add_id_spellings(struct binary_finder *finder, const struct build_id
 {
 	for (size_t size = 1; size <= BUILD_ID_MAX; size++)
 		if (may_have_size(id, size))
-			vec_push(spellings, finder_hex(finder, id->bytes, size));
+			vec_push(spellings, hex_text(&finder->arena, id->bytes, size));
 }
 
 void finder_add_cached(struct binary_finder *finder, const struct build_id *id, const char *leaf,
@@ -180,7 +174,7 @@ void finder_add_cached_kallsyms(struct binary_finder *finder, const struct build
 	finder_add_cached(finder, id, "/kallsyms", paths);
 	if (finder->perf_cache && id->size)
 		ADD_PATH(finder, paths, "%s/[kernel.kallsyms]/%s/kallsyms", finder->perf_cache,
-			 finder_id_text(finder, id));
+			 id_text(finder, id));
 }
 
 void finder_add_jit_maps(struct binary_finder *finder, int32_t pid, path_vec *paths)
@@ -243,7 +237,7 @@ static void add_code_paths(struct binary_finder *finder, const struct mapped_fil
 		vec_push(paths, file->path);
 	if (!file->build_id.size)
 		return;
-	const char *id = finder_id_text(finder, &file->build_id);
+	const char *id = id_text(finder, &file->build_id);
 	vec_for_each(cache, &finder->debuginfod_caches)
 		ADD_PATH(finder, paths, "%s/%s/executable", *cache, id);
 	/* Distributions file the unstripped kernel, vdso and modules among the debug files. */
@@ -273,9 +267,8 @@ static struct error *try_code(struct binary_finder *finder, const struct mapped_
 		return error_new("cannot use %s: %s; %s", path, cause->message, remedy_for(file));
 	if (found && file->build_id.size && !build_ids_match(&found->build_id, &file->build_id))
 		return error_new("the recording ran build id %s, but %s has %s; %s",
-				 finder_id_text(finder, &file->build_id), path,
-				 found->build_id.size ? finder_id_text(finder, &found->build_id)
-						      : "none",
+				 id_text(finder, &file->build_id), path,
+				 found->build_id.size ? id_text(finder, &found->build_id) : "none",
 				 remedy_for(file));
 	if (found && !elf_file_has_code(found))
 		return error_new("%s has debug information but no code; %s", path,
@@ -288,7 +281,7 @@ static struct error *not_found(struct binary_finder *finder, const struct mapped
 {
 	if (file->build_id.size)
 		return error_new("found no file with its build id %s; %s",
-				 finder_id_text(finder, &file->build_id), remedy_for(file));
+				 id_text(finder, &file->build_id), remedy_for(file));
 	if (file->kind == MAPPED_VDSO)
 		return error_new("the recording has no build id for it; record with --buildid-all");
 	if (file->kind != MAPPED_FILE)

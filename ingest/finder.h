@@ -44,7 +44,3 @@ void finder_add_jit_maps(struct binary_finder *finder, int32_t pid, path_vec *pa
 /* The paths in perf's cache of one file of a build, such as "/elf". */
 void finder_add_cached(struct binary_finder *finder, const struct build_id *id, const char *leaf,
 		       path_vec *paths);
-
-/* Bytes in hex, and a build id in hex without its padding. They live as long as the finder. */
-const char *finder_hex(struct binary_finder *finder, const unsigned char *bytes, size_t size);
-const char *finder_id_text(struct binary_finder *finder, const struct build_id *id);

@@ -37,6 +37,11 @@ struct mapped_file {
 	const char *reference_symbol; /* MAPPED_KERNEL: "_text" or "_stext" */
 };
 
+static inline bool is_kernel_file(const struct mapped_file *file)
+{
+	return file->kind == MAPPED_KERNEL || file->kind == MAPPED_KERNEL_MODULE;
+}
+
 struct mapping {
 	uint64_t start, end; /* `end` is not part of it */
 	uint64_t offset;     /* of `start`, in the sense of the file's kind */

@@ -7,11 +7,6 @@
 
 static const struct mapped_file nowhere = {.name = "[unknown]", .path = "[unknown]"};
 
-static bool is_kernel_file(const struct mapped_file *file)
-{
-	return file->kind == MAPPED_KERNEL || file->kind == MAPPED_KERNEL_MODULE;
-}
-
 static uint32_t add_module(struct modules *modules, const struct mapped_file *file,
 			   struct seen_module module)
 {

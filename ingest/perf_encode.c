@@ -47,7 +47,8 @@ static size_t padded_size(const char *text)
 	return strlen(text) / 8 * 8 + 8;
 }
 
-void perf_encode_name(struct buffer *out, const char *name)
+/* Terminated, and padded to a multiple of 8 bytes. */
+static void perf_encode_name(struct buffer *out, const char *name)
 {
 	buffer_add_text(out, name);
 	buffer_add_repeated(out, 0, padded_size(name) - strlen(name));

@@ -18,10 +18,7 @@ void perf_record_end(struct buffer *out, size_t start);
 
 void perf_encode_trailer(struct buffer *out, const struct perf_stamp *stamp);
 
-/* Terminated, and padded to a multiple of 8 bytes, as in records. */
-void perf_encode_name(struct buffer *out, const char *name);
-
-/* The same after its length, as in features. */
+/* Its length, then the text, terminated and padded to a multiple of 8 bytes, as in features. */
 void perf_encode_string(struct buffer *out, const char *text);
 
 void perf_encode_comm(struct buffer *out, const struct perf_stamp *stamp, const char *comm,

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "ingest/checksum.h"
+
 /* A recording of a whole machine can miss hundreds of files. */
 enum { MOST_WARNINGS = 10 };
 
@@ -14,20 +16,13 @@ static int compare_modules(const void *a, const void *b)
 	return order ? order : COMPARE(left->key, right->key);
 }
 
-static const char *build_id_text(struct arena *arena, const struct build_id *id)
-{
-	CLEANUP(buffer_free) struct buffer text = {0};
-	for (size_t i = 0; i < id->size; i++)
-		buffer_printf(&text, "%02x", id->bytes[i]);
-	return arena_strndup(arena, text.data, text.size);
-}
-
 static struct module describe(const struct seen_module *seen, struct arena *arena)
 {
 	enum isa isa = seen->binary ? binary_info(seen->binary)->isa : ISA_UNKNOWN;
 	return (struct module){.name = arena_strdup(arena, seen->name),
 			       .path = arena_strdup(arena, seen->path),
-			       .build_id = build_id_text(arena, &seen->build_id),
+			       .build_id =
+				       hex_text(arena, seen->build_id.bytes, seen->build_id.size),
 			       .key = seen->key,
 			       .isa = isa,
 			       .decoder = isa == ISA_UNKNOWN ? 0 : disasm_version(),
