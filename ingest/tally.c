@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { PREFETCH_AHEAD = 8 };
+enum { PREFETCH_AHEAD = 8, FEW_HISTORIES = 256 };
 
 static uint32_t pool_stretches(struct tally *tally, const uint32_t *stretches, size_t count)
 {
@@ -88,8 +88,9 @@ static struct history_tally *find_history(struct tally *tally, const struct samp
 		return &tally->histories.items[index];
 	if (tally->histories.count == MOST_HISTORIES)
 		shed_histories(tally);
-	/* All at once, which costs nothing until it is touched, so that growth copies nothing. */
-	vec_reserve(&tally->histories, MOST_HISTORIES - tally->histories.count);
+	/* A large table gets all its room at once, which costs nothing until it is touched. */
+	size_t count = tally->histories.count;
+	vec_reserve(&tally->histories, count < FEW_HISTORIES ? 1 : MOST_HISTORIES - count);
 	map_put(&tally->history_index, sample->history_key, (uint32_t)tally->histories.count);
 	struct history_tally *history = &tally->histories.items[tally->histories.count++];
 	*history = (struct history_tally){.key = sample->history_key,
