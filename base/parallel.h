@@ -9,7 +9,7 @@ unsigned parallel_processors(void);
 /*
  * Calls `work` once for each index below `count`, starting them in rising order, on at most
  * `threads` threads, of which the caller's is one. `worker` is below `threads`, and no two calls
- * at one time share it. Threads that cannot be started are done without.
+ * at one time share it. Threads that cannot be started are done without. 0 threads are 1.
  */
 void parallel_for(unsigned threads, size_t count,
 		  void (*work)(void *context, size_t index, unsigned worker), void *context);

@@ -81,8 +81,6 @@ static void build_events(const struct recording_info *info, const struct counts 
 					      .software = info->software,
 					      .profile = event};
 		event_tables_build(&tables, arena);
-		hits_divide(&tables);
-		history_forest_build(&tables, arena);
 		vec_push(all, tables);
 	}
 }
@@ -92,22 +90,55 @@ static int compare_texts(const void *left, const void *right)
 	return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
-/* Reports what the first phase noticed, and frees its tallies, which the rest has no use for. */
-static void retire_tallies(struct counts *counts, const char *name, struct warnings *warnings)
+static void warn_of_counting(struct counts *counts, const char *name, struct warnings *warnings)
 {
 	struct warnings *noticed = &counts->classifier.modules.warnings;
 	vec_sort(&noticed->messages, compare_texts);
 	warnings_move(warnings, noticed);
-	vec_for_each(tally, &counts->tallies) {
-		if (!*tally)
-			continue;
-		if ((*tally)->overflowed)
+	vec_for_each(tally, &counts->tallies)
+		if (*tally && (*tally)->overflowed)
 			warnings_add(warnings,
 				     "%s: it has more distinct paths than the %d that are counted, "
-				     "and the hits "
-				     "of the rest are unchained; `hsdb report --blocks` has them",
+				     "and the hits of the rest are unchained; `hsdb report "
+				     "--blocks` has them",
 				     name, MOST_CHAINS);
-		tally_free(*tally);
+}
+
+/* The work on the tallies that needs no names. */
+struct sharing_out {
+	const tables_vec *events;
+	struct counts *counts;
+	struct arena arena;
+};
+
+static void share_out(void *context)
+{
+	struct sharing_out *work = context;
+	vec_for_each(tables, work->events) {
+		hits_divide(tables);
+		history_forest_build(tables, &work->arena);
+	}
+	vec_for_each(tally, &work->counts->tallies)
+		if (*tally)
+			tally_free(*tally);
+}
+
+typedef VEC(struct location) location_vec;
+
+/* Histories may name the ends of branches that are in no range, as a stack's oldest can be. */
+static void find_loose_ends(const struct event_tables *tables, location_vec *places)
+{
+	const struct classifier *classifier = tables->classifier;
+	AUTO_FREE bool *done = xcalloc(classifier->edges.count, sizeof *done);
+	vec_for_each(history, &tables->tally->histories) {
+		for (size_t i = 0; i < history->depth; i++) {
+			const struct edge *edge = &classifier->edges.items[history->edges[i]];
+			if (done[history->edges[i]])
+				continue;
+			done[history->edges[i]] = true;
+			vec_push(places, event_tables_locate(tables, edge->from));
+			vec_push(places, event_tables_locate(tables, edge->to));
+		}
 	}
 }
 
@@ -121,9 +152,16 @@ static struct run *build_run(const struct recording_info *info, struct counts *c
 	AUTO_FREE tables_vec events = {0};
 	build_events(info, counts, &modules.numbering, &run->arena, profile, &events);
 	run_modules_warn(&modules, profile, warnings);
-	retire_tallies(counts, info->name, warnings);
+	warn_of_counting(counts, info->name, warnings);
 
-	symbolise(profile, modules.list, modules.count, options, &run->arena, warnings);
+	AUTO_FREE location_vec places = {0};
+	vec_for_each(tables, &events)
+		find_loose_ends(tables, &places);
+	struct sharing_out sharing = {.events = &events, .counts = counts};
+	struct symbolise_request request = {modules.list, modules.count, profile, places.items,
+					    places.count, share_out,	 &sharing};
+	symbolise(&request, options, &run->arena, warnings);
+	arena_adopt(&run->arena, &sharing.arena);
 	vec_for_each(tables, &events) {
 		chain_ids_assign(run->modules, tables->profile, tables->range_offsets,
 				 tables->chains);

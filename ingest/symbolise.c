@@ -7,13 +7,14 @@
 #include "ingest/names.h"
 
 /* A slice has a libdw handle of its own, which is not worth opening for less. */
-enum { FEWEST_FUNCTIONS_IN_SLICE = 200 };
+enum { FEWEST_FUNCTIONS_IN_SLICE = 200, SLICES_PER_THREAD = 2 };
 
 /* The functions of one module that were sampled. */
 struct sampled {
 	const struct binary *binary;
 	VEC(const struct symbol *) symbols;
 	struct map by_address;
+	const struct symbol *last_marked;
 	struct function *functions;
 };
 
@@ -31,10 +32,14 @@ struct slice {
 static void mark(struct sampled *modules, struct location start, uint64_t end)
 {
 	struct sampled *sampled = &modules[start.module];
+	const struct symbol *last = sampled->last_marked;
+	if (last && start.address >= last->address && end - last->address < last->size)
+		return;
 	for (uint64_t address = start.address; sampled->binary;) {
 		const struct symbol *symbol = binary_symbol_at(sampled->binary, address);
 		if (!symbol)
 			return;
+		sampled->last_marked = symbol;
 		uint32_t next = (uint32_t)sampled->symbols.count;
 		if (map_get_or_put(&sampled->by_address, symbol->address, next) == next)
 			vec_push(&sampled->symbols, symbol);
@@ -56,10 +61,6 @@ static void mark_event(struct sampled *modules, const struct event_profile *even
 		if (!range->instructions)
 			mark(modules, (struct location){range->start.module, range->end},
 			     range->end);
-	}
-	for (size_t i = 0; i < event->history_count; i++) {
-		mark(modules, event->history[i].from, event->history[i].from.address);
-		mark(modules, event->history[i].to, event->history[i].to.address);
 	}
 }
 
@@ -103,10 +104,8 @@ static void describe_code(struct slice *slice, struct disasm *decoder, struct bu
 	function->block_count = found->count;
 }
 
-static void describe_slice(void *slices, size_t index, unsigned worker)
+static void describe_slice(struct slice *slice)
 {
-	(void)worker;
-	struct slice *slice = (struct slice *)slices + index;
 	const struct sampled *sampled = slice->sampled;
 	const struct binary_info *info = binary_info(sampled->binary);
 	CLEANUP(disasm_destroyp) struct disasm *decoder = disasm_create(info->isa);
@@ -144,7 +143,8 @@ static void add_slices(struct sampled *sampled, size_t module, unsigned threads,
 		       struct arena *arena, slice_vec *slices)
 {
 	size_t count = sampled->symbols.count;
-	size_t parts = MIN(threads, MAX(count / FEWEST_FUNCTIONS_IN_SLICE, count ? 1 : 0));
+	size_t parts = MIN(threads > 1 ? SLICES_PER_THREAD * threads : 1,
+			   MAX(count / FEWEST_FUNCTIONS_IN_SLICE, count ? 1 : 0));
 	vec_sort(&sampled->symbols, compare_symbols);
 	sampled->functions = ARENA_NEW(arena, struct function, count);
 	for (size_t i = 0; i < parts; i++)
@@ -177,21 +177,53 @@ static void finish_module(const struct module_binary *target, size_t index,
 	vec_free(&claims.files);
 }
 
-void symbolise(const struct profile *profile, const struct module_binary *modules, size_t count,
-	       const struct ingest_options *options, struct arena *arena, struct warnings *warnings)
+struct work {
+	const struct symbolise_request *request;
+	struct slice *slices;
+};
+
+static void do_work(void *context, size_t index, unsigned worker)
 {
+	(void)worker;
+	const struct work *work = context;
+	if (index == 0)
+		work->request->meanwhile(work->request->context);
+	else
+		describe_slice(&work->slices[index - 1]);
+}
+
+/* A module that is not divided may take long, to inflate its DWARF, so those are started first. */
+static int undivided_first(const void *a, const void *b)
+{
+	const struct slice *left = a, *right = b;
+	if (left->module != right->module &&
+	    left->sampled->symbols.count != right->sampled->symbols.count)
+		return COMPARE(left->sampled->symbols.count, right->sampled->symbols.count);
+	return left->module != right->module ? COMPARE(left->module, right->module)
+					     : COMPARE(left->first, right->first);
+}
+
+void symbolise(const struct symbolise_request *request, const struct ingest_options *options,
+	       struct arena *arena, struct warnings *warnings)
+{
+	size_t count = request->module_count;
 	AUTO_FREE struct sampled *sampled = xcalloc(count, sizeof *sampled);
 	for (size_t i = 0; i < count; i++)
-		sampled[i].binary = modules[i].binary;
-	for (size_t i = 0; i < profile->event_count; i++)
-		mark_event(sampled, &profile->events[i]);
+		sampled[i].binary = request->modules[i].binary;
+	for (size_t i = 0; i < request->profile->event_count; i++)
+		mark_event(sampled, &request->profile->events[i]);
+	for (size_t i = 0; i < request->place_count; i++)
+		mark(sampled, request->places[i], request->places[i].address);
 
 	AUTO_FREE slice_vec slices = {0};
 	for (size_t i = 0; i < count; i++)
 		add_slices(&sampled[i], i, options->threads, arena, &slices);
-	parallel_for(options->threads, slices.count, describe_slice, slices.items);
+	vec_sort(&slices, undivided_first);
+	parallel_for(options->threads, 1 + slices.count, do_work,
+		     &(struct work){request, slices.items});
 	for (size_t i = 0; i < count; i++) {
-		finish_module(&modules[i], i, &sampled[i], &slices, options, arena, warnings);
+		finish_module(&request->modules[i], i, &sampled[i], &slices, options, arena,
+			      warnings);
 		vec_free(&sampled[i].symbols);
 		map_free(&sampled[i].by_address);
 	}

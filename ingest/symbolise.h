@@ -9,7 +9,17 @@ struct module_binary {
 	const struct binary *binary;
 };
 
-/* Gives each module the functions that the profile's tables touch, and their source files. */
-void symbolise(const struct profile *profile, const struct module_binary *modules, size_t count,
-	       const struct ingest_options *options, struct arena *arena,
-	       struct warnings *warnings);
+struct symbolise_request {
+	const struct module_binary *modules;
+	size_t module_count;
+	const struct profile *profile; /* with its spots and ranges */
+	const struct location *places; /* more addresses that need their functions */
+	size_t place_count;
+	/* Other work, done by one of the threads that describe the functions. */
+	void (*meanwhile)(void *context);
+	void *context;
+};
+
+/* Gives each module the functions that the request touches, and their source files. */
+void symbolise(const struct symbolise_request *request, const struct ingest_options *options,
+	       struct arena *arena, struct warnings *warnings);

@@ -2,6 +2,7 @@
 #include "store/batch.h"
 
 #include "base/hash.h"
+#include "base/parallel.h"
 
 /* The budget covers a further run of a build, and bounds the time that the first one takes. */
 enum { THOROUGH_MIN_BYTES = 4096, THOROUGH_BUDGET = 512 * 1024 };
@@ -20,10 +21,29 @@ struct error *batch_add(struct store *store, struct batch *batch, struct key key
 	bool thorough =
 		size > THOROUGH_MIN_BYTES && batch->thorough_bytes + size <= THOROUGH_BUDGET;
 	batch->thorough_bytes += thorough ? size : 0;
-	record_seal(&key, payload, size, thorough ? EFFORT_THOROUGH : EFFORT_QUICK, &sealed.record);
+	sealed.effort = thorough ? EFFORT_THOROUGH : EFFORT_QUICK;
+	buffer_add(&sealed.record, payload, size);
 	vec_push(&batch->records, sealed);
-	batch->bytes += sealed.record.size;
 	return NULL;
+}
+
+static void seal(void *records, size_t index, unsigned worker)
+{
+	(void)worker;
+	struct sealed *sealed = (struct sealed *)records + index;
+	CLEANUP(buffer_free) struct buffer payload = sealed->record;
+	sealed->record = (struct buffer){0};
+	record_seal(&sealed->key, buffer_text(&payload), payload.size, sealed->effort,
+		    &sealed->record);
+}
+
+void batch_seal(struct batch *batch, unsigned threads)
+{
+	size_t count = batch->records.count - batch->sealed_count;
+	if (count)
+		parallel_for(threads, count, seal, batch->records.items + batch->sealed_count);
+	while (batch->sealed_count < batch->records.count)
+		batch->bytes += batch->records.items[batch->sealed_count++].record.size;
 }
 
 struct error *batch_add_packs(struct store *store, struct batch *batch, uint64_t module_key,
@@ -55,6 +75,7 @@ struct error *batch_add_new_functions(struct store *store, struct batch *batch, 
 
 struct error *batch_write(struct store *store, struct batch *batch)
 {
+	batch_seal(batch, 1);
 	/* A sealed record starts with its key. In this order they fill LMDB's pages. */
 	vec_sort(&batch->records, key_compare);
 	vec_for_each(sealed, &batch->records)
@@ -67,5 +88,5 @@ void batch_free(struct batch *batch)
 	vec_for_each(sealed, &batch->records)
 		buffer_free(&sealed->record);
 	vec_free(&batch->records);
-	batch->bytes = batch->thorough_bytes = 0;
+	batch->sealed_count = batch->bytes = batch->thorough_bytes = 0;
 }

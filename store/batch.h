@@ -5,13 +5,15 @@
 
 struct sealed {
 	struct key key;
-	struct buffer record;
+	struct buffer record; /* the plain payload until the batch is sealed */
+	enum effort effort;
 };
 
 /* Starts zeroed. */
 struct batch {
 	VEC(struct sealed) records;
-	size_t bytes, thorough_bytes;
+	size_t sealed_count;
+	size_t bytes, thorough_bytes; /* `bytes` of those sealed */
 };
 
 /* Adds a record, unless the database has a sound one with this key. */
@@ -26,7 +28,10 @@ struct batch {
 						    uint64_t module_key,
 						    const struct function_set *functions);
 
-/* For use inside a change. */
+/* Compresses the records added since the last call. */
+void batch_seal(struct batch *batch, unsigned threads);
+
+/* Seals what is left. For use inside a change. */
 [[nodiscard]] struct error *batch_write(struct store *store, struct batch *batch);
 
 /* Leaves the batch ready for use. */

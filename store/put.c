@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "base/hash.h"
+#include "base/parallel.h"
 #include "store/batch.h"
 #include "store/edit.h"
 #include "store/invariants.h"
@@ -27,6 +28,7 @@ struct put {
 	VEC(struct stored_recording) recordings;
 	struct stored_run header;
 	enum put_mode mode;
+	unsigned threads;
 	struct buffer payload; /* being encoded */
 	struct arena arena;
 };
@@ -131,6 +133,35 @@ static uint64_t add_event(struct put *put, const struct event_profile *event,
 	return hash;
 }
 
+/* A part's code and its counts are encoded side by side, the counts into a put of their own. */
+struct encoding {
+	const struct run *part;
+	struct put *put, *counts;
+	uint64_t manifest;
+	uint64_t **event_hashes; /* for each profile */
+};
+
+static void encode_half(void *context, size_t half, unsigned worker)
+{
+	(void)worker;
+	struct encoding *encoding = context;
+	const struct run *part = encoding->part;
+	if (half == 0) {
+		encoding->manifest = add_modules(encoding->put, part);
+		return;
+	}
+	struct put *counts = encoding->counts;
+	encoding->event_hashes = ARENA_NEW(&counts->arena, uint64_t *, part->profile_count);
+	for (size_t p = 0; p < part->profile_count; p++) {
+		const struct profile *profile = &part->profiles[p];
+		encoding->event_hashes[p] =
+			ARENA_NEW(&counts->arena, uint64_t, profile->event_count);
+		for (size_t e = 0; e < profile->event_count; e++)
+			encoding->event_hashes[p][e] =
+				add_event(counts, &profile->events[e], part->modules);
+	}
+}
+
 static struct error *add_part(struct put *put, const struct run *part)
 {
 	const char *flaw = run_flaw(part);
@@ -138,16 +169,17 @@ static struct error *add_part(struct put *put, const struct run *part)
 		return error_new("%s: cannot be stored, since %s; report this as a bug in hsdb",
 				 part->profile_count ? part->profiles[0].path : put->header.run.tag,
 				 flaw);
-	uint64_t manifest = add_modules(put, part);
-	for (size_t p = 0; p < part->profile_count; p++) {
-		const struct profile *profile = &part->profiles[p];
-		uint64_t *hashes = ARENA_NEW(&put->arena, uint64_t, profile->event_count);
-		for (size_t e = 0; e < profile->event_count; e++)
-			hashes[e] = add_event(put, &profile->events[e], part->modules);
+	CLEANUP(put_free) struct put counts = {0};
+	struct encoding encoding = {.part = part, .put = put, .counts = &counts};
+	parallel_for(put->threads, 2, encode_half, &encoding);
+	arena_adopt(&put->arena, &counts.arena);
+	vec_for_each(pending, &counts.records)
+		vec_push(&put->records, *pending);
+	for (size_t p = 0; p < part->profile_count; p++)
 		vec_push(&put->recordings,
-			 (struct stored_recording){*profile, part->modules, part->module_count,
-						   manifest, .event_hashes = hashes});
-	}
+			 (struct stored_recording){part->profiles[p], part->modules,
+						   part->module_count, encoding.manifest,
+						   .event_hashes = encoding.event_hashes[p]});
 	return NULL;
 }
 
@@ -164,6 +196,7 @@ static struct error *fill_batch(struct store *store, struct put *put)
 				      pending->size));
 	vec_for_each(module, &put->modules)
 		TRY(batch_add_new_functions(store, &put->batch, module->key, &module->functions));
+	batch_seal(&put->batch, put->threads);
 	return NULL;
 }
 
@@ -180,7 +213,7 @@ static struct error *apply_put(struct store *store, void *context)
 struct error *store_put(struct store *store, const struct put_request *request)
 {
 	TRY(tag_check(request->tag));
-	CLEANUP(put_free) struct put put = {.mode = request->mode};
+	CLEANUP(put_free) struct put put = {.mode = request->mode, .threads = request->threads};
 	put.header.run = (struct run){.tag = request->tag,
 				      .ingested_at = time(NULL),
 				      .meta = request->meta,

@@ -87,6 +87,7 @@ struct put_request {
 	size_t meta_count;
 	const struct run *const *parts; /* whose profiles become the run's recordings */
 	size_t part_count;
+	unsigned threads; /* that may encode and compress; 0 is 1 */
 };
 
 /* Fails, as store_put() would, for a tag that is not allowed or that PUT_NEW finds taken. */

@@ -71,6 +71,15 @@ static struct error *check_source_dirs(const struct source_search *sources)
 	return NULL;
 }
 
+static struct error *parse_threads(const struct invocation *call, unsigned *ret)
+{
+	uint64_t threads = parallel_processors();
+	threads = MIN(threads, MOST_DEFAULT_THREADS);
+	TRY(flag_count(&call->arguments, "jobs", 1, MOST_THREADS, &threads));
+	*ret = (unsigned)threads;
+	return NULL;
+}
+
 static struct error *parse_reading(struct invocation *call, struct ingest_options *options)
 {
 	const struct arguments *arguments = &call->arguments;
@@ -93,10 +102,7 @@ static struct error *parse_reading(struct invocation *call, struct ingest_option
 		flag_values(arguments, "source", arena, &options->sources.dir_count);
 	options->sources.hashes_only = flag_given(arguments, "no-source");
 
-	uint64_t threads = parallel_processors();
-	threads = MIN(threads, MOST_DEFAULT_THREADS);
-	TRY(flag_count(arguments, "jobs", 1, MOST_THREADS, &threads));
-	options->threads = (unsigned)threads;
+	TRY(parse_threads(call, &options->threads));
 	return check_source_dirs(&options->sources);
 }
 
@@ -138,6 +144,7 @@ static struct error *parse_tagging(struct invocation *call, struct put_request *
 			: flag_given(&call->arguments, "replace") ? PUT_REPLACE
 								  : PUT_NEW;
 	TRY(parse_meta(call, request));
+	TRY(parse_threads(call, &request->threads));
 	return store_check_tag(call->database, request->tag, request->mode);
 }
 
