@@ -353,6 +353,13 @@ static bool is_usable(struct line_reader *reader)
 	return !reader->failure;
 }
 
+uint32_t line_reader_unit(struct line_reader *reader, uint64_t address)
+{
+	const struct span *span =
+		is_usable(reader) ? spans_find(&reader->units.spans, address) : NULL;
+	return span ? span->index : NO_INDEX;
+}
+
 void line_reader_fill(struct line_reader *reader, struct function *function)
 {
 	function->rows = NULL;

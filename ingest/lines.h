@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/map.h"
 #include "ingest/binary.h"
 #include "store/code.h"
 
@@ -16,6 +17,12 @@ struct line_reader *line_reader_open(const struct binary *binary);
  * binary and those two. It is fastest to go through the functions in address order.
  */
 void line_reader_fill(struct line_reader *reader, struct function *function);
+
+/*
+ * The number of the compilation unit that holds `address`, the same in every reader of the binary;
+ * or NO_INDEX. A reader pays for each unit that it uses, so threads do best to take whole units.
+ */
+uint32_t line_reader_unit(struct line_reader *reader, uint64_t address);
 
 /* What DWARF says of the files that frames name. Starts zeroed. */
 struct source_claims {

@@ -1,13 +1,18 @@
 /* Describes the sampled functions, on several threads. */
 #include "ingest/symbolise.h"
 
+#include <stdatomic.h>
+
 #include "base/intern.h"
 #include "base/parallel.h"
 #include "ingest/function_blocks.h"
 #include "ingest/names.h"
 
-/* A slice has a libdw handle of its own, which is not worth opening for less. */
-enum { FEWEST_FUNCTIONS_IN_SLICE = 200, SLICES_PER_THREAD = 2 };
+enum {
+	/* A share has a libdw handle of its own, which is not worth opening for less. */
+	FEWEST_FUNCTIONS_IN_SHARE = 200,
+	MOST_FUNCTIONS_IN_GROUP = 128,
+};
 
 /* The functions of one module that were sampled. */
 struct sampled {
@@ -16,12 +21,14 @@ struct sampled {
 	struct map by_address;
 	const struct symbol *last_marked;
 	struct function *functions;
+	atomic_size_t next_group; /* that no thread has taken */
+	atomic_bool all_taken;
 };
 
-/* Neighbouring functions of one module, which one thread describes. */
-struct slice {
-	const struct sampled *sampled;
-	size_t module, first, end;
+/* One thread's part in describing a module. */
+struct share {
+	struct sampled *sampled;
+	size_t module;
 	struct intern names;
 	struct arena arena;
 	struct source_claims claims;
@@ -64,7 +71,7 @@ static void mark_event(struct sampled *modules, const struct event_profile *even
 	}
 }
 
-static const char *name_in_form(struct slice *slice, const char *raw,
+static const char *name_in_form(struct share *share, const char *raw,
 				void (*add_form)(struct buffer *, const char *),
 				struct buffer *scratch)
 {
@@ -72,21 +79,21 @@ static const char *name_in_form(struct slice *slice, const char *raw,
 		return NULL;
 	scratch->size = 0;
 	add_form(scratch, raw);
-	return intern_text(&slice->names, buffer_text(scratch));
+	return intern_text(&share->names, buffer_text(scratch));
 }
 
-static void describe_code(struct slice *slice, struct disasm *decoder, struct buffer *scratch,
+static void describe_code(struct share *share, struct disasm *decoder, struct buffer *scratch,
 			  basic_block_vec *found, const struct symbol *symbol,
 			  struct function *function)
 {
-	const struct binary *binary = slice->sampled->binary;
+	const struct binary *binary = share->sampled->binary;
 	struct code code = symbol_code(binary, symbol);
 	if (!decoder || !code.size)
 		return;
-	function->code = arena_copy(&slice->arena, code.bytes, code.size, 1);
+	function->code = arena_copy(&share->arena, code.bytes, code.size, 1);
 
 	symbol_blocks(decoder, binary, symbol, found);
-	struct code_block *blocks = ARENA_NEW(&slice->arena, struct code_block, found->count);
+	struct code_block *blocks = ARENA_NEW(&share->arena, struct code_block, found->count);
 	for (size_t i = 0; i < found->count; i++) {
 		const struct basic_block *block = &found->items[i];
 		bool leaves = block->target && block->target - function->address >= function->size;
@@ -98,37 +105,63 @@ static void describe_code(struct slice *slice, struct disasm *decoder, struct bu
 			block->instructions,
 			block->kind,
 			block->target,
-			name_in_form(slice, callee ? callee->name : NULL, name_add_stable, scratch)};
+			name_in_form(share, callee ? callee->name : NULL, name_add_stable, scratch)};
 	}
 	function->blocks = blocks;
 	function->block_count = found->count;
 }
 
-static void describe_slice(struct slice *slice)
+/* Keys of the functions, with the unit above the index, in order. */
+static uint64_t *order_by_unit(const struct sampled *sampled, struct line_reader *lines)
 {
-	const struct sampled *sampled = slice->sampled;
-	const struct binary_info *info = binary_info(sampled->binary);
-	CLEANUP(disasm_destroyp) struct disasm *decoder = disasm_create(info->isa);
+	uint64_t *keys = xcalloc(sampled->symbols.count, sizeof *keys);
+	for (size_t i = 0; i < sampled->symbols.count; i++)
+		keys[i] = (uint64_t)line_reader_unit(lines, sampled->symbols.items[i]->address)
+				  << 32 |
+			  i;
+	sort_array(keys, sampled->symbols.count, sizeof *keys, compare_u64);
+	return keys;
+}
+
+/* Every thread sees the same groups, each a unit's functions, and takes those that are left. */
+static void describe_share(struct share *share)
+{
+	struct sampled *sampled = share->sampled;
+	if (sampled->all_taken)
+		return;
+	CLEANUP(disasm_destroyp)
+	struct disasm *decoder = disasm_create(binary_info(sampled->binary)->isa);
 	CLEANUP(buffer_free) struct buffer scratch = {0};
 	AUTO_FREE basic_block_vec blocks = {0};
 	struct line_reader *lines = line_reader_open(sampled->binary);
-	for (size_t i = slice->first; i < slice->end; i++) {
-		const struct symbol *symbol = sampled->symbols.items[i];
-		struct function *function = &sampled->functions[i];
+	AUTO_FREE uint64_t *keys = order_by_unit(sampled, lines);
+	size_t group = 0, group_start = 0, mine = sampled->next_group++;
+	for (size_t i = 0; i < sampled->symbols.count; i++) {
+		if (keys[i] >> 32 != keys[group_start] >> 32 ||
+		    i - group_start == MOST_FUNCTIONS_IN_GROUP) {
+			group_start = i;
+			if (group++ == mine)
+				mine = sampled->next_group++;
+		}
+		if (group != mine)
+			continue;
+		const struct symbol *symbol = sampled->symbols.items[(uint32_t)keys[i]];
+		struct function *function = &sampled->functions[(uint32_t)keys[i]];
 		*function = (struct function){
-			.symbol = name_in_form(slice, symbol->name, name_add_stable, &scratch),
-			.display = name_in_form(slice, symbol->name, name_add_display, &scratch),
+			.symbol = name_in_form(share, symbol->name, name_add_stable, &scratch),
+			.display = name_in_form(share, symbol->name, name_add_display, &scratch),
 			.address = symbol->address,
 			.size = symbol->size,
 			.is_plt = symbol->is_plt,
 		};
-		describe_code(slice, decoder, &scratch, &blocks, symbol, function);
+		describe_code(share, decoder, &scratch, &blocks, symbol, function);
 		if (!function->is_plt)
 			line_reader_fill(lines, function);
 	}
-	line_reader_close(lines, &slice->arena, &slice->claims, &slice->warnings);
-	arena_adopt(&slice->arena, &slice->names.arena);
-	intern_free(&slice->names);
+	sampled->all_taken = true;
+	line_reader_close(lines, &share->arena, &share->claims, &share->warnings);
+	arena_adopt(&share->arena, &share->names.arena);
+	intern_free(&share->names);
 }
 
 static int compare_symbols(const void *left, const void *right)
@@ -137,37 +170,33 @@ static int compare_symbols(const void *left, const void *right)
 		       (*(const struct symbol *const *)right)->address);
 }
 
-typedef VEC(struct slice) slice_vec;
+typedef VEC(struct share) share_vec;
 
-static void add_slices(struct sampled *sampled, size_t module, unsigned threads,
-		       struct arena *arena, slice_vec *slices)
+static void add_shares(struct sampled *sampled, size_t module, unsigned threads,
+		       struct arena *arena, share_vec *shares)
 {
 	size_t count = sampled->symbols.count;
-	size_t parts = MIN(threads > 1 ? SLICES_PER_THREAD * threads : 1,
-			   MAX(count / FEWEST_FUNCTIONS_IN_SLICE, count ? 1 : 0));
+	size_t parts = MIN(threads, MAX(count / FEWEST_FUNCTIONS_IN_SHARE, count ? 1 : 0));
 	vec_sort(&sampled->symbols, compare_symbols);
 	sampled->functions = ARENA_NEW(arena, struct function, count);
 	for (size_t i = 0; i < parts; i++)
-		vec_push(slices, (struct slice){.sampled = sampled,
-						.module = module,
-						.first = count * i / parts,
-						.end = count * (i + 1) / parts});
+		vec_push(shares, (struct share){.sampled = sampled, .module = module});
 }
 
 static void finish_module(const struct module_binary *target, size_t index,
-			  const struct sampled *sampled, const slice_vec *slices,
+			  const struct sampled *sampled, const share_vec *shares,
 			  const struct ingest_options *options, struct arena *arena,
 			  struct warnings *warnings)
 {
 	struct source_claims claims = {0};
-	vec_for_each(slice, slices) {
-		if (slice->module != index)
+	vec_for_each(share, shares) {
+		if (share->module != index)
 			continue;
-		arena_adopt(arena, &slice->arena);
-		warnings_move(warnings, &slice->warnings);
-		vec_for_each(claim, &slice->claims.files)
+		arena_adopt(arena, &share->arena);
+		warnings_move(warnings, &share->warnings);
+		vec_for_each(claim, &share->claims.files)
 			vec_push(&claims.files, *claim);
-		vec_free(&slice->claims.files);
+		vec_free(&share->claims.files);
 	}
 	target->module->functions = sampled->functions;
 	target->module->function_count = sampled->symbols.count;
@@ -179,7 +208,7 @@ static void finish_module(const struct module_binary *target, size_t index,
 
 struct work {
 	const struct symbolise_request *request;
-	struct slice *slices;
+	struct share *shares;
 };
 
 static void do_work(void *context, size_t index, unsigned worker)
@@ -189,18 +218,15 @@ static void do_work(void *context, size_t index, unsigned worker)
 	if (index == 0)
 		work->request->meanwhile(work->request->context);
 	else
-		describe_slice(&work->slices[index - 1]);
+		describe_share(&work->shares[index - 1]);
 }
 
 /* A module that is not divided may take long, to inflate its DWARF, so those are started first. */
 static int undivided_first(const void *a, const void *b)
 {
-	const struct slice *left = a, *right = b;
-	if (left->module != right->module &&
-	    left->sampled->symbols.count != right->sampled->symbols.count)
-		return COMPARE(left->sampled->symbols.count, right->sampled->symbols.count);
-	return left->module != right->module ? COMPARE(left->module, right->module)
-					     : COMPARE(left->first, right->first);
+	const struct share *left = a, *right = b;
+	int order = COMPARE(left->sampled->symbols.count, right->sampled->symbols.count);
+	return order ? order : COMPARE(left->module, right->module);
 }
 
 void symbolise(const struct symbolise_request *request, const struct ingest_options *options,
@@ -215,14 +241,14 @@ void symbolise(const struct symbolise_request *request, const struct ingest_opti
 	for (size_t i = 0; i < request->place_count; i++)
 		mark(sampled, request->places[i], request->places[i].address);
 
-	AUTO_FREE slice_vec slices = {0};
+	AUTO_FREE share_vec shares = {0};
 	for (size_t i = 0; i < count; i++)
-		add_slices(&sampled[i], i, options->threads, arena, &slices);
-	vec_sort(&slices, undivided_first);
-	parallel_for(options->threads, 1 + slices.count, do_work,
-		     &(struct work){request, slices.items});
+		add_shares(&sampled[i], i, options->threads, arena, &shares);
+	vec_sort(&shares, undivided_first);
+	parallel_for(options->threads, 1 + shares.count, do_work,
+		     &(struct work){request, shares.items});
 	for (size_t i = 0; i < count; i++) {
-		finish_module(&request->modules[i], i, &sampled[i], &slices, options, arena,
+		finish_module(&request->modules[i], i, &sampled[i], &shares, options, arena,
 			      warnings);
 		vec_free(&sampled[i].symbols);
 		map_free(&sampled[i].by_address);
