@@ -1,22 +1,10 @@
-/*
- * Judges what a branch stack shows, once for each distinct thing: what kind a branch is, whether a
- * chain is cut after it, and whether the code can run straight from one address to another.
- */
+/* Gives each distinct branch, range and sampled place one verdict and one index, on any thread. */
 #pragma once
 
-#include "base/hash.h"
-#include "ingest/modules.h"
+#include <pthread.h>
 
-/* A taken branch. */
-struct edge {
-	struct location from, to;
-	enum branch_kind kind;
-	bool backward, cross_4k, cross_2m;
-	bool cuts;	 /* a chain ends with it, and the next one starts */
-	bool interrupts; /* nothing is known of the path before it */
-	bool confirmed,
-		contradicted; /* by the instruction at `from`; neither if that cannot tell */
-};
+#include "base/hash.h"
+#include "ingest/judge.h"
 
 /* A range that passed validation. */
 struct stretch {
@@ -24,8 +12,6 @@ struct stretch {
 	uint64_t end, start_offset;
 	uint32_t instructions;
 };
-
-enum { NOT_DROPPED = DROP_REASON_COUNT };
 
 /* One stack entry, and the range that led up to it. */
 struct step {
@@ -37,19 +23,12 @@ struct step {
 /* A sample's IP, and the branch next to it in time. */
 struct probe {
 	struct location ip;
-	uint64_t
-		bound; /* with `straight`: that branch's target, or in software stacks its source */
+	/* With `straight`: that branch's target, or in software stacks its source. */
+	uint64_t bound;
 	bool straight; /* the code runs straight between the two */
 };
 
-/* Addresses in one process. A `start` of 0 says that nothing is known before the branch. */
-struct raw_step {
-	uint64_t start, from, to;
-	uint8_t recorded_type; /* PERF_BR_* */
-	bool aborted;
-};
-
-/* Indices, as those of modules, depend on the order of first sight. One thread at a time. */
+/* Indices, as those of modules, depend on the order of first sight. */
 struct classifier {
 	struct modules modules;
 	VEC(struct edge) edges;
@@ -58,16 +37,31 @@ struct classifier {
 	VEC(struct probe) probes;
 	/* By a 64-bit hash of what they are. */
 	struct map edge_index, stretch_index, step_index, probe_index;
-	struct disasm *decoders[ISA_COUNT];
 };
 
-uint32_t classify_step(struct classifier *classifier, const struct space *space,
-		       const struct raw_step *raw);
+/* One thread's use of a classifier. Set `shared` and `lock`, and zero the rest. */
+struct classifying {
+	struct classifier *shared;
+	pthread_mutex_t *lock; /* held while `shared` is used, but not while code is decoded */
+	struct judge judge;
+	VEC(struct known_file) files; /* by the index of the mapped file */
+};
+
+struct known_file {
+	bool known;
+	uint32_t module;
+	const struct binary *binary;
+};
+
+/* Returns the step's index, with copies of it and its edge. */
+uint32_t classify_step(struct classifying *thread, const struct space *space,
+		       const struct raw_step *raw, struct step *step, struct edge *edge);
 
 /* `bound` is 0 without a stack. It comes before `ip` in time, or after it with `follows`. */
-uint32_t classify_probe(struct classifier *classifier, const struct space *space, uint64_t ip,
-			uint64_t bound, bool follows);
+uint32_t classify_probe(struct classifying *thread, const struct space *space, uint64_t ip,
+			uint64_t bound, bool follows, bool *straight);
 
+void classifying_free(struct classifying *thread);
 void classifier_free(struct classifier *classifier);
 
 static inline uint64_t location_hash(uint64_t state, struct location at)

@@ -9,6 +9,13 @@
 #include "base/parallel.h"
 #include "ingest/stack_reader.h"
 
+/* To sleep on a lock takes far longer than this one is held. */
+#ifdef PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP
+#define BRIEFLY_HELD_MUTEX PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP
+#else
+#define BRIEFLY_HELD_MUTEX PTHREAD_MUTEX_INITIALIZER
+#endif
+
 struct gathering {
 	const struct ingest_options *options;
 	struct counts *counts;
@@ -94,7 +101,7 @@ struct error *counts_gather(struct recording *rec, const struct ingest_options *
 		.options = options,
 		.counts = counts,
 		.rec = rec,
-		.classifying = PTHREAD_MUTEX_INITIALIZER,
+		.classifying = BRIEFLY_HELD_MUTEX,
 		.reading = PTHREAD_MUTEX_INITIALIZER,
 		.adding = PTHREAD_MUTEX_INITIALIZER,
 		.turn_passed = PTHREAD_COND_INITIALIZER,

@@ -198,8 +198,7 @@ void event_tables_build(struct event_tables *tables, struct arena *arena)
 	struct event_profile *profile = tables->profile;
 	profile->branches = tables->tally->branches;
 	profile->stack_depth = tables->tally->stack_depth;
-	profile->dropped[DROP_WRONG_PATH] = tables->tally->wrong_path;
-	profile->dropped[DROP_DOUBLED] = tables->tally->doubled;
+	memcpy(profile->dropped, tables->tally->skipped, sizeof profile->dropped);
 	build_spots(tables, arena);
 	number_ranges(tables, arena);
 	add_steps(tables);

@@ -63,9 +63,18 @@ static struct seen_file open_file(struct modules *modules, const struct mapped_f
 	return (struct seen_file){true, STEAL(binary), index};
 }
 
-struct place modules_locate(struct modules *modules, const struct space *space, uint64_t address)
+bool place_in_file(const struct mapping *mapping, uint64_t address, uint32_t module,
+		   const struct binary *binary, struct place *ret)
 {
-	const struct mapping *mapping = space_find(space, address);
+	const struct mapped_file *file = mapping->file;
+	uint64_t offset = address - mapping->start + mapping->offset;
+	*ret = (struct place){{module, offset}, offset, true, is_kernel_file(file), binary};
+	return !binary || binary_address(binary, offset, &ret->at.address);
+}
+
+struct place modules_locate(struct modules *modules, const struct mapping *mapping,
+			    uint64_t address)
+{
 	if (!mapping)
 		return (struct place){.at = {add_unresolved(modules, &nowhere, NULL), address},
 				      .offset = address,
@@ -75,20 +84,17 @@ struct place modules_locate(struct modules *modules, const struct space *space, 
 	if (!modules->files.items[file->index].opened)
 		modules->files.items[file->index] = open_file(modules, file);
 	const struct seen_file *seen = &modules->files.items[file->index];
-
-	uint64_t offset = address - mapping->start + mapping->offset;
-	struct place place = {{seen->module, offset}, offset, true, is_kernel_file(file)};
-	if (!seen->binary)
-		return place;
-	if (binary_address(seen->binary, offset, &place.at.address)) {
-		modules->list.items[seen->module].bias = place.at.address - offset;
+	struct place place;
+	if (place_in_file(mapping, address, seen->module, seen->binary, &place)) {
+		modules->list.items[seen->module].bias = place.at.address - place.offset;
 		return place;
 	}
 	const char *problem =
 		"some of its addresses are outside the code of the file that was found; if "
 		"that is another build, pass the one that ran with --binary";
 	place.at = (struct location){
-		add_unresolved(modules, file, place.in_kernel ? NULL : problem), offset};
+		add_unresolved(modules, file, place.in_kernel ? NULL : problem), place.offset};
+	place.binary = NULL;
 	return place;
 }
 

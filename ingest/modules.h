@@ -20,6 +20,7 @@ struct place {
 	struct location at;
 	uint64_t offset; /* in the module's file */
 	bool mapped, in_kernel;
+	const struct binary *binary; /* its module's, or NULL */
 };
 
 struct seen_file {
@@ -50,7 +51,13 @@ struct modules {
 	struct arena arena;
 };
 
-struct place modules_locate(struct modules *modules, const struct space *space, uint64_t address);
+/* `mapping` holds the address, or is NULL. */
+struct place modules_locate(struct modules *modules, const struct mapping *mapping,
+			    uint64_t address);
+
+/* The same for a file whose module is known. False if the address is outside its binary's code. */
+bool place_in_file(const struct mapping *mapping, uint64_t address, uint32_t module,
+		   const struct binary *binary, struct place *ret);
 
 /*
  * Adds the module's binary to the rejections, because of `branches`, as a message names them. Its

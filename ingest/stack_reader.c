@@ -6,7 +6,7 @@
 enum { PREFETCH_AHEAD = 3 };
 
 struct event_counters {
-	uint64_t branches, wrong_path, doubled;
+	uint64_t branches, skipped[DROP_REASON_COUNT];
 	uint32_t stack_depth;
 };
 
@@ -21,7 +21,8 @@ struct stack_reader {
 struct stack_reader *stack_reader_create(struct counts *counts, pthread_mutex_t *lock)
 {
 	struct stack_reader *reader = xcalloc(1, sizeof *reader);
-	reader->cache = (struct step_cache){.shared = counts, .lock = lock};
+	reader->cache = (struct step_cache){
+		.shared = counts, .classifying = {.shared = &counts->classifier, .lock = lock}};
 	return reader;
 }
 
@@ -55,6 +56,7 @@ static uint64_t count_entries(struct stack_reader *reader, const struct sample *
 	uint32_t kept_flags =
 		sample->event->prediction_invented ? ~(uint32_t)ENTRY_PREDICTION : UINT32_MAX;
 	uint64_t start = 0;
+	uint32_t carried = 0; /* the cycles of a range up to an instruction that was restarted */
 	for (const struct branch_entry *entry = sample->branches + sample->branch_count;
 	     entry > sample->branches;) {
 		entry--;
@@ -65,20 +67,32 @@ static uint64_t count_entries(struct stack_reader *reader, const struct sample *
 			continue;
 		}
 		if (__builtin_expect((flags & ENTRY_SPECULATION) == ENTRY_WRONG_PATH, 0)) {
-			counters->wrong_path++;
-			counters->branches++;
+			counters->skipped[DROP_WRONG_PATH]++;
 			continue;
 		}
 		struct step_slot *slot =
 			step_cache_find(&reader->cache, sample->space, start, from, to,
 					context | (flags & CONTEXT_FROM_FLAGS));
-		/* A tight loop repeats an entry too, but then the code runs from one to the next.
-		 */
-		if (__builtin_expect(slot->stretch == NO_INDEX, 0) && start && start == to &&
-		    reader->cache.facts[next[-1].traits >> STEP_INDEX_SHIFT].from == from) {
-			counters->doubled++;
-			counters->branches++;
-			continue;
+		if (__builtin_expect(slot->stretch == NO_INDEX, 0)) {
+			/* A tight loop repeats an entry too, but the code runs from one to the
+			 * next. */
+			bool doubled =
+				start && start == to &&
+				reader->cache.facts[next[-1].traits >> STEP_INDEX_SHIFT].from ==
+					from;
+			if (slot->traits & STEP_RESTARTS) {
+				counters->skipped[DROP_RESTARTED]++;
+				carried += entry_cycles(flags);
+				continue;
+			}
+			if (doubled) {
+				counters->skipped[DROP_DOUBLED]++;
+				continue;
+			}
+		}
+		if (__builtin_expect(carried != 0, 0)) {
+			flags = entry_add_cycles(flags, carried);
+			carried = 0;
 		}
 		next->edge = slot->edge;
 		next->traits = slot->traits;
@@ -130,9 +144,9 @@ static void meet_event(struct stack_reader *reader, uint32_t event)
 {
 	vec_extend_to(&reader->tallies, (size_t)event + 1);
 	vec_extend_to(&reader->counters, (size_t)event + 1);
-	pthread_mutex_lock(reader->cache.lock);
+	pthread_mutex_lock(reader->cache.classifying.lock);
 	reader->tallies.items[event] = counts_tally(reader->cache.shared, event);
-	pthread_mutex_unlock(reader->cache.lock);
+	pthread_mutex_unlock(reader->cache.classifying.lock);
 }
 
 static void digest_sample(struct stack_reader *reader, const struct sample *sample)
@@ -201,18 +215,20 @@ void stack_reader_add_digest(struct stack_reader *reader)
 void stack_reader_finish(struct stack_reader *reader)
 {
 	step_cache_flush(&reader->cache);
-	pthread_mutex_lock(reader->cache.lock);
+	pthread_mutex_lock(reader->cache.classifying.lock);
 	for (size_t event = 0; event < reader->tallies.count; event++) {
 		struct tally *tally = reader->tallies.items[event];
 		const struct event_counters *counters = &reader->counters.items[event];
 		if (!tally)
 			continue;
 		tally->branches += counters->branches;
-		tally->wrong_path += counters->wrong_path;
-		tally->doubled += counters->doubled;
+		for (size_t reason = 0; reason < DROP_REASON_COUNT; reason++) {
+			tally->skipped[reason] += counters->skipped[reason];
+			tally->branches += counters->skipped[reason];
+		}
 		tally->stack_depth = MAX(tally->stack_depth, counters->stack_depth);
 	}
-	pthread_mutex_unlock(reader->cache.lock);
+	pthread_mutex_unlock(reader->cache.classifying.lock);
 	step_cache_free(&reader->cache);
 	batch_digest_free(&reader->digest);
 	vec_free(&reader->tallies);

@@ -4,7 +4,7 @@
 #include <string.h>
 
 /* Facts are allocated for the most steps at once, and touched only as they fill. */
-enum { MOST_STEPS = 1 << 16, FIRST_CAPACITY = 1 << 12, SLOTS_PER_STEP = 2 };
+enum { MOST_STEPS = 1 << 17, FIRST_CAPACITY = 1 << 12, SLOTS_PER_STEP = 2, PREFETCH_AHEAD = 12 };
 
 static struct step_slot *slot_of(const struct step_cache *cache, uint64_t key)
 {
@@ -14,33 +14,35 @@ static struct step_slot *slot_of(const struct step_cache *cache, uint64_t key)
 	return &cache->slots[at];
 }
 
-static void learn_step(struct classifier *classifier, const struct space *space, uint64_t to,
+static void learn_step(struct classifying *thread, const struct space *space, uint64_t to,
 		       struct step_facts *facts, struct step_slot *slot)
 {
 	struct raw_step raw = {
 		facts->start, facts->from, to,
 		(uint8_t)((facts->context & ENTRY_TYPE) >> __builtin_ctz(ENTRY_TYPE)),
 		facts->context & ENTRY_ABORTED};
-	facts->index = classify_step(classifier, space, &raw);
-	const struct step *step = &classifier->steps.items[facts->index];
-	const struct edge *edge = &classifier->edges.items[step->edge];
-	slot->edge = step->edge;
-	slot->traits |= edge->interrupts ? STEP_INTERRUPTS : 0;
-	bool may_loop = edge->kind == BRANCH_COND || edge->kind == BRANCH_JUMP ||
-			edge->kind == BRANCH_UNKNOWN;
-	slot->stretch = step->stretch;
-	slot->traits |= edge->cuts ? STEP_CUTS : 0;
-	slot->traits |= edge->interrupts || step->stretch == NO_INDEX ? STEP_BROKEN : 0;
-	slot->traits |= edge->cuts && may_loop ? STEP_LOOPS : 0;
+	struct step step;
+	struct edge edge;
+	facts->index = classify_step(thread, space, &raw, &step, &edge);
+	bool may_loop =
+		edge.kind == BRANCH_COND || edge.kind == BRANCH_JUMP || edge.kind == BRANCH_UNKNOWN;
+	slot->edge = step.edge;
+	slot->stretch = step.stretch;
+	slot->traits |= edge.cuts ? STEP_CUTS : 0;
+	slot->traits |= edge.interrupts || step.stretch == NO_INDEX ? STEP_BROKEN : 0;
+	slot->traits |= edge.interrupts ? STEP_INTERRUPTS : 0;
+	slot->traits |= edge.cuts && may_loop ? STEP_LOOPS : 0;
+	slot->traits |= edge.restarts ? STEP_RESTARTS : 0;
 }
 
-static void learn_probe(struct classifier *classifier, const struct space *space,
+static void learn_probe(struct classifying *thread, const struct space *space,
 			struct step_facts *facts, struct step_slot *slot)
 {
-	facts->index = classify_probe(classifier, space, facts->from, facts->start,
-				      facts->context & CONTEXT_PROBE_FOLLOWS);
-	slot->edge = facts->index;
-	slot->traits |= classifier->probes.items[facts->index].straight ? STEP_STRAIGHT : 0;
+	bool straight;
+	slot->edge = facts->index =
+		classify_probe(thread, space, facts->from, facts->start,
+			       facts->context & CONTEXT_PROBE_FOLLOWS, &straight);
+	slot->traits |= straight ? STEP_STRAIGHT : 0;
 }
 
 static uint32_t count_of(const struct step_slot *slot)
@@ -70,13 +72,11 @@ struct step_slot *step_cache_search(struct step_cache *cache, const struct space
 	size_t index = cache->count++;
 	struct step_facts *facts = &cache->facts[index];
 	*slot = (struct step_slot){.key = key, .traits = (uint32_t)index << STEP_INDEX_SHIFT};
-	*facts = (struct step_facts){.start = start, .from = from, .context = context};
-	pthread_mutex_lock(cache->lock);
+	*facts = (struct step_facts){.key = key, .start = start, .from = from, .context = context};
 	if (context & CONTEXT_PROBE)
-		learn_probe(&cache->shared->classifier, space, facts, slot);
+		learn_probe(&cache->classifying, space, facts, slot);
 	else
-		learn_step(&cache->shared->classifier, space, to, facts, slot);
-	pthread_mutex_unlock(cache->lock);
+		learn_step(&cache->classifying, space, to, facts, slot);
 	return slot;
 }
 
@@ -114,31 +114,35 @@ static void add_slot(const struct step_cache *cache, const struct step_slot *slo
 
 void step_cache_spill(struct step_cache *cache, struct step_slot *slot)
 {
-	pthread_mutex_lock(cache->lock);
+	pthread_mutex_lock(cache->classifying.lock);
 	add_slot(cache, slot);
-	pthread_mutex_unlock(cache->lock);
+	pthread_mutex_unlock(cache->classifying.lock);
 	*slot = (struct step_slot){.key = slot->key,
 				   .stretch = slot->stretch,
 				   .edge = slot->edge,
 				   .traits = slot->traits};
 }
 
+/* In the order of first sight, which is near that of the tallies. */
 void step_cache_flush(struct step_cache *cache)
 {
-	pthread_mutex_lock(cache->lock);
-	for (size_t i = 0; i < cache->capacity * SLOTS_PER_STEP; i++) {
-		if (cache->slots[i].key)
-			add_slot(cache, &cache->slots[i]);
-		cache->slots[i].key = 0;
+	pthread_mutex_lock(cache->classifying.lock);
+	for (size_t i = 0; i < cache->count; i++) {
+		if (i + PREFETCH_AHEAD < cache->count)
+			__builtin_prefetch(
+				step_cache_home(cache, cache->facts[i + PREFETCH_AHEAD].key));
+		add_slot(cache, slot_of(cache, cache->facts[i].key));
 	}
-	pthread_mutex_unlock(cache->lock);
-	cache->count = 0;
+	pthread_mutex_unlock(cache->classifying.lock);
 }
 
 void step_cache_make_room(struct step_cache *cache, size_t more)
 {
-	if (cache->count + more > MOST_STEPS)
+	if (cache->count + more > MOST_STEPS) {
 		step_cache_flush(cache);
+		memset(cache->slots, 0, cache->capacity * SLOTS_PER_STEP * sizeof *cache->slots);
+		cache->count = 0;
+	}
 	if (cache->count + more <= cache->capacity)
 		return;
 	if (!cache->facts)
@@ -159,4 +163,5 @@ void step_cache_free(struct step_cache *cache)
 {
 	free(cache->slots);
 	free(cache->facts);
+	classifying_free(&cache->classifying);
 }

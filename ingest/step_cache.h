@@ -4,8 +4,6 @@
  */
 #pragma once
 
-#include <pthread.h>
-
 #include "ingest/counts.h"
 
 /* One cache line has all that a stack entry needs, since fetching lines is what takes the time. */
@@ -26,21 +24,22 @@ enum {
 	STEP_INTERRUPTS = 4,
 	STEP_LOOPS = 8,	    /* a jump backward, which may close a loop */
 	STEP_STRAIGHT = 16, /* of a probe */
-	STEP_INDEX_SHIFT = 5,
+	STEP_RESTARTS = 32,
+	STEP_INDEX_SHIFT = 6,
 	/* A slot is spilled when an outcome reaches this, so that none of its counts can wrap. */
 	STEP_SPILL_COUNT = UINT16_MAX / 4,
 };
 
 /* For a probe, `from` is the IP and `start` the bound. */
 struct step_facts {
-	uint64_t start, from, context;
+	uint64_t key, start, from, context;
 	uint32_t index; /* the classifier's, of the step or the probe */
 };
 
-/* Set `shared` and `lock`, and zero the rest. */
+/* Set `shared`, and `classifying` as it says, and zero the rest. */
 struct step_cache {
 	struct counts *shared;
-	pthread_mutex_t *lock; /* held while `shared` is used */
+	struct classifying classifying; /* its lock is held while `shared` is used */
 	struct step_slot *slots;
 	struct step_facts *facts;
 	size_t count, capacity;
@@ -101,6 +100,6 @@ void step_cache_spill(struct step_cache *cache, struct step_slot *slot);
 /* Grows or empties the cache, to hold `more` new steps. Earlier slots move or go. */
 void step_cache_make_room(struct step_cache *cache, size_t more);
 
-/* Adds the counts to the tallies, and empties the cache. */
+/* Adds the counts to the tallies. Only step_cache_free() may follow. */
 void step_cache_flush(struct step_cache *cache);
 void step_cache_free(struct step_cache *cache);

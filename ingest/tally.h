@@ -69,7 +69,8 @@ struct history_tally {
 
 /* Starts zeroed. */
 struct tally {
-	uint64_t branches, wrong_path, doubled;
+	uint64_t branches;
+	uint64_t skipped[DROP_REASON_COUNT]; /* entries that are in no step */
 	uint32_t stack_depth;
 	VEC(struct step_tally) steps;	/* by step */
 	VEC(struct probe_tally) probes; /* by probe */
@@ -125,6 +126,12 @@ enum {
 static inline uint32_t entry_cycles(uint64_t flags)
 {
 	return flags >> 4 & 0xffff;
+}
+
+/* The field stops at its largest value, as the hardware's does. */
+static inline uint32_t entry_add_cycles(uint32_t flags, uint32_t more)
+{
+	return flags + (MIN(more, 0xffff - entry_cycles(flags)) << 4);
 }
 
 /* Adds a batch to the tallies of its events, and empties it. */

@@ -94,6 +94,7 @@ enum drop_reason {
 	DROP_NOT_STRAIGHT = 3, /* the code cannot run from the start to the end */
 	DROP_INTERRUPTED = 4,  /* it ends in an interrupt, not in a branch instruction */
 	DROP_UNDECODABLE = 5,
+	DROP_RESTARTED = 6, /* an entry from an instruction to itself, which is no such jump */
 	DROP_REASON_COUNT
 };
 

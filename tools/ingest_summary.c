@@ -43,7 +43,7 @@ static void print_chains(const struct event_profile *event)
 	notice("  %zu chains and %zu blocks from %" PRIu64 " branches%s; %.1f%% of hits unchained",
 	       ids, event->range_count, event->branches,
 	       event->taken.cycles ? "" : " without cycles",
-	       percent(event->unchained, event->events));
+	       event->events ? percent(event->unchained, event->events) : 100);
 }
 
 static void print_drops(const struct event_profile *event)
@@ -51,6 +51,7 @@ static void print_drops(const struct event_profile *event)
 	static const char *const reasons[DROP_REASON_COUNT] = {
 		[DROP_WRONG_PATH] = "entries that were speculated and never retired",
 		[DROP_DOUBLED] = "entries that the hardware wrote twice",
+		[DROP_RESTARTED] = "entries that only restart an instruction",
 		[DROP_UNMAPPED] = "ranges with an end in no mapped file",
 		[DROP_NOT_STRAIGHT] = "ranges that the code cannot run straight through",
 		[DROP_INTERRUPTED] = "ranges that end in an interrupt",

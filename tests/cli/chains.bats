@@ -91,6 +91,14 @@ expect_paths() {
 	hsdb list --format json | holds '.runs[0].branches == 6'
 }
 
+@test "an entry that only restarts an instruction joins the ranges around it" {
+	record at_head 'at_back>at_head,cycles=1' 'at_to_cold>at_to_cold,cycles=3' 'at_back>at_head,cycles=4'
+	expect_paths 'at_head at_back'
+	hsdb report run.data --format json | holds '.chains[0].cycles == 7'
+	run -0 hsdb ingest run.data --tag t
+	contains "$output" 'dropped: 1 entries that only restart an instruction'
+}
+
 @test "wrong-path entries are skipped, and without cycles the value is absent" {
 	record at_head 'at_back>at_head,spec=2' 'at_to_cold>looper.cold,spec=1' 'at_back>at_head,spec=3'
 	expect_paths 'at_head at_back'
