@@ -6,7 +6,8 @@
 
 #include "base/buffer.h"
 
-enum { CHUNK_BYTES = 64 * 1024, ALIGNMENT = 8 };
+/* Chunks start small, since a history holds thousands of arenas with little in each. */
+enum { FIRST_CHUNK_BYTES = 1024, CHUNK_BYTES = 64 * 1024, ALIGNMENT = 8 };
 
 struct arena_chunk {
 	struct arena_chunk *next;
@@ -30,8 +31,10 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
 	if (bytes > CHUNK_BYTES / 8)
 		return add_chunk(arena, bytes);
 	if (bytes > arena->left) {
-		arena->next = add_chunk(arena, CHUNK_BYTES);
-		arena->left = CHUNK_BYTES;
+		size_t grown = arena->chunk_size ? MIN(2 * arena->chunk_size, CHUNK_BYTES)
+						 : FIRST_CHUNK_BYTES;
+		arena->left = arena->chunk_size = MAX(grown, bytes);
+		arena->next = add_chunk(arena, arena->left);
 	}
 	char *memory = arena->next;
 	arena->next += bytes;

@@ -9,7 +9,7 @@
 struct arena {
 	struct arena_chunk *chunks;
 	char *next;
-	size_t left;
+	size_t left, chunk_size;
 };
 
 /* `count` zeroed items, aligned to 8 bytes. They never move. Never NULL. */

@@ -64,11 +64,6 @@ void buffer_printf(struct buffer *buffer, const char *format, ...)
 	va_end(arguments);
 }
 
-void buffer_add_u16(struct buffer *buffer, uint16_t value)
-{
-	buffer_add(buffer, &value, sizeof value);
-}
-
 void buffer_add_u32(struct buffer *buffer, uint32_t value)
 {
 	buffer_add(buffer, &value, sizeof value);

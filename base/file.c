@@ -17,11 +17,13 @@ void close_fd(int *fd)
 	errno = saved;
 }
 
-ssize_t read_fully(int fd, void *bytes, size_t size)
+/* Without an `offset` it reads from the file's own position. */
+static ssize_t read_until_full(int fd, char *bytes, size_t size, const uint64_t *offset)
 {
 	size_t done = 0;
 	while (done < size) {
-		ssize_t got = read(fd, (char *)bytes + done, size - done);
+		ssize_t got = offset ? pread(fd, bytes + done, size - done, (off_t)(*offset + done))
+				     : read(fd, bytes + done, size - done);
 		if (got == 0)
 			break;
 		if (got < 0 && errno != EINTR)
@@ -29,6 +31,16 @@ ssize_t read_fully(int fd, void *bytes, size_t size)
 		done += got > 0 ? (size_t)got : 0;
 	}
 	return (ssize_t)done;
+}
+
+ssize_t read_fully(int fd, void *bytes, size_t size)
+{
+	return read_until_full(fd, bytes, size, NULL);
+}
+
+ssize_t pread_fully(int fd, void *bytes, size_t size, uint64_t offset)
+{
+	return read_until_full(fd, bytes, size, &offset);
 }
 
 bool write_fully(int fd, const void *bytes, size_t size)
@@ -54,9 +66,9 @@ int open_regular(const char *path)
 	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 }
 
-bool file_read(const char *path, size_t limit, struct buffer *contents)
+static bool read_and_close(int opened, size_t limit, struct buffer *contents)
 {
-	CLEANUP(close_fd) int fd = open_regular(path);
+	CLEANUP(close_fd) int fd = opened;
 	if (fd < 0)
 		return false;
 	for (size_t total = 0; total <= limit; total += READ_STEP) {
@@ -69,4 +81,14 @@ bool file_read(const char *path, size_t limit, struct buffer *contents)
 	}
 	errno = EFBIG;
 	return false;
+}
+
+bool file_read(const char *path, size_t limit, struct buffer *contents)
+{
+	return read_and_close(open_regular(path), limit, contents);
+}
+
+bool file_read_named(const char *path, size_t limit, struct buffer *contents)
+{
+	return read_and_close(open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY), limit, contents);
 }

@@ -11,6 +11,7 @@ void close_fd(int *fd);
 
 /* Reads until `size` bytes or the end of input. Returns the bytes read, or -1 with errno set. */
 ssize_t read_fully(int fd, void *bytes, size_t size);
+ssize_t pread_fully(int fd, void *bytes, size_t size, uint64_t offset);
 
 /* Returns false with errno set unless all was written. */
 [[nodiscard]] bool write_fully(int fd, const void *bytes, size_t size);
@@ -26,3 +27,6 @@ int open_regular(const char *path);
  * on failure, which is EFBIG past `limit` bytes.
  */
 [[nodiscard]] bool file_read(const char *path, size_t limit, struct buffer *contents);
+
+/* The same for a path that the user named, which may be a pipe, as in <(sudo cat FILE). */
+[[nodiscard]] bool file_read_named(const char *path, size_t limit, struct buffer *contents);

@@ -262,15 +262,21 @@ static struct error *open_jit(struct binary_finder *finder, const struct mapped_
 		}
 		buffer_text(&text);
 		CLEANUP(symbol_facts_free) struct symbol_facts facts = {0};
-		size_t replaced = jit_map_add_symbols(text.data, &binary->symbols.names, &facts);
+		struct jit_map_losses lost =
+			jit_map_add_symbols(text.data, &binary->symbols.names, &facts);
 		if (!facts.symbols.count)
 			return error_new("%s names no code; %s", *path, remedy);
-		if (replaced)
+		if (lost.unreadable)
+			warnings_add(warnings,
+				     "%s: %zu of its lines cannot be read, and name no code; each "
+				     "must be START SIZE NAME, with the numbers in hex",
+				     *path, lost.unreadable);
+		if (lost.replaced)
 			warnings_add(
 				warnings,
 				"%s: later code took the place of %zu of its entries, whose "
 				"samples go to that code; for exact names use perf inject --jit",
-				*path, replaced);
+				*path, lost.replaced);
 		use_names(binary, *path, &facts);
 		return NULL;
 	}
@@ -363,7 +369,7 @@ static const struct kallsyms *running_kallsyms(struct binary_finder *finder,
 				  : !finder->recorded_here)
 		return NULL;
 	if (!finder->own_kallsyms)
-		error_destroy(kallsyms_read("/proc/kallsyms", &finder->own_kallsyms));
+		error_destroy(kallsyms_read("/proc/kallsyms", false, &finder->own_kallsyms));
 	const struct kallsyms *own = finder->own_kallsyms;
 	if (!own || mapped->build_id.size)
 		return own;
@@ -381,7 +387,7 @@ static bool use_found_kallsyms(struct binary_finder *finder, const struct mapped
 	AUTO_FREE path_vec paths = {0};
 	finder_add_cached_kallsyms(finder, &mapped->build_id, &paths);
 	for (size_t i = 0; !found && i < paths.count; i++) {
-		error_destroy(kallsyms_read(paths.items[i], &cached));
+		error_destroy(kallsyms_read(paths.items[i], false, &cached));
 		found = cached;
 	}
 	if (!found || (!module && !mapped->load_address))

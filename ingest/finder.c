@@ -92,7 +92,7 @@ struct error *binary_finder_create(const struct binary_search *search, struct bi
 		TRY(open_named(search->vmlinux, "--vmlinux takes the uncompressed kernel", &file));
 	}
 	if (search->kallsyms)
-		TRY(kallsyms_read(search->kallsyms, &finder->kallsyms));
+		TRY(kallsyms_read(search->kallsyms, true, &finder->kallsyms));
 	add_default_places(finder);
 	*ret = STEAL(finder);
 	return NULL;

@@ -15,7 +15,7 @@ static bool parse_line(char *line, struct raw_symbol *ret)
 		name[--length] = '\0';
 	*ret = (struct raw_symbol){.address = start, .name = name, .size = (uint32_t)size};
 	return after_size != after_start && name != after_size && *name && size <= UINT32_MAX &&
-	       start + size > start;
+	       start + size >= start;
 }
 
 /* Names point into the text, so their addresses are in the order of the lines. */
@@ -26,23 +26,27 @@ static int compare_entries(const void *left_item, const void *right_item)
 					       : COMPARE(left->name, right->name);
 }
 
-size_t jit_map_add_symbols(char *text, struct arena *names, struct symbol_facts *facts)
+struct jit_map_losses jit_map_add_symbols(char *text, struct arena *names,
+					  struct symbol_facts *facts)
 {
 	AUTO_FREE VEC(struct raw_symbol) entries = {0};
+	struct jit_map_losses losses = {0};
 	for (char *line; (line = take_line(&text));) {
 		struct raw_symbol entry;
-		if (parse_line(line, &entry))
+		if (!parse_line(line, &entry))
+			losses.unreadable += line[strspn(line, " \t")] != '\0';
+		else if (entry.size)
 			vec_push(&entries, entry);
 	}
 	vec_sort(&entries, compare_entries);
-	size_t kept = 0, replaced = 0;
+	size_t kept = 0;
 	vec_for_each(entry, &entries) {
 		struct raw_symbol *last = kept ? &entries.items[kept - 1] : NULL;
 		if (!last || entry->address - last->address >= last->size) {
 			entries.items[kept++] = *entry;
 			continue;
 		}
-		replaced += strcmp(last->name, entry->name) != 0;
+		losses.replaced += strcmp(last->name, entry->name) != 0;
 		if (entry->name > last->name)
 			*last = *entry;
 	}
@@ -51,5 +55,5 @@ size_t jit_map_add_symbols(char *text, struct arena *names, struct symbol_facts 
 		entry->name = arena_strdup(names, entry->name);
 		vec_push(&facts->symbols, *entry);
 	}
-	return replaced;
+	return losses;
 }

@@ -3,8 +3,12 @@
 
 #include "ingest/symbol_table.h"
 
-/*
- * Adds the entries of `text`, which it cuts into their names. Of two that overlap the later is
- * kept; it returns how many were dropped for one of another name.
- */
-size_t jit_map_add_symbols(char *text, struct arena *names, struct symbol_facts *facts);
+/* What was left out. */
+struct jit_map_losses {
+	size_t unreadable; /* lines that are not "START SIZE NAME" */
+	size_t replaced;   /* entries that a later one of another name overlaps */
+};
+
+/* Adds the entries of `text`, which it cuts into their names. */
+struct jit_map_losses jit_map_add_symbols(char *text, struct arena *names,
+					  struct symbol_facts *facts);

@@ -36,12 +36,12 @@ static bool parse_line(char *line, struct kernel_symbol *ret)
 	return ret->name;
 }
 
-struct error *kallsyms_read(const char *path, struct kallsyms **ret)
+struct error *kallsyms_read(const char *path, bool named, struct kallsyms **ret)
 {
 	static const char remedy[] = "--kallsyms takes a copy of /proc/kallsyms, made as root";
 	CLEANUP(kallsyms_destroyp) struct kallsyms *kallsyms = xcalloc(1, sizeof *kallsyms);
 	kallsyms->path = xstrdup(path);
-	if (!file_read(path, KALLSYMS_LIMIT, &kallsyms->text))
+	if (!(named ? file_read_named : file_read)(path, KALLSYMS_LIMIT, &kallsyms->text))
 		return error_os(errno, path, remedy);
 	buffer_text(&kallsyms->text);
 	bool has_lines = false;

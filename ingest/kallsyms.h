@@ -5,7 +5,8 @@
 
 struct kallsyms;
 
-[[nodiscard]] struct error *kallsyms_read(const char *path, struct kallsyms **ret);
+/* A file that the user `named` may be a pipe. */
+[[nodiscard]] struct error *kallsyms_read(const char *path, bool named, struct kallsyms **ret);
 void kallsyms_destroy(struct kallsyms *kallsyms);
 DEFINE_CLEANUP(struct kallsyms *, kallsyms_destroy)
 

@@ -41,20 +41,6 @@ static const struct {
 	{"ELIFFREP", "is a big-endian recording; hsdb reads only little-endian ones"},
 };
 
-ssize_t pread_fully(int fd, void *bytes, size_t size, uint64_t offset)
-{
-	size_t done = 0;
-	while (done < size) {
-		ssize_t got = pread(fd, (char *)bytes + done, size - done, (off_t)(offset + done));
-		if (got == 0)
-			break;
-		if (got < 0 && errno != EINTR)
-			return -1;
-		done += got > 0 ? (size_t)got : 0;
-	}
-	return (ssize_t)done;
-}
-
 bool perf_source_holds(const struct perf_source *source, struct perf_section section)
 {
 	return section.offset <= source->size && section.size <= source->size - section.offset;

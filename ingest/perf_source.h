@@ -39,9 +39,6 @@ bool perf_source_holds(const struct perf_source *source, struct perf_section sec
 [[nodiscard]] struct error *perf_source_read(const struct perf_source *source,
 					     struct perf_section section, void *bytes);
 
-/* Like read_fully(), at an offset. */
-ssize_t pread_fully(int fd, void *bytes, size_t size, uint64_t offset);
-
 /* The error for a header that has `fault` at `offset`. */
 struct error *perf_source_damage(const struct perf_source *source, uint64_t offset,
 				 const char *fault);

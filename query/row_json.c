@@ -1,4 +1,4 @@
-/* The CHAIN and BLOCK objects. */
+/* The objects that several commands' JSON holds. */
 #include "query/row_json.h"
 
 #include <math.h>
@@ -73,5 +73,19 @@ void block_json(struct json *json, const char *key, const struct view *view,
 	json_number(json, "ipc", block_ipc(block));
 	json_string(json, "branch_type",
 		    branch_type_name(block->range.kind, block->range.backward));
+	json_close_object(json);
+}
+
+void scaling_json(struct json *json, const struct scaling *scaling)
+{
+	json_open_object(json, "scale");
+	json_string(json, "mode", scale_mode_name(scaling->mode));
+	json_number(json, "factor", scaling->factor);
+	json_number(json, "total_change", scaling->total_change);
+	json_bool(json, "has_repeats", scaling->has_repeats);
+	json_open_array(json, "notes");
+	for (size_t i = 0; i < scaling->note_count; i++)
+		json_string(json, NULL, scaling->notes[i]);
+	json_close_array(json);
 	json_close_object(json);
 }

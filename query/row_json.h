@@ -1,7 +1,8 @@
-/* The CHAIN and BLOCK objects that several commands' JSON holds. */
+/* The objects that several commands' JSON holds. */
 #pragma once
 
 #include "query/site.h"
+#include "query/verdict.h"
 
 /* Chains or blocks of one view that stand in one row, and their total. */
 struct members {
@@ -18,3 +19,6 @@ void block_json(struct json *json, const char *key, const struct view *view,
 
 /* A BLOCK's "symbol": "[unknown]" where there is none. */
 const char *block_symbol(const struct view_block *block);
+
+/* The member "scale". */
+void scaling_json(struct json *json, const struct scaling *scaling);

@@ -12,8 +12,6 @@
 enum { MIN_META = 2, MIN_MODULE = 12, MIN_EVENT = 40, MIN_RECORDING = 24 };
 
 /* Just large enough for an arena to allocate it on its own. */
-enum { FIRST_CHUNK = 8200 };
-
 static void put_numbers(struct buffer *out, const uint64_t *numbers, size_t count)
 {
 	buffer_add_varint(out, count);
@@ -235,9 +233,6 @@ struct stored_run *header_decode(const struct buffer *payload)
 	CLEANUP(header_destroyp) struct stored_run *header = xcalloc(1, sizeof *header);
 	struct run *run = &header->run;
 	struct arena *arena = &run->arena;
-	/* A history holds thousands of headers, and an arena's usual chunk would hold fifty. */
-	arena->next = arena_alloc(arena, FIRST_CHUNK, 1);
-	arena->left = FIRST_CHUNK;
 	struct cursor cur = cursor_over(payload->data, payload->size);
 	run->tag = get_text(&cur, arena);
 	run->sequence = cursor_varint(&cur);

@@ -78,9 +78,7 @@ void check_json(const struct check_report *report, struct output *out)
 	json_bool(&json, "passed", !check->regression_count);
 	json_number(&json, "threshold", check->threshold);
 	json_number(&json, "total_change", check->scaling.total_change);
-	json_string(&json, "scale", scale_mode_name(check->scaling.mode));
-	json_number(&json, "factor", check->scaling.factor);
-	json_bool(&json, "has_repeats", check->scaling.has_repeats);
+	scaling_json(&json, &check->scaling);
 	findings_json(&json, "rows", report, regressions_of(report));
 	findings_json(&json, "excused", report, excused_of(report));
 	json_open_array(&json, "notes");

@@ -251,12 +251,12 @@ static void print_json(const struct overhead *overhead, const struct diff_layout
 	json_open_object(&json, NULL);
 	diff_runs_json(&json, overhead->views, count);
 	json_string(&json, "compute", compute_name(overhead->options.compute));
-	diff_scaling_json(&json, &overhead->scalings[count - 1]);
+	scaling_json(&json, &overhead->scalings[count - 1]);
 	if (count > 2) {
 		json_open_array(&json, "steps");
 		for (size_t run = 1; run < count; run++) {
 			json_open_object(&json, NULL);
-			diff_scaling_json(&json, &overhead->scalings[run]);
+			scaling_json(&json, &overhead->scalings[run]);
 			json_close_object(&json);
 		}
 		json_close_array(&json);

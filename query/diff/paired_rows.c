@@ -81,20 +81,6 @@ struct edit_marks diff_marks(const struct comparison *comparison, size_t run)
 	return marks ? *marks : (struct edit_marks){is_never_edited, NULL};
 }
 
-void diff_scaling_json(struct json *json, const struct scaling *scaling)
-{
-	json_open_object(json, "scale");
-	json_string(json, "mode", scale_mode_name(scaling->mode));
-	json_number(json, "factor", scaling->factor);
-	json_number(json, "total_change", scaling->total_change);
-	json_bool(json, "has_repeats", scaling->has_repeats);
-	json_open_array(json, "notes");
-	for (size_t i = 0; i < scaling->note_count; i++)
-		json_string(json, NULL, scaling->notes[i]);
-	json_close_array(json);
-	json_close_object(json);
-}
-
 void diff_runs_json(struct json *json, const struct view *const *views, size_t count)
 {
 	json_string(json, "event", views[0]->event);
@@ -111,7 +97,7 @@ static void step_json(struct json *json, const struct comparison_step *step)
 	json_number(json, "new", step->paired[SIDE_NEW]);
 	json_close_object(json);
 	json_number(json, "overlap", step->overlap);
-	diff_scaling_json(json, &step->scaling);
+	scaling_json(json, &step->scaling);
 }
 
 static void opening_json(struct json *json, const struct comparison *comparison)

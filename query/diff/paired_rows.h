@@ -24,9 +24,6 @@ size_t diff_telling_run(const struct comparison *comparison, const struct compar
 /* Marks the edited lines of one run. The first run's are those edited in any later one. */
 struct edit_marks diff_marks(const struct comparison *comparison, size_t run);
 
-/* The member "scale". */
-void diff_scaling_json(struct json *json, const struct scaling *scaling);
-
 /* The members "event" and "tags". */
 void diff_runs_json(struct json *json, const struct view *const *views, size_t count);
 

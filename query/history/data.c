@@ -54,7 +54,9 @@ void history_json(const struct history *history, struct output *out)
 		json_id(&json, "id", history->id);
 	json_string(&json, "symbol", history->symbol);
 	json_string(&json, "origin", history->origin);
-	json_string(&json, "scale", scale_mode_name(history->scale));
+	json_open_object(&json, "scale");
+	json_string(&json, "mode", scale_mode_name(history->scale));
+	json_close_object(&json);
 	json_open_array(&json, "runs");
 	for (size_t i = 0; i < history->row_count; i++)
 		if (!history->rows[i].hidden)

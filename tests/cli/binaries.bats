@@ -79,6 +79,9 @@ one_warning() {
 	mkdir -p root/tmp
 	printf '%s\n' '7000000 100 JS:hot a.js:1' '7000100 20 stub' >root/tmp/perf-2147483000.map
 	[[ $(functions run.data --symfs root) == 'JS:hot a.js:1 stub' ]]
+	echo 'no numbers here' >>root/tmp/perf-2147483000.map
+	[[ $(functions run.data --symfs root) == 'JS:hot a.js:1 stub' ]]
+	one_warning '1 of its lines cannot be read'
 }
 
 @test "the kernel and a module resolve from the kallsyms of another boot" {
@@ -93,6 +96,7 @@ one_warning() {
 		END
 		[[ $(functions run.data --kallsyms kallsyms) == 'schedule fs_read' ]]
 	done
+	[[ $(functions run.data --kallsyms <(cat kallsyms)) == 'schedule fs_read' ]]
 }
 
 @test "--vmlinux gives the lines of a kernel, slid or not" {

@@ -50,7 +50,7 @@ setup() {
 	contains "$output" "PASS"
 	contains "$output" "--scale none"
 	hsdb check old twice --format json |
-		holds '.passed and .rows == [] and (.total_change | near(100; 0.01)) and (.factor | near(0.5; 0.03))'
+		holds '.passed and .rows == [] and (.total_change | near(100; 0.01)) and (.scale.factor | near(0.5; 0.03))'
 }
 
 @test "without scaling, twice the work fails" {
