@@ -91,7 +91,9 @@ static void gather(void *context, size_t index, unsigned worker)
 		sample_batch_release(batch);
 		add_in_turn(gathering, turn, reader);
 	}
+	pthread_mutex_lock(&gathering->adding);
 	stack_reader_finish(reader);
+	pthread_mutex_unlock(&gathering->adding);
 }
 
 struct error *counts_gather(struct recording *rec, const struct ingest_options *options,

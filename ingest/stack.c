@@ -18,8 +18,9 @@ static const struct step_facts *facts_of(const struct stack *stack, size_t entry
 }
 
 /* The chain of the entries after `before` up to `last`, which is seen only if `cut` is too. */
-static inline struct sighting sight(const struct stack *stack, size_t cut, size_t before,
-				    size_t last, uint64_t path)
+__attribute__((always_inline)) static inline void sight(const struct stack *stack, size_t cut,
+							size_t before, size_t last, uint64_t path,
+							struct batch_digest *digest)
 {
 	uint64_t time = stack->entries[last].time - stack->entries[before].time;
 	struct sighting seen = {
@@ -37,23 +38,22 @@ static inline struct sighting sight(const struct stack *stack, size_t cut, size_
 		seen.exit = stack->entries[last].edge;
 		seen.key = hash_mix(path, seen.exit);
 	}
-	return seen;
+	batch_digest_add_sighting(digest, &seen);
 }
 
 /* Cuts the path after entry `cut` at every twelfth range, and at `last` if that cuts. */
-static struct sighting *cut_long_path(const struct stack *stack, size_t cut, size_t last,
-				      struct sighting *next)
+static void cut_long_path(const struct stack *stack, size_t cut, size_t last,
+			  struct batch_digest *digest)
 {
 	uint64_t path = 0;
 	for (size_t before = cut, at = cut + 1; at <= last; at++) {
 		path = path_extend(path, stack->stretches[at]);
 		if (at - before == CHAIN_MAX_RANGES || has_trait(stack, at, STEP_CUTS)) {
-			*next++ = sight(stack, cut, before, at, path);
+			sight(stack, cut, before, at, path, digest);
 			before = at;
 			path = 0;
 		}
 	}
-	return next;
 }
 
 /* Where a chain ends is as good as random to the branch predictor, so nothing here asks. */
@@ -80,18 +80,16 @@ void stack_cut(struct stack *stack, struct batch_digest *digest)
 {
 	find_stops(stack);
 	vec_reserve(&digest->sightings, stack->depth + 1);
-	struct sighting *first = digest->sightings.items + digest->sightings.count, *next = first;
 	for (size_t i = 0; i < stack->stop_count; i++) {
 		size_t cut = stack->stops[i], stop = stack->stops[i + 1];
 		if (!has_trait(stack, cut, STEP_CUTS))
 			continue;
 		bool is_whole = stop < stack->depth && !has_trait(stack, stop, STEP_BROKEN);
 		if (stop - cut > CHAIN_MAX_RANGES)
-			next = cut_long_path(stack, cut, is_whole ? stop : stop - 1, next);
+			cut_long_path(stack, cut, is_whole ? stop : stop - 1, digest);
 		else if (is_whole)
-			*next++ = sight(stack, cut, cut, stop, stack->entries[stop].path);
+			sight(stack, cut, cut, stop, stack->entries[stop].path, digest);
 	}
-	digest->sightings.count += (size_t)(next - first);
 }
 
 /* The entry that ends the newest range around `ip`, among the last `most`; 0 if there is none. */

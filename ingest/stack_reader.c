@@ -214,6 +214,7 @@ void stack_reader_add_digest(struct stack_reader *reader)
 
 void stack_reader_finish(struct stack_reader *reader)
 {
+	tallies_settle(reader->tallies.items, &reader->digest);
 	step_cache_flush(&reader->cache);
 	pthread_mutex_lock(reader->cache.classifying.lock);
 	for (size_t event = 0; event < reader->tallies.count; event++) {

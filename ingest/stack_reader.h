@@ -18,5 +18,5 @@ void stack_reader_digest(struct stack_reader *reader, const struct sample_batch 
 /* Adds the batch digested last to the tallies' tables. The caller keeps other threads out. */
 void stack_reader_add_digest(struct stack_reader *reader);
 
-/* Adds the remaining counts, and frees the reader. */
+/* Adds the remaining counts, and frees the reader. The caller keeps other threads out. */
 void stack_reader_finish(struct stack_reader *reader);

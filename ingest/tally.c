@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { PREFETCH_AHEAD = 8, FEW_HISTORIES = 256 };
+enum { PREFETCH_AHEAD = 8, BUSY_MARGIN = 4, FEW_HISTORIES = 256 };
 
 static uint32_t pool_stretches(struct tally *tally, const uint32_t *stretches, size_t count)
 {
@@ -13,9 +13,22 @@ static uint32_t pool_stretches(struct tally *tally, const uint32_t *stretches, s
 	return first;
 }
 
-static void add_sighting(struct tally *tally, const struct sighting *seen,
-			 const uint32_t *stretches)
+static void settle(struct tally *const *tallies, const struct busy_chain *busy)
 {
+	if (!busy->count)
+		return;
+	struct chain_tally *chain = &tallies[busy->event]->chains.items[busy->index];
+	chain->count += busy->count;
+	chain->weight += busy->weight;
+	chain->continues |= busy->continues;
+	timing_add(&chain->cycles, &busy->cycles);
+}
+
+static void add_sighting(struct tally *const *tallies, const struct sighting *seen,
+			 struct batch_digest *batch)
+{
+	struct tally *tally = tallies[seen->event];
+	const uint32_t *stretches = batch->stretches.items;
 	uint32_t index = map_get(&tally->chain_index, seen->key);
 	if (index == NO_INDEX) {
 		if (tally->chains.count == MOST_CHAINS) {
@@ -29,13 +42,16 @@ static void add_sighting(struct tally *tally, const struct sighting *seen,
 							      .exit = seen->exit,
 							      .length = seen->length});
 	}
-	struct chain_tally *chain = &tally->chains.items[index];
-	chain->count++;
-	chain->weight += seen->weight;
-	chain->continues |= seen->continues;
-	chain->cycles.count += seen->cycles != 0;
-	chain->cycles.sum += seen->cycles;
-	chain->cycles.sum_of_squares += (uint64_t)seen->cycles * seen->cycles;
+	struct busy_chain counted = {.key = seen->key, .index = index, .event = seen->event};
+	busy_chain_count(&counted, seen);
+	/* A chain takes the place of one that has been seen less often since it got there. */
+	struct busy_chain *busy = busy_chain_for(batch, seen->key);
+	if (tally->chains.items[index].count > busy->count + BUSY_MARGIN) {
+		settle(tallies, busy);
+		*busy = counted;
+	} else {
+		settle(tallies, &counted);
+	}
 }
 
 static void add_placement(struct tally *tally, const struct sample_digest *sample,
@@ -131,7 +147,7 @@ prefetch_record(const struct map *index, uint64_t key, const void *records, size
 		__builtin_prefetch((const char *)records + found * size + at, 1);
 }
 
-static void add_sightings(struct tally *const *tallies, const struct batch_digest *batch)
+static void add_sightings(struct tally *const *tallies, struct batch_digest *batch)
 {
 	for (size_t i = 0; i < batch->sightings.count; i++) {
 		const struct sighting *seen = &batch->sightings.items[i];
@@ -141,7 +157,7 @@ static void add_sightings(struct tally *const *tallies, const struct batch_diges
 			prefetch_record(&tally->chain_index, seen[2 * PREFETCH_AHEAD].key,
 					tally->chains.items, sizeof *tally->chains.items);
 		}
-		add_sighting(tally, seen, batch->stretches.items);
+		add_sighting(tallies, seen, batch);
 	}
 }
 
@@ -171,6 +187,14 @@ void tallies_add(struct tally *const *tallies, struct batch_digest *batch)
 	add_sightings(tallies, batch);
 	add_samples(tallies, batch);
 	batch->stretches.count = batch->sightings.count = batch->samples.count = 0;
+}
+
+void tallies_settle(struct tally *const *tallies, struct batch_digest *batch)
+{
+	for (size_t i = 0; i < ARRAY_COUNT(batch->busy); i++) {
+		settle(tallies, &batch->busy[i]);
+		batch->busy[i] = (struct busy_chain){0};
+	}
 }
 
 void tally_free(struct tally *tally)

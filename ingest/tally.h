@@ -105,11 +105,24 @@ struct sample_digest {
 	uint16_t iterations[HISTORY_DEPTH];
 };
 
+/* A busy chain that the tally has room for. A thread counts it alone, and adds the sum later. */
+struct busy_chain {
+	uint64_t key;
+	uint32_t index; /* in the event's tally */
+	uint16_t event;
+	bool continues;
+	uint64_t count, weight;
+	struct timing cycles;
+};
+
+enum { BUSY_CHAIN_BITS = 12 };
+
 /* What a thread makes of a batch before it is its turn to add it. Starts zeroed. */
 struct batch_digest {
 	VEC(uint32_t) stretches;
 	VEC(struct sighting) sightings;
 	VEC(struct sample_digest) samples;
+	struct busy_chain busy[1 << BUSY_CHAIN_BITS]; /* these stay from batch to batch */
 };
 
 /* The fields of a stack entry's flags. */
@@ -134,8 +147,37 @@ static inline uint32_t entry_add_cycles(uint32_t flags, uint32_t more)
 	return flags + (MIN(more, 0xffff - entry_cycles(flags)) << 4);
 }
 
+static inline struct busy_chain *busy_chain_for(struct batch_digest *batch, uint64_t key)
+{
+	return &batch->busy[key >> (64 - BUSY_CHAIN_BITS)];
+}
+
+static inline void busy_chain_count(struct busy_chain *chain, const struct sighting *seen)
+{
+	chain->count++;
+	chain->weight += seen->weight;
+	chain->continues |= seen->continues;
+	chain->cycles.count += seen->cycles != 0;
+	chain->cycles.sum += seen->cycles;
+	chain->cycles.sum_of_squares += (uint64_t)seen->cycles * seen->cycles;
+}
+
+/* There must be room for one more sighting. */
+static inline void batch_digest_add_sighting(struct batch_digest *batch,
+					     const struct sighting *seen)
+{
+	struct busy_chain *chain = busy_chain_for(batch, seen->key);
+	if (__builtin_expect(chain->key == seen->key && chain->event == seen->event, 1))
+		busy_chain_count(chain, seen);
+	else
+		batch->sightings.items[batch->sightings.count++] = *seen;
+}
+
 /* Adds a batch to the tallies of its events, and empties it. */
 void tallies_add(struct tally *const *tallies, struct batch_digest *batch);
+
+/* Adds what is left of the busy chains, after the last batch. */
+void tallies_settle(struct tally *const *tallies, struct batch_digest *batch);
 
 void tally_free(struct tally *tally);
 void batch_digest_free(struct batch_digest *batch);
