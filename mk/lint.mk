@@ -20,5 +20,10 @@ shellcheck:
 
 tidy: $(addprefix tidy/,$(filter %.c,$(FILES)))
 
+# The analyser follows this many states from each function. Its default of 225,000 takes four times
+# as long, nearly all of it spent unrolling the loops of a few large functions.
+ANALYSER_BUDGET ?= 50000
+
 tidy/%:
-	@out=$$(clang-tidy --quiet $* -- $(SOURCE_FLAGS) 2>&1) || { echo "$$out"; exit 1; }
+	@out=$$(clang-tidy --quiet $* -- $(SOURCE_FLAGS) \
+		-Xclang -analyzer-config -Xclang max-nodes=$(ANALYSER_BUDGET) 2>&1) || { echo "$$out"; exit 1; }

@@ -19,7 +19,7 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(SUPPORT_ARCHIVE) $(ARCHIVE)
 test-programs: $(BUILD)/hsdb $(UNIT_TESTS) $(TEST_TOOLS)
 
 run-tests: test-programs
-	BUILD=$(abspath $(BUILD)) tests/run $(UNIT_TESTS) $(wildcard tests/cli/*.bats)
+	BUILD=$(abspath $(BUILD)) tests/run $(wildcard tests/cli/*.bats) $(UNIT_TESTS)
 
 test:
 	tools/setup/install-packages build test

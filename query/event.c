@@ -111,16 +111,18 @@ static struct error *no_such_event(const struct run *run, const char *wanted)
 
 struct error *event_choose(const struct run *run, const char *wanted, const char **ret)
 {
-	const struct event_profile *best = NULL;
+	uint64_t most = 0;
+	bool any = false;
 	for (size_t i = 0; i < run->profile_count; i++) {
 		const struct profile *profile = &run->profiles[i];
 		size_t found = wanted ? event_find(profile, wanted) : 0;
-		for (size_t j = found; j < profile->event_count && (!wanted || j == found); j++)
-			if (!best || profile->events[j].samples > best->samples)
-				best = &profile->events[j];
+		for (size_t j = found; j < profile->event_count && (!wanted || j == found); j++) {
+			if (any && profile->events[j].samples <= most)
+				continue;
+			any = true;
+			most = profile->events[j].samples;
+			*ret = profile->events[j].name;
+		}
 	}
-	if (!best)
-		return no_such_event(run, wanted);
-	*ret = best->name;
-	return NULL;
+	return any ? NULL : no_such_event(run, wanted);
 }
