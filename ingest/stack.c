@@ -205,20 +205,20 @@ static void trace_history(const struct stack *stack, size_t end, struct sample_d
 void stack_place(const struct stack *stack, const struct sample *sample,
 		 const struct step_slot *probe, struct sample_digest *ret)
 {
-	struct placement placement = {.events = sample->period,
-				      .probe = probe->edge,
-				      .stretch = NO_INDEX,
-				      .exit = NO_INDEX};
-	size_t before = place_ip(stack, sample->ip, probe->traits & STEP_STRAIGHT, &placement);
-	uint64_t key = hash_mix(0, placement.probe);
+	struct placement *placement = &ret->placement;
+	*placement = (struct placement){.events = sample->period,
+					.probe = probe->edge,
+					.stretch = NO_INDEX,
+					.exit = NO_INDEX};
+	size_t before = place_ip(stack, sample->ip, probe->traits & STEP_STRAIGHT, placement);
+	uint64_t key = hash_mix(0, placement->probe);
 	ret->event = stack->event;
 	ret->history_key = key;
 	trace_history(stack, before, ret);
 
-	key = hash_mix(key, (uint64_t)placement.stretch << 32 | placement.exit);
-	for (size_t i = 0; i < placement.length; i++)
-		key = path_extend(key, stack->stretches[placement.first + i]);
-	ret->placement_key = hash_mix(key, (uint64_t)placement.placed + placement.anchored);
-	placement.first += stack->first;
-	ret->placement = placement;
+	key = hash_mix(key, (uint64_t)placement->stretch << 32 | placement->exit);
+	for (size_t i = 0; i < placement->length; i++)
+		key = path_extend(key, stack->stretches[placement->first + i]);
+	ret->placement_key = hash_mix(key, (uint64_t)placement->placed + placement->anchored);
+	placement->first += stack->first;
 }

@@ -31,6 +31,11 @@ static bool is_blank(const struct branch_entry *entry)
 	return !(entry->from | entry->to);
 }
 
+static uint64_t source_of(const struct stack_reader *reader, const struct stack_entry *entry)
+{
+	return reader->cache.facts[entry->traits >> STEP_INDEX_SHIFT].from;
+}
+
 static inline void count_entry(struct step_cache *cache, struct step_slot *slot, uint32_t flags)
 {
 	uint32_t cycles = entry_cycles(flags);
@@ -74,18 +79,14 @@ static uint64_t count_entries(struct stack_reader *reader, const struct sample *
 			step_cache_find(&reader->cache, sample->space, start, from, to,
 					context | (flags & CONTEXT_FROM_FLAGS));
 		if (__builtin_expect(slot->stretch == NO_INDEX, 0)) {
-			/* A tight loop repeats an entry too, but the code runs from one to the
-			 * next. */
-			bool doubled =
-				start && start == to &&
-				reader->cache.facts[next[-1].traits >> STEP_INDEX_SHIFT].from ==
-					from;
 			if (slot->traits & STEP_RESTARTS) {
 				counters->skipped[DROP_RESTARTED]++;
 				carried += entry_cycles(flags);
 				continue;
 			}
-			if (doubled) {
+			/* A tight loop repeats an entry too, but then the code runs between them.
+			 */
+			if (start && start == to && source_of(reader, next - 1) == from) {
 				counters->skipped[DROP_DOUBLED]++;
 				continue;
 			}
@@ -132,7 +133,7 @@ static void digest_stack(struct stack_reader *reader, const struct sample *sampl
 
 	stack_cut(stack, digest);
 	if (stack->follows_ip && stack->depth) {
-		bound = stack->facts[stack->entries[0].traits >> STEP_INDEX_SHIFT].from;
+		bound = source_of(reader, stack->entries);
 		context |= CONTEXT_PROBE_FOLLOWS;
 	}
 	const struct step_slot *probe = count_ip(&reader->cache, sample, bound, context);
@@ -169,10 +170,10 @@ static void digest_sample(struct stack_reader *reader, const struct sample *samp
 	count_ip(&reader->cache, sample, 0, step_context(sample));
 }
 
+/* gcc drops the call of a function that only prefetches. */
 #define PREFETCHER __attribute__((always_inline)) static inline void
 
-/* Each stack is read backward while the samples go forward, which the processor does not foresee.
- */
+/* Stacks are read backward while samples go forward, which the processor does not foresee. */
 PREFETCHER prefetch_stack(const struct sample *sample)
 {
 	for (size_t at = 0; at < sample->branch_count * sizeof *sample->branches; at += 64)
