@@ -35,7 +35,8 @@ struct binary_finder {
 [[nodiscard]] struct error *finder_find_code(struct binary_finder *finder,
 					     const struct mapped_file *file, struct elf_file **ret);
 
-/* The paths at which perf may have cached the kallsyms of a kernel, and at which a JIT map may be.
+/*
+ * The paths at which perf may have cached the kallsyms of a kernel, and at which a JIT map may be.
  */
 void finder_add_cached_kallsyms(struct binary_finder *finder, const struct build_id *id,
 				path_vec *paths);

@@ -3,6 +3,7 @@
 
 #include "ingest/event_tables.h"
 
-/* Sets the `events` of the chains and ranges, and what is `unchained` in the spots and the event.
+/*
+ * Sets the `events` of the chains and ranges, and what is `unchained` in the spots and the event.
  */
 void hits_divide(struct event_tables *tables);

@@ -9,7 +9,8 @@ struct ingest_options {
 	struct binary_search binaries;
 	struct source_search sources;
 	unsigned threads; /* at least 1; the result does not depend on it */
-	/* Called now and then, by one thread at a time, or NULL. `total` is 0 if it is not known.
+	/*
+	 * Called now and then, by one thread at a time, or NULL. `total` is 0 if it is not known.
 	 */
 	void (*progress)(void *context, uint64_t done, uint64_t total);
 	void *progress_context;

@@ -64,7 +64,8 @@ static const struct symbol *symbol_at(const struct place *place)
 	return place->binary ? binary_symbol_at(place->binary, place->at.address) : NULL;
 }
 
-/* At boot the kernel turns a branch to a thunk into what the thunk stands for, where that is safe.
+/*
+ * At boot the kernel turns a branch to a thunk into what the thunk stands for, where that is safe.
  */
 static enum branch_kind kind_without_thunk(const struct place *from,
 					   const struct instruction *instruction)

@@ -127,7 +127,8 @@ static struct position real_position(struct scope *scope, struct position positi
 	return scope->last.file ? scope->last : position;
 }
 
-/* Frames are shared within a function only: few are equal beyond it, and the table stays in cache.
+/*
+ * Frames are shared within a function only: few are equal beyond it, and the table stays in cache.
  */
 static const struct frame *one_copy(struct line_reader *reader, const struct frame *frame)
 {
@@ -154,7 +155,8 @@ static const struct frame *frame_at(struct line_reader *reader, struct scope *sc
 	if (scope->frame && scope->frame->line == position.line &&
 	    scope->frame->file == position.file->path)
 		return scope->frame;
-	/* By base name, since with LTO each of the two units spells the directory in its own way.
+	/*
+	 * By base name, since with LTO each of the two units spells the directory in its own way.
 	 */
 	bool in_defining_file =
 		definition->file && (definition->file->path == position.file->path ||

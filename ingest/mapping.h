@@ -21,7 +21,8 @@ enum mapped_kind {
 	MAPPED_KERNEL_MODULE, /* the address less `load_address` */
 };
 
-/* One per distinct file, shared by all its mappings. It never changes once a sample can reach it.
+/*
+ * One per distinct file, shared by all its mappings. It never changes once a sample can reach it.
  */
 struct mapped_file {
 	uint32_t index; /* dense, from 0 */

@@ -56,7 +56,8 @@ static struct seen_file open_file(struct modules *modules, const struct mapped_f
 	struct seen_module module = {
 		.key = info->key, .build_id = info->build_id, .binary = binary};
 	uint32_t index = add_module(modules, file, module);
-	/* Where no build id vouches for one of a module's files, its branches must, in any order.
+	/*
+	 * Where no build id vouches for one of a module's files, its branches must, in any order.
 	 */
 	if (!info->verified)
 		modules->list.items[index].binary = binary;

@@ -98,7 +98,8 @@ struct demangling {
 	jmp_buf stop;
 };
 
-/* A short name can stand for terabytes of text, and a jump is the only way to stop the demangler.
+/*
+ * A short name can stand for terabytes of text, and a jump is the only way to stop the demangler.
  */
 static void add_piece(const char *piece, size_t size, void *context)
 {

@@ -52,7 +52,8 @@ struct recording_info {
 	const char *processor, *host, *command, *kernel_release;
 	enum isa isa;
 	int64_t recorded_at;
-	/* Made by hsdb's software recorder, so each stack follows its IP. Known before any sample.
+	/*
+	 * Made by hsdb's software recorder, so each stack follows its IP. Known before any sample.
 	 */
 	bool software;
 	bool rereadable;		  /* recording_rewind() works */

@@ -33,7 +33,8 @@ static inline uint64_t path_extend(uint64_t path, uint32_t index)
 	return (path + index + 1) * 0x9e3779b97f4a7c15U;
 }
 
-/* Sets the stops, paths and times, and adds a sighting for each chain that the stack shows whole.
+/*
+ * Sets the stops, paths and times, and adds a sighting for each chain that the stack shows whole.
  */
 void stack_cut(struct stack *stack, struct batch_digest *digest);
 

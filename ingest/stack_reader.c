@@ -84,7 +84,8 @@ static uint64_t count_entries(struct stack_reader *reader, const struct sample *
 				carried += entry_cycles(flags);
 				continue;
 			}
-			/* A tight loop repeats an entry too, but then the code runs between them.
+			/*
+			 * A tight loop repeats an entry too, but then the code runs between them.
 			 */
 			if (start && start == to && source_of(reader, next - 1) == from) {
 				counters->skipped[DROP_DOUBLED]++;

@@ -33,8 +33,10 @@ struct series_run {
 	struct scaling scaling; /* only `mode`, `factor` and `error` are read */
 };
 
-/* `repeats` has one entry per recording, or is NULL if the chain is absent. It is the sum of
- * `pieces` chains. */
+/*
+ * `repeats` has one entry per recording, or is NULL if the chain is absent. It is the sum of
+ * `pieces` chains.
+ */
 struct series_point series_point_of(const struct series_run *run, const struct repeat *repeats,
 				    size_t pieces);
 

@@ -69,7 +69,8 @@ bool event_counts_cycles(const char *name)
 	return span_is(what_is_counted(name), "cycles");
 }
 
-/* An event's own name beats one that only lacks its modifiers, as "cpu_atom/cycles/" for ".../P".
+/*
+ * An event's own name beats one that only lacks its modifiers, as "cpu_atom/cycles/" for ".../P".
  */
 static int closeness(const char *wanted, const char *name)
 {

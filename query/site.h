@@ -40,7 +40,8 @@ bool site_is_edited(const struct site *site, const struct edit_marks *marks);
 const char *path_labels(struct arena *arena, const struct view *view, const struct view_path *path,
 			const struct edit_marks *marks);
 
-/* Writes "file" and "path": a source file's base name and its whole path. Both are null for NULL.
+/*
+ * Writes "file" and "path": a source file's base name and its whole path. Both are null for NULL.
  */
 void source_file_json(struct json *json, const char *path);
 

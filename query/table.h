@@ -10,7 +10,8 @@ struct column {
 	enum align align;
 	/* When room is short its cells may be shortened to this width. 0 keeps them whole. */
 	size_t min_width;
-	/* A row that cannot fit goes on in indented lines, and breaks before this column if it can.
+	/*
+	 * A row that cannot fit goes on in indented lines, and breaks before this column if it can.
 	 */
 	bool may_wrap;
 };

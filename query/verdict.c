@@ -297,7 +297,8 @@ static void find_cutoffs(const struct verdict_table *tables, const struct table_
 			bool edited = tables[i].rows[row].edited;
 			if (events)
 				vec_push(&chances[edited], events->p);
-			/* A change too small to matter is no discovery, and must not ease others.
+			/*
+			 * A change too small to matter is no discovery, and must not ease others.
 			 */
 			if (cycles)
 				vec_push(&chances[edited],

@@ -34,7 +34,8 @@ struct scaling {
 	double factor;	      /* the new run's events per recording are multiplied by it */
 	double total_change;  /* percent, in events per recording, unscaled; NAN if events differ */
 	bool has_repeats;     /* if not, verdicts cover sampling noise alone */
-	/* Sentences for the report: the factor, what the noise covers, how the recordings differ.
+	/*
+	 * Sentences for the report: the factor, what the noise covers, how the recordings differ.
 	 */
 	const char *const *notes;
 	size_t note_count;

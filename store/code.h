@@ -64,7 +64,8 @@ struct module {
 	const char *name;     /* base name, as perf's "Shared Object" column has it */
 	const char *path;     /* as recorded */
 	const char *build_id; /* in hex, or "" */
-	/* Equal for the same code with the same kind of debug information, wherever it was found.
+	/*
+	 * Equal for the same code with the same kind of debug information, wherever it was found.
 	 */
 	uint64_t key;
 	enum isa isa;
@@ -92,7 +93,8 @@ size_t function_block_index(const struct function *function, uint64_t address);
 /* The length of `symbol` less compiler suffixes: .cold, .part.N, .isra.N and the like. */
 size_t symbol_stem_length(const char *symbol);
 
-/* A hash of one line that ignores white space. It is stored: never change it. A blank line has 0.
+/*
+ * A hash of one line that ignores white space. It is stored: never change it. A blank line has 0.
  */
 uint32_t source_line_hash(const char *line, size_t length);
 

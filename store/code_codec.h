@@ -18,7 +18,8 @@ void function_encode(struct function_encoder *encoder, const struct function *fu
 /* The path is not part of it, so that builds in different directories share their sources. */
 void source_encode(const struct source_file *source, struct buffer *out);
 
-/* Decoders return false for a payload that is malformed. Names go to `names`, the rest to `arena`.
+/*
+ * Decoders return false for a payload that is malformed. Names go to `names`, the rest to `arena`.
  */
 [[nodiscard]] bool function_decode(const void *payload, size_t size, struct arena *arena,
 				   struct intern *names, struct function *ret);

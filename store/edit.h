@@ -4,7 +4,8 @@
 #include "store/internal.h"
 
 struct edit {
-	/* Called under the write lock, perhaps more than once, with `store->catalog` read afresh.
+	/*
+	 * Called under the write lock, perhaps more than once, with `store->catalog` read afresh.
 	 */
 	struct error *(*apply)(struct store *store, void *context);
 	void *context;
@@ -27,8 +28,10 @@ struct error *edit_confirm(void *store);
 [[nodiscard]] struct error *tag_check(const char *tag);
 struct error *tag_taken(const struct store *store, const char *tag);
 
-/* For `apply`: writes `*header`, with its sequence and generation set, for `entry`, or as a new run
- * for NULL. */
+/*
+ * For `apply`: writes `*header`, with its sequence and generation set, for `entry`, or as a new run
+ * for NULL.
+ */
 [[nodiscard]] struct error *edit_write_header(struct store *store, struct catalog_entry *entry,
 					      struct stored_run *header);
 

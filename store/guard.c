@@ -32,7 +32,8 @@ static void on_fault(int number, siginfo_t *info, void *machine)
 
 void guard_install(void)
 {
-	/* With SA_NODEFER no signal mask needs saving, which would cost a system call per look-up.
+	/*
+	 * With SA_NODEFER no signal mask needs saving, which would cost a system call per look-up.
 	 */
 	struct sigaction action = {.sa_sigaction = on_fault,
 				   .sa_flags = SA_SIGINFO | SA_NODEFER | SA_ONSTACK};

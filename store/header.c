@@ -7,7 +7,8 @@
 #include "base/vec.h"
 #include "store/fields.h"
 
-/* Lower bounds on encoded sizes, which bound the counts in a header before anything is allocated.
+/*
+ * Lower bounds on encoded sizes, which bound the counts in a header before anything is allocated.
  */
 enum { MIN_META = 2, MIN_MODULE = 12, MIN_EVENT = 40, MIN_RECORDING = 24 };
 

@@ -299,7 +299,8 @@ static bool same_branch(const struct history_node *left, const struct history_no
 	       left->backward == right->backward;
 }
 
-/* The branch that a node is expected to be: a root's own instruction, else the last to its target.
+/*
+ * The branch that a node is expected to be: a root's own instruction, else the last to its target.
  */
 static struct history_node expected_branch(struct map *latest, const struct history_node *nodes,
 					   uint32_t index)

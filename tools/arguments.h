@@ -1,4 +1,5 @@
-/* Parses a verb's command line by its tables of flags. Options may come before or after operands.
+/*
+ * Parses a verb's command line by its tables of flags. Options may come before or after operands.
  */
 #pragma once
 

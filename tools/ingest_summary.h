@@ -3,6 +3,7 @@
 
 #include "store/profile.h"
 
-/* Prints, on standard error, what each event of a run of one recording gave and what was dropped.
+/*
+ * Prints, on standard error, what each event of a run of one recording gave and what was dropped.
  */
 void ingest_summary_print(const struct run *run);

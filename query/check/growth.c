@@ -132,7 +132,8 @@ void ledger_balance(struct ledger *ledger, struct arena *arena)
 	follow_calls(ledger);
 }
 
-/* Whether `growth`, out of the verdict's, is beyond the noise of that, and reaches the threshold.
+/*
+ * Whether `growth`, out of the verdict's, is beyond the noise of that, and reaches the threshold.
  */
 static bool still_counts(const struct verdict *verdict, double growth, double threshold)
 {

@@ -232,7 +232,8 @@ static void check_markdown(const struct check_report *report, struct arena *aren
 			      describe_subject(check, row, as_code, arena),
 			      describe_excuse(row->excuse));
 	print_rest_count(excused, out);
-	/* Notes hold tags and processors' names, which an indented block keeps from being markup.
+	/*
+	 * Notes hold tags and processors' names, which an indented block keeps from being markup.
 	 */
 	output_printf(out, "\n<details><summary>How the runs were compared</summary>\n\n"
 			   "    Growth is in percent of the old run's total.\n");

@@ -68,7 +68,8 @@ static struct error *read_levels(const struct run_source *source, const struct s
 	return NULL;
 }
 
-/* Scales the current run by the median ratio of its functions to their levels, if enough have one.
+/*
+ * Scales the current run by the median ratio of its functions to their levels, if enough have one.
  */
 static void scale_by_levels(struct source_run *run, struct levels *levels)
 {

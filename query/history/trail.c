@@ -357,7 +357,8 @@ static struct error *walk(struct trail *trail, size_t origin, size_t end)
 	return NULL;
 }
 
-/* Gives both tracks all of each row that one of them has a part of. Returns whether that added any.
+/*
+ * Gives both tracks all of each row that one of them has a part of. Returns whether that added any.
  */
 static bool widen_crossing(struct trail *trail, const struct crossing *crossing)
 {

@@ -4,7 +4,8 @@
 #include <string.h>
 
 enum {
-	/* In aligning moves: a branch that goes the other way is matched only for want of a better.
+	/*
+	 * In aligning moves: a branch that goes the other way is matched only for want of a better.
 	 */
 	VALUE_CROSSED = 2,
 	VALUE_UNSURE = 8,
@@ -142,7 +143,8 @@ static uint32_t align_moves(struct comparer *comparer, const struct trace *a, co
 	vec_zero(&comparer->common, 1);
 	vec_zero(&comparer->best_before, columns + 1);
 	vec_extend_to(&comparer->next_with_token, columns);
-	/* Listed so that the later moves come first: none then builds on a match of the same move.
+	/*
+	 * Listed so that the later moves come first: none then builds on a match of the same move.
 	 */
 	for (uint32_t j = 0; j < columns; j++)
 		list_token(comparer, b->moves[j < b->move_count ? j : j - b->move_count].at.token,
@@ -318,7 +320,8 @@ static uint32_t weigh(struct comparer *comparer, const struct trace *trace, size
 	return shared;
 }
 
-/* Lines alone stray a little with scheduling, but hardly before the first move or after the last.
+/*
+ * Lines alone stray a little with scheduling, but hardly before the first move or after the last.
  */
 static bool has_detour(const struct comparer *comparer, bool rotated)
 {

@@ -26,7 +26,8 @@ struct comparer {
 /* The traces may be of the same run or not. */
 struct likeness compare_traces(struct comparer *comparer, const struct trace *first,
 			       const struct trace *second);
-/* Whether the traces take different ways at a branch that both have: the surest kind of conflict.
+/*
+ * Whether the traces take different ways at a branch that both have: the surest kind of conflict.
  */
 bool traces_part_at_branch(struct comparer *comparer, const struct trace *first,
 			   const struct trace *second);

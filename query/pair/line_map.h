@@ -3,7 +3,8 @@
 
 #include "query/pair/link.h"
 
-/* How alike two scopes are, from 0 to 1: by their text where both have source, else by their code.
+/*
+ * How alike two scopes are, from 0 to 1: by their text where both have source, else by their code.
  */
 double scope_similarity(struct link *link, uint32_t old_scope, uint32_t new_scope);
 

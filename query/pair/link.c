@@ -136,7 +136,8 @@ static int compare_suitors(const void *left, const void *right)
 	return a->old != b->old ? COMPARE(a->old, b->old) : COMPARE(a->new, b->new);
 }
 
-/* A shared `main` is enough here: in modules that are not related, each function must prove itself.
+/*
+ * A shared `main` is enough here: in modules that are not related, each function must prove itself.
  */
 static void link_by_content(struct links *links, const struct run *const runs[SIDE_COUNT])
 {

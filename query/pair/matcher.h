@@ -46,8 +46,10 @@ const struct trace *item_trace(struct matcher *matcher, enum side side, uint32_t
 /* The lower frequency over the higher. */
 double frequency_ratio(const struct item *a, const struct item *b);
 
-/* Pairs free items, but for the negligible, whose traces are alike. With `allow_pieces`, several in
- * a row may be a side. */
+/*
+ * Pairs free items, but for the negligible, whose traces are alike. With `allow_pieces`, several in
+ * a row may be a side.
+ */
 void match_alike(struct matcher *matcher, bool allow_pieces);
 
 /* Adds each free chain to the group that has the same path compiled in another place, if any. */

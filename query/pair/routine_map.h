@@ -1,4 +1,5 @@
-/* Finds the counterparts of compiled functions: by their source where that is known, else by shape.
+/*
+ * Finds the counterparts of compiled functions: by their source where that is known, else by shape.
  */
 #pragma once
 

@@ -15,7 +15,8 @@ uint32_t block_target(const struct function *function, size_t index);
 
 enum { NO_CONDITION = 0 };
 
-/* What a block's conditional branch tests, or NO_CONDITION. The opposite differs in the lowest bit.
+/*
+ * What a block's conditional branch tests, or NO_CONDITION. The opposite differs in the lowest bit.
  */
 unsigned block_condition(enum isa isa, const struct function *function, size_t index);
 

@@ -5,7 +5,8 @@
 
 struct source {
 	struct source_file file;
-	/* Made on first use, where there is text: it with comments blanked, and where lines start.
+	/*
+	 * Made on first use, where there is text: it with comments blanked, and where lines start.
 	 */
 	const char *code;
 	const size_t *starts;

@@ -130,8 +130,10 @@ static struct range_summary summarize(struct summarizer *summarizer, const struc
 		else
 			summarize_blocks(atlas, first, range, &summary);
 	} else {
-		/* The lines of one build are not mapped, but its paths of equal sites still share
-		 * an id. */
+		/*
+		 * The lines of one build are not mapped, but its paths of equal sites still share
+		 * an id.
+		 */
 		bool by_sites = summary.offsets && first.link->identical && block->start_site;
 		summary.sites = by_sites ? range_identity(block) : summary.offsets;
 		summary.start_token = (uint32_t)start;

@@ -174,8 +174,10 @@ static void add_move(struct tracer *tracer, uint32_t place, struct move move)
 
 	move.at = position_of(tracer->atlas, place);
 	move.weight = move.kind == MOVE_FORK ? WEIGHT_DECISION : WEIGHT_CALL;
-	/* A block without a counterpart may well have one, merged with others: its way still
-	 * counts. */
+	/*
+	 * A block without a counterpart may well have one, merged with others: its way still
+	 * counts.
+	 */
 	if (tracer->atlas->places.items[place].loose &&
 	    (!move.fork || move.fork->region.routine->row_lines))
 		move.weight = WEIGHT_LOOSE;

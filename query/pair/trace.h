@@ -27,7 +27,8 @@ void fork_look_ahead(struct atlas *atlas, struct fork *fork);
 
 enum move_kind { MOVE_FORK, MOVE_CALL, MOVE_INDIRECT_CALL };
 
-/* A branch that the source asks for, unlike a jump. Returns and indirect jumps end a path anyway.
+/*
+ * A branch that the source asks for, unlike a jump. Returns and indirect jumps end a path anyway.
  */
 struct move {
 	struct position at;

@@ -11,7 +11,8 @@ struct shown {
 	const char *symbol;		/* NULL for a chain */
 	const struct listing *listings; /* one per path of a chain; one for a function */
 	size_t listing_count;
-	/* Which ranges of a chain, or basic blocks of a function, to show. They keep their order.
+	/*
+	 * Which ranges of a chain, or basic blocks of a function, to show. They keep their order.
 	 */
 	struct selection selection;
 	bool verbose; /* text: a chain's other paths, and the blocks that were never seen, too */

@@ -7,7 +7,8 @@
 
 #ifdef __x86_64__
 
-/* Each gets fresh operands: rax and the memory at rdi from one number, rcx and rdx from the other.
+/*
+ * Each gets fresh operands: rax and the memory at rdi from one number, rcx and rdx from the other.
  */
 #define RUN(text)                                                                                  \
 	"mov %[a], %%rax; mov %[b], %%rcx; mov %[b], %%rdx; mov %%rax, (%%rdi);" text              \

@@ -1,4 +1,5 @@
-/* What a loader and a test need of an ELF file. It shares no code with hsdb's own reading of one.
+/*
+ * What a loader and a test need of an ELF file. It shares no code with hsdb's own reading of one.
  */
 #pragma once
 

@@ -51,7 +51,8 @@ static void rust_s_v0_disambiguators_leave_no_trace(void **state)
 {
 	(void)state;
 	check("_RNvCs15kBYyAo9fc_7mycrate7example", "_RNvC7mycrate7example", "mycrate::example");
-	/* f::<S, S>. The second S refers back past a disambiguator, so to another offset in each.
+	/*
+	 * f::<S, S>. The second S refers back past a disambiguator, so to another offset in each.
 	 */
 	static const char stable[] = "_RINvC1a1fNtC1a1SNtC1a1SE";
 	check("_RINvCs12_1a1fNtB2_1SBb_E", stable, "a::f::<a::S, a::S>");

@@ -96,7 +96,8 @@ void alu_divide(struct cpu *cpu, bool is_signed, unsigned size, struct value div
 {
 	struct value low = cpu_get(cpu, CPU_RAX, size), high = cpu_get(cpu, CPU_RDX, size);
 	struct value quotient = UNKNOWN, remainder = UNKNOWN;
-	/* Compilers only divide numbers that fit in rax. What might trap is left to the processor.
+	/*
+	 * Compilers only divide numbers that fit in rax. What might trap is left to the processor.
 	 */
 	uint64_t extension = is_signed && low.bits & sign_bit(size) ? size_mask(size) : 0;
 	if (low.known && high.known && divisor.known && high.bits == extension && divisor.bits) {

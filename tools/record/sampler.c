@@ -109,7 +109,8 @@ static struct traced_thread *thread_of(struct sampler *sampler, pid_t tid, int e
 	unsigned long former;
 	if (event == PTRACE_EVENT_EXEC && !ptrace(PTRACE_GETEVENTMSG, tid, 0, &former))
 		return threads_exec(&sampler->threads, (pid_t)former, tid);
-	/* A new thread's first stop may come before its parent's, so this is where it is learnt of.
+	/*
+	 * A new thread's first stop may come before its parent's, so this is where it is learnt of.
 	 */
 	struct traced_thread *thread = threads_find(&sampler->threads, tid);
 	return thread ? thread : threads_add(&sampler->threads, tid);

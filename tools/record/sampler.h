@@ -12,7 +12,8 @@ struct sampler {
 	uint64_t samples, branches;
 };
 
-/* Handles one status from waitpid(), and resumes the thread. Returns the signal given to it, or 0.
+/*
+ * Handles one status from waitpid(), and resumes the thread. Returns the signal given to it, or 0.
  */
 int sampler_handle(struct sampler *sampler, pid_t tid, int status);
 

@@ -32,7 +32,8 @@ uint64_t time_now(void);
 /* Opens a ticker and starts its first period. One with a period of 0 never ticks. */
 struct ticker ticker_open(pid_t tid, uint64_t period);
 
-/* Starts the next period. Call it last before the thread resumes, so that tracing is not counted.
+/*
+ * Starts the next period. Call it last before the thread resumes, so that tracing is not counted.
  */
 void ticker_start(struct ticker *ticker);
 
