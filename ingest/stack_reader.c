@@ -15,7 +15,9 @@ struct stack_reader {
 	struct batch_digest digest;
 	VEC(struct tally *) tallies;	     /* by event: those that this thread has met */
 	VEC(struct event_counters) counters; /* by event */
+	uint64_t context;		     /* of the sample in hand */
 	struct stack stack;
+	uint64_t keys[2][STACK_MAX_DEPTH]; /* of the entries of that sample and of the next */
 };
 
 struct stack_reader *stack_reader_create(struct counts *counts, pthread_mutex_t *lock)
@@ -49,64 +51,94 @@ static inline void count_entry(struct step_cache *cache, struct step_slot *slot,
 		step_cache_spill(cache, slot);
 }
 
+/* Where the reading of a stack stands. */
+struct reading {
+	struct stack_entry *next;
+	uint32_t *stretches;
+	uint64_t start;	  /* of the next entry's range, or 0 */
+	uint32_t carried; /* the cycles of that range up to an instruction that was restarted */
+};
+
+static inline void take_entry(struct step_cache *cache, struct step_slot *slot, uint32_t flags,
+			      struct reading *reading)
+{
+	reading->next->edge = slot->edge;
+	reading->next->traits = slot->traits;
+	reading->next->flags = flags;
+	reading->next++;
+	*reading->stretches++ = slot->stretch;
+	count_entry(cache, slot, flags);
+}
+
+/* Any entry. A blank one is a gap, and no range is made across it. False if it was left out. */
+__attribute__((noinline)) static bool read_entry(struct stack_reader *reader,
+						 const struct sample *sample,
+						 const struct branch_entry *entry, uint32_t flags,
+						 struct reading *reading)
+{
+	uint64_t *skipped = reader->counters.items[sample->event->index].skipped,
+		 start = reading->start;
+	if (is_blank(entry)) {
+		reading->start = 0;
+		return false;
+	}
+	if ((flags & ENTRY_SPECULATION) == ENTRY_WRONG_PATH) {
+		skipped[DROP_WRONG_PATH]++;
+		return false;
+	}
+	struct step_slot *slot =
+		step_cache_find(&reader->cache, sample->space, start, entry->from, entry->to,
+				reader->context | (flags & CONTEXT_FROM_FLAGS));
+	if (slot->traits & STEP_RESTARTS) {
+		skipped[DROP_RESTARTED]++;
+		reading->carried += entry_cycles(flags);
+		return false;
+	}
+	/* A tight loop repeats an entry too, but then the code runs between them. */
+	if (slot->stretch == NO_INDEX && start && start == entry->to &&
+	    source_of(reader, reading->next - 1) == entry->from) {
+		skipped[DROP_DOUBLED]++;
+		return false;
+	}
+	take_entry(&reader->cache, slot, entry_add_cycles(flags, reading->carried), reading);
+	reading->carried = 0;
+	reading->start = entry->to;
+	return true;
+}
+
 /*
- * Counts the usable entries and fills the stack with them, and returns the newest one's target. A
- * blank entry is a gap, and no range is made across it.
+ * Counts the usable entries and fills the stack with them, and returns the newest one's target.
+ * Nearly every entry ends a known range that starts at its neighbour's target, as `keys` assume.
  */
 static uint64_t count_entries(struct stack_reader *reader, const struct sample *sample,
-			      uint64_t context, uint32_t *stretches)
+			      const uint64_t *keys, uint32_t *stretches)
 {
-	struct event_counters *counters = &reader->counters.items[sample->event->index];
-	struct stack_entry *first = reader->stack.entries, *next = first;
+	const struct branch_entry *entries = sample->branches;
 	uint32_t kept_flags =
 		sample->event->prediction_invented ? ~(uint32_t)ENTRY_PREDICTION : UINT32_MAX;
-	uint64_t start = 0;
-	uint32_t carried = 0; /* the cycles of a range up to an instruction that was restarted */
-	for (const struct branch_entry *entry = sample->branches + sample->branch_count;
-	     entry > sample->branches;) {
-		entry--;
-		uint64_t from = entry->from, to = entry->to;
-		uint32_t flags = (uint32_t)entry->flags & kept_flags;
-		if (__builtin_expect(is_blank(entry), 0)) {
-			start = 0;
+	struct step_slot *slots = reader->cache.slots;
+	unsigned shift = reader->cache.slot_shift;
+	struct reading reading = {reader->stack.entries, stretches, 0, 0};
+	for (size_t left = sample->branch_count; left--;) {
+		if (!read_entry(reader, sample, &entries[left],
+				(uint32_t)entries[left].flags & kept_flags, &reading))
 			continue;
+		struct reading plain = reading;
+		for (; left; left--) {
+			uint32_t flags = (uint32_t)entries[left - 1].flags & kept_flags;
+			struct step_slot *slot = &slots[keys[left - 1] >> shift];
+			if (__builtin_expect(
+				    slot->key != keys[left - 1] || slot->stretch == NO_INDEX ||
+					    (flags & ENTRY_SPECULATION) == ENTRY_WRONG_PATH,
+				    0))
+				break;
+			take_entry(&reader->cache, slot, flags, &plain);
 		}
-		if (__builtin_expect((flags & ENTRY_SPECULATION) == ENTRY_WRONG_PATH, 0)) {
-			counters->skipped[DROP_WRONG_PATH]++;
-			continue;
-		}
-		struct step_slot *slot =
-			step_cache_find(&reader->cache, sample->space, start, from, to,
-					context | (flags & CONTEXT_FROM_FLAGS));
-		if (__builtin_expect(slot->stretch == NO_INDEX, 0)) {
-			if (slot->traits & STEP_RESTARTS) {
-				counters->skipped[DROP_RESTARTED]++;
-				carried += entry_cycles(flags);
-				continue;
-			}
-			/*
-			 * A tight loop repeats an entry too, but then the code runs between them.
-			 */
-			if (start && start == to && source_of(reader, next - 1) == from) {
-				counters->skipped[DROP_DOUBLED]++;
-				continue;
-			}
-		}
-		if (__builtin_expect(carried != 0, 0)) {
-			flags = entry_add_cycles(flags, carried);
-			carried = 0;
-		}
-		next->edge = slot->edge;
-		next->traits = slot->traits;
-		next->flags = flags;
-		next++;
-		*stretches++ = slot->stretch;
-		count_entry(&reader->cache, slot, flags);
-		start = to;
+		reading = (struct reading){plain.next, plain.stretches, entries[left].to, 0};
 	}
-	reader->stack.depth = (size_t)(next - first);
-	counters->branches += reader->stack.depth;
-	return start;
+	reader->stack.depth = (size_t)(reading.next - reader->stack.entries);
+	reader->counters.items[sample->event->index].branches += reader->stack.depth;
+	return reading.start;
 }
 
 static const struct step_slot *count_ip(struct step_cache *cache, const struct sample *sample,
@@ -119,8 +151,10 @@ static const struct step_slot *count_ip(struct step_cache *cache, const struct s
 	return probe;
 }
 
-static void digest_stack(struct stack_reader *reader, const struct sample *sample, uint64_t context)
+static void digest_stack(struct stack_reader *reader, const struct sample *sample,
+			 const uint64_t *keys)
 {
+	uint64_t context = reader->context = step_context(sample);
 	struct stack *stack = &reader->stack;
 	struct batch_digest *digest = &reader->digest;
 	vec_reserve(&digest->stretches, (size_t)sample->branch_count + 1);
@@ -129,7 +163,7 @@ static void digest_stack(struct stack_reader *reader, const struct sample *sampl
 	stack->facts = reader->cache.facts;
 	stack->first = (uint32_t)digest->stretches.count;
 	stack->stretches = stretches;
-	uint64_t bound = count_entries(reader, sample, context, stretches);
+	uint64_t bound = count_entries(reader, sample, keys, stretches);
 	digest->stretches.count += stack->depth;
 
 	stack_cut(stack, digest);
@@ -151,7 +185,8 @@ static void meet_event(struct stack_reader *reader, uint32_t event)
 	pthread_mutex_unlock(reader->cache.classifying.lock);
 }
 
-static void digest_sample(struct stack_reader *reader, const struct sample *sample)
+static void digest_sample(struct stack_reader *reader, const struct sample *sample,
+			  const uint64_t *keys)
 {
 	uint32_t event = sample->event->index;
 	if (event >= reader->tallies.count || !reader->tallies.items[event])
@@ -163,7 +198,7 @@ static void digest_sample(struct stack_reader *reader, const struct sample *samp
 		step_cache_make_room(&reader->cache, entries);
 
 	if (sample->event->stack_mode == STACKS_ALL) {
-		digest_stack(reader, sample, step_context(sample));
+		digest_stack(reader, sample, keys);
 		return;
 	}
 	for (size_t i = 0; i < sample->branch_count; i++)
@@ -171,41 +206,48 @@ static void digest_sample(struct stack_reader *reader, const struct sample *samp
 	count_ip(&reader->cache, sample, 0, step_context(sample));
 }
 
-/* gcc drops the call of a function that only prefetches. */
-#define PREFETCHER __attribute__((always_inline)) static inline void
-
-/* Stacks are read backward while samples go forward, which the processor does not foresee. */
-PREFETCHER prefetch_stack(const struct sample *sample)
+/*
+ * Stacks are read backward while samples go forward, which the processor does not foresee. gcc
+ * drops the call of a function that only prefetches, unless it is inlined.
+ */
+__attribute__((always_inline)) static inline void prefetch_stack(const struct sample *sample)
 {
 	for (size_t at = 0; at < sample->branch_count * sizeof *sample->branches; at += 64)
 		__builtin_prefetch((const char *)sample->branches + at, 0, 0);
 }
 
-/* The slots that a plain stack will need, so that the waits for them overlap. */
-PREFETCHER prefetch_slots(const struct step_cache *cache, const struct sample *sample)
+/* Works out the keys that a plain stack has, and fetches their slots, so that the waits overlap. */
+static void prepare_keys(const struct step_cache *cache, const struct sample *sample,
+			 uint64_t *restrict keys)
 {
+	const struct step_slot *slots = cache->slots;
+	const struct branch_entry *entries = sample->branches;
+	unsigned shift = cache->slot_shift;
 	uint64_t context = step_context(sample), start = 0;
 	for (size_t i = sample->branch_count; i--;) {
-		const struct branch_entry *entry = &sample->branches[i];
-		uint64_t key = step_key(start, branch_key(entry->from, entry->to),
-					context | (entry->flags & CONTEXT_FROM_FLAGS));
-		__builtin_prefetch(step_cache_home(cache, key));
-		start = entry->to;
+		keys[i] = step_key(start, branch_key(entries[i].from, entries[i].to),
+				   context | (entries[i].flags & CONTEXT_FROM_FLAGS));
+		__builtin_prefetch(&slots[keys[i] >> shift]);
+		start = entries[i].to;
 	}
-	__builtin_prefetch(step_cache_home(
-		cache, step_key(start, branch_key(sample->ip, 0), context | CONTEXT_PROBE)));
+	__builtin_prefetch(
+		&slots[step_key(start, branch_key(sample->ip, 0), context | CONTEXT_PROBE) >>
+		       shift]);
 }
 
 void stack_reader_digest(struct stack_reader *reader, const struct sample_batch *batch,
 			 bool software)
 {
 	reader->stack.follows_ip = software;
+	step_cache_make_room(&reader->cache, 1);
+	prepare_keys(&reader->cache, batch->samples, reader->keys[0]);
 	for (size_t i = 0; i < batch->count; i++) {
 		if (i + PREFETCH_AHEAD < batch->count)
 			prefetch_stack(&batch->samples[i + PREFETCH_AHEAD]);
-		if (i + 1 < batch->count && reader->cache.slots)
-			prefetch_slots(&reader->cache, &batch->samples[i + 1]);
-		digest_sample(reader, &batch->samples[i]);
+		if (i + 1 < batch->count)
+			prepare_keys(&reader->cache, &batch->samples[i + 1],
+				     reader->keys[(i + 1) % 2]);
+		digest_sample(reader, &batch->samples[i], reader->keys[i % 2]);
 	}
 }
 

@@ -69,8 +69,7 @@ static inline uint64_t branch_key(uint64_t from, uint64_t to)
 /* The key stands for the step: among a full cache's, two are equal once in a billion times. */
 static inline uint64_t step_key(uint64_t start, uint64_t branch, uint64_t context)
 {
-	uint64_t key = start * 0x9e3779b97f4a7c15U + branch + context * 0xa0761d6478bd642fU;
-	return key + !key;
+	return (start * 0x9e3779b97f4a7c15U + branch + context * 0xa0761d6478bd642fU) | 1;
 }
 
 static inline struct step_slot *step_cache_home(const struct step_cache *cache, uint64_t key)
