@@ -284,7 +284,9 @@ static void a_jit_map_names_code_and_later_entries_win(void **state)
 	check_name(&opened, 0x200f, "JS:*f a@b.js:1");
 	check_name(&opened, 0x3000, "");
 	check_name(&opened, 0x4000, "");
-	assert_int_equal(opened.warnings.messages.count, 1);
+	require(opened.warnings.messages.count == 2);
+	assert_non_null(strstr(opened.warnings.messages.items[0], "2 of its lines cannot be read"));
+	assert_non_null(strstr(opened.warnings.messages.items[1], "the place of 1 of its entries"));
 }
 
 int main(void)
