@@ -118,7 +118,8 @@ static uint64_t count_entries(struct stack_reader *reader, const struct sample *
 		sample->event->prediction_invented ? ~(uint32_t)ENTRY_PREDICTION : UINT32_MAX;
 	struct step_slot *slots = reader->cache.slots;
 	unsigned shift = reader->cache.slot_shift;
-	struct reading reading = {reader->stack.entries, stretches, 0, 0};
+	struct reading reading = {.next = reader->stack.entries};
+	reading.stretches = stretches;
 	for (size_t left = sample->branch_count; left--;) {
 		if (!read_entry(reader, sample, &entries[left],
 				(uint32_t)entries[left].flags & kept_flags, &reading))
