@@ -38,7 +38,9 @@ static struct source_run describe_run(const struct run *run, const char *event, 
 		ARENA_NEW(arena, const struct profile *, run->profile_count);
 	const struct event_profile **recordings =
 		ARENA_NEW(arena, const struct event_profile *, run->profile_count);
-	struct source_run result = {.event = event, .series = {profiles, recordings}, .refs = refs};
+	struct source_run result = {.event = event,
+				    .series = {.profiles = profiles, .recordings = recordings},
+				    .refs = refs};
 	bool has_stacks = false;
 	for (size_t i = 0; i < run->profile_count; i++) {
 		struct event_ref ref = {run, i, event_find(&run->profiles[i], event)};
