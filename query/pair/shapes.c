@@ -43,7 +43,8 @@ uint64_t block_shape(struct link *link, struct routine *routine, size_t index)
 	return routine->shapes[index];
 }
 
-uint32_t block_target(const struct function *function, size_t index)
+/* The block that a block's direct jump goes to, or NO_INDEX if there is none in the function. */
+static uint32_t block_target(const struct function *function, size_t index)
 {
 	const struct code_block *block = &function->blocks[index];
 	if (block->kind != BRANCH_COND && block->kind != BRANCH_JUMP)

@@ -10,9 +10,6 @@ uint64_t shape_between(struct link *link, const struct function *function, uint6
 /* The shape of a block without its closing jump, which is a matter of layout; 0 if that is all. */
 uint64_t block_shape(struct link *link, struct routine *routine, size_t index);
 
-/* The block that a block's direct jump goes to, or NO_INDEX if there is none in the function. */
-uint32_t block_target(const struct function *function, size_t index);
-
 enum { NO_CONDITION = 0 };
 
 /*
