@@ -56,7 +56,8 @@ same_as_perf() { # LATER-RUNS ARGUMENT...
 	same_as_perf 1 -S spin_one,spin_four --percentage relative -F a.data b.data
 	same_as_perf 2 -d work,twin --percentage relative a.data b.data c.data
 	same_as_perf 1 -C twin both.data both.data
-	same_as_perf 1 -C twin --percentage relative both.data both.data
+	# Only the two programs: perf can leave out a stray sample in a library that both have.
+	same_as_perf 1 -C twin -d work,twin --percentage relative both.data both.data
 }
 
 @test "rows are in perf's order for each column" {
