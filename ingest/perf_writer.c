@@ -102,6 +102,7 @@ static void describe(struct perf_feature_set *set, const struct perf_writer_opti
 	describe_text(set, FEATURE_ARCH, options->arch);
 	describe_text(set, FEATURE_PROCESSOR, options->processor);
 	describe_text(set, FEATURE_HOST, options->host);
+	describe_text(set, FEATURE_KERNEL_RELEASE, options->kernel_release);
 	if (options->command) {
 		struct buffer *body = perf_feature_body(set, FEATURE_COMMAND);
 		uint32_t count = 0;

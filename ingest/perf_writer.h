@@ -8,11 +8,11 @@ struct perf_writer_options {
 	uint64_t event_config;
 	const char *event_name;
 	uint64_t period;
-	uint64_t branch_sample_type;  /* PERF_SAMPLE_BRANCH_*; 0 for no branch stacks */
-	bool software;		      /* marks the file: each stack follows its sample's IP */
-	const char *arch;	      /* as uname -m prints it */
-	const char *processor, *host; /* or NULL */
-	const char *const *command;   /* ends with NULL; or NULL */
+	uint64_t branch_sample_type; /* PERF_SAMPLE_BRANCH_*; 0 for no branch stacks */
+	bool software;		     /* marks the file: each stack follows its sample's IP */
+	const char *arch;	     /* as uname -m prints it */
+	const char *processor, *host, *kernel_release; /* or NULL */
+	const char *const *command;		       /* ends with NULL; or NULL */
 };
 
 /* Who and when. */

@@ -133,6 +133,7 @@ static struct error *open_writer(const struct record_job *job, struct traced_thr
 	for (char *end = strchr(processor, '\0'); end > processor && end[-1] == ' ';)
 		*--end = '\0';
 	struct utsname system;
+	bool named = uname(&system) == 0;
 	struct perf_writer_options options = {
 		.event_type = PERF_TYPE_SOFTWARE,
 		.event_config = PERF_COUNT_SW_CPU_CLOCK,
@@ -144,7 +145,8 @@ static struct error *open_writer(const struct record_job *job, struct traced_thr
 		.software = true,
 		.arch = "x86_64",
 		.processor = processor,
-		.host = uname(&system) ? NULL : system.nodename,
+		.host = named ? system.nodename : NULL,
+		.kernel_release = named ? system.release : NULL,
 		.command = job->command,
 	};
 	return perf_writer_open(job->output, &options, &threads->writer);
