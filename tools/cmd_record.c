@@ -117,20 +117,33 @@ static bool is_regular_file(const char *path)
 	return lstat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
-/* An earlier recording becomes FILE.old. If nothing could be recorded, it is put back. */
+/*
+ * An earlier recording becomes FILE.old. If nothing could be recorded it is put back, and so is the
+ * FILE.old before it, which `hsdb diff` compares it with.
+ */
 static struct error *record_keeping_old(struct invocation *call, const struct record_job *job,
 					struct record_outcome *ret)
 {
 	const char *old = arena_printf(&call->arena, "%s.old", job->output);
+	const char *older = arena_printf(&call->arena, "%s.old.tmp", job->output);
 	bool replacing = is_regular_file(job->output);
-	if (replacing && rename(job->output, old))
-		return error_os(errno, old, "choose another file with -o");
+	bool has_older = replacing && is_regular_file(old) && rename(old, older) == 0;
+	if (replacing && rename(job->output, old)) {
+		int number = errno;
+		if (has_older)
+			rename(older, old);
+		return error_os(number, old, "choose another file with -o");
+	}
+
 	struct error *error = record(call, job, ret);
-	if (error && !ret->samples) {
-		if (replacing)
-			rename(old, job->output);
-		else if (is_regular_file(job->output))
-			unlink(job->output);
+	if (!error || ret->samples || (ret->cut_short && is_regular_file(job->output))) {
+		if (has_older)
+			unlink(older);
+	} else if (replacing) {
+		if (rename(old, job->output) == 0 && has_older)
+			rename(older, old);
+	} else if (is_regular_file(job->output)) {
+		unlink(job->output);
 	}
 	return error;
 }

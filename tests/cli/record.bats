@@ -223,6 +223,23 @@ paths() {
 	[[ $(<perf.data) == earlier && ! -e perf.data.old ]]
 	hsdb record --software true
 	[[ $(<perf.data.old) == earlier && $(head -c 8 perf.data) == PERFILE2 ]]
+	cp perf.data later
+	refuses 'no-such-program: No such file' hsdb record --software ./no-such-program
+	[[ $(<perf.data.old) == earlier && $(echo perf.*) == 'perf.data perf.data.old' ]]
+	cmp later perf.data
+	hsdb record --software true
+	[[ $(echo perf.*) == 'perf.data perf.data.old' ]]
+	cmp later perf.data.old
+}
+
+@test "what was recorded before the tracing process was killed is kept" {
+	echo earlier >perf.data
+	# shellcheck disable=SC2016 # for the inner shell, whose parent is the tracing process
+	local script='until [ "$(wc -c <perf.data)" -gt 10000 ]; do "$0" integers; done; kill -KILL $PPID'
+	# Polling leaves no SIGSTOP behind, which would stop the shell for good.
+	refuses 'cut short' without perf_event_open hsdb record --software sh -c "$script" "$PROGRAM"
+	[[ $(<perf.data.old) == earlier ]]
+	hsdb report --functions --format json | holds '.samples > 0'
 }
 
 @test "mistakes are refused before the program runs" {
@@ -273,6 +290,12 @@ fake_perf() {
 	rm arguments
 	hsdb-with-branch-stacks record --software true
 	[[ ! -e arguments ]]
+}
+
+@test "with branch hardware, the file of a perf that was killed is kept" {
+	fake_perf 'echo partial >perf.data; kill -KILL $$'
+	refuses 'perf was killed by signal 9' hsdb-with-branch-stacks record true
+	[[ $(<perf.data) == partial ]]
 }
 
 @test "with branch hardware, a perf that fails is an error, and a missing one is done without" {

@@ -97,9 +97,15 @@ struct error *hardware_record(const struct record_job *job, struct relay *relay,
 		if (number && !shared)
 			kill(perf.pid, number == SIGINT ? SIGINT : SIGTERM);
 	}
-	if (!is_finished_recording(job->output))
-		return error_new("%s: perf recorded nothing; see its message, or pass --software",
-				 job->output);
-	*ret = (struct record_outcome){.status = job->command ? status : 0};
-	return NULL;
+	if (is_finished_recording(job->output)) {
+		*ret = (struct record_outcome){.status = job->command ? status : 0};
+		return NULL;
+	}
+	ret->cut_short = WIFSIGNALED(status);
+	if (ret->cut_short)
+		return error_new("%s: perf was killed by signal %d, so the recording is cut short; "
+				 "ingest what it holds, or record again",
+				 job->output, WTERMSIG(status));
+	return error_new("%s: perf recorded nothing; see its message, or pass --software",
+			 job->output);
 }

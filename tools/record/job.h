@@ -1,6 +1,7 @@
 /* What `hsdb record` was asked for, and how it went. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -14,7 +15,8 @@ struct record_job {
 };
 
 struct record_outcome {
-	int status; /* the command's, as from waitpid(); 0 if it was attached to */
+	int status;	/* the command's, as from waitpid(); 0 if it was attached to */
+	bool cut_short; /* the recorder was killed, and the file has what it wrote until then */
 	/* The software recorder's totals. */
 	uint64_t samples, branches;
 };

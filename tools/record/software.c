@@ -73,10 +73,12 @@ struct error *software_record(const struct record_job *job, struct relay *relay,
 	struct cursor cur = cursor_over(report.data, report.size);
 	const void *outcome = cursor_take(&cur, 1, sizeof *ret);
 	const char *failure = cursor_string(&cur);
-	if (cur.overrun)
+	if (cur.overrun) {
+		ret->cut_short = true;
 		return error_new("%s: the tracing process was killed, so the recording is cut "
-				 "short; record again",
+				 "short; ingest what it holds, or record again",
 				 job->output);
+	}
 	memcpy(ret, outcome, sizeof *ret);
 	for (const char *message; *(message = cursor_string(&cur));)
 		warnings_add(warnings, "%s", message);

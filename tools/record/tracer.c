@@ -197,7 +197,9 @@ struct error *tracer_run(const struct record_job *job, struct relay *relay, int 
 	struct error *error = job->command ? trace_command(&tracer) : trace_process(&tracer);
 	if (!error)
 		error = perf_writer_finish(sampler->threads.writer);
-	*ret = (struct record_outcome){tracer.status, sampler->samples, sampler->branches};
+	*ret = (struct record_outcome){.status = tracer.status,
+				       .samples = sampler->samples,
+				       .branches = sampler->branches};
 	perf_writer_close(sampler->threads.writer);
 	sampler_free(sampler);
 	return error;
