@@ -263,6 +263,14 @@ paths() {
 	[[ ! -e ran && ! -e perf.data ]]
 }
 
+@test "where the program's memory may not be read, a warning explains the missing stacks" {
+	run -0 without process_vm_readv hsdb record --software "$PROGRAM" integers
+	contains "$output" ' 0 branches'
+	contains "$output" "perf.data: a process's memory may not be read"
+	run -0 hsdb record --software "$PROGRAM" integers
+	[[ $output != *'may not be read'* ]]
+}
+
 @test "without branch hardware it says so, and samples in software" {
 	run -0 without perf_event_open hsdb record true
 	contains "$output" 'perf events are forbidden here'

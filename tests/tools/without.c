@@ -1,6 +1,6 @@
 /*
- * Runs a command as a container might: `without ptrace|perf_event_open COMMAND...` makes that
- * system call fail with EPERM, for the command and its children.
+ * Runs a command as a container might: `without CALL COMMAND...` makes that system call fail with
+ * EPERM, for the command and its children.
  */
 #include <err.h>
 #include <errno.h>
@@ -15,8 +15,10 @@
 int main(int argc, char **argv)
 {
 	if (argc < 3)
-		errx(2, "usage: without ptrace|perf_event_open COMMAND...");
-	unsigned number = strcmp(argv[1], "ptrace") ? SYS_perf_event_open : SYS_ptrace;
+		errx(2, "usage: without ptrace|perf_event_open|process_vm_readv COMMAND...");
+	unsigned number = !strcmp(argv[1], "ptrace")		 ? SYS_ptrace
+			  : !strcmp(argv[1], "process_vm_readv") ? SYS_process_vm_readv
+								 : SYS_perf_event_open;
 	struct sock_filter rules[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
 		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),

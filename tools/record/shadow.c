@@ -1,6 +1,7 @@
 /* A private view of a stopped process's memory. */
 #include "tools/record/shadow.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/uio.h>
 
@@ -33,7 +34,9 @@ static struct shadow_line *line_at(struct shadow *shadow, uint64_t address)
 		struct iovec here = {line->bytes, LINE_SIZE};
 		// NOLINTNEXTLINE(performance-no-int-to-ptr)
 		struct iovec there = {(void *)start, LINE_SIZE};
-		line->readable = process_vm_readv(shadow->tid, &here, 1, &there, 1, 0) == LINE_SIZE;
+		ssize_t size = process_vm_readv(shadow->tid, &here, 1, &there, 1, 0);
+		shadow->refused |= size < 0 && errno == EPERM;
+		line->readable = size == LINE_SIZE;
 		memset(line->known, line->readable && !shadow->forgotten, sizeof line->known);
 	}
 	return line;

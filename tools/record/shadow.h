@@ -20,6 +20,7 @@ struct value {
 struct shadow {
 	pid_t tid;
 	bool forgotten;
+	bool refused;			 /* some read was not permitted; a reset leaves this */
 	VEC(struct shadow_line *) lines; /* those in `by_address`, and spare ones after them */
 	struct map by_address;
 };

@@ -197,6 +197,13 @@ struct error *tracer_run(const struct record_job *job, struct relay *relay, int 
 	struct error *error = job->command ? trace_command(&tracer) : trace_process(&tracer);
 	if (!error)
 		error = perf_writer_finish(sampler->threads.writer);
+	if (sampler->lookahead.memory.refused)
+		warnings_add(
+			warnings,
+			"%s: a process's memory may not be read, so its samples have no branch "
+			"stacks; if it is not dumpable, record as root, and in a sandbox allow "
+			"process_vm_readv",
+			job->output);
 	*ret = (struct record_outcome){.status = tracer.status,
 				       .samples = sampler->samples,
 				       .branches = sampler->branches};
