@@ -4,12 +4,14 @@ const byId = (id) => document.getElementById(id);
 const settings = { search: "", onlySignificant: false, column: null, rising: false, withInstructions: true };
 let place = null; // {pair, row, problems}
 
+function readRun(fields, name, problems) {
+  const run = runKeys.indexOf(fields.get(name));
+  if (run < 0 && fields.has(name)) problems.push(`This page has no run ${fields.get(name)}.`);
+  return run < 0 ? null : run;
+}
+
 function readPair(fields, problems) {
-  const [before, after] = SIDES.map((side) => {
-    const run = runs.findIndex(({ tag }) => tag === fields.get(side));
-    if (run < 0 && fields.has(side)) problems.push(`This page has no run ${fields.get(side)}.`);
-    return run < 0 ? null : run;
-  });
+  const [before, after] = SIDES.map((side) => readRun(fields, side, problems));
   const second = after ?? runs.length - 1, first = before ?? Math.max(second - 1, 0);
   if (first !== second) return { old: Math.min(first, second), new: Math.max(first, second) };
   return first > 0 ? { old: first - 1, new: first } : { old: 0, new: Math.min(1, runs.length - 1) };
@@ -18,7 +20,7 @@ function readPair(fields, problems) {
 function readPlace() {
   const fields = new URLSearchParams(location.hash.slice(1)), problems = [];
   const pair = readPair(fields, problems), prefix = fields.get("chain")?.toLowerCase();
-  const found = prefix ? findRows(prefix, pair) : [];
+  const found = prefix ? findRows(prefix, pair, readRun(fields, "of", problems)) : [];
   const unique = found.length === 1 || (found.length > 1 && prefix.length === 16);
   if (prefix && !unique) {
     problems.push(found.length ? `Several chains start with ${prefix}.` : `This page has no chain ${prefix}; try hsdb show.`);
@@ -29,7 +31,7 @@ function readPlace() {
 // Picks other runs, and stays with the open chain under the id that it has there.
 function go(pair) {
   const open = place.row, there = open && rowsOf(pair).filter((row) => row.chain === open.chain);
-  location.hash = linkTo(pair, open && (there.length === 1 ? there[0].id : open.id));
+  location.hash = linkTo(pair, open && (there.length === 1 ? there[0] : open));
 }
 
 function pickStep(run) {
@@ -66,7 +68,7 @@ function render() {
   if (!previous || previous.row?.chain === row?.chain) return;
 
   // Coming back from a chain, go on from its row.
-  const link = !row && document.querySelector(`.chains a[data-id="${previous.row.id}"]`);
+  const link = !row && chainLinks().find(({ hash }) => hash === linkTo(pair, previous.row));
   window.scrollTo(0, 0);
   (link || document.querySelector("h1")).focus();
 }
@@ -74,8 +76,8 @@ function render() {
 function moveThroughChains(by) {
   if (place.row) {
     const rows = arrange(rowsOf(place.pair), settings);
-    const next = rows[rows.findIndex((row) => row.id === place.row.id) + by];
-    if (next) location.assign(linkTo(place.pair, next.id));
+    const next = rows[rows.findIndex((row) => row.id === place.row.id && row.run === place.row.run) + by];
+    if (next) location.assign(linkTo(place.pair, next));
     return;
   }
   const links = chainLinks();

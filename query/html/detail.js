@@ -18,7 +18,7 @@ function facts(row) {
 function historyCards(row, pair, pick) {
   const series = [{ chain: row.chain, name: row.route, style: null }];
   const changes = element("div", { class: "pills", id: "change-points" }, row.chain.changes.map(({ run, verdict }) =>
-    element("a", { class: `pill ${verdict.tone}`, href: linkTo({ old: run - 1, new: run }, rowOf(row.chain, { old: run - 1, new: run }).id) },
+    element("a", { class: `pill ${verdict.tone}`, href: linkTo({ old: run - 1, new: run }, rowOf(row.chain, { old: run - 1, new: run })) },
       `\u25c7 ${runs[run].tag}: ${verdict.phrase}`)));
   return element("div", { class: "pair-of-charts" },
     card(HITS.name, row.chain.changes.length ? changes : span("caption", "No change point"), chart(series, HITS, pair, 170, pick)),
@@ -55,7 +55,7 @@ function detail(row, pair, settings, pick) {
     row.fullRoute !== row.route && element("p", { class: "soft mono full-route" }, row.fullRoute),
     element("div", { class: "pills subject" },
       row.finding ? [verdictPill(row.finding.verdict), statusPill(row.finding.status)] : [],
-      element("a", { class: "link mono", id: "permalink", href: linkTo(pair, row.id), title: "Link to this chain" }, row.id),
+      element("a", { class: "link mono", id: "permalink", href: linkTo(pair, row), title: "Link to this chain" }, row.id),
       span("soft mono", row.place)),
     facts(row),
     runs.length > 1 && historyCards(row, pair, pick),

@@ -58,9 +58,12 @@ function checkbox(id, label, checked, change) {
     element("input", { id, type: "checkbox", checked, change: (event) => change(event.target.checked) }), label);
 }
 
-// The fragment for two runs, and for a chain if `id` is given.
-function linkTo(pair, id) {
-  const fields = { old: runs[pair.old].tag, new: runs[pair.new].tag };
-  return `#${new URLSearchParams(id ? { chain: id, ...fields } : fields)}`;
+// The fragment for two runs, and for a chain if `row` is given. Its id may name another path in the
+// new run, so an id from elsewhere says where.
+function linkTo(pair, row) {
+  const fields = new URLSearchParams(row ? { chain: row.id } : {});
+  for (const side of SIDES) fields.set(side, runKeys[pair[side]]);
+  if (row && row.run !== pair.new) fields.set("of", runKeys[row.run]);
+  return `#${fields}`;
 }
 

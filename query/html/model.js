@@ -24,6 +24,13 @@ const TONES = {
   less_often: "better", faster: "better", colder: "better",
 };
 
+// What links call each run: its tag, with a mark for each earlier run of that name.
+const runKeys = [];
+for (let { tag } of runs) {
+  while (runKeys.includes(tag)) tag += "*";
+  runKeys.push(tag);
+}
+
 const textAt = (index) => (index === null ? null : data.texts[index]);
 const pairIndex = (pair) => (pair.new * (pair.new - 1)) / 2 + pair.old;
 const verdictAt = (index) => ({ ...data.verdicts[index], tone: TONES[data.verdicts[index].name] ?? "" });
@@ -80,12 +87,14 @@ function foldTemplates(name, longest = LONGEST_UNFOLDED) {
   return depth ? name : folded;
 }
 
-function makeRow(chain, before, after, finding, steps) {
-  const member = (after ?? before ?? chain.cells.findLast(Boolean)).members[0];
+// `run` is the one that the row takes its id and its name from.
+function makeRow(chain, pair, before, after, finding, steps) {
+  const run = after ? pair.new : before ? pair.old : chain.cells.findLastIndex(Boolean);
+  const member = (after ?? before ?? chain.cells[run]).members[0];
   const ranges = rangesOf(member);
   const symbols = ranges.map((range) => range.symbol).filter((name, i, all) => name !== all[i - 1]);
   return {
-    chain, finding, steps, old: before, new: after,
+    chain, finding, steps, run, old: before, new: after,
     id: idOf(member),
     route: symbols.map((name) => foldTemplates(name)).join(" \u203a "),
     fullRoute: symbols.join(" \u203a "),
@@ -96,7 +105,7 @@ function makeRow(chain, before, after, finding, steps) {
 
 // A chain as it is named and judged between two runs. It may have no finding.
 const rowOf = (chain, pair) =>
-  makeRow(chain, chain.cells[pair.old], chain.cells[pair.new], findingOf(chain, pair), chain.steps);
+  makeRow(chain, pair, chain.cells[pair.old], chain.cells[pair.new], findingOf(chain, pair), chain.steps);
 
 // What the two runs have: significant changes first, each kind by size.
 function rowsOf(pair) {
@@ -104,7 +113,7 @@ function rowsOf(pair) {
   const standIns = data.standIns
     .filter(([, , [from, to]]) => from === pair.old && to === pair.new)
     .map(([chain, code, step, before, after]) =>
-      makeRow(chains[chain], readCell(before), readCell(after), readFinding(code), [step]));
+      makeRow(chains[chain], pair, readCell(before), readCell(after), readFinding(code), [step]));
   return chains
     .map((chain) => rowOf(chain, pair))
     .filter((row) => row.finding || runs.length === 1)
@@ -118,15 +127,20 @@ function summaryOf(pair) {
   return { significant, direct, notes: notes.map(textAt) };
 }
 
-// The rows that an id or its prefix names. One id can name other paths in other runs, so the two
-// that are picked go first.
-function findRows(prefix, pair) {
+// The rows that an id or its prefix names. One id can name other paths in other runs, so it is
+// sought in the run `origin` first, if that is not null, and then in the two that are picked.
+function findRows(prefix, pair, origin) {
   if (prefix.length < 4) return [];
   const named = (cell) => cell?.members.some((member) => idOf(member).startsWith(prefix));
   const rows = rowsOf(pair);
-  const picked = ["new", "old"].map((side) => rows.filter((row) => named(row[side]))).find((found) => found.length);
-  return picked ?? chains.filter((chain) => chain.cells.some(named))
+  const ofChains = (wanted) => chains.filter(wanted)
     .map((chain) => rows.find((row) => row.chain === chain) ?? rowOf(chain, pair));
+  const inRun = (run) => {
+    const side = SIDES.find((each) => pair[each] === run);
+    return side ? rows.filter((row) => named(row[side])) : ofChains((chain) => named(chain.cells[run]));
+  };
+  return [origin ?? pair.new, pair.new, pair.old].map(inRun).find((found) => found.length) ??
+    ofChains((chain) => chain.cells.some(named));
 }
 
 // The lines that differ between the two runs. One that came and went between them is left out.

@@ -7,7 +7,7 @@ const CHARTED = 6;
 const COLUMNS = [
   {
     title: "Chain", rising: true, sort: (row) => row.route,
-    cell: (row, pair) => element("a", { href: linkTo(pair, row.id), "data-id": row.id },
+    cell: (row, pair) => element("a", { href: linkTo(pair, row), "data-id": row.id },
       clipped("route", row.route, row.fullRoute), span("clip soft mono", `${row.id.slice(0, 8)}  ${row.place}`)),
   },
   {
@@ -68,7 +68,7 @@ function tableCard(rows, pair, settings) {
       else head.removeAttribute("aria-sort");
     });
     body.replaceChildren(...shown.map((row) => element("tr",
-      { click: (event) => event.target.closest("a") || location.assign(linkTo(pair, row.id)) },
+      { click: (event) => event.target.closest("a") || location.assign(linkTo(pair, row)) },
       COLUMNS.map((column) => element("td", { class: column.number ? "number" : null }, column.cell(row, pair))))));
   }
   const update = (changes) => {
@@ -91,7 +91,7 @@ function moverCard(row, pair) {
   const { verdict, status } = row.finding, { edits } = editsOf(row, pair);
   const firstEdits = SIDES.flatMap((side) => edits.find((edit) => edit.side === side) ?? []);
   const timed = row.old?.cycles || row.new?.cycles;
-  return element("a", { class: "card mover", href: linkTo(pair, row.id), "data-id": row.id },
+  return element("a", { class: "card mover", href: linkTo(pair, row), "data-id": row.id },
     element("div", { class: "pills" }, verdictPill(verdict), status !== "same" && statusPill(status)),
     element("div", {}, clipped("route", row.route, row.fullRoute), clipped("soft mono", row.place)),
     element("div", { class: "mover-figure" },
@@ -131,7 +131,7 @@ function hottestCard(pair, pick) {
   const stress = (chosen) => () => plot.querySelectorAll(".series").forEach((line, i) =>
     line.classList.toggle("faded", chosen !== null && i !== chosen));
   const legend = rows.map((row, i) => element("li", {}, element("a", {
-    href: linkTo(pair, row.id), style: series[i].style,
+    href: linkTo(pair, row), style: series[i].style,
     pointerenter: stress(i), focus: stress(i), pointerleave: stress(null), blur: stress(null),
   }, span("swatch"), span("", clipped("", row.route, row.fullRoute), clipped("soft mono", row.place)), span("soft", percent(row.new?.hits)))));
   return card("Hottest chains across runs", chartCaption(),

@@ -161,6 +161,22 @@ const SUITES = {
     same("marked lines", all(".listing .changed").length, 2);
     same("change points", texts("#change-points a"), ["\u25c7 r60: runs slower"]);
   },
+  async namesakes() {
+    const heading = one("h1").textContent;
+    holds("it opens on the last two", heading.endsWith("from after to before"));
+    const links = () => ["old_only", "new_only"].map((status) => one(`.chains .${status}`).closest("tr").querySelector("a"));
+    same("the two loops share an id", links()[0].dataset.id, links()[1].dataset.id);
+    for (const [index, status, source] of [[0, "old only", "shl %esi"], [1, "new only", "dec %ecx"]]) {
+      await navigate(() => links()[index].click());
+      same("the runs stay", picked(), ["after", "before"]);
+      same("the row that was clicked opens", one(".subject .status").textContent, status);
+      holds("with its own source", one(".listing").textContent.includes(source));
+      await press("Escape");
+      holds("back on its row", document.activeElement === links()[index]);
+    }
+    await press("[");
+    same("[", picked(), ["before", "after"]);
+  },
   async single() {
     same("heading", [one("h1").textContent, one("#picker").hidden, column(1).length], ["Hot chains of v1", true, 5]);
     await navigate(() => one(".chains a").click());

@@ -90,6 +90,21 @@ drive() {
 	drive single '' v1
 }
 
+@test "links tell apart two paths that share an id, and a run that is named twice" {
+	cd "$BATS_TEST_TMPDIR"
+	cp "$BATS_FILE_TMPDIR/expected.json" .
+	local spin='sample @stairs repeat=100 @at_spin>@stairs,times=4' tag
+	for tag in before after; do
+		# A new loop takes the lines of the old one, and so its id. The old one no longer runs.
+		[[ $tag == before ]] && build_flow
+		[[ $tag == after ]] && build_flow 's/^at_spin:.*/at_still: jne at_moved/
+			s/^stairs:/stairs: shl %esi\nat_spin: js stairs\nat_moved:/'
+		{ loop_script && echo "$spin"; } | record_flow one.data
+		hsdb ingest one.data --tag $tag
+	done
+	drive namesakes '' before after before
+}
+
 @test "runs that are paired through those between them" {
 	drive many '' --db many
 }
