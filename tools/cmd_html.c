@@ -58,6 +58,7 @@ struct inputs {
 	VEC(struct input) list;
 	const char *event;
 	VEC(const char *) notes;
+	struct warnings *warnings;
 };
 
 static void inputs_free(struct inputs *inputs)
@@ -76,7 +77,14 @@ static struct error *open_input(void *context, size_t index, struct open_run *re
 	if (input->stored)
 		TRY(store_load(inputs->store, input->run->tag, &ret->owned));
 	TRY(view_create(input->stored ? ret->owned : input->run, inputs->event, &ret->view));
-	return view_require_chains(ret->view);
+	const struct view *view = ret->view;
+	if (view->recording_count < view->run->profile_count)
+		warnings_add(inputs->warnings,
+			     "%s: only %zu of its %zu recordings have the event '%s'; choose "
+			     "another with -e",
+			     view->run->tag, view->recording_count, view->run->profile_count,
+			     view->event);
+	return view_require_chains(view);
 }
 
 /* The database is closed again, since load_runs() opens it itself. */
@@ -225,7 +233,8 @@ static struct error *run_html(struct invocation *call)
 	TRY(parse_options(call, &options));
 
 	CLEANUP(inputs_free)
-	struct inputs inputs = {.event = flag_value(&call->arguments, "event")};
+	struct inputs inputs = {.event = flag_value(&call->arguments, "event"),
+				.warnings = &call->warnings};
 	TRY(call->arguments.operands.count ? add_named_runs(call, &inputs)
 					   : add_all_runs(call, &inputs));
 	TRY(open_store(call, &inputs));

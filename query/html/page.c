@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "query/html/page_data.h"
+#include "query/html/unknown_names.h"
 
 /* mk/html.mk makes these from page.html, page.css and the scripts. Each is terminated. */
 extern const unsigned char html_page_markup[], html_page_style[], html_page_script[];
@@ -34,6 +35,7 @@ static struct error *assemble(const struct page_content *content, struct buffer 
 struct error *page_create(const struct run_source *source, const struct page_options *options,
 			  struct warnings *warnings, struct page *ret)
 {
+	TRY(series_warn_of_unknown(source, &options->selection, warnings));
 	CLEANUP(series_destroyp) struct series *series = NULL;
 	TRY(series_create(source, &options->selection, options->scale, warnings, &series));
 	struct page_content content = {

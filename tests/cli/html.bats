@@ -52,6 +52,26 @@ page_data() {
 	page_data v10 v9 -d other | holds '.chains == []'
 }
 
+# shellcheck disable=SC2154 # run sets stderr
+@test "a name that no run has gets a warning, and one that any run has gets none" {
+	local spin=$BATS_TEST_TMPDIR/spin.data
+	echo 'sample @stairs repeat=9 @at_spin>@stairs,times=4' | record_flow "$spin"
+	run -0 --separate-stderr hsdb html "$spin" v10 v9 -S helpr,stairs,main -d flow,flwo -o -
+	contains "$stderr" "helpr: no such function has samples of cycles; did you mean 'helper'?"
+	contains "$stderr" 'flwo: no such shared object'
+	[[ $(grep -c warning <<<"$stderr") == 2 ]]
+	run -0 --separate-stderr hsdb html v10 "$spin" v9 -S stairs,helper -d flow -o -
+	[[ -z $stderr ]]
+}
+
+@test "recordings that lack the event are left out with a warning" {
+	local dir=$BATS_TEST_TMPDIR
+	loop_script 6 3 1 | record_flow "$dir/other.data" 'event instructions config=1'
+	hsdb ingest v9.data "$dir/other.data" --tag mixed --db "$dir/db"
+	run -0 hsdb html --db "$dir/db" -o "$dir/page.html"
+	contains "$output" "mixed: only 1 of its 2 recordings have the event 'cycles'"
+}
+
 @test "an error writes no file" {
 	local page=$BATS_TEST_TMPDIR/page.html
 	refuses "-o" hsdb html v9
