@@ -219,6 +219,7 @@ static struct error *parse_options(struct invocation *call, struct page_options 
 	unsigned scale = SCALE_MEDIAN;
 	TRY(flag_choice(&call->arguments, "scale", &scale));
 	options->scale = (enum scale_mode)scale;
+	options->event = flag_value(&call->arguments, "event");
 	options->title = flag_value(&call->arguments, "title");
 	options->byte_limit = flag_given(&call->arguments, "top") ? 0 : PAGE_BYTES;
 	return parse_selection(call, PAGE_CHAINS, &options->selection);
@@ -233,8 +234,7 @@ static struct error *run_html(struct invocation *call)
 	TRY(parse_options(call, &options));
 
 	CLEANUP(inputs_free)
-	struct inputs inputs = {.event = flag_value(&call->arguments, "event"),
-				.warnings = &call->warnings};
+	struct inputs inputs = {.event = options.event, .warnings = &call->warnings};
 	TRY(call->arguments.operands.count ? add_named_runs(call, &inputs)
 					   : add_all_runs(call, &inputs));
 	TRY(open_store(call, &inputs));

@@ -101,6 +101,15 @@ function moverCard(row, pair) {
     firstEdits.length > 0 && editList(firstEdits));
 }
 
+const shellWord = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+
+// The command that gives the page's verdicts on two runs, for the reader to paste into a shell.
+const diffCommand = (before, after) => [
+  "hsdb", "diff", before, after, "--stream",
+  ...(data.chosenEvent ? ["-e", data.chosenEvent] : []),
+  ...(data.scale === "median" ? [] : ["--scale", data.scale]),
+].map(shellWord).join(" ");
+
 function answer(rows, pair) {
   const heading = (text) => element("h1", { tabindex: -1 }, text);
   if (runs.length === 1) {
@@ -117,7 +126,7 @@ function answer(rows, pair) {
       !SIDES.every((side) => runs[pair[side]].timed) && " Cycles are missing where branches were not timed.",
       !direct && " These runs are paired through the runs between them, so hsdb diff may group a few chains otherwise."),
     movers.length < significant && element("p", { class: "notice", id: "missing" },
-      `This page has ${whole(movers.length)} of them. For all, run `, element("code", {}, `hsdb diff ${before} ${after} --stream`), "."),
+      `This page has ${whole(movers.length)} of them. For all, run `, element("code", {}, diffCommand(before, after)), "."),
     movers.length > 0 && element("div", { class: "movers" }, movers.slice(0, MOVERS).map((row) => moverCard(row, pair))),
   ];
 }

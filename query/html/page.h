@@ -15,6 +15,7 @@ struct page_options {
 	struct selection selection;
 	size_t byte_limit; /* fewer chains than `top` are shown if that takes more; 0 for none */
 	enum scale_mode scale;
+	const char *event;	  /* as it was asked for, or NULL */
 	const char *const *notes; /* sentences on the runs that were left out */
 	size_t note_count;
 };

@@ -329,6 +329,8 @@ struct error *page_data_write(const struct page_content *content, struct buffer 
 	json_string(json, "version", HSDB_VERSION);
 	json_printable(json, "title", content->options->title);
 	json_printable(json, "event", series->outlines[series->run_count - 1]->event);
+	json_printable(json, "chosenEvent", content->options->event);
+	json_string(json, "scale", scale_mode_name(content->options->scale));
 	json_count(json, "allChains", series->all_tracks);
 	json_bool(json, "filtered",
 		  selection->dsos || selection->symbols || selection->percent_limit > 0);

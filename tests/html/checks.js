@@ -150,6 +150,8 @@ const SUITES = {
     await press("Escape");
     holds("changes that are left out", one("#missing").textContent.includes("1 of them"));
     holds("chains that are left out", one("#left-out").textContent.includes("1 of 5 chains"));
+    await press("]");
+    same("a command for the shell", one("#missing code").textContent, "hsdb diff v3 'v4&<b>' --stream -e cycles --scale total");
     await navigate(() => { location.hash = "chain=0000000&old=<img src=x>"; });
     same("a bad link", all("[role=alert]").length, 2);
     checkInert();

@@ -83,7 +83,7 @@ drive() {
 @test "a link opens a chain, and the page says what it left out" {
 	local id
 	id=$(hsdb report v3 --format json | jq -r '.chains[0].id')
-	drive link "#chain=${id:0:6}&old=v2&new=v3" --top 1
+	drive link "#chain=${id:0:6}&old=v2&new=v3" --top 1 -e cycles --scale total
 }
 
 @test "one run alone" {
