@@ -72,6 +72,9 @@ static struct error *prepare_ingest(struct invocation *call)
 {
 	struct arguments *arguments = &call->arguments;
 	bool tagged = flag_given(arguments, "tag");
+	if (flag_given(arguments, "cpu"))
+		return error_new("--cpu: hsdb's recordings do not give a sample's CPU; record with "
+				 "`perf record -b --sample-cpu`, and ingest that");
 	size_t kept = 0;
 	vec_for_each(given, &arguments->flags) {
 		if (!tagged && (is_in_table(given->flag, tagging_flags) ||
