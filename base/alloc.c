@@ -1,10 +1,10 @@
 /* Allocation that cannot fail. */
 #include "base/alloc.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 _Noreturn void out_of_memory(void)
@@ -36,18 +36,28 @@ void *xreallocarray(void *old, size_t count, size_t size)
 	return checked(reallocarray(old, count ? count : 1, size ? size : 1));
 }
 
-/* In huge pages where it is large enough, which saves page faults and misses of the TLB. */
 void *xmalloc_table(size_t count, size_t size)
 {
-	enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
 	size_t bytes;
 	void *memory = NULL;
 	if (__builtin_mul_overflow(count, size, &bytes) ||
-	    posix_memalign(&memory, bytes < HUGE_PAGE ? CACHE_LINE : HUGE_PAGE, MAX(bytes, 1)) != 0)
+	    posix_memalign(&memory, CACHE_LINE, MAX(bytes, 1)) != 0)
 		out_of_memory();
-	if (bytes >= HUGE_PAGE)
-		madvise(memory, bytes, MADV_HUGEPAGE);
 	return checked(memory);
+}
+
+/*
+ * A page that is new to the process costs more than the work that fills it. By default glibc gives
+ * large blocks back at once, and keeps what one thread has freed from the others.
+ */
+void heap_keep_freed_memory(void)
+{
+#ifdef __GLIBC__
+	mallopt(M_ARENA_MAX, 1);
+	mallopt(M_MMAP_THRESHOLD, 32 << 20);
+	mallopt(M_TRIM_THRESHOLD, 256 << 20);
+	mallopt(M_TOP_PAD, 1 << 20);
+#endif
 }
 
 char *xstrdup(const char *text)

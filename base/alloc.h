@@ -43,6 +43,19 @@ __attribute__((returns_nonnull)) PRINTF_LIKE(1, 2) char *xasprintf(const char *f
 __attribute__((returns_nonnull)) void *xmalloc_table(size_t count, size_t size);
 _Noreturn void out_of_memory(void);
 
+/* Tunes the allocator for a process that is short-lived. Call it before starting any thread. */
+void heap_keep_freed_memory(void);
+
+enum { CACHE_LINE = 64 };
+
+/* gcc drops the call of a function that only prefetches, unless it is inlined. */
+__attribute__((always_inline)) static inline void prefetch_bytes(const void *start, size_t size)
+{
+	for (size_t at = 0; at < size; at += CACHE_LINE)
+		__builtin_prefetch((const char *)start + at);
+	__builtin_prefetch((const char *)start + size - 1);
+}
+
 static inline void free_pointer(void *address_of_pointer)
 {
 	void *pointer;

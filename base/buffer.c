@@ -2,37 +2,8 @@
 #include "base/buffer.h"
 
 #include <stdio.h>
-#include <string.h>
-
-#include "base/vec.h"
 
 enum { VARINT_MAX_BYTES = 10, PRINTF_GUESS = 64 };
-
-char *buffer_reserve(struct buffer *buffer, size_t extra)
-{
-	if (!buffer->data || buffer->capacity - buffer->size <= extra)
-		buffer->data =
-			vec_grow(buffer->data, buffer->size + extra + 1, 1, &buffer->capacity);
-	return buffer->data + buffer->size;
-}
-
-void buffer_add(struct buffer *buffer, const void *bytes, size_t size)
-{
-	if (size)
-		memcpy(buffer_reserve(buffer, size), bytes, size);
-	buffer->size += size;
-}
-
-void buffer_add_text(struct buffer *buffer, const char *text)
-{
-	buffer_add(buffer, text, strlen(text));
-}
-
-void buffer_add_char(struct buffer *buffer, char byte)
-{
-	*buffer_reserve(buffer, 1) = byte;
-	buffer->size++;
-}
 
 void buffer_add_repeated(struct buffer *buffer, char byte, size_t count)
 {

@@ -4,8 +4,9 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
-#include "base/alloc.h"
+#include "base/vec.h"
 
 /* Starts zeroed. Set `size` to 0 to use it again. */
 struct buffer {
@@ -14,11 +15,32 @@ struct buffer {
 };
 
 /* Makes room for `extra` bytes and a terminator, and returns where they go. `size` stays. */
-char *buffer_reserve(struct buffer *buffer, size_t extra);
+static inline char *buffer_reserve(struct buffer *buffer, size_t extra)
+{
+	if (!buffer->data || buffer->capacity - buffer->size <= extra)
+		buffer->data =
+			vec_grow(buffer->data, buffer->size + extra + 1, 1, &buffer->capacity);
+	return buffer->data + buffer->size;
+}
 
-void buffer_add(struct buffer *buffer, const void *bytes, size_t size);
-void buffer_add_text(struct buffer *buffer, const char *text);
-void buffer_add_char(struct buffer *buffer, char byte);
+static inline void buffer_add(struct buffer *buffer, const void *bytes, size_t size)
+{
+	if (size)
+		memcpy(buffer_reserve(buffer, size), bytes, size);
+	buffer->size += size;
+}
+
+static inline void buffer_add_text(struct buffer *buffer, const char *text)
+{
+	buffer_add(buffer, text, strlen(text));
+}
+
+static inline void buffer_add_char(struct buffer *buffer, char byte)
+{
+	*buffer_reserve(buffer, 1) = byte;
+	buffer->size++;
+}
+
 void buffer_add_repeated(struct buffer *buffer, char byte, size_t count);
 PRINTF_LIKE(2, 3) void buffer_printf(struct buffer *buffer, const char *format, ...);
 PRINTF_LIKE(2, 0) void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments);

@@ -20,7 +20,9 @@ struct map {
 
 static inline size_t map_first_slot(const struct map *map, uint64_t key)
 {
-	return (size_t)((key ^ key >> 32) * 0x9e3779b97f4a7c15U >> 32) & (map->capacity - 1);
+	/* By the top bits, so that a map that grows is written in order. */
+	return (size_t)(((key ^ key >> 32) * 0x9e3779b97f4a7c15U >> 32) * (uint64_t)map->capacity >>
+			32);
 }
 
 /* Starts to fetch the key's slot, for a look-up that is soon to come. */
@@ -46,9 +48,32 @@ static inline uint32_t map_get(const struct map *map, uint64_t key)
 	return map->slots ? map_slot_of(map, key)->value : NO_INDEX;
 }
 
+/* Makes room for `extra` more keys at once. */
+void map_reserve(struct map *map, size_t extra);
+
+/* The key's slot, which gets `value` if it is new. */
+static inline struct map_slot *map_claim(struct map *map, uint64_t key, uint32_t value)
+{
+	if (!map->slots || map->count >= map->capacity / 2)
+		map_reserve(map, 1);
+	struct map_slot *slot = map_slot_of(map, key);
+	if (slot->value == NO_INDEX) {
+		*slot = (struct map_slot){key, value};
+		map->count++;
+	}
+	return slot;
+}
+
 /* Returns the key's value if it has one. Otherwise stores `value` and returns that. */
-uint32_t map_get_or_put(struct map *map, uint64_t key, uint32_t value);
-void map_put(struct map *map, uint64_t key, uint32_t value);
+static inline uint32_t map_get_or_put(struct map *map, uint64_t key, uint32_t value)
+{
+	return map_claim(map, key, value)->value;
+}
+
+static inline void map_put(struct map *map, uint64_t key, uint32_t value)
+{
+	map_claim(map, key, value)->value = value;
+}
 
 /* Forgets all keys and keeps the memory. */
 void map_clear(struct map *map);

@@ -20,32 +20,3 @@ void sort_array_with(void *items, size_t count, size_t size,
 	if (count > 1)
 		qsort_r(items, count, size, compare, context);
 }
-
-size_t lower_bound(const void *items, size_t count, size_t size, const void *key,
-		   int (*compare)(const void *, const void *))
-{
-	size_t low = 0;
-	while (low < count) {
-		size_t middle = low + (count - low) / 2;
-		if (compare((const char *)items + middle * size, key) < 0)
-			low = middle + 1;
-		else
-			count = middle;
-	}
-	return low;
-}
-
-int compare_u32(const void *left, const void *right)
-{
-	return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
-}
-
-int compare_u64(const void *left, const void *right)
-{
-	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
-int compare_double(const void *left, const void *right)
-{
-	return COMPARE(*(const double *)left, *(const double *)right);
-}

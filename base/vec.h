@@ -60,10 +60,35 @@ void sort_array(void *items, size_t count, size_t size, int (*compare)(const voi
 void sort_array_with(void *items, size_t count, size_t size,
 		     int (*compare)(const void *, const void *, void *), void *context);
 
-/* In a sorted array, the index of the first item for which `compare(item, key) >= 0`. */
-size_t lower_bound(const void *items, size_t count, size_t size, const void *key,
-		   int (*compare)(const void *, const void *));
+/*
+ * In a sorted array, the index of the first item for which `compare(item, key) >= 0`. Inline, so
+ * that the comparison is too.
+ */
+static inline size_t lower_bound(const void *items, size_t count, size_t size, const void *key,
+				 int (*compare)(const void *, const void *))
+{
+	size_t low = 0;
+	while (low < count) {
+		size_t middle = low + (count - low) / 2;
+		if (compare((const char *)items + middle * size, key) < 0)
+			low = middle + 1;
+		else
+			count = middle;
+	}
+	return low;
+}
 
-int compare_u32(const void *left, const void *right);
-int compare_u64(const void *left, const void *right);
-int compare_double(const void *left, const void *right);
+static inline int compare_u32(const void *left, const void *right)
+{
+	return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
+}
+
+static inline int compare_u64(const void *left, const void *right)
+{
+	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+static inline int compare_double(const void *left, const void *right)
+{
+	return COMPARE(*(const double *)left, *(const double *)right);
+}

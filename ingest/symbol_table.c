@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "base/map.h"
+#include "base/sort.h"
 #include "base/text.h"
 #include "ingest/plt.h"
 
@@ -103,7 +104,7 @@ bool raw_symbol_precedes(const struct raw_symbol *left, const struct raw_symbol 
 /* Leaves one symbol for each address, in address order. */
 static void choose_aliases(struct symbol_facts *facts)
 {
-	vec_sort(&facts->symbols, compare_u64);
+	vec_sort_by_leading_key(&facts->symbols);
 	size_t kept = 0;
 	struct raw_symbol *symbols = facts->symbols.items;
 	for (size_t i = 0; i < facts->symbols.count; i++) {
@@ -306,7 +307,7 @@ static void cover(struct builder *builder, struct extent extent, bool with_gaps)
 void symbol_table_build(struct symbol_table *table, struct symbol_facts *facts)
 {
 	struct builder builder = {.table = table, .facts = facts};
-	vec_sort(&facts->frames, compare_u64);
+	vec_sort_by_leading_key(&facts->frames);
 	vec_sort(&facts->barriers, compare_u64);
 	/* Before aliases go: f.cold is named after one of them, and not always the chosen one. */
 	find_owners(facts, &builder.cold_parts);

@@ -15,35 +15,6 @@ void run_destroy(struct run *run)
 	free(run);
 }
 
-int location_compare(const struct location *left, const struct location *right)
-{
-	if (left->module != right->module)
-		return COMPARE(left->module, right->module);
-	return COMPARE(left->address, right->address);
-}
-
-void timing_add(struct timing *into, const struct timing *more)
-{
-	into->count += more->count;
-	into->sum += more->sum;
-	into->sum_of_squares += more->sum_of_squares;
-}
-
-void histogram_add(uint32_t into[CYCLE_BUCKETS], const uint32_t more[CYCLE_BUCKETS])
-{
-	for (size_t i = 0; i < CYCLE_BUCKETS; i++)
-		into[i] += MIN(more[i], UINT32_MAX - into[i]);
-}
-
-void outcomes_add(struct outcomes *into, const struct outcomes *more)
-{
-	into->predicted += more->predicted;
-	into->mispredicted += more->mispredicted;
-	into->aborted += more->aborted;
-	into->cross_2m += more->cross_2m;
-	into->cross_4k += more->cross_4k;
-}
-
 void branch_totals_add(struct branch_totals *into, const struct branch_totals *more)
 {
 	for (size_t kind = 0; kind < BRANCH_KIND_COUNT; kind++)

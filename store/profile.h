@@ -164,12 +164,36 @@ struct run *run_create(void);
 void run_destroy(struct run *run);
 DEFINE_CLEANUP(struct run *, run_destroy)
 
-int location_compare(const struct location *left, const struct location *right);
+static inline int location_compare(const struct location *left, const struct location *right)
+{
+	if (left->module != right->module)
+		return COMPARE(left->module, right->module);
+	return COMPARE(left->address, right->address);
+}
 
-void timing_add(struct timing *into, const struct timing *more);
+static inline void timing_add(struct timing *into, const struct timing *more)
+{
+	into->count += more->count;
+	into->sum += more->sum;
+	into->sum_of_squares += more->sum_of_squares;
+}
+
 /* Buckets stop at their largest value. */
-void histogram_add(uint32_t into[CYCLE_BUCKETS], const uint32_t more[CYCLE_BUCKETS]);
-void outcomes_add(struct outcomes *into, const struct outcomes *more);
+static inline void histogram_add(uint32_t into[CYCLE_BUCKETS], const uint32_t more[CYCLE_BUCKETS])
+{
+	for (size_t i = 0; i < CYCLE_BUCKETS; i++)
+		into[i] += MIN(more[i], UINT32_MAX - into[i]);
+}
+
+static inline void outcomes_add(struct outcomes *into, const struct outcomes *more)
+{
+	into->predicted += more->predicted;
+	into->mispredicted += more->mispredicted;
+	into->aborted += more->aborted;
+	into->cross_2m += more->cross_2m;
+	into->cross_4k += more->cross_4k;
+}
+
 void branch_totals_add(struct branch_totals *into, const struct branch_totals *more);
 
 /* The mean, or NAN where cycles are absent. */

@@ -99,6 +99,7 @@ static struct error *run(struct invocation *call, char **words, size_t count)
 
 int main(int argc, char **argv)
 {
+	heap_keep_freed_memory();
 	struct invocation call = {0};
 	struct error *error = run(&call, argv + 1, argc > 0 ? (size_t)argc - 1 : 0);
 	invocation_flush_warnings(&call);
