@@ -5,16 +5,23 @@
 #include "base/hash.h"
 #include "disasm/arm64.h"
 #include "disasm/x86.h"
+#include "disasm/x86_lengths.h"
 
-/* A growable set of offsets into one function. */
-typedef VEC(uint64_t) bitmap;
+/* An instruction, or with a size of 0 a stretch that cannot be decoded. */
+struct swept {
+	uint64_t target;
+	uint32_t offset;
+	uint8_t size, kind;
+};
 
 struct disasm {
 	struct engine engine;
 	struct map x86_forms;
+	uint8_t *x86_lengths; /* for x86-64, once code is stepped through */
 	/* For disasm_blocks(), kept to save allocations. */
-	bitmap targets;
-	VEC(struct operation) swept;
+	VEC(bool) starts_block; /* by offset, and one more */
+	VEC(struct swept) swept;
+	VEC(uint32_t) firsts; /* of each block, in `swept` */
 };
 
 struct disasm *disasm_create(enum isa isa)
@@ -32,7 +39,9 @@ void disasm_destroy(struct disasm *disasm)
 		return;
 	engine_free(&disasm->engine);
 	map_free(&disasm->x86_forms);
-	vec_free(&disasm->targets);
+	free(disasm->x86_lengths);
+	vec_free(&disasm->starts_block);
+	vec_free(&disasm->firsts);
 	vec_free(&disasm->swept);
 	free(disasm);
 }
@@ -57,10 +66,39 @@ static inline struct operation decode(struct disasm *disasm, const struct code *
 	return x86_decode(&disasm->engine, &disasm->x86_forms, bytes, size, address);
 }
 
+static struct operation decode_and_learn(struct disasm *disasm, const struct code *code,
+					 uint64_t address)
+{
+	struct operation operation = decode(disasm, code, address);
+	uint64_t offset = address - code->address;
+	if (disasm->engine.isa == ISA_X86_64 && operation.size &&
+	    code->size - offset >= X86_LENGTH_WINDOW) {
+		if (!disasm->x86_lengths)
+			disasm->x86_lengths = xcalloc(X86_LENGTH_ENTRIES, 1);
+		x86_learn(disasm->x86_lengths, code->bytes + offset, operation);
+	}
+	return operation;
+}
+
+/* As decode(), but without the shape. */
+__attribute__((always_inline)) static inline struct operation
+measure(struct disasm *disasm, const struct code *code, uint64_t address)
+{
+	uint64_t offset = address - code->address;
+	if (disasm->x86_lengths && offset < code->size &&
+	    code->size - offset >= X86_LENGTH_WINDOW) {
+		struct operation operation =
+			x86_recall(disasm->x86_lengths, code->bytes + offset, address);
+		if (operation.size)
+			return operation;
+	}
+	return decode_and_learn(disasm, code, address);
+}
+
 bool disasm_decode(struct disasm *disasm, const struct code *code, uint64_t address,
 		   struct instruction *ret)
 {
-	struct operation operation = decode(disasm, code, address);
+	struct operation operation = measure(disasm, code, address);
 	if (!operation.size)
 		return false;
 	*ret = (struct instruction){address, operation.target, operation.size, operation.kind};
@@ -87,7 +125,7 @@ void disasm_text(struct disasm *disasm, const struct code *code,
 
 static bool may_fall_through(enum branch_kind kind)
 {
-	return kind == BRANCH_NONE || kind == BRANCH_COND || kind == BRANCH_SYSCALL;
+	return (1U << BRANCH_NONE | 1U << BRANCH_COND | 1U << BRANCH_SYSCALL) >> kind & 1;
 }
 
 struct walk disasm_walk(struct disasm *disasm, const struct code *code, uint64_t start,
@@ -97,7 +135,7 @@ struct walk disasm_walk(struct disasm *disasm, const struct code *code, uint64_t
 		return (struct walk){.verdict = WALK_MISALIGNED};
 	uint32_t count = 1;
 	for (uint64_t address = start;; count++) {
-		struct operation operation = decode(disasm, code, address);
+		struct operation operation = measure(disasm, code, address);
 		if (!operation.size)
 			return (struct walk){.verdict = WALK_UNDECODABLE};
 		if (address == last)
@@ -110,60 +148,59 @@ struct walk disasm_walk(struct disasm *disasm, const struct code *code, uint64_t
 	}
 }
 
-static bool bitmap_has(const bitmap *set, size_t offset)
+/*
+ * Fills `swept`, and marks the targets of jumps. Which instruction is a branch is as good as random
+ * to the branch predictor, so nothing here or in find_firsts() asks.
+ */
+static void sweep(struct disasm *disasm, struct code code)
 {
-	return set->items[offset / 64] >> offset % 64 & 1;
-}
-
-/* The first member that is at least `offset`, or `end`. */
-static size_t bitmap_next(const bitmap *set, size_t offset, size_t end)
-{
-	while (offset < end && !bitmap_has(set, offset))
-		offset++;
-	return offset;
-}
-
-/* Fills `targets` and `swept`, where size 0 is a stretch that cannot be decoded, up to `target`. */
-static void sweep(struct disasm *disasm, const struct code *code)
-{
-	disasm->swept.count = disasm->targets.count = 0;
-	vec_extend_to(&disasm->targets, code->size / 64 + 1);
-	for (size_t offset = 0; offset < code->size;) {
-		struct operation operation = decode(disasm, code, code->address + offset);
-		uint64_t target = operation.target - code->address;
-		if ((operation.kind == BRANCH_COND || operation.kind == BRANCH_JUMP) &&
-		    target < code->size)
-			disasm->targets.items[target / 64] |= UINT64_C(1) << target % 64;
+	disasm->swept.count = disasm->starts_block.count = 0;
+	vec_extend_to(&disasm->starts_block, code.size + 1);
+	bool *starts_block = disasm->starts_block.items;
+	for (size_t offset = 0; offset < code.size;) {
+		struct operation operation = measure(disasm, &code, code.address + offset);
+		uint64_t jumps = (1U << BRANCH_COND | 1U << BRANCH_JUMP) >> operation.kind & 1;
+		uint64_t target = (operation.target - code.address) | (jumps - 1);
+		starts_block[MIN(target, code.size)] = true;
+		vec_push(&disasm->swept, (struct swept){operation.target, (uint32_t)offset,
+							operation.size, operation.kind});
 		offset += operation.size;
-		if (!operation.size)
-			operation.target = offset =
-				bitmap_next(&disasm->targets, offset + 1, code->size);
-		vec_push(&disasm->swept, operation);
+		if (operation.size)
+			continue;
+		starts_block[offset++] = true;
+		while (offset < code.size && !starts_block[offset])
+			offset++;
 	}
+}
+
+static void find_firsts(struct disasm *disasm)
+{
+	disasm->firsts.count = 0;
+	vec_reserve(&disasm->firsts, disasm->swept.count + 1);
+	uint32_t *next = disasm->firsts.items;
+	bool after_branch = true;
+	for (uint32_t i = 0; i < disasm->swept.count; i++) {
+		const struct swept *swept = &disasm->swept.items[i];
+		*next = i;
+		next += after_branch | disasm->starts_block.items[swept->offset];
+		after_branch = swept->kind != BRANCH_NONE;
+	}
+	*next = (uint32_t)disasm->swept.count;
+	disasm->firsts.count = (size_t)(next - disasm->firsts.items);
 }
 
 void disasm_blocks(struct disasm *disasm, const struct code *code, basic_block_vec *blocks)
 {
-	struct code function = {code->bytes, MIN(code->size, (size_t)UINT32_MAX), code->address};
-	sweep(disasm, &function);
-
+	sweep(disasm,
+	      (struct code){code->bytes, MIN(code->size, (size_t)UINT32_MAX), code->address});
+	find_firsts(disasm);
 	blocks->count = 0;
-	uint32_t offset = 0;
-	bool open = false;
-	vec_for_each(operation, &disasm->swept) {
-		if (!open || !operation->size || bitmap_has(&disasm->targets, offset))
-			vec_push(blocks, (struct basic_block){.start = offset, .last = offset});
-		open = operation->size && operation->kind == BRANCH_NONE;
-		if (!operation->size) {
-			offset = (uint32_t)operation->target;
-			continue;
-		}
-		struct basic_block *block = &blocks->items[blocks->count - 1];
-		block->last = offset;
-		block->instructions++;
-		block->kind = operation->kind;
-		block->target = operation->target;
-		offset += operation->size;
+	vec_for_each(first, &disasm->firsts) {
+		const struct swept *last = &disasm->swept.items[first[1] - 1];
+		vec_push(blocks,
+			 (struct basic_block){disasm->swept.items[*first].offset, last->offset,
+					      last->size ? first[1] - first[0] : 0, last->kind,
+					      last->target});
 	}
 }
 

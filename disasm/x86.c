@@ -35,6 +35,20 @@ static const uint16_t modrm_rows[2][16] = {
 			0xf838, 0xffff, 0x00ff, 0xffff, 0xffff, 0xffff},
 };
 
+bool x86_is_final_opcode(bool escaped, uint8_t opcode)
+{
+	if (escaped)
+		return opcode != 0x38 && opcode != 0x3a;
+	return !legacy_prefixes[opcode] && opcode >> 4 != 4 && opcode != XOP && opcode != EVEX &&
+	       opcode != VEX3 && opcode != VEX2;
+}
+
+bool x86_has_addressing(bool escaped, uint8_t opcode)
+{
+	return modrm_rows[escaped][opcode >> 4] >> (opcode & 15) & 1 &&
+	       !(escaped && (opcode & 0xfc) == 0x20);
+}
+
 struct parser {
 	const unsigned char *next;
 	bool long_mode;

@@ -112,22 +112,32 @@ static enum branch_kind branch_kind_of(struct judge *judge, const struct raw_ste
 	return BRANCH_INTERRUPT;
 }
 
+/* Whether the target starts a function; if so, `*own` tells whether the branch is in that one. */
+static bool enters_function(const struct place *from, const struct place *to, bool *own)
+{
+	const struct symbol *target = symbol_at(to);
+	if (!target || !target->is_entry || target->address != to->at.address)
+		return false;
+	const struct symbol *source = from->at.module == to->at.module ? symbol_at(from) : NULL;
+	*own = source && source->owner == target->owner;
+	return true;
+}
+
 /* The rule that docs/concepts.md states. Chain ids rest on it. */
 static bool cuts_after(const struct edge *edge, const struct place *from, const struct place *to)
 {
-	const struct symbol *source = symbol_at(from), *target = symbol_at(to);
-	bool to_entry = target && target->is_entry && target->address == to->at.address;
-	bool same_function = source && target && from->at.module == to->at.module &&
-			     source->owner == target->owner;
+	bool own = false;
 	switch (edge->kind) {
 	case BRANCH_COND:
 	case BRANCH_JUMP:
-		return edge->backward && !(to_entry && !same_function);
-	case BRANCH_INDIRECT_JUMP:
+		return edge->backward && (!enters_function(from, to, &own) || own);
+	case BRANCH_INDIRECT_JUMP: {
+		const struct symbol *source = symbol_at(from);
 		return !(source && source->is_plt);
+	}
 	case BRANCH_CALL:
 	case BRANCH_INDIRECT_CALL:
-		return to_entry && same_function;
+		return enters_function(from, to, &own) && own;
 	case BRANCH_UNKNOWN:
 		return edge->backward;
 	default:

@@ -161,7 +161,8 @@ static void settle_sizes(struct symbol_facts *facts)
 /* The length of the name of the function that `name` is a cold part of, or 0. */
 static size_t cold_stem_length(const char *name)
 {
-	const char *cold = strstr(name, ".cold");
+	/* Few names have a dot, and strchr() is the faster by far. */
+	const char *dot = strchr(name, '.'), *cold = dot ? strstr(dot, ".cold") : NULL;
 	if (!cold)
 		return 0;
 	const char *rest = cold + strlen(".cold");
@@ -304,6 +305,27 @@ static void cover(struct builder *builder, struct extent extent, bool with_gaps)
 	}
 }
 
+static void build_guide(struct symbol_table *table)
+{
+	const struct symbol *pieces = table->pieces.items;
+	size_t count = table->pieces.count;
+	if (!count)
+		return;
+	uint64_t span = pieces[count - 1].address - pieces->address;
+	table->guide_shift = 0;
+	while (table->guide_shift < 63 && span >> table->guide_shift > 2 * count)
+		table->guide_shift++;
+	table->guide.count = 0;
+	uint32_t at = 0;
+	for (uint64_t part = 0; part <= span >> table->guide_shift; part++) {
+		while (at + 1 < count &&
+		       pieces[at + 1].address - pieces->address <= part << table->guide_shift)
+			at++;
+		vec_push(&table->guide, at);
+	}
+	vec_push(&table->guide, (uint32_t)count - 1);
+}
+
 void symbol_table_build(struct symbol_table *table, struct symbol_facts *facts)
 {
 	struct builder builder = {.table = table, .facts = facts};
@@ -319,14 +341,18 @@ void symbol_table_build(struct symbol_table *table, struct symbol_facts *facts)
 		cover(&builder, (struct extent){0, UINT64_MAX}, false);
 	vec_free(&builder.open);
 	cold_parts_free(&builder.cold_parts);
+	build_guide(table);
 }
 
 const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address)
 {
 	const struct symbol *piece = table->pieces.items;
-	if (!table->pieces.count)
+	if (!table->pieces.count || address < piece->address)
 		return NULL;
-	for (size_t count = table->pieces.count; count > 1; count -= count / 2)
+	const uint32_t *part = &table->guide.items[MIN(
+		(address - piece->address) >> table->guide_shift, table->guide.count - 2)];
+	piece += part[0];
+	for (size_t count = (size_t)part[1] - part[0] + 1; count > 1; count -= count / 2)
 		piece += piece[count / 2].address <= address ? count / 2 : 0;
 	return address - piece->address < piece->size ? piece : NULL;
 }
@@ -334,5 +360,6 @@ const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_
 void symbol_table_free(struct symbol_table *table)
 {
 	vec_free(&table->pieces);
+	vec_free(&table->guide);
 	arena_free(&table->names);
 }

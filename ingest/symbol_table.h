@@ -47,6 +47,9 @@ bool raw_symbol_precedes(const struct raw_symbol *left, const struct raw_symbol 
 struct symbol_table {
 	VEC(struct symbol) pieces; /* in address order */
 	struct arena names;	   /* those that are not borrowed */
+	/* The piece at the start of each part of 2^guide_shift bytes, then the last piece. */
+	VEC(uint32_t) guide;
+	unsigned guide_shift;
 };
 
 /* Without `facts->code`, only the symbols become pieces. It reorders `facts`. */
