@@ -15,7 +15,7 @@ SOURCE_FLAGS = -std=gnu2x -I. -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DHSDB_VERSIO
 	$(library_cflags) $(WARNINGS) $(if $(WERROR),-Werror)
 COMPILE = $(CC) $(SOURCE_FLAGS) -pthread $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) -pthread $(CFLAGS) -Wl,--as-needed $(LDFLAGS)
-LIBS = $(library_libs) -liberty -lm $(LDLIBS)
+LIBS = $(library_libs) -ldeflate -liberty -lm $(LDLIBS)
 
 # Everything but the command itself goes into one archive, which tests and benchmarks link too.
 LIB_SOURCES := $(wildcard base/*.c disasm/*.c store/*.c ingest/*.c query/*.c query/*/*.c)

@@ -11,6 +11,7 @@ enum { FIRST_CHUNK_BYTES = 1024, CHUNK_BYTES = 64 * 1024, ALIGNMENT = 8 };
 
 struct arena_chunk {
 	struct arena_chunk *next;
+	void *owned; /* a block from malloc(), or NULL */
 	char bytes[];
 };
 
@@ -73,6 +74,12 @@ char *arena_printf(struct arena *arena, const char *format, ...)
 	return arena_strndup(arena, text.data, text.size);
 }
 
+void *arena_own(struct arena *arena, void *block)
+{
+	add_chunk(arena, 0);
+	return arena->chunks->owned = block;
+}
+
 void arena_adopt(struct arena *into, struct arena *from)
 {
 	struct arena_chunk **last = &from->chunks;
@@ -87,6 +94,7 @@ void arena_free(struct arena *arena)
 {
 	for (struct arena_chunk *chunk = arena->chunks, *next; chunk; chunk = next) {
 		next = chunk->next;
+		free(chunk->owned);
 		free(chunk);
 	}
 	*arena = (struct arena){0};

@@ -26,6 +26,9 @@ char *arena_strdup(struct arena *arena, const char *text);
 char *arena_strndup(struct arena *arena, const char *text, size_t length);
 PRINTF_LIKE(2, 3) char *arena_printf(struct arena *arena, const char *format, ...);
 
+/* Makes the arena the owner of a block from xmalloc() or its like, and returns that. */
+void *arena_own(struct arena *arena, void *block);
+
 /* Makes `into` the owner of everything in `from`, which is left empty. */
 void arena_adopt(struct arena *into, struct arena *from);
 

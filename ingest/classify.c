@@ -31,80 +31,121 @@ static uint64_t edge_key(const struct edge *edge)
 	return location_hash(location_hash(hash_mix(0, traits), edge->from), edge->to);
 }
 
-/* `stretch` is NULL if there is none. */
-static uint32_t add_step(struct classifier *classifier, const struct edge *edge,
-			 const struct stretch *stretch, struct step *step)
+/* A question while it is worked on. */
+struct inquest {
+	struct place start, from, to;
+	struct stretch stretch;
+	bool has_stretch;
+	uint64_t key, stretch_key;
+};
+
+__attribute__((always_inline)) static inline void prefetch_code(const struct place *place)
 {
-	uint64_t of_edge = edge_key(edge);
-	uint64_t of_stretch =
-		stretch ? hash_mix(location_hash(0, stretch->start), stretch->end) : step->dropped;
-	map_prefetch(&classifier->edge_index, of_edge);
-	map_prefetch(&classifier->stretch_index, of_stretch);
-	uint32_t index = map_get_or_put(&classifier->step_index, hash_mix(of_edge, of_stretch),
-					(uint32_t)classifier->steps.count);
-	if (index < classifier->steps.count) {
-		*step = classifier->steps.items[index];
-		return index;
-	}
-	step->edge =
-		map_get_or_put(&classifier->edge_index, of_edge, (uint32_t)classifier->edges.count);
-	if (step->edge == classifier->edges.count)
-		vec_push(&classifier->edges, *edge);
-	if (stretch) {
-		step->stretch = map_get_or_put(&classifier->stretch_index, of_stretch,
+	struct code code =
+		place->binary ? binary_code(place->binary, place->at.address) : (struct code){0};
+	if (code.size)
+		__builtin_prefetch(code.bytes + (place->at.address - code.address));
+}
+
+static void locate_all(struct classifying *thread, const struct question *question,
+		       struct inquest *inquest)
+{
+	inquest->from = locate(thread, question->space, question->raw.from);
+	if (!question->is_probe)
+		inquest->to = locate(thread, question->space, question->raw.to);
+	inquest->start = question->raw.start ? locate(thread, question->space, question->raw.start)
+					     : (struct place){0};
+	inquest->has_stretch = false;
+	prefetch_code(&inquest->from);
+	prefetch_code(&inquest->start);
+}
+
+static void judge_entry(struct judge *judge, const struct raw_step *raw, struct inquest *inquest,
+			struct answer *answer)
+{
+	answer->edge = judge_branch(judge, raw, &inquest->from, &inquest->to);
+	inquest->key = edge_key(&answer->edge);
+	if (!raw->start)
+		return;
+	struct stretch *stretch = &inquest->stretch;
+	*stretch = (struct stretch){inquest->start.at, inquest->from.at.address,
+				    inquest->start.offset, 0};
+	answer->dropped = (uint8_t)judge_range(judge, &inquest->start, &inquest->from,
+					       &stretch->instructions);
+	if (answer->dropped == NOT_DROPPED && answer->edge.kind == BRANCH_INTERRUPT)
+		answer->dropped = DROP_INTERRUPTED;
+	inquest->has_stretch = answer->dropped == NOT_DROPPED;
+	inquest->stretch_key = hash_mix(location_hash(0, stretch->start), stretch->end);
+}
+
+static void judge_probe(struct judge *judge, const struct question *question,
+			struct inquest *inquest, struct probe *probe)
+{
+	const struct place *ip = &inquest->from, *bound = &inquest->start;
+	uint32_t instructions;
+	*probe = (struct probe){.ip = ip->at};
+	probe->straight = question->raw.start &&
+			  judge_range(judge, question->follows ? ip : bound,
+				      question->follows ? bound : ip, &instructions) == NOT_DROPPED;
+	probe->bound = probe->straight ? bound->at.address : 0;
+	inquest->key =
+		hash_mix(location_hash(hash_mix(0, probe->straight), probe->ip), probe->bound);
+}
+
+static void number_probe(struct classifier *classifier, uint64_t key, struct answer *answer)
+{
+	answer->index =
+		map_get_or_put(&classifier->probe_index, key, (uint32_t)classifier->probes.count);
+	if (answer->index == classifier->probes.count)
+		vec_push(&classifier->probes, answer->probe);
+}
+
+static void number_entry(struct classifier *classifier, const struct inquest *inquest,
+			 struct answer *answer)
+{
+	answer->index = map_get_or_put(&classifier->edge_index, inquest->key,
+				       (uint32_t)classifier->edges.count);
+	if (answer->index == classifier->edges.count)
+		vec_push(&classifier->edges, answer->edge);
+	if (!inquest->has_stretch)
+		return;
+	answer->stretch_index = map_get_or_put(&classifier->stretch_index, inquest->stretch_key,
 					       (uint32_t)classifier->stretches.count);
-		if (step->stretch == classifier->stretches.count)
-			vec_push(&classifier->stretches, *stretch);
-	}
-	vec_push(&classifier->steps, *step);
-	return index;
+	if (answer->stretch_index == classifier->stretches.count)
+		vec_push(&classifier->stretches, inquest->stretch);
 }
 
-uint32_t classify_step(struct classifying *thread, const struct space *space,
-		       const struct raw_step *raw, struct step *step, struct edge *edge)
+void classify(struct classifying *thread, const struct question *questions, size_t count,
+	      struct answer *answers)
 {
-	struct place from = locate(thread, space, raw->from), to = locate(thread, space, raw->to);
-	*edge = judge_branch(&thread->judge, raw, &from, &to);
-	*step = (struct step){.stretch = NO_INDEX, .dropped = NOT_DROPPED};
-	struct stretch stretch = {0};
-	if (raw->start) {
-		struct place start = locate(thread, space, raw->start);
-		stretch = (struct stretch){start.at, from.at.address, start.offset, 0};
-		step->dropped =
-			(uint8_t)judge_range(&thread->judge, &start, &from, &stretch.instructions);
-		if (step->dropped == NOT_DROPPED && edge->kind == BRANCH_INTERRUPT)
-			step->dropped = DROP_INTERRUPTED;
+	struct inquest inquests[MOST_QUESTIONS];
+	for (size_t i = 0; i < count; i++)
+		locate_all(thread, &questions[i], &inquests[i]);
+	for (size_t i = 0; i < count; i++) {
+		answers[i].stretch_index = NO_INDEX;
+		answers[i].dropped = NOT_DROPPED;
+		if (questions[i].is_probe)
+			judge_probe(&thread->judge, &questions[i], &inquests[i], &answers[i].probe);
+		else
+			judge_entry(&thread->judge, &questions[i].raw, &inquests[i], &answers[i]);
 	}
-	pthread_mutex_lock(thread->lock);
-	uint32_t index =
-		add_step(thread->shared, edge,
-			 raw->start && step->dropped == NOT_DROPPED ? &stretch : NULL, step);
-	pthread_mutex_unlock(thread->lock);
-	return index;
-}
 
-uint32_t classify_probe(struct classifying *thread, const struct space *space, uint64_t ip,
-			uint64_t bound, bool follows, bool *straight)
-{
-	struct place at = locate(thread, space, ip);
-	struct probe probe = {.ip = at.at};
-	if (bound) {
-		struct place other = locate(thread, space, bound);
-		uint32_t instructions;
-		probe.straight = judge_range(&thread->judge, follows ? &at : &other,
-					     follows ? &other : &at, &instructions) == NOT_DROPPED;
-		probe.bound = probe.straight ? other.at.address : 0;
-	}
-	*straight = probe.straight;
-	uint64_t key = hash_mix(location_hash(hash_mix(0, probe.straight), probe.ip), probe.bound);
 	struct classifier *classifier = thread->shared;
 	pthread_mutex_lock(thread->lock);
-	uint32_t index =
-		map_get_or_put(&classifier->probe_index, key, (uint32_t)classifier->probes.count);
-	if (index == classifier->probes.count)
-		vec_push(&classifier->probes, probe);
+	for (size_t i = 0; i < count; i++) {
+		map_prefetch(questions[i].is_probe ? &classifier->probe_index
+						   : &classifier->edge_index,
+			     inquests[i].key);
+		if (inquests[i].has_stretch)
+			map_prefetch(&classifier->stretch_index, inquests[i].stretch_key);
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (questions[i].is_probe)
+			number_probe(classifier, inquests[i].key, &answers[i]);
+		else
+			number_entry(classifier, &inquests[i], &answers[i]);
+	}
 	pthread_mutex_unlock(thread->lock);
-	return index;
 }
 
 void classifying_free(struct classifying *thread)
@@ -113,15 +154,18 @@ void classifying_free(struct classifying *thread)
 	vec_free(&thread->files);
 }
 
-void classifier_free(struct classifier *classifier)
+void classifier_close(struct classifier *classifier)
 {
-	vec_free(&classifier->edges);
-	vec_free(&classifier->stretches);
-	vec_free(&classifier->steps);
-	vec_free(&classifier->probes);
 	map_free(&classifier->edge_index);
 	map_free(&classifier->stretch_index);
-	map_free(&classifier->step_index);
 	map_free(&classifier->probe_index);
+}
+
+void classifier_free(struct classifier *classifier)
+{
+	classifier_close(classifier);
+	vec_free(&classifier->edges);
+	vec_free(&classifier->stretches);
+	vec_free(&classifier->probes);
 	modules_free(&classifier->modules);
 }

@@ -13,13 +13,6 @@ struct stretch {
 	uint32_t instructions;
 };
 
-/* One stack entry, and the range that led up to it. */
-struct step {
-	uint32_t edge;
-	uint32_t stretch; /* or NO_INDEX */
-	uint8_t dropped;  /* why there is no stretch: an enum drop_reason, or NOT_DROPPED */
-};
-
 /* A sample's IP, and the branch next to it in time. */
 struct probe {
 	struct location ip;
@@ -33,10 +26,9 @@ struct classifier {
 	struct modules modules;
 	VEC(struct edge) edges;
 	VEC(struct stretch) stretches;
-	VEC(struct step) steps;
 	VEC(struct probe) probes;
 	/* By a 64-bit hash of what they are. */
-	struct map edge_index, stretch_index, step_index, probe_index;
+	struct map edge_index, stretch_index, probe_index;
 };
 
 /* One thread's use of a classifier. Set `shared` and `lock`, and zero the rest. */
@@ -53,15 +45,33 @@ struct known_file {
 	const struct binary *binary;
 };
 
-/* Returns the step's index, with copies of it and its edge. */
-uint32_t classify_step(struct classifying *thread, const struct space *space,
-		       const struct raw_step *raw, struct step *step, struct edge *edge);
+/* A stack entry. Or a probe: `from` is the IP, and `start` the bound, 0 without a stack. */
+struct question {
+	const struct space *space;
+	struct raw_step raw;
+	bool is_probe;
+	bool follows; /* the bound comes after the IP in time, and not before */
+};
 
-/* `bound` is 0 without a stack. It comes before `ip` in time, or after it with `follows`. */
-uint32_t classify_probe(struct classifying *thread, const struct space *space, uint64_t ip,
-			uint64_t bound, bool follows, bool *straight);
+struct answer {
+	union {
+		struct edge edge;
+		struct probe probe;
+	};
+	uint32_t index;		/* of that */
+	uint32_t stretch_index; /* of the range that led up to an entry, or NO_INDEX */
+	uint8_t dropped;	/* why there is none: an enum drop_reason, or NOT_DROPPED */
+};
+
+/* Questions come in groups, so that their waits for memory overlap, and they share one lock. */
+enum { MOST_QUESTIONS = 64 };
+
+void classify(struct classifying *thread, const struct question *questions, size_t count,
+	      struct answer *answers);
 
 void classifying_free(struct classifying *thread);
+/* Frees what only classify() needs. */
+void classifier_close(struct classifier *classifier);
 void classifier_free(struct classifier *classifier);
 
 static inline uint64_t location_hash(uint64_t state, struct location at)

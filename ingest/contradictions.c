@@ -71,13 +71,13 @@ static void find_suspects(struct inquiry *inquiry)
 static void count_sightings(const struct inquiry *inquiry, const struct tally *tally)
 {
 	const struct classifier *classifier = &inquiry->counts->classifier;
-	for (size_t i = 0; i < tally->steps.count; i++) {
-		const struct edge *edge = &classifier->edges.items[classifier->steps.items[i].edge];
+	for (size_t i = 0; i < tally->edges.count; i++) {
+		const struct edge *edge = &classifier->edges.items[i];
 		struct function_evidence *function = suspect_at(inquiry, edge->from);
 		if (!function)
 			continue;
-		function->sightings += tally->steps.items[i].count;
-		function->wrong_sightings += edge->contradicted ? tally->steps.items[i].count : 0;
+		function->sightings += tally->edges.items[i];
+		function->wrong_sightings += edge->contradicted ? tally->edges.items[i] : 0;
 	}
 	for (size_t i = 0; i < tally->probes.count; i++) {
 		struct function_evidence *function =

@@ -109,6 +109,10 @@ struct error *counts_gather(struct recording *rec, const struct ingest_options *
 		.turn_passed = PTHREAD_COND_INITIALIZER,
 	};
 	parallel_for(options->threads, options->threads, gather, &gathering);
+	classifier_close(&counts->classifier);
+	vec_for_each(tally, &counts->tallies)
+		if (*tally)
+			tally_close(*tally);
 	return gathering.error;
 }
 

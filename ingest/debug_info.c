@@ -5,6 +5,7 @@
  */
 #include "ingest/debug_info.h"
 
+#include <libdeflate.h>
 #include <pthread.h>
 #include <string.h>
 #include <zstd.h>
@@ -12,7 +13,7 @@
 #include "base/cursor.h"
 #include "base/text.h"
 
-enum { COMPRESSED_BY_ZSTD = 2 };
+enum { COMPRESSED_BY_ZLIB = 1, COMPRESSED_BY_ZSTD = 2 };
 
 /* No real section comes near either limit. The second is also zlib's own. */
 static const uint64_t SECTION_LIMIT = (uint64_t)16 << 30, RATIO_LIMIT = 1032;
@@ -23,7 +24,6 @@ enum { LINE, LINE_STR, STR, WANTED_COUNT = ARRAY_COUNT(wanted) };
 
 struct shared_file {
 	const struct elf_file *file; /* NULL if there is none */
-	Elf *inflated;		     /* owns what libelf decompressed */
 	struct shared_section {
 		size_t index; /* 0 if there is none */
 		struct code data;
@@ -52,7 +52,6 @@ static void shared_file_free(struct shared_file *shared)
 {
 	for (size_t i = 0; i < WANTED_COUNT; i++)
 		free(shared->sections[i].owned);
-	elf_end(shared->inflated);
 }
 
 void debug_info_destroy(struct debug_info *info)
@@ -72,34 +71,50 @@ static Elf *open_again(const struct elf_file *file)
 	return file->fd >= 0 ? elf_begin(file->fd, ELF_C_READ_MMAP, NULL) : NULL;
 }
 
-static bool inflate_with_libelf(struct shared_file *shared, bool gnu_style,
-				struct shared_section *section)
+/* libdeflate is three times as fast as the zlib that libelf would use. */
+static bool inflate(struct cursor packed, void *into, size_t size)
 {
-	if (!shared->inflated)
-		shared->inflated = open_again(shared->file);
-	Elf_Scn *scn = elf_getscn(shared->inflated, section->index);
-	if (!scn || (gnu_style ? elf_compress_gnu(scn, 0, 0) : elf_compress(scn, 0, 0)) < 0)
-		return false;
-	Elf_Data *data = elf_getdata(scn, NULL);
-	if (data)
-		section->data = (struct code){.bytes = data->d_buf, .size = data->d_size};
-	return data;
+	struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
+	if (!decompressor)
+		out_of_memory();
+	/* The format allows several streams in a row. */
+	for (size_t taken, given; size && packed.left; size -= given) {
+		if (libdeflate_zlib_decompress_ex(decompressor, packed.pos, packed.left, into, size,
+						  &taken, &given) != LIBDEFLATE_SUCCESS)
+			break;
+		cursor_take(&packed, taken, 1);
+		into = (char *)into + given;
+	}
+	libdeflate_free_decompressor(decompressor);
+	return !size;
 }
 
-static bool decompress(struct shared_file *shared, struct shared_section *section)
+/* A section is compressed in ELF's way, or in the older one of GNU's .zdebug sections. */
+static bool decompress(const struct elf_file *file, const struct elf_section *raw,
+		       struct shared_section *section)
 {
-	size_t word = elf_file_word_size(shared->file);
-	struct cursor cur = cursor_over(section->data.bytes, section->data.size);
-	uint32_t type = (uint32_t)cursor_number(&cur, word);
-	uint64_t size = cursor_number(&cur, word);
-	cursor_number(&cur, word); /* the alignment */
-	if (cur.overrun || size > SECTION_LIMIT || size / RATIO_LIMIT > section->data.size)
+	struct cursor cur = cursor_over(raw->data.bytes, raw->data.size);
+	uint32_t type = COMPRESSED_BY_ZLIB;
+	uint64_t size;
+	if (raw->header.sh_flags & SHF_COMPRESSED) {
+		size_t word = elf_file_word_size(file);
+		type = (uint32_t)cursor_number(&cur, word);
+		size = cursor_number(&cur, word);
+		cursor_number(&cur, word); /* the alignment */
+	} else {
+		const void *magic = cursor_take(&cur, 4, 1);
+		cur.overrun |= magic && memcmp(magic, "ZLIB", 4) != 0;
+		size = __builtin_bswap64(cursor_u64(&cur));
+	}
+	if (cur.overrun || size > SECTION_LIMIT || size / RATIO_LIMIT > raw->data.size)
 		return false;
-	if (type != COMPRESSED_BY_ZSTD)
-		return inflate_with_libelf(shared, false, section);
 	section->owned = malloc(size + 1);
 	section->data = (struct code){.bytes = section->owned, .size = size};
-	return section->owned && ZSTD_decompress(section->owned, size, cur.pos, cur.left) == size;
+	if (!section->owned)
+		return false;
+	if (type == COMPRESSED_BY_ZSTD)
+		return ZSTD_decompress(section->owned, size, cur.pos, cur.left) == size;
+	return type == COMPRESSED_BY_ZLIB && inflate(cur, section->owned, size);
 }
 
 static struct error *load(struct shared_file *shared)
@@ -111,10 +126,8 @@ static struct error *load(struct shared_file *shared)
 		struct shared_section *section = &shared->sections[i];
 		section->index = (size_t)(raw - shared->file->sections.items);
 		section->data = raw->data;
-		if (raw->header.sh_flags & SHF_COMPRESSED ? !decompress(shared, section)
-		    : text_starts_with(raw->name, ".z")
-			    ? !inflate_with_libelf(shared, true, section)
-			    : false)
+		if ((raw->header.sh_flags & SHF_COMPRESSED || text_starts_with(raw->name, ".z")) &&
+		    !decompress(shared->file, raw, section))
 			return error_new("%s cannot be decompressed", raw->name);
 		/* libdw trusts that strings end. */
 		if ((i == STR || i == LINE_STR) && section->data.size &&

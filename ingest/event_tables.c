@@ -3,23 +3,7 @@
 
 #include <string.h>
 
-struct sort_key {
-	struct location at;
-	uint64_t end;
-	uint32_t index;
-};
-
-typedef VEC(struct sort_key) key_vec;
-
-static int compare_keys(const void *a, const void *b)
-{
-	const struct sort_key *left = a, *right = b;
-	if (left->at.module != right->at.module)
-		return COMPARE(left->at.module, right->at.module);
-	if (left->at.address != right->at.address)
-		return COMPARE(left->at.address, right->at.address);
-	return COMPARE(left->end, right->end);
-}
+#include "base/sort.h"
 
 static uint32_t *new_index(struct event_tables *tables, size_t count)
 {
@@ -33,113 +17,127 @@ struct location event_tables_locate(const struct event_tables *tables, struct lo
 	return (struct location){tables->numbering->index[seen.module], seen.address};
 }
 
+/* It rises with the location. Where it cannot tell them apart, as in the kernel, it ties. */
+static uint64_t location_rank(struct location at)
+{
+	const uint64_t last_module = UINT16_MAX - 1, last_address = ((uint64_t)1 << 48) - 1;
+	return at.module >= last_module ? last_module << 48
+					: (uint64_t)at.module << 48 | MIN(at.address, last_address);
+}
+
+static struct location probe_location(const struct event_tables *tables, uint32_t index)
+{
+	return event_tables_locate(tables, tables->classifier->probes.items[index].ip);
+}
+
+static int compare_probes(uint32_t left, uint32_t right, const void *tables)
+{
+	struct location a = probe_location(tables, left), b = probe_location(tables, right);
+	return location_compare(&a, &b);
+}
+
 static void build_spots(struct event_tables *tables, struct arena *arena)
 {
 	const struct tally *tally = tables->tally;
-	AUTO_FREE key_vec keys = {0};
-	for (uint32_t i = 0; i < tally->probes.count; i++) {
-		struct location at =
-			event_tables_locate(tables, tables->classifier->probes.items[i].ip);
-		if (tally->probes.items[i].samples)
-			vec_push(&keys, (struct sort_key){at, 0, i});
+	size_t count = tally->probes.count, sampled = 0;
+	AUTO_FREE uint64_t *ranks = xreallocarray(NULL, count, sizeof *ranks);
+	for (uint32_t i = 0; i < count; i++) {
+		ranks[i] = location_rank(probe_location(tables, i));
+		sampled += tally->probes.items[i].samples != 0;
 	}
-	vec_sort(&keys, compare_keys);
+	AUTO_FREE uint32_t *order = order_by_keys(ranks, count, compare_probes, tables);
 	struct event_profile *profile = tables->profile;
-	profile->spots = tables->spots = ARENA_NEW(arena, struct spot, keys.count);
-	tables->spot_of_probe = new_index(tables, tally->probes.count);
-	vec_for_each(key, &keys) {
-		const struct probe_tally *probe = &tally->probes.items[key->index];
-		profile->spot_count += key == keys.items || compare_keys(key - 1, key) != 0;
+	profile->spots = tables->spots = ARENA_NEW(arena, struct spot, sampled);
+	tables->spot_of_probe = new_index(tables, count);
+	for (size_t i = 0; i < count; i++) {
+		const struct probe_tally *probe = &tally->probes.items[order[i]];
+		struct location at = probe_location(tables, order[i]);
+		if (!probe->samples)
+			continue;
+		profile->spot_count +=
+			!profile->spot_count ||
+			location_compare(&tables->spots[profile->spot_count - 1].at, &at) != 0;
 		struct spot *spot = &tables->spots[profile->spot_count - 1];
-		spot->at = key->at;
+		spot->at = at;
 		spot->samples += probe->samples;
 		spot->events += probe->events;
 		profile->samples += probe->samples;
 		profile->events += probe->events;
-		tables->spot_of_probe[key->index] = (uint32_t)profile->spot_count - 1;
+		tables->spot_of_probe[order[i]] = (uint32_t)profile->spot_count - 1;
 	}
 }
 
-static void number_ranges(struct event_tables *tables, struct arena *arena)
+static int compare_stretches(uint32_t left, uint32_t right, const void *context)
 {
-	const struct classifier *classifier = tables->classifier;
-	tables->range_of_stretch = new_index(tables, classifier->stretches.count);
-	AUTO_FREE key_vec keys = {0};
-	for (size_t i = 0; i < tables->tally->steps.count; i++) {
-		uint32_t index = classifier->steps.items[i].stretch;
-		if (!tables->tally->steps.items[i].count || index == NO_INDEX ||
-		    tables->range_of_stretch[index] != NO_INDEX)
-			continue;
-		const struct stretch *stretch = &classifier->stretches.items[index];
-		if (tables->numbering->discredited[stretch->start.module])
-			continue;
-		tables->range_of_stretch[index] = 0;
-		vec_push(&keys, (struct sort_key){event_tables_locate(tables, stretch->start),
-						  stretch->end, index});
+	const struct event_tables *tables = context;
+	const struct stretch *a = &tables->classifier->stretches.items[left];
+	const struct stretch *b = &tables->classifier->stretches.items[right];
+	struct location a_start = event_tables_locate(tables, a->start);
+	struct location b_start = event_tables_locate(tables, b->start);
+	int order = location_compare(&a_start, &b_start);
+	return order ? order : COMPARE(a->end, b->end);
+}
+
+/* Completes a range of the tally. False if this event lacks it, or its binary proved wrong. */
+static bool complete_range(struct event_tables *tables, size_t index)
+{
+	const struct stretch *stretch = &tables->classifier->stretches.items[index];
+	struct range *range = &tables->tally->ranges.items[index];
+	if (tables->numbering->discredited[stretch->start.module]) {
+		tables->profile->dropped[DROP_UNDECODABLE] += range->count;
+		range->count = 0;
 	}
-	vec_sort(&keys, compare_keys);
-	tables->profile->ranges = tables->ranges = ARENA_NEW(arena, struct range, keys.count);
-	tables->profile->range_count = keys.count;
-	tables->range_offsets = ARENA_NEW(&tables->scratch, uint64_t, keys.count);
-	for (uint32_t i = 0; i < keys.count; i++) {
-		const struct stretch *stretch = &classifier->stretches.items[keys.items[i].index];
-		tables->ranges[i] = (struct range){.start = keys.items[i].at,
-						   .end = stretch->end,
-						   .instructions = stretch->instructions};
-		tables->range_offsets[i] = stretch->start_offset;
-		tables->range_of_stretch[keys.items[i].index] = i;
+	range->start = event_tables_locate(tables, stretch->start);
+	range->end = stretch->end;
+	range->instructions = stretch->instructions;
+	range->backward = 2 * tables->tally->backward.items[index] > range->count;
+	return range->count;
+}
+
+/* The tally's ranges are sorted where they are, and become the profile's. */
+static void build_ranges(struct event_tables *tables, struct arena *arena)
+{
+	struct tally *tally = tables->tally;
+	size_t tallied = tally->ranges.count, count = 0;
+	AUTO_FREE uint64_t *ranks = xreallocarray(NULL, tallied, sizeof *ranks);
+	for (size_t i = 0; i < tallied; i++) {
+		bool kept = complete_range(tables, i);
+		ranks[i] = kept ? location_rank(tally->ranges.items[i].start) : UINT64_MAX;
+		count += kept;
+	}
+	AUTO_FREE uint32_t *order = order_by_keys(ranks, tallied, compare_stretches, tables);
+	permute(tally->ranges.items, tallied, sizeof(struct range), order);
+	tables->profile->ranges = tables->ranges = arena_own(
+		arena, xreallocarray(STEAL(tally->ranges.items), count, sizeof(struct range)));
+	tables->profile->range_count = count;
+	vec_free(&tally->ranges);
+
+	tables->range_of_stretch = new_index(tables, tallied);
+	tables->range_offsets = ARENA_NEW(&tables->scratch, uint64_t, count);
+	for (uint32_t i = 0; i < count; i++) {
+		tables->range_offsets[i] =
+			tables->classifier->stretches.items[order[i]].start_offset;
+		tables->range_of_stretch[order[i]] = i;
 	}
 }
 
-static struct outcomes outcomes_of(const struct step_tally *counted, const struct edge *edge)
+static void add_up_branches(const struct event_tables *tables)
 {
-	return (struct outcomes){.predicted = counted->predicted,
-				 .mispredicted = counted->mispredicted,
-				 .aborted = counted->aborted,
-				 .cross_2m = edge->cross_2m ? counted->count : 0,
-				 .cross_4k = edge->cross_4k ? counted->count : 0};
-}
-
-static void add_steps(struct event_tables *tables)
-{
-	struct event_profile *profile = tables->profile;
-	uint64_t *backward = ARENA_NEW(&tables->scratch, uint64_t, profile->range_count);
-	for (size_t i = 0; i < tables->tally->steps.count; i++) {
-		const struct step_tally *counted = &tables->tally->steps.items[i];
-		const struct step *step = &tables->classifier->steps.items[i];
-		const struct edge *edge = &tables->classifier->edges.items[step->edge];
-		if (!counted->count)
-			continue;
+	const struct tally *tally = tables->tally;
+	struct branch_totals *taken = &tables->profile->taken;
+	*taken = (struct branch_totals){.cycles = tally->cycles, .outcomes = tally->outcomes};
+	for (size_t i = 0; i < tally->edges.count; i++) {
+		const struct edge *edge = &tables->classifier->edges.items[i];
 		enum branch_kind kind = tables->numbering->discredited[edge->from.module]
 						? BRANCH_UNKNOWN
 						: edge->kind;
-		struct outcomes outcomes = outcomes_of(counted, edge);
-		profile->taken.by_kind[kind] += counted->count;
-		profile->taken.cond_backward +=
-			kind == BRANCH_COND && edge->backward ? counted->count : 0;
-		profile->taken.cycles += counted->cycles.sum;
-		outcomes_add(&profile->taken.outcomes, &outcomes);
-		if (step->dropped != NOT_DROPPED)
-			profile->dropped[step->dropped] += counted->count;
-		if (step->stretch == NO_INDEX)
-			continue;
-		uint32_t index = tables->range_of_stretch[step->stretch];
-		if (index == NO_INDEX) {
-			profile->dropped[DROP_UNDECODABLE] += counted->count;
-			continue;
-		}
-		struct range *range = &tables->ranges[index];
-		range->kind = MAX(range->kind, kind);
-		range->count += counted->count;
-		backward[index] += edge->backward ? counted->count : 0;
-		range->backward = 2 * backward[index] > range->count;
-		timing_add(&range->cycles, &counted->cycles);
-		histogram_add(range->histogram, counted->histogram);
-		outcomes_add(&range->outcomes, &outcomes);
+		taken->by_kind[kind] += tally->edges.items[i];
+		taken->cond_backward +=
+			kind == BRANCH_COND && edge->backward ? tally->edges.items[i] : 0;
 	}
 }
 
-int compare_chain_ranges(const struct chain *left, const struct chain *right)
+static int compare_chain_ranges(const struct chain *left, const struct chain *right)
 {
 	for (size_t i = 0; i < left->range_count && i < right->range_count; i++)
 		if (left->ranges[i] != right->ranges[i])
@@ -147,47 +145,63 @@ int compare_chain_ranges(const struct chain *left, const struct chain *right)
 	return COMPARE(left->range_count, right->range_count);
 }
 
-static int compare_paths(const void *left, const void *right)
+static int compare_paths(uint32_t left, uint32_t right, const void *context)
 {
-	return compare_chain_ranges(left, right);
+	const struct chain *chains = context;
+	return compare_chain_ranges(&chains[left], &chains[right]);
 }
 
-/* False for a chain through a discredited binary. Its `id` is its index in the tally for now. */
-static bool chain_from_tally(const struct event_tables *tables, uint32_t index, struct arena *arena,
-			     struct chain *ret)
+/* A chain through a discredited binary gets no ranges. `*next` is where they go, and advances. */
+static struct chain chain_from_tally(const struct event_tables *tables,
+				     const struct chain_tally *counted, uint32_t **next)
 {
-	const struct chain_tally *counted = &tables->tally->chains.items[index];
-	uint32_t *ranges = ARENA_NEW(arena, uint32_t, counted->length);
+	uint32_t *ranges = *next;
 	for (size_t i = 0; i < counted->length; i++) {
 		ranges[i] = tables->range_of_stretch[tables->tally->pool.items[counted->first + i]];
 		if (ranges[i] == NO_INDEX)
-			return false;
+			return (struct chain){0};
 	}
-	*ret = (struct chain){.id = index,
-			      .ranges = ranges,
+	*next += counted->length;
+	return (struct chain){.ranges = ranges,
 			      .range_count = counted->length,
 			      .count = counted->count,
 			      .cycles = counted->cycles};
-	return true;
+}
+
+/* It rises with the chain's first two ranges. */
+static uint64_t path_rank(const struct chain *chain)
+{
+	if (!chain->range_count)
+		return UINT64_MAX;
+	return (uint64_t)chain->ranges[0] << 32 | (chain->range_count > 1 ? chain->ranges[1] : 0);
 }
 
 /* Tallies that differ only in their exits are one chain. */
-static void build_chains(struct event_tables *tables, struct arena *arena)
+void event_tables_build_chains(struct event_tables *tables, struct arena *arena)
 {
-	size_t tallied = tables->tally->chains.count, count = 0, distinct = 0;
-	struct chain *chains = ARENA_NEW(arena, struct chain, tallied);
-	for (uint32_t i = 0; i < tallied; i++)
-		count += chain_from_tally(tables, i, arena, &chains[count]);
-	sort_array(chains, count, sizeof *chains, compare_paths);
+	const struct tally *tally = tables->tally;
+	size_t tallied = tally->chains.count, distinct = 0, steps = 0;
+	vec_for_each(counted, &tally->chains)
+		steps += counted->length;
+	struct chain *chains = arena_own(arena, xreallocarray(NULL, tallied, sizeof *chains));
+	uint32_t *next = arena_own(arena, xreallocarray(NULL, steps, sizeof *next));
+	AUTO_FREE uint64_t *ranks = xreallocarray(NULL, tallied, sizeof *ranks);
+	for (size_t i = 0; i < tallied; i++) {
+		chains[i] = chain_from_tally(tables, &tally->chains.items[i], &next);
+		ranks[i] = path_rank(&chains[i]);
+	}
+	AUTO_FREE uint32_t *order = order_by_keys(ranks, tallied, compare_paths, chains);
+	permute(chains, tallied, sizeof *chains, order);
 	tables->chain_of_tally = new_index(tables, tallied);
-	for (size_t i = 0; i < count; i++) {
-		if (distinct && compare_chain_ranges(&chains[distinct - 1], &chains[i]) == 0) {
+	for (size_t i = 0; i < tallied && chains[i].range_count; i++) {
+		if (i && ranks[order[i - 1]] == ranks[order[i]] &&
+		    compare_chain_ranges(&chains[distinct - 1], &chains[i]) == 0) {
 			chains[distinct - 1].count += chains[i].count;
 			timing_add(&chains[distinct - 1].cycles, &chains[i].cycles);
 		} else {
 			chains[distinct++] = chains[i];
 		}
-		tables->chain_of_tally[chains[i].id] = (uint32_t)distinct - 1;
+		tables->chain_of_tally[order[i]] = (uint32_t)distinct - 1;
 	}
 	tables->profile->chains = tables->chains = chains;
 	tables->profile->chain_count = distinct;
@@ -198,9 +212,8 @@ void event_tables_build(struct event_tables *tables, struct arena *arena)
 	struct event_profile *profile = tables->profile;
 	profile->branches = tables->tally->branches;
 	profile->stack_depth = tables->tally->stack_depth;
-	memcpy(profile->dropped, tables->tally->skipped, sizeof profile->dropped);
+	memcpy(profile->dropped, tables->tally->dropped, sizeof profile->dropped);
 	build_spots(tables, arena);
-	number_ranges(tables, arena);
-	add_steps(tables);
-	build_chains(tables, arena);
+	build_ranges(tables, arena);
+	add_up_branches(tables);
 }

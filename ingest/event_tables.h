@@ -15,7 +15,7 @@ struct module_numbering {
 struct event_tables {
 	const struct classifier *classifier;
 	const struct module_numbering *numbering;
-	const struct tally *tally;
+	struct tally *tally;
 	bool software;
 
 	struct event_profile *profile;
@@ -29,10 +29,11 @@ struct event_tables {
 	struct arena scratch;
 };
 
-/* Set the fields down to `profile`, and zero the rest. The tables go into `arena`. */
+/*
+ * Set the fields down to `profile`, and zero the rest. The first call makes the spots, the totals,
+ * and the ranges, which it takes out of the tally. The tables go into `arena`.
+ */
 void event_tables_build(struct event_tables *tables, struct arena *arena);
+void event_tables_build_chains(struct event_tables *tables, struct arena *arena);
 
 struct location event_tables_locate(const struct event_tables *tables, struct location seen);
-
-/* The order of chains that have one id. */
-int compare_chain_ranges(const struct chain *left, const struct chain *right);

@@ -1,16 +1,15 @@
 /* Makes the stored forest of branch histories. */
 #include "ingest/history_forest.h"
 
+#include "base/sort.h"
+
+enum { PREFETCH_AHEAD = 8 };
+
 struct forest {
 	const struct event_tables *tables;
 	VEC(struct history_node) nodes;
 	struct map by_branch; /* a hash of the parent and the branch, to the node */
-};
-
-struct ranked_path {
-	uint64_t events;
-	uint64_t identity; /* breaks ties, whatever the order of first sight */
-	const struct history_tally *path;
+	bool *has_root;	      /* by spot */
 };
 
 static struct history_node root_of(const struct event_tables *tables,
@@ -58,43 +57,44 @@ static bool is_discredited(const struct event_tables *tables, const struct histo
 	return false;
 }
 
-static int hottest_first(const void *a, const void *b)
-{
-	const struct ranked_path *left = a, *right = b;
-	if (left->events != right->events)
-		return COMPARE(right->events, left->events);
-	return COMPARE(left->identity, right->identity);
-}
-
 static void add_counts(const struct event_tables *tables, const struct history_tally *path,
 		       size_t index, struct history_node *node)
 {
-	const struct history_level *level = &path->levels[index];
+	struct history_level level = histories_level(&tables->tally->histories, path, index);
 	const struct edge *edge = &tables->classifier->edges.items[path->edges[index]];
 	node->samples += path->samples;
 	node->events += path->events;
-	node->timed += level->timed;
-	node->cycles += level->cycles;
-	node->iterations += level->iterations;
+	node->timed += level.timed;
+	node->cycles += level.cycles;
+	node->iterations += level.iterations;
 	outcomes_add(&node->outcomes,
-		     &(struct outcomes){.predicted = level->predicted,
-					.mispredicted = level->mispredicted,
-					.aborted = level->aborted,
+		     &(struct outcomes){.predicted = level.predicted,
+					.mispredicted = level.mispredicted,
+					.aborted = level.aborted,
 					.cross_2m = edge->cross_2m ? path->samples : 0,
 					.cross_4k = edge->cross_4k ? path->samples : 0});
+}
+
+static bool has_room(const struct forest *forest)
+{
+	return forest->nodes.count + HISTORY_DEPTH < MOST_HISTORY_NODES;
 }
 
 /* A path that finds no room still counts in the nodes that it shares with hotter ones. */
 static void add_path(struct forest *forest, const struct history_tally *path)
 {
-	bool has_room = forest->nodes.count + HISTORY_DEPTH < MOST_HISTORY_NODES;
+	bool may_grow = has_room(forest);
+	bool *has_root = &forest->has_root[forest->tables->spot_of_probe[path->probe]];
+	if ((!may_grow && !*has_root) || is_discredited(forest->tables, path))
+		return;
+	*has_root = true;
 	uint32_t at = NO_INDEX;
 	for (size_t i = 0; i <= path->depth; i++) {
 		struct history_node node = node_of(forest->tables, path, i, at);
 		uint64_t key = node_hash(hash_mix(0, at), &node);
 		at = map_get(&forest->by_branch, key);
 		if (at == NO_INDEX) {
-			if (!has_room)
+			if (!may_grow)
 				return;
 			at = (uint32_t)forest->nodes.count;
 			map_put(&forest->by_branch, key, at);
@@ -150,24 +150,48 @@ static const struct history_node *in_preorder(const struct forest *forest, struc
 	return sorted;
 }
 
+/* Only while there is room does the order matter, so only then are ties broken. */
+static void add_tied_paths(struct forest *forest, const uint32_t *indices, size_t count)
+{
+	const struct event_tables *tables = forest->tables;
+	const struct history_tally *paths = tables->tally->histories.paths.items;
+	if (!has_room(forest)) {
+		for (size_t i = 0; i < count; i++) {
+			prefetch_bytes(&paths[indices[MIN(i + PREFETCH_AHEAD, count - 1)]],
+				       CACHE_LINE);
+			add_path(forest, &paths[indices[i]]);
+		}
+		return;
+	}
+	AUTO_FREE uint64_t *identities = xcalloc(count, sizeof *identities);
+	for (size_t i = 0; i < count; i++) {
+		for (size_t level = 0; level <= paths[indices[i]].depth; level++) {
+			struct history_node node =
+				node_of(tables, &paths[indices[i]], level, NO_INDEX);
+			identities[i] = node_hash(identities[i], &node);
+		}
+	}
+	AUTO_FREE uint32_t *order = order_by_keys(identities, count, NULL, NULL);
+	for (size_t i = 0; i < count; i++)
+		add_path(forest, &paths[indices[order[i]]]);
+}
+
 void history_forest_build(struct event_tables *tables, struct arena *arena)
 {
-	AUTO_FREE VEC(struct ranked_path) ranking = {0};
-	vec_for_each(path, &tables->tally->histories) {
-		if (is_discredited(tables, path))
-			continue;
-		uint64_t identity = 0;
-		for (size_t i = 0; i <= path->depth; i++) {
-			struct history_node node = node_of(tables, path, i, NO_INDEX);
-			identity = node_hash(identity, &node);
-		}
-		vec_push(&ranking, (struct ranked_path){path->events, identity, path});
-	}
-	vec_sort(&ranking, hottest_first);
+	const struct histories *histories = &tables->tally->histories;
+	size_t count = histories->paths.count;
+	AUTO_FREE uint64_t *coldness = xreallocarray(NULL, count, sizeof *coldness);
+	for (size_t i = 0; i < count; i++)
+		coldness[i] = ~histories->paths.items[i].events;
+	AUTO_FREE uint32_t *order = order_by_keys(coldness, count, NULL, NULL);
 
-	struct forest forest = {.tables = tables};
-	vec_for_each(ranked, &ranking)
-		add_path(&forest, ranked->path);
+	AUTO_FREE bool *has_root = xcalloc(tables->profile->spot_count, sizeof *has_root);
+	struct forest forest = {.tables = tables, .has_root = has_root};
+	for (size_t start = 0, end = 1; start < count; start = end++) {
+		while (end < count && coldness[order[end]] == coldness[order[start]])
+			end++;
+		add_tied_paths(&forest, order + start, end - start);
+	}
 	tables->profile->history = in_preorder(&forest, arena);
 	tables->profile->history_count = forest.nodes.count;
 	vec_free(&forest.nodes);

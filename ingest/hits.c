@@ -4,9 +4,14 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/sort.h"
+
+enum { PREFETCH_AHEAD = 8 };
+
 /* A place at which a range occurs in a chain. */
 struct occurrence {
-	uint32_t tally, position;
+	uint32_t tally : 28, position : 4;
+	uint32_t neighbour; /* the stretch on the side that stacks show, or NO_INDEX */
 };
 
 /*
@@ -20,6 +25,7 @@ struct share {
 struct division {
 	const struct event_tables *tables;
 	const uint64_t *reach; /* for each range, the highest end among its module's up to it */
+	size_t started; /* how many ranges start at or before the spot in hand */
 	const uint32_t *first_occurrence; /* for each range, and one more */
 	const struct occurrence *occurrences;
 	struct share *chain_shares, *range_shares;
@@ -57,37 +63,33 @@ static const uint64_t *find_reach(const struct event_tables *tables, struct aren
 static void index_occurrences(struct division *division, struct arena *arena)
 {
 	const struct event_tables *tables = division->tables;
+	const struct tally *tally = tables->tally;
 	size_t range_count = tables->profile->range_count;
 	uint32_t *first = ARENA_NEW(arena, uint32_t, range_count + 1);
-	struct occurrence *occurrences =
-		ARENA_NEW(arena, struct occurrence, tables->tally->pool.count);
-	/* The first pass counts; the second fills each range's part from its end. */
-	for (int pass = 0; pass < 2; pass++) {
-		for (uint32_t i = 0; i < tables->tally->chains.count; i++) {
-			if (tables->chain_of_tally[i] == NO_INDEX)
-				continue;
-			const struct chain *chain = &tables->chains[tables->chain_of_tally[i]];
-			for (uint32_t position = 0; position < chain->range_count; position++) {
-				if (pass == 0)
-					first[chain->ranges[position]]++;
-				else
-					occurrences[--first[chain->ranges[position]]] =
-						(struct occurrence){i, position};
-			}
+	for (size_t i = 0; i < tally->chains.count; i++) {
+		const struct chain_tally *chain = &tally->chains.items[i];
+		for (size_t at = 0; tables->chain_of_tally[i] != NO_INDEX && at < chain->length; at++)
+			first[tables->range_of_stretch[tally->pool.items[chain->first + at]]]++;
+	}
+	for (size_t range = 0; range < range_count; range++)
+		first[range + 1] += first[range];
+
+	/* Each range's part is filled from its end. */
+	struct occurrence *occurrences = ARENA_NEW(arena, struct occurrence, first[range_count]);
+	for (uint32_t i = 0; i < tally->chains.count; i++) {
+		const uint32_t *stretches = tally->pool.items + tally->chains.items[i].first;
+		uint32_t length = tables->chain_of_tally[i] == NO_INDEX ? 0 : tally->chains.items[i].length;
+		for (uint32_t at = 0; at < length; at++) {
+			uint32_t next_to = tables->software ? at + 1 : at - 1;
+			occurrences[--first[tables->range_of_stretch[stretches[at]]]] = (struct occurrence){
+				i & 0xfffffff, at & 15, next_to < length ? stretches[next_to] : NO_INDEX};
 		}
-		for (size_t range = 0; pass == 0 && range < range_count; range++)
-			first[range + 1] += first[range];
 	}
 	division->first_occurrence = first;
 	division->occurrences = occurrences;
 }
 
-static int starts_by(const void *range, const void *ip)
-{
-	return location_compare(&((const struct range *)range)->start, ip) <= 0 ? -1 : 0;
-}
-
-/* The ranges that hold the IP, and agree with the end of its range that the stack shows. */
+/* The ranges that hold the IP, and agree with the end of its range that the stack shows. IPs come in rising order. */
 static void find_ranges(struct division *division, const struct placement *placement,
 			struct location ip)
 {
@@ -98,8 +100,10 @@ static void find_ranges(struct division *division, const struct placement *place
 			: tables->classifier->stretches.items[placement->stretch].start.address;
 	bool placed = placement->placed;
 	division->ranges.count = 0;
-	size_t at = lower_bound(tables->ranges, tables->profile->range_count,
-				sizeof *tables->ranges, &ip, starts_by);
+	while (division->started < tables->profile->range_count &&
+	       location_compare(&tables->ranges[division->started].start, &ip) <= 0)
+		division->started++;
+	size_t at = division->started;
 	while (at-- && tables->ranges[at].start.module == ip.module &&
 	       division->reach[at] >= ip.address) {
 		const struct range *range = &tables->ranges[at];
@@ -147,11 +151,18 @@ static void find_candidates(struct division *division, const struct placement *p
 {
 	const struct tally *tally = division->tables->tally;
 	bool placed = placement->placed, software = division->tables->software;
+	uint32_t neighbour = NO_INDEX;
+	if (placed && placement->length)
+		neighbour = tally->pool.items[placement->first + (software ? 0 : placement->length - 1U)];
 	division->candidates.count = 0;
 	vec_for_each(range, &division->ranges) {
 		for (uint32_t i = division->first_occurrence[*range];
 		     i < division->first_occurrence[*range + 1]; i++) {
 			const struct occurrence *found = &division->occurrences[i];
+			/* Most can be ruled out without fetching the chain. */
+			if (neighbour != found->neighbour && neighbour != NO_INDEX &&
+			    found->neighbour != NO_INDEX)
+				continue;
 			const struct chain_tally *chain = &tally->chains.items[found->tally];
 			if (!placed || (software ? fits_after(tally->pool.items, chain,
 							      found->position, placement)
@@ -185,6 +196,21 @@ static void divide_placement(struct division *division, const struct placement *
 	division->chained[spot] += division->candidates.count ? placement->events : 0;
 }
 
+static void divide_placements(struct division *division)
+{
+	const struct event_tables *tables = division->tables;
+	const struct placement *placements = tables->tally->placements.items;
+	size_t count = tables->tally->placements.count;
+	AUTO_FREE uint64_t *spots = xreallocarray(NULL, count, sizeof *spots);
+	for (size_t i = 0; i < count; i++)
+		spots[i] = tables->spot_of_probe[placements[i].probe];
+	AUTO_FREE uint32_t *order = order_by_keys(spots, count, NULL, NULL);
+	for (size_t i = 0; i < count; i++) {
+		__builtin_prefetch(&placements[order[MIN(i + PREFETCH_AHEAD, count - 1)]]);
+		divide_placement(division, &placements[order[i]]);
+	}
+}
+
 void hits_divide(struct event_tables *tables)
 {
 	struct event_profile *profile = tables->profile;
@@ -197,8 +223,7 @@ void hits_divide(struct event_tables *tables)
 		.chained = ARENA_NEW(&arena, uint64_t, profile->spot_count),
 	};
 	index_occurrences(&division, &arena);
-	vec_for_each(placement, &tables->tally->placements)
-		divide_placement(&division, placement);
+	divide_placements(&division);
 	vec_free(&division.ranges);
 	vec_free(&division.candidates);
 

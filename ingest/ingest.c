@@ -115,6 +115,7 @@ static void share_out(void *context)
 {
 	struct sharing_out *work = context;
 	vec_for_each(tables, work->events) {
+		event_tables_build_chains(tables, &work->arena);
 		hits_divide(tables);
 		history_forest_build(tables, &work->arena);
 	}
@@ -130,7 +131,7 @@ static void find_loose_ends(const struct event_tables *tables, location_vec *pla
 {
 	const struct classifier *classifier = tables->classifier;
 	AUTO_FREE bool *done = xcalloc(classifier->edges.count, sizeof *done);
-	vec_for_each(history, &tables->tally->histories) {
+	vec_for_each(history, &tables->tally->histories.paths) {
 		for (size_t i = 0; i < history->depth; i++) {
 			const struct edge *edge = &classifier->edges.items[history->edges[i]];
 			if (done[history->edges[i]])
@@ -163,7 +164,7 @@ static struct run *build_run(const struct recording_info *info, struct counts *c
 	symbolise(&request, options, &run->arena, warnings);
 	arena_adopt(&run->arena, &sharing.arena);
 	vec_for_each(tables, &events) {
-		chain_ids_assign(run->modules, tables->profile, tables->range_offsets,
+		chain_ids_assign(run->modules, tables->profile, tables->range_offsets, options->threads,
 				 tables->chains);
 		arena_free(&tables->scratch);
 	}

@@ -56,29 +56,8 @@ static void cut_long_path(const struct stack *stack, size_t cut, size_t last,
 	}
 }
 
-/* Where a chain ends is as good as random to the branch predictor, so nothing here asks. */
-static void find_stops(struct stack *stack)
+void stack_cut(const struct stack *stack, struct batch_digest *digest)
 {
-	const uint32_t *stretches = stack->stretches;
-	uint32_t *stop = stack->stops, depth = (uint32_t)stack->depth;
-	uint64_t path = 0, time = 0;
-	for (uint32_t i = 0; i < depth; i++) {
-		struct stack_entry *entry = &stack->entries[i];
-		uint64_t cycles = entry_cycles(entry->flags);
-		uint64_t stops = (entry->traits & (STEP_CUTS | STEP_BROKEN)) != 0;
-		entry->time = time += cycles + ((uint64_t)(cycles != 0) << 32);
-		entry->path = path = path_extend(path, stretches[i]);
-		path &= stops - 1;
-		*stop = i;
-		stop += stops;
-	}
-	*stop = depth;
-	stack->stop_count = (size_t)(stop - stack->stops);
-}
-
-void stack_cut(struct stack *stack, struct batch_digest *digest)
-{
-	find_stops(stack);
 	vec_reserve(&digest->sightings, stack->depth + 1);
 	for (size_t i = 0; i < stack->stop_count; i++) {
 		size_t cut = stack->stops[i], stop = stack->stops[i + 1];
@@ -177,6 +156,8 @@ static void trace_history(const struct stack *stack, size_t end, struct sample_d
 {
 	size_t depth = 0, pass_end = 0, resume = 0;
 	uint64_t key = digest->history_key;
+	struct history_sample *history = &digest->history;
+	*history = (struct history_sample){0};
 	while (depth < HISTORY_DEPTH && end) {
 		size_t passes = 1, length = 0;
 		if (!pass_end && has_trait(stack, end - 1, STEP_LOOPS))
@@ -186,9 +167,9 @@ static void trace_history(const struct stack *stack, size_t end, struct sample_d
 			resume = end - passes * length;
 		}
 		uint32_t edge = stack->entries[--end].edge;
-		digest->edges[depth] = edge;
-		digest->flags[depth] = stack->entries[end].flags;
-		digest->iterations[depth++] = (uint16_t)passes;
+		history->edges[depth] = edge;
+		history->flags[depth] = stack->entries[end].flags;
+		history->iterations[depth++] = (uint32_t)passes;
 		key = path_extend(key, edge);
 		/* What came before a gap in the stack did not lead here. */
 		if (stack->stretches[end] == NO_INDEX)
@@ -199,7 +180,7 @@ static void trace_history(const struct stack *stack, size_t end, struct sample_d
 		}
 	}
 	digest->history_key = key;
-	digest->depth = (uint8_t)depth;
+	history->depth = (uint32_t)depth;
 }
 
 void stack_place(const struct stack *stack, const struct sample *sample,

@@ -33,10 +33,41 @@ static inline uint64_t path_extend(uint64_t path, uint32_t index)
 	return (path + index + 1) * 0x9e3779b97f4a7c15U;
 }
 
-/*
- * Sets the stops, paths and times, and adds a sighting for each chain that the stack shows whole.
- */
-void stack_cut(struct stack *stack, struct batch_digest *digest);
+/* A stack while it gets its entries. It is meant to live in registers. */
+struct stack_filler {
+	uint64_t path, time;
+	uint32_t *stop;
+	size_t depth;
+};
+
+static inline struct stack_filler stack_fill_begin(struct stack *stack)
+{
+	return (struct stack_filler){.stop = stack->stops};
+}
+
+/* Where a chain ends is as good as random to the branch predictor, so nothing here asks. */
+static inline void stack_fill(struct stack *stack, struct stack_filler *filler,
+			      const struct step_slot *slot, uint32_t flags)
+{
+	uint64_t cycles = entry_cycles(flags), path = path_extend(filler->path, slot->stretch);
+	uint64_t stops = (slot->traits & (STEP_CUTS | STEP_BROKEN)) != 0;
+	filler->time += cycles ? cycles + ((uint64_t)1 << 32) : 0;
+	stack->entries[filler->depth] =
+		(struct stack_entry){path, filler->time, slot->edge, slot->traits, flags};
+	filler->path = path & (stops - 1);
+	*filler->stop = (uint32_t)filler->depth++;
+	filler->stop += stops;
+}
+
+static inline void stack_fill_end(struct stack *stack, const struct stack_filler *filler)
+{
+	*filler->stop = (uint32_t)filler->depth;
+	stack->stop_count = (size_t)(filler->stop - stack->stops);
+	stack->depth = filler->depth;
+}
+
+/* Adds a sighting for each chain that the stack shows whole. */
+void stack_cut(const struct stack *stack, struct batch_digest *digest);
 
 /* Places the IP, whose probe is given, in the stack, and traces the history that led to it. */
 void stack_place(const struct stack *stack, const struct sample *sample,

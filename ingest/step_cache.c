@@ -3,165 +3,202 @@
 
 #include <string.h>
 
-/* Facts are allocated for the most steps at once, and touched only as they fill. */
-enum { MOST_STEPS = 1 << 17, FIRST_CAPACITY = 1 << 12, SLOTS_PER_STEP = 2, PREFETCH_AHEAD = 12 };
+enum { FIRST_INDEX_BITS = 12, PREFETCH_AHEAD = 12 };
 
-static struct step_slot *slot_of(const struct step_cache *cache, uint64_t key)
+static size_t index_size(const struct step_cache *cache)
 {
-	size_t at = (size_t)(key >> cache->slot_shift), mask = cache->capacity * SLOTS_PER_STEP - 1;
-	while (cache->slots[at].key && cache->slots[at].key != key)
-		at = (at + 1) & mask;
-	return &cache->slots[at];
+	return (size_t)1 << (64 - cache->index_shift);
 }
 
-static void learn_step(struct classifying *thread, const struct space *space, uint64_t to,
-		       struct step_facts *facts, struct step_slot *slot)
+/* The place that holds the key, or the empty one where it belongs. */
+static uint64_t *place_of(const struct step_cache *cache, uint64_t key)
 {
-	struct raw_step raw = {
-		facts->start, facts->from, to,
-		(uint8_t)((facts->context & ENTRY_TYPE) >> __builtin_ctz(ENTRY_TYPE)),
-		facts->context & ENTRY_ABORTED};
-	struct step step;
-	struct edge edge;
-	facts->index = classify_step(thread, space, &raw, &step, &edge);
-	bool may_loop =
-		edge.kind == BRANCH_COND || edge.kind == BRANCH_JUMP || edge.kind == BRANCH_UNKNOWN;
-	slot->edge = step.edge;
-	slot->stretch = step.stretch;
-	slot->traits |= edge.cuts ? STEP_CUTS : 0;
-	slot->traits |= edge.interrupts || step.stretch == NO_INDEX ? STEP_BROKEN : 0;
-	slot->traits |= edge.interrupts ? STEP_INTERRUPTS : 0;
-	slot->traits |= edge.cuts && may_loop ? STEP_LOOPS : 0;
-	slot->traits |= edge.restarts ? STEP_RESTARTS : 0;
+	size_t at = (size_t)(key >> cache->index_shift);
+	while (cache->index[at] && (cache->index[at] ^ step_tag(key)) >= MOST_STEPS)
+		at = (at + 1) & (index_size(cache) - 1);
+	return &cache->index[at];
 }
 
-static void learn_probe(struct classifying *thread, const struct space *space,
-			struct step_facts *facts, struct step_slot *slot)
+/* The steps that came first, which tend to be the busy ones, get the homes. */
+static void rebuild_index(struct step_cache *cache, unsigned bits)
 {
-	bool straight;
-	slot->edge = facts->index =
-		classify_probe(thread, space, facts->from, facts->start,
-			       facts->context & CONTEXT_PROBE_FOLLOWS, &straight);
-	slot->traits |= straight ? STEP_STRAIGHT : 0;
+	free(cache->index);
+	cache->index_shift = 64 - bits;
+	cache->index = xcalloc(index_size(cache), sizeof *cache->index);
+	for (size_t i = 0; i < cache->count; i++)
+		*place_of(cache, cache->facts[i].key) = step_tag(cache->facts[i].key) | i;
 }
 
-static uint32_t count_of(const struct step_slot *slot)
+uint32_t step_cache_search(struct step_cache *cache, const struct sample *sample, uint64_t start,
+			   uint64_t from, uint64_t to, uint32_t context)
 {
-	return (uint32_t)slot->outcomes[0] + slot->outcomes[1] + slot->outcomes[2] +
-	       slot->outcomes[3];
+	uint64_t key = step_key(step_seed(sample), start, from, to, context);
+	uint64_t *place = place_of(cache, key);
+	if (*place)
+		return *place & (MOST_STEPS - 1);
+	if (cache->question_count == MOST_QUESTIONS)
+		step_cache_classify(cache);
+	struct raw_step raw = {start, from, to,
+			       (uint8_t)((context & ENTRY_TYPE) >> __builtin_ctz(ENTRY_TYPE)),
+			       context & ENTRY_ABORTED};
+	cache->questions[cache->question_count++] = (struct question){
+		sample->space, raw, context & CONTEXT_PROBE, context & CONTEXT_PROBE_FOLLOWS};
+	uint32_t step = (uint32_t)cache->count++;
+	cache->facts[step] = (struct step_facts){.key = key,
+						 .start = start,
+						 .from = from,
+						 .event = (uint16_t)sample->event->index,
+						 .is_probe = context & CONTEXT_PROBE,
+						 .aborted = raw.aborted};
+	*place = step_tag(key) | step;
+	if (cache->count > index_size(cache) / 2)
+		rebuild_index(cache, 64 - cache->index_shift + 2);
+	return step;
 }
 
-/* The busier of two keys gets the home slot. No empty slot is between, so both stay reachable. */
-static struct step_slot *promote(struct step_slot *slot, struct step_slot *home)
+static uint32_t traits_of(const struct raw_step *raw, const struct answer *answer)
 {
-	if (count_of(slot) <= count_of(home))
-		return slot;
-	struct step_slot displaced = *home;
-	*home = *slot;
-	*slot = displaced;
-	return home;
+	const struct edge *edge = &answer->edge;
+	bool has_range = answer->stretch_index != NO_INDEX;
+	bool may_loop = edge->kind == BRANCH_COND || edge->kind == BRANCH_JUMP ||
+			edge->kind == BRANCH_UNKNOWN;
+	uint32_t traits = edge->cuts ? STEP_CUTS : 0;
+	traits |= edge->interrupts || !has_range ? STEP_BROKEN : 0;
+	traits |= edge->interrupts ? STEP_INTERRUPTS : 0;
+	traits |= edge->cuts && may_loop ? STEP_LOOPS : 0;
+	traits |= edge->restarts ? STEP_RESTARTS : 0;
+	traits |= !has_range && raw->start && raw->start == raw->to ? STEP_MAY_BE_DOUBLE : 0;
+	return traits;
 }
 
-struct step_slot *step_cache_search(struct step_cache *cache, const struct space *space,
-				    uint64_t start, uint64_t from, uint64_t to, uint64_t context)
+void step_cache_classify(struct step_cache *cache)
 {
-	uint64_t key = step_key(start, branch_key(from, to), context);
-	struct step_slot *slot = slot_of(cache, key);
-	if (slot->key)
-		return promote(slot, step_cache_home(cache, key));
-	size_t index = cache->count++;
-	struct step_facts *facts = &cache->facts[index];
-	*slot = (struct step_slot){.key = key, .traits = (uint32_t)index << STEP_INDEX_SHIFT};
-	*facts = (struct step_facts){.key = key, .start = start, .from = from, .context = context};
-	if (context & CONTEXT_PROBE)
-		learn_probe(&cache->classifying, space, facts, slot);
-	else
-		learn_step(&cache->classifying, space, to, facts, slot);
-	return slot;
+	struct answer answers[MOST_QUESTIONS];
+	size_t count = cache->question_count;
+	if (count)
+		classify(&cache->classifying, cache->questions, count, answers);
+	for (size_t i = 0; i < count; i++) {
+		const struct answer *answer = &answers[i];
+		size_t step = cache->count - count + i;
+		struct step_slot *slot = &cache->slots[step];
+		struct step_facts *facts = &cache->facts[step];
+		*slot = (struct step_slot){.edge = answer->index,
+					   .traits = (uint32_t)step << STEP_INDEX_SHIFT,
+					   .stretch = answer->stretch_index};
+		if (facts->is_probe) {
+			slot->traits |= answer->probe.straight ? STEP_STRAIGHT : 0;
+			continue;
+		}
+		slot->traits |= traits_of(&cache->questions[i].raw, answer);
+		facts->kind = (uint8_t)answer->edge.kind;
+		facts->dropped = answer->dropped;
+		facts->backward = answer->edge.backward;
+		facts->cross_2m = answer->edge.cross_2m;
+		facts->cross_4k = answer->edge.cross_4k;
+	}
+	cache->question_count = 0;
 }
 
-static void add_step(struct tally *tally, const struct step_facts *facts,
-		     const struct step_slot *slot)
+static void add_to_range(struct tally *tally, const struct step_facts *facts,
+			 const struct step_slot *slot, uint64_t count,
+			 const struct outcomes *outcomes)
 {
-	vec_extend_to(&tally->steps, (size_t)facts->index + 1);
-	struct step_tally *step = &tally->steps.items[facts->index];
-	step->count += count_of(slot);
-	step->predicted += slot->outcomes[ENTRY_PREDICTED];
-	step->mispredicted += (uint64_t)slot->outcomes[ENTRY_MISPREDICTED] +
-			      slot->outcomes[ENTRY_MISPREDICTED | ENTRY_PREDICTED];
-	step->aborted += facts->context & ENTRY_ABORTED ? count_of(slot) : 0;
-	step->cycles.sum += slot->cycles;
-	step->cycles.sum_of_squares += slot->squares;
+	struct range *range = &tally->ranges.items[slot->stretch];
+	struct timing cycles = {.sum = slot->cycles, .sum_of_squares = slot->squares};
 	uint32_t histogram[CYCLE_BUCKETS];
 	for (size_t i = 0; i < CYCLE_BUCKETS; i++)
-		step->cycles.count += histogram[i] = slot->histogram[i];
-	histogram_add(step->histogram, histogram);
+		cycles.count += histogram[i] = slot->histogram[i];
+	range->kind = MAX(range->kind, (enum branch_kind)facts->kind);
+	range->count += count;
+	timing_add(&range->cycles, &cycles);
+	histogram_add(range->histogram, histogram);
+	outcomes_add(&range->outcomes, outcomes);
+	tally->backward.items[slot->stretch] += facts->backward ? count : 0;
 }
 
-static void add_slot(const struct step_cache *cache, const struct step_slot *slot)
+static void add_slot(struct tally *tally, const struct step_facts *facts,
+		     const struct step_slot *slot)
 {
-	const struct step_facts *facts = &cache->facts[slot->traits >> STEP_INDEX_SHIFT];
-	struct tally *tally =
-		counts_tally(cache->shared, (uint16_t)(facts->context >> CONTEXT_EVENT_SHIFT));
-	if (!(facts->context & CONTEXT_PROBE)) {
-		add_step(tally, facts, slot);
+	uint64_t mispredicted = (uint64_t)slot->outcomes[ENTRY_MISPREDICTED] +
+				slot->outcomes[ENTRY_MISPREDICTED | ENTRY_PREDICTED];
+	uint64_t count = mispredicted + slot->outcomes[0] + slot->outcomes[ENTRY_PREDICTED];
+	if (!count)
+		return;
+	if (facts->is_probe) {
+		tally->probes.items[slot->edge].samples += count;
+		tally->probes.items[slot->edge].events += slot->squares;
 		return;
 	}
-	vec_extend_to(&tally->probes, (size_t)facts->index + 1);
-	tally->probes.items[facts->index].samples += count_of(slot);
-	tally->probes.items[facts->index].events += slot->squares;
+	struct outcomes outcomes = {.predicted = slot->outcomes[ENTRY_PREDICTED],
+				    .mispredicted = mispredicted,
+				    .aborted = facts->aborted ? count : 0,
+				    .cross_2m = facts->cross_2m ? count : 0,
+				    .cross_4k = facts->cross_4k ? count : 0};
+	tally->edges.items[slot->edge] += count;
+	tally->cycles += slot->cycles;
+	outcomes_add(&tally->outcomes, &outcomes);
+	if (facts->dropped != NOT_DROPPED)
+		tally->dropped[facts->dropped] += count;
+	if (slot->stretch != NO_INDEX)
+		add_to_range(tally, facts, slot, count, &outcomes);
+}
+
+/* The step's tally, with room for all that the classifier knows of that kind. */
+static struct tally *tally_for(struct counts *counts, const struct step_facts *facts)
+{
+	struct tally *tally = counts_tally(counts, facts->event);
+	if (facts->is_probe) {
+		vec_extend_to(&tally->probes, counts->classifier.probes.count);
+		return tally;
+	}
+	vec_extend_to(&tally->edges, counts->classifier.edges.count);
+	vec_extend_to(&tally->ranges, counts->classifier.stretches.count);
+	vec_extend_to(&tally->backward, counts->classifier.stretches.count);
+	return tally;
 }
 
 void step_cache_spill(struct step_cache *cache, struct step_slot *slot)
 {
+	const struct step_facts *facts = &cache->facts[slot - cache->slots];
 	pthread_mutex_lock(cache->classifying.lock);
-	add_slot(cache, slot);
+	add_slot(tally_for(cache->shared, facts), facts, slot);
 	pthread_mutex_unlock(cache->classifying.lock);
-	*slot = (struct step_slot){.key = slot->key,
-				   .stretch = slot->stretch,
-				   .edge = slot->edge,
-				   .traits = slot->traits};
+	*slot = (struct step_slot){
+		.edge = slot->edge, .traits = slot->traits, .stretch = slot->stretch};
 }
 
-/* In the order of first sight, which is near that of the tallies. */
 void step_cache_flush(struct step_cache *cache)
 {
 	pthread_mutex_lock(cache->classifying.lock);
 	for (size_t i = 0; i < cache->count; i++) {
-		if (i + PREFETCH_AHEAD < cache->count)
-			__builtin_prefetch(
-				step_cache_home(cache, cache->facts[i + PREFETCH_AHEAD].key));
-		add_slot(cache, slot_of(cache, cache->facts[i].key));
+		struct tally *tally = tally_for(cache->shared, &cache->facts[i]);
+		uint32_t soon = cache->slots[MIN(i + PREFETCH_AHEAD, cache->count - 1)].stretch;
+		if (soon < tally->ranges.count)
+			prefetch_bytes(&tally->ranges.items[soon], sizeof(struct range));
+		add_slot(tally, &cache->facts[i], &cache->slots[i]);
 	}
 	pthread_mutex_unlock(cache->classifying.lock);
 }
 
+/* Room for the most steps is allocated at once, and touched only as it fills. */
 void step_cache_make_room(struct step_cache *cache, size_t more)
 {
-	if (cache->count + more > MOST_STEPS) {
-		step_cache_flush(cache);
-		memset(cache->slots, 0, cache->capacity * SLOTS_PER_STEP * sizeof *cache->slots);
-		cache->count = 0;
-	}
-	if (cache->count + more <= cache->capacity)
-		return;
-	if (!cache->facts)
+	if (!cache->slots) {
+		cache->slots = xmalloc_table(MOST_STEPS, sizeof *cache->slots);
 		cache->facts = xreallocarray(NULL, MOST_STEPS, sizeof *cache->facts);
-	AUTO_FREE struct step_slot *old = cache->slots;
-	size_t old_count = cache->capacity * SLOTS_PER_STEP;
-	while (cache->count + more > cache->capacity)
-		cache->capacity = cache->capacity ? 2 * cache->capacity : FIRST_CAPACITY;
-	cache->slots = xmalloc_table(cache->capacity * SLOTS_PER_STEP, sizeof *cache->slots);
-	memset(cache->slots, 0, cache->capacity * SLOTS_PER_STEP * sizeof *cache->slots);
-	cache->slot_shift = 64 - (unsigned)__builtin_ctzll(cache->capacity * SLOTS_PER_STEP);
-	for (size_t i = 0; i < old_count; i++)
-		if (old[i].key)
-			*slot_of(cache, old[i].key) = old[i];
+		rebuild_index(cache, FIRST_INDEX_BITS);
+	}
+	if (cache->count + more <= MOST_STEPS)
+		return;
+	step_cache_flush(cache);
+	memset(cache->index, 0, index_size(cache) * sizeof *cache->index);
+	cache->count = 0;
 }
 
 void step_cache_free(struct step_cache *cache)
 {
 	free(cache->slots);
 	free(cache->facts);
+	free(cache->index);
 	classifying_free(&cache->classifying);
 }

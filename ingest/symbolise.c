@@ -30,6 +30,7 @@ struct share {
 	struct sampled *sampled;
 	size_t module;
 	struct intern names;
+	struct map stable_names; /* by the address of the raw name: the index in `names` */
 	struct arena arena;
 	struct source_claims claims;
 	struct warnings warnings;
@@ -71,15 +72,27 @@ static void mark_event(struct sampled *modules, const struct event_profile *even
 	}
 }
 
-static const char *name_in_form(struct share *share, const char *raw,
-				void (*add_form)(struct buffer *, const char *),
-				struct buffer *scratch)
+static const char *display_name(struct share *share, const char *raw, struct buffer *scratch)
 {
 	if (!raw)
 		return NULL;
 	scratch->size = 0;
-	add_form(scratch, raw);
+	name_add_display(scratch, raw);
 	return intern_text(&share->names, buffer_text(scratch));
+}
+
+static const char *stable_name(struct share *share, const char *raw, struct buffer *scratch)
+{
+	if (!raw)
+		return NULL;
+	uint32_t index = map_get(&share->stable_names, (uintptr_t)raw);
+	if (index == NO_INDEX) {
+		scratch->size = 0;
+		name_add_stable(scratch, raw);
+		index = intern_add(&share->names, buffer_text(scratch), scratch->size);
+		map_put(&share->stable_names, (uintptr_t)raw, index);
+	}
+	return share->names.entries.items[index].bytes;
 }
 
 static void describe_code(struct share *share, struct disasm *decoder, struct buffer *scratch,
@@ -105,7 +118,7 @@ static void describe_code(struct share *share, struct disasm *decoder, struct bu
 			block->instructions,
 			block->kind,
 			block->target,
-			name_in_form(share, callee ? callee->name : NULL, name_add_stable, scratch)};
+			stable_name(share, callee ? callee->name : NULL, scratch)};
 	}
 	function->blocks = blocks;
 	function->block_count = found->count;
@@ -148,8 +161,8 @@ static void describe_share(struct share *share)
 		const struct symbol *symbol = sampled->symbols.items[(uint32_t)keys[i]];
 		struct function *function = &sampled->functions[(uint32_t)keys[i]];
 		*function = (struct function){
-			.symbol = name_in_form(share, symbol->name, name_add_stable, &scratch),
-			.display = name_in_form(share, symbol->name, name_add_display, &scratch),
+			.symbol = stable_name(share, symbol->name, &scratch),
+			.display = display_name(share, symbol->name, &scratch),
 			.address = symbol->address,
 			.size = symbol->size,
 			.is_plt = symbol->is_plt,
@@ -162,6 +175,7 @@ static void describe_share(struct share *share)
 	line_reader_close(lines, &share->arena, &share->claims, &share->warnings);
 	arena_adopt(&share->arena, &share->names.arena);
 	intern_free(&share->names);
+	map_free(&share->stable_names);
 }
 
 static int compare_symbols(const void *left, const void *right)

@@ -3,14 +3,40 @@
 
 #include <string.h>
 
-enum { PREFETCH_AHEAD = 8, BUSY_MARGIN = 4, FEW_HISTORIES = 256 };
+enum { PREFETCH_AHEAD = 8, BUSY_MARGIN = 4 };
 
 static uint32_t pool_stretches(struct tally *tally, const uint32_t *stretches, size_t count)
 {
 	uint32_t first = (uint32_t)tally->pool.count;
-	for (size_t i = 0; i < count; i++)
-		vec_push(&tally->pool, stretches[i]);
+	vec_reserve(&tally->pool, count);
+	memcpy(tally->pool.items + first, stretches, count * sizeof *stretches);
+	tally->pool.count += count;
 	return first;
+}
+
+static inline void busy_chain_count(struct busy_chain *chain, const struct sighting *seen)
+{
+	chain->count++;
+	chain->weight += seen->weight;
+	chain->continues |= seen->continues;
+	chain->cycles.count += seen->cycles != 0;
+	chain->cycles.sum += seen->cycles;
+	chain->cycles.sum_of_squares += (uint64_t)seen->cycles * seen->cycles;
+}
+
+void batch_digest_count_busy(struct batch_digest *batch, size_t first)
+{
+	struct sighting *sightings = batch->sightings.items;
+	size_t kept = first;
+	for (size_t i = first, count = batch->sightings.count; i < count; i++) {
+		const struct sighting *seen = &sightings[i];
+		struct busy_chain *chain = busy_chain_for(batch, seen->key);
+		if (__builtin_expect(chain->key == seen->key && chain->event == seen->event, 1))
+			busy_chain_count(chain, seen);
+		else
+			sightings[kept++] = *seen;
+	}
+	batch->sightings.count = kept;
 }
 
 static void settle(struct tally *const *tallies, const struct busy_chain *busy)
@@ -72,69 +98,6 @@ static void add_placement(struct tally *tally, const struct sample_digest *sampl
 	}
 }
 
-/* The median count of samples, or less: to 255 is enough to tell the rare from the rest. */
-static uint64_t rare_limit(const struct tally *tally)
-{
-	size_t with_count[256] = {0}, below = 0, limit = 0;
-	vec_for_each(history, &tally->histories)
-		with_count[MIN(history->samples, ARRAY_COUNT(with_count) - 1)]++;
-	while (below < tally->histories.count / 2)
-		below += with_count[++limit];
-	return limit;
-}
-
-static void shed_histories(struct tally *tally)
-{
-	uint64_t limit = rare_limit(tally);
-	size_t kept = 0;
-	map_clear(&tally->history_index);
-	vec_for_each(history, &tally->histories) {
-		if (history->samples <= limit || kept == MOST_HISTORIES / 2)
-			continue;
-		map_put(&tally->history_index, history->key, (uint32_t)kept);
-		tally->histories.items[kept++] = *history;
-	}
-	tally->histories.count = kept;
-}
-
-static struct history_tally *find_history(struct tally *tally, const struct sample_digest *sample)
-{
-	uint32_t index = map_get(&tally->history_index, sample->history_key);
-	if (index != NO_INDEX)
-		return &tally->histories.items[index];
-	if (tally->histories.count == MOST_HISTORIES)
-		shed_histories(tally);
-	/* A large table gets all its room at once, which costs nothing until it is touched. */
-	size_t count = tally->histories.count;
-	vec_reserve(&tally->histories, count < FEW_HISTORIES ? 1 : MOST_HISTORIES - count);
-	map_put(&tally->history_index, sample->history_key, (uint32_t)tally->histories.count);
-	struct history_tally *history = &tally->histories.items[tally->histories.count++];
-	*history = (struct history_tally){.key = sample->history_key,
-					  .probe = sample->placement.probe,
-					  .depth = sample->depth};
-	memcpy(history->edges, sample->edges, sample->depth * sizeof *sample->edges);
-	return history;
-}
-
-static void add_history(struct tally *tally, const struct sample_digest *sample)
-{
-	struct history_tally *history = find_history(tally, sample);
-	if (history->samples == UINT32_MAX)
-		return;
-	history->samples++;
-	history->events += sample->placement.events;
-	for (size_t i = 0; i < sample->depth; i++) {
-		struct history_level *level = &history->levels[i];
-		uint32_t flags = sample->flags[i], cycles = entry_cycles(flags);
-		level->cycles += cycles;
-		level->timed += cycles != 0;
-		level->iterations += sample->iterations[i];
-		level->predicted += (flags & ENTRY_PREDICTION) == ENTRY_PREDICTED;
-		level->mispredicted += (flags & ENTRY_MISPREDICTED) != 0;
-		level->aborted += (flags & ENTRY_ABORTED) != 0;
-	}
-}
-
 /*
  * The tables are too large for the processor's cache, and this is serial work. So a key's slot is
  * fetched well ahead, and then the record that it points to.
@@ -170,15 +133,17 @@ static void add_samples(struct tally *const *tallies, const struct batch_digest 
 			const struct sample_digest *soon = sample + PREFETCH_AHEAD,
 						   *later = soon + PREFETCH_AHEAD;
 			map_prefetch(&tally->placement_index, later->placement_key);
-			map_prefetch(&tally->history_index, later->history_key);
+			map_prefetch(&tally->histories.index, later->history_key);
 			prefetch_record(&tally->placement_index, soon->placement_key,
 					tally->placements.items, sizeof *tally->placements.items);
-			prefetch_record(&tally->history_index, soon->history_key,
-					tally->histories.items, sizeof *tally->histories.items);
+			prefetch_record(&tally->histories.index, soon->history_key,
+					tally->histories.paths.items, sizeof(struct history_tally));
 		}
 		add_placement(tally, sample, batch->stretches.items);
-		if (sample->depth)
-			add_history(tally, sample);
+		if (sample->history.depth)
+			histories_add(&tally->histories, sample->history_key,
+				      sample->placement.probe, sample->placement.events,
+				      &sample->history);
 	}
 }
 
@@ -197,17 +162,24 @@ void tallies_settle(struct tally *const *tallies, struct batch_digest *batch)
 	}
 }
 
+void tally_close(struct tally *tally)
+{
+	map_free(&tally->chain_index);
+	map_free(&tally->placement_index);
+	map_free(&tally->histories.index);
+}
+
 void tally_free(struct tally *tally)
 {
-	vec_free(&tally->steps);
+	tally_close(tally);
+	vec_free(&tally->edges);
+	vec_free(&tally->ranges);
+	vec_free(&tally->backward);
 	vec_free(&tally->probes);
 	vec_free(&tally->chains);
 	vec_free(&tally->placements);
-	vec_free(&tally->histories);
 	vec_free(&tally->pool);
-	map_free(&tally->chain_index);
-	map_free(&tally->placement_index);
-	map_free(&tally->history_index);
+	histories_free(&tally->histories);
 }
 
 void batch_digest_free(struct batch_digest *batch)

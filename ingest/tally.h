@@ -1,29 +1,21 @@
 /* What the first phase of ingest counts for one event, keyed by the classifier's indices. */
 #pragma once
 
-#include "base/vec.h"
+#include "ingest/entry_flags.h"
+#include "ingest/histories.h"
 #include "store/profile.h"
 
 enum {
-	HISTORY_DEPTH = 8,
 	/*
 	 * Unpredictable branches make new paths without end, so these tables have caps. Samples
-	 * that find no room are unchained. The table of histories sheds its rarest half when it is
-	 * full.
+	 * that find no room are unchained.
 	 */
 	MOST_CHAINS = 1 << 18,
 	MOST_PLACEMENTS = 1 << 19,
-	MOST_HISTORIES = 1 << 15,
 };
 
 /* A sighting's weight is this over the number of places in its stack at which it would fit. */
 #define WEIGHT_ONE (UINT32_C(1) << 24)
-
-struct step_tally {
-	uint64_t count, predicted, mispredicted, aborted;
-	struct timing cycles;
-	uint32_t histogram[CYCLE_BUCKETS];
-};
 
 struct probe_tally {
 	uint64_t samples, events;
@@ -54,33 +46,23 @@ struct placement {
 	bool anchored; /* they reach to a cut */
 };
 
-struct history_level {
-	uint64_t cycles, iterations;
-	uint32_t timed, predicted, mispredicted, aborted;
-};
-
-/* The branches that led to an IP, newest first. */
-struct history_tally {
-	uint64_t key, samples, events;
-	uint32_t probe, depth;
-	uint32_t edges[HISTORY_DEPTH];
-	struct history_level levels[HISTORY_DEPTH];
-};
-
 /* Starts zeroed. */
 struct tally {
-	uint64_t branches;
-	uint64_t skipped[DROP_REASON_COUNT]; /* entries that are in no step */
+	uint64_t branches, dropped[DROP_REASON_COUNT];
+	uint64_t cycles; /* of all taken branches, as are the outcomes */
+	struct outcomes outcomes;
 	uint32_t stack_depth;
-	VEC(struct step_tally) steps;	/* by step */
+	VEC(uint64_t) edges;		/* how often each was taken */
+	VEC(struct range) ranges;	/* by stretch; only their kinds and counts are set */
+	VEC(uint64_t) backward;		/* how often each of those ended in a branch backward */
 	VEC(struct probe_tally) probes; /* by probe */
 
 	/* Batches are added to these in the file's order, so the caps do not depend on threads. */
 	VEC(struct chain_tally) chains;
 	VEC(struct placement) placements;
-	VEC(struct history_tally) histories;
+	struct histories histories;
 	VEC(uint32_t) pool;
-	struct map chain_index, placement_index, history_index;
+	struct map chain_index, placement_index;
 	bool overflowed;
 };
 
@@ -99,10 +81,7 @@ struct sample_digest {
 	struct placement placement;
 	uint64_t placement_key, history_key;
 	uint16_t event;
-	uint8_t depth;
-	uint32_t edges[HISTORY_DEPTH];
-	uint32_t flags[HISTORY_DEPTH]; /* the low half of each entry's */
-	uint16_t iterations[HISTORY_DEPTH];
+	struct history_sample history;
 };
 
 /* A busy chain that the tally has room for. A thread counts it alone, and adds the sum later. */
@@ -125,53 +104,21 @@ struct batch_digest {
 	struct busy_chain busy[1 << BUSY_CHAIN_BITS]; /* these stay from batch to batch */
 };
 
-/* The fields of a stack entry's flags. */
-enum {
-	ENTRY_MISPREDICTED = 1,
-	ENTRY_PREDICTED = 2,
-	ENTRY_PREDICTION = ENTRY_MISPREDICTED | ENTRY_PREDICTED,
-	ENTRY_ABORTED = 8,
-	ENTRY_TYPE = 15 << 20,
-	ENTRY_SPECULATION = 3 << 24,
-	ENTRY_WRONG_PATH = 1 << 24,
-};
-
-static inline uint32_t entry_cycles(uint64_t flags)
-{
-	return flags >> 4 & 0xffff;
-}
-
-/* The field stops at its largest value, as the hardware's does. */
-static inline uint32_t entry_add_cycles(uint32_t flags, uint32_t more)
-{
-	return flags + (MIN(more, 0xffff - entry_cycles(flags)) << 4);
-}
-
 static inline struct busy_chain *busy_chain_for(struct batch_digest *batch, uint64_t key)
 {
 	return &batch->busy[key >> (64 - BUSY_CHAIN_BITS)];
-}
-
-static inline void busy_chain_count(struct busy_chain *chain, const struct sighting *seen)
-{
-	chain->count++;
-	chain->weight += seen->weight;
-	chain->continues |= seen->continues;
-	chain->cycles.count += seen->cycles != 0;
-	chain->cycles.sum += seen->cycles;
-	chain->cycles.sum_of_squares += (uint64_t)seen->cycles * seen->cycles;
 }
 
 /* There must be room for one more sighting. */
 static inline void batch_digest_add_sighting(struct batch_digest *batch,
 					     const struct sighting *seen)
 {
-	struct busy_chain *chain = busy_chain_for(batch, seen->key);
-	if (__builtin_expect(chain->key == seen->key && chain->event == seen->event, 1))
-		busy_chain_count(chain, seen);
-	else
-		batch->sightings.items[batch->sightings.count++] = *seen;
+	__builtin_prefetch(busy_chain_for(batch, seen->key), 1);
+	batch->sightings.items[batch->sightings.count++] = *seen;
 }
+
+/* Counts the sightings of busy chains from index `first` on, and takes them out. */
+void batch_digest_count_busy(struct batch_digest *batch, size_t first);
 
 /* Adds a batch to the tallies of its events, and empties it. */
 void tallies_add(struct tally *const *tallies, struct batch_digest *batch);
@@ -179,5 +126,7 @@ void tallies_add(struct tally *const *tallies, struct batch_digest *batch);
 /* Adds what is left of the busy chains, after the last batch. */
 void tallies_settle(struct tally *const *tallies, struct batch_digest *batch);
 
+/* Frees what only tallies_add() needs. */
+void tally_close(struct tally *tally);
 void tally_free(struct tally *tally);
 void batch_digest_free(struct batch_digest *batch);

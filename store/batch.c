@@ -69,7 +69,7 @@ struct error *batch_add_new_functions(struct store *store, struct batch *batch, 
 		return batch_add_packs(store, batch, module_key, functions);
 	vec_for_each(function, &functions->functions)
 		if (!function_set_find(&stored, function->hash))
-			function_set_add(&fresh, function);
+			function_set_borrow(&fresh, function);
 	return batch_add_packs(store, batch, module_key, &fresh);
 }
 

@@ -51,6 +51,7 @@ struct function_encoder {
 	const struct frame *last_frame; /* whose scope was looked up last */
 	uint32_t last_scope;
 	VEC(uint32_t) last_lines; /* by scope number less 1 */
+	VEC(uint32_t) block_at; /* by offset; right where a block starts, and stale elsewhere */
 	struct sheet_writer scope_sheet, frame_sheet, sheet;
 	struct buffer tail;
 };
@@ -102,6 +103,7 @@ void function_encoder_destroy(struct function_encoder *encoder)
 	map_free(&encoder->frames_by_address);
 	map_free(&encoder->frames_by_content);
 	vec_free(&encoder->last_lines);
+	vec_free(&encoder->block_at);
 	sheet_writer_free(&encoder->scope_sheet);
 	sheet_writer_free(&encoder->frame_sheet);
 	sheet_writer_free(&encoder->sheet);
@@ -214,13 +216,14 @@ static enum target_form encode_target(struct function_encoder *encoder,
 	const struct code_block *block = &function->blocks[index];
 	if (!block->target && !block->callee)
 		return TARGET_NONE;
-	size_t target = function_block_index(function, block->target);
+	uint64_t offset = block->target - function->address;
+	size_t target = offset < function->size ? encoder->block_at.items[offset] : SIZE_MAX;
 	if (!block->callee && target < function->block_count &&
-	    function->address + function->blocks[target].start == block->target) {
+	    function->blocks[target].start == offset) {
 		sheet_put_signed(&encoder->sheet, BLOCK_TARGET_BLOCK, (uint64_t)target - index);
 		return TARGET_BLOCK;
 	}
-	sheet_put_signed(&encoder->sheet, BLOCK_TARGET_ADDRESS, block->target - function->address);
+	sheet_put_signed(&encoder->sheet, BLOCK_TARGET_ADDRESS, offset);
 	sheet_put(&encoder->sheet, BLOCK_CALLEE,
 		  string_number(encoder, string_id(encoder, block->callee)));
 	return TARGET_ADDRESS;
@@ -230,6 +233,9 @@ static void encode_blocks(struct function_encoder *encoder, const struct functio
 			  struct buffer *out)
 {
 	struct sheet_writer *sheet = &encoder->sheet;
+	vec_extend_to(&encoder->block_at, function->block_count ? function->size : 0);
+	for (uint32_t i = 0; i < function->block_count; i++)
+		encoder->block_at.items[function->blocks[i].start] = i;
 	for (size_t i = 0; i < function->block_count; i++) {
 		const struct code_block *block = &function->blocks[i];
 		uint32_t end = i + 1 < function->block_count ? block[1].start : function->size;

@@ -7,13 +7,20 @@
 /* Large beside a page and lz4's window, and small enough for freed pages to hold one. */
 enum { PACK_BYTES = 256 * 1024 };
 
-void function_set_add(struct function_set *set, const struct packed_function *function)
+bool function_set_borrow(struct function_set *set, const struct packed_function *function)
 {
 	uint32_t fresh = (uint32_t)set->functions.count;
 	if (map_get_or_put(&set->indices, function->hash, fresh) != fresh)
-		return;
-	const char *copy = arena_copy(&set->arena, function->payload, function->size, 1);
-	vec_push(&set->functions, (struct packed_function){function->hash, copy, function->size});
+		return false;
+	vec_push(&set->functions, *function);
+	return true;
+}
+
+void function_set_add(struct function_set *set, const struct packed_function *function)
+{
+	if (function_set_borrow(set, function))
+		set->functions.items[set->functions.count - 1].payload =
+			arena_copy(&set->arena, function->payload, function->size, 1);
 }
 
 const struct packed_function *function_set_find(const struct function_set *set, uint64_t hash)

@@ -24,6 +24,8 @@ struct function_set {
 
 /* Adds a copy, unless the set has that hash. */
 void function_set_add(struct function_set *set, const struct packed_function *function);
+/* The same without a copy, so the payload must outlive the set. False if it was there. */
+bool function_set_borrow(struct function_set *set, const struct packed_function *function);
 /* NULL if it is not there. The result moves when the set grows. */
 const struct packed_function *function_set_find(const struct function_set *set, uint64_t hash);
 void function_set_free(struct function_set *set);
