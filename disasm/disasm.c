@@ -7,11 +7,10 @@
 #include "disasm/x86.h"
 #include "disasm/x86_lengths.h"
 
-/* An instruction, or with a size of 0 a stretch that cannot be decoded. */
-struct swept {
-	uint64_t target;
+/* A branch, or with a size of 0 a stretch that cannot be decoded. */
+struct block_end {
+	struct operation operation;
 	uint32_t offset;
-	uint8_t size, kind;
 };
 
 struct disasm {
@@ -20,8 +19,10 @@ struct disasm {
 	uint8_t *x86_lengths; /* for x86-64, once code is stepped through */
 	/* For disasm_blocks(), kept to save allocations. */
 	VEC(bool) starts_block; /* by offset, and one more */
-	VEC(struct swept) swept;
-	VEC(uint32_t) firsts; /* of each block, in `swept` */
+	VEC(uint32_t) offsets;	/* of the instructions */
+	VEC(uint32_t) branches; /* the offsets of those that are not yet in `ends` */
+	VEC(struct block_end) ends;
+	VEC(uint32_t) firsts; /* of each block, in `offsets` */
 };
 
 struct disasm *disasm_create(enum isa isa)
@@ -42,7 +43,9 @@ void disasm_destroy(struct disasm *disasm)
 	free(disasm->x86_lengths);
 	vec_free(&disasm->starts_block);
 	vec_free(&disasm->firsts);
-	vec_free(&disasm->swept);
+	vec_free(&disasm->offsets);
+	vec_free(&disasm->branches);
+	vec_free(&disasm->ends);
 	free(disasm);
 }
 
@@ -149,58 +152,92 @@ struct walk disasm_walk(struct disasm *disasm, const struct code *code, uint64_t
 }
 
 /*
- * Fills `swept`, and marks the targets of jumps. Which instruction is a branch is as good as random
- * to the branch predictor, so nothing here or in find_firsts() asks.
+ * Lists the instructions from `offset` on, and returns the end, or the offset of one that cannot be
+ * decoded. Which of them is a branch is as good as random to the branch predictor, so nothing asks.
  */
-static void sweep(struct disasm *disasm, struct code code)
+static size_t sweep(struct disasm *disasm, const struct code *code, size_t offset)
 {
-	disasm->swept.count = disasm->starts_block.count = 0;
-	vec_extend_to(&disasm->starts_block, code.size + 1);
-	bool *starts_block = disasm->starts_block.items;
-	for (size_t offset = 0; offset < code.size;) {
-		struct operation operation = measure(disasm, &code, code.address + offset);
-		uint64_t jumps = (1U << BRANCH_COND | 1U << BRANCH_JUMP) >> operation.kind & 1;
-		uint64_t target = (operation.target - code.address) | (jumps - 1);
-		starts_block[MIN(target, code.size)] = true;
-		vec_push(&disasm->swept, (struct swept){operation.target, (uint32_t)offset,
-							operation.size, operation.kind});
+	uint32_t *next = disasm->offsets.items + disasm->offsets.count;
+	uint32_t *branch = disasm->branches.items;
+	while (offset < code->size) {
+		struct operation operation = measure(disasm, code, code->address + offset);
+		*next++ = *branch = (uint32_t)offset;
+		if (!operation.size)
+			break;
+		branch += operation.kind != BRANCH_NONE;
 		offset += operation.size;
-		if (operation.size)
-			continue;
+	}
+	disasm->offsets.count = (size_t)(next - disasm->offsets.items);
+	disasm->branches.count = (size_t)(branch - disasm->branches.items);
+	return offset;
+}
+
+static void follow_branches(struct disasm *disasm, const struct code *code)
+{
+	bool *starts_block = disasm->starts_block.items;
+	vec_for_each(offset, &disasm->branches) {
+		struct operation operation = measure(disasm, code, code->address + *offset);
+		uint64_t jumps = (1U << BRANCH_COND | 1U << BRANCH_JUMP) >> operation.kind & 1;
+		uint64_t target = (operation.target - code->address) | (jumps - 1);
+		starts_block[MIN(target, code->size)] = true;
+		starts_block[*offset + operation.size] = true;
+		vec_push(&disasm->ends, (struct block_end){operation, *offset});
+	}
+}
+
+static void find_ends(struct disasm *disasm, const struct code *code)
+{
+	disasm->starts_block.count = disasm->offsets.count = 0;
+	disasm->branches.count = disasm->ends.count = 0;
+	vec_extend_to(&disasm->starts_block, code->size + 1);
+	vec_reserve(&disasm->offsets, code->size);
+	vec_reserve(&disasm->branches, code->size);
+	bool *starts_block = disasm->starts_block.items;
+	starts_block[0] = true;
+	for (size_t offset = 0; offset < code->size;) {
+		offset = sweep(disasm, code, offset);
+		follow_branches(disasm, code);
+		if (offset == code->size)
+			break;
+		vec_push(&disasm->ends, (struct block_end){.offset = (uint32_t)offset});
 		starts_block[offset++] = true;
-		while (offset < code.size && !starts_block[offset])
+		while (offset < code->size && !starts_block[offset])
 			offset++;
 	}
+	vec_push(&disasm->ends, (struct block_end){.offset = UINT32_MAX});
 }
 
 static void find_firsts(struct disasm *disasm)
 {
+	const uint32_t *offsets = disasm->offsets.items, count = (uint32_t)disasm->offsets.count;
+	const bool *starts_block = disasm->starts_block.items;
 	disasm->firsts.count = 0;
-	vec_reserve(&disasm->firsts, disasm->swept.count + 1);
+	vec_reserve(&disasm->firsts, (size_t)count + 1);
 	uint32_t *next = disasm->firsts.items;
-	bool after_branch = true;
-	for (uint32_t i = 0; i < disasm->swept.count; i++) {
-		const struct swept *swept = &disasm->swept.items[i];
+	for (uint32_t i = 0; i < count; i++) {
 		*next = i;
-		next += after_branch | disasm->starts_block.items[swept->offset];
-		after_branch = swept->kind != BRANCH_NONE;
+		next += starts_block[offsets[i]];
 	}
-	*next = (uint32_t)disasm->swept.count;
+	*next = count;
 	disasm->firsts.count = (size_t)(next - disasm->firsts.items);
 }
 
 void disasm_blocks(struct disasm *disasm, const struct code *code, basic_block_vec *blocks)
 {
-	sweep(disasm,
-	      (struct code){code->bytes, MIN(code->size, (size_t)UINT32_MAX), code->address});
+	find_ends(disasm,
+		  &(struct code){code->bytes, MIN(code->size, (size_t)UINT32_MAX), code->address});
 	find_firsts(disasm);
 	blocks->count = 0;
+	static const struct operation runs_on = {.size = 1};
+	const struct block_end *end = disasm->ends.items;
 	vec_for_each(first, &disasm->firsts) {
-		const struct swept *last = &disasm->swept.items[first[1] - 1];
-		vec_push(blocks,
-			 (struct basic_block){disasm->swept.items[*first].offset, last->offset,
-					      last->size ? first[1] - first[0] : 0, last->kind,
-					      last->target});
+		uint32_t last = disasm->offsets.items[first[1] - 1];
+		const struct operation *operation =
+			end->offset == last ? &end->operation : &runs_on;
+		end += end->offset == last;
+		vec_push(blocks, (struct basic_block){disasm->offsets.items[*first], last,
+						      operation->size ? first[1] - first[0] : 0,
+						      operation->kind, operation->target});
 	}
 }
 

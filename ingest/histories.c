@@ -84,7 +84,8 @@ static void add_levels(struct recent_levels *restrict recent,
 		recent->iterations[i] += sample->iterations[i];
 		uint16_t low = (uint16_t)flags, timed = (uint16_t)cycles != 0;
 		uint16_t predicted = (low & ENTRY_PREDICTION) == ENTRY_PREDICTED;
-		uint16_t mispredicted = low & ENTRY_MISPREDICTED, aborted = (low & ENTRY_ABORTED) != 0;
+		uint16_t mispredicted = low & ENTRY_MISPREDICTED,
+			 aborted = (low & ENTRY_ABORTED) != 0;
 		recent->timed[i] += timed;
 		recent->predicted[i] += predicted;
 		recent->mispredicted[i] += mispredicted;

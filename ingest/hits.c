@@ -25,7 +25,7 @@ struct share {
 struct division {
 	const struct event_tables *tables;
 	const uint64_t *reach; /* for each range, the highest end among its module's up to it */
-	size_t started; /* how many ranges start at or before the spot in hand */
+	size_t started;	       /* how many ranges start at or before the spot in hand */
 	const uint32_t *first_occurrence; /* for each range, and one more */
 	const struct occurrence *occurrences;
 	struct share *chain_shares, *range_shares;
@@ -68,7 +68,8 @@ static void index_occurrences(struct division *division, struct arena *arena)
 	uint32_t *first = ARENA_NEW(arena, uint32_t, range_count + 1);
 	for (size_t i = 0; i < tally->chains.count; i++) {
 		const struct chain_tally *chain = &tally->chains.items[i];
-		for (size_t at = 0; tables->chain_of_tally[i] != NO_INDEX && at < chain->length; at++)
+		for (size_t at = 0; tables->chain_of_tally[i] != NO_INDEX && at < chain->length;
+		     at++)
 			first[tables->range_of_stretch[tally->pool.items[chain->first + at]]]++;
 	}
 	for (size_t range = 0; range < range_count; range++)
@@ -78,18 +79,22 @@ static void index_occurrences(struct division *division, struct arena *arena)
 	struct occurrence *occurrences = ARENA_NEW(arena, struct occurrence, first[range_count]);
 	for (uint32_t i = 0; i < tally->chains.count; i++) {
 		const uint32_t *stretches = tally->pool.items + tally->chains.items[i].first;
-		uint32_t length = tables->chain_of_tally[i] == NO_INDEX ? 0 : tally->chains.items[i].length;
+		uint32_t length =
+			tables->chain_of_tally[i] == NO_INDEX ? 0 : tally->chains.items[i].length;
 		for (uint32_t at = 0; at < length; at++) {
 			uint32_t next_to = tables->software ? at + 1 : at - 1;
-			occurrences[--first[tables->range_of_stretch[stretches[at]]]] = (struct occurrence){
-				i & 0xfffffff, at & 15, next_to < length ? stretches[next_to] : NO_INDEX};
+			occurrences[--first[tables->range_of_stretch[stretches[at]]]] =
+				(struct occurrence){i & 0xfffffff, at & 15,
+						    next_to < length ? stretches[next_to]
+								     : NO_INDEX};
 		}
 	}
 	division->first_occurrence = first;
 	division->occurrences = occurrences;
 }
 
-/* The ranges that hold the IP, and agree with the end of its range that the stack shows. IPs come in rising order. */
+/* The ranges that hold the IP, and agree with the end of its range that the stack shows. IPs come
+ * in rising order. */
 static void find_ranges(struct division *division, const struct placement *placement,
 			struct location ip)
 {
@@ -153,7 +158,9 @@ static void find_candidates(struct division *division, const struct placement *p
 	bool placed = placement->placed, software = division->tables->software;
 	uint32_t neighbour = NO_INDEX;
 	if (placed && placement->length)
-		neighbour = tally->pool.items[placement->first + (software ? 0 : placement->length - 1U)];
+		neighbour =
+			tally->pool
+				.items[placement->first + (software ? 0 : placement->length - 1U)];
 	division->candidates.count = 0;
 	vec_for_each(range, &division->ranges) {
 		for (uint32_t i = division->first_occurrence[*range];

@@ -164,8 +164,8 @@ static struct run *build_run(const struct recording_info *info, struct counts *c
 	symbolise(&request, options, &run->arena, warnings);
 	arena_adopt(&run->arena, &sharing.arena);
 	vec_for_each(tables, &events) {
-		chain_ids_assign(run->modules, tables->profile, tables->range_offsets, options->threads,
-				 tables->chains);
+		chain_ids_assign(run->modules, tables->profile, tables->range_offsets,
+				 options->threads, tables->chains);
 		arena_free(&tables->scratch);
 	}
 	return run;

@@ -1,205 +1,137 @@
-/* Cuts a stack into chains, and places the sample's IP in it. */
+/* Counts a stack's entries, and cuts it into chains. Ingest spends most of its time here. */
 #include "ingest/stack.h"
 
-enum {
-	MOST_SKID = 8, /* the newest ranges in which an IP is looked for */
-	LONGEST_FOLDED_LOOP = 16,
-	MOST_CONTEXT = CHAIN_MAX_RANGES - 1,
+/* The histogram's bucket by cycles. The last place stands for all that are more. */
+static const uint8_t bucket_of[] = {
+	[0] = CYCLE_BUCKETS, [1] = 0,		[2] = 1,	   [3 ... 4] = 2,
+	[5 ... 8] = 3,	     [9 ... 16] = 4,	[17 ... 32] = 5,   [33 ... 64] = 6,
+	[65 ... 128] = 7,    [129 ... 256] = 8, [257 ... 512] = 9, [513 ... 1024] = 10,
+	[1025] = 11,
 };
+_Static_assert(CYCLE_BUCKETS == 12, "the table has all the buckets");
 
-static bool has_trait(const struct stack *stack, size_t entry, uint32_t trait)
+/* One less than the cycles, so that an entry without any adds 2^32 - 1. */
+static inline uint32_t entry_time(uint32_t flags)
 {
-	return stack->entries[entry].traits & trait;
+	return entry_cycles(flags) - 1;
 }
 
-static const struct step_facts *facts_of(const struct stack *stack, size_t entry)
+uint32_t stack_keep_stretches(const struct stack *stack, size_t first, size_t count,
+			      struct batch_digest *digest)
 {
-	return &stack->facts[stack->entries[entry].traits >> STEP_INDEX_SHIFT];
+	uint32_t index = (uint32_t)digest->stretches.count;
+	vec_reserve(&digest->stretches, count);
+	for (size_t i = 0; i < count; i++)
+		digest->stretches.items[index + i] = stack_slot(stack, first + i)->stretch;
+	digest->stretches.count += count;
+	return index;
 }
 
-/* The chain of the entries after `before` up to `last`, which is seen only if `cut` is too. */
-__attribute__((always_inline)) static inline void sight(const struct stack *stack, size_t cut,
-							size_t before, size_t last, uint64_t path,
-							struct batch_digest *digest)
+/* Where a chain ends is as good as random to the branch predictor, so nothing here asks. */
+void stack_count(struct stack *stack, struct step_slot *probe, uint64_t events)
 {
-	uint64_t time = stack->entries[last].time - stack->entries[before].time;
-	struct sighting seen = {
-		.key = path,
-		.first = stack->first + (uint32_t)before + 1,
-		.weight = WEIGHT_ONE / (uint32_t)(stack->depth - (last - cut)),
-		.cycles = time >> 32 == last - before ? (uint32_t)time : 0,
+	probe->squares += events;
+	if (++probe->outcomes[0] == STEP_SPILL_COUNT)
+		step_cache_spill(stack->cache, probe);
+
+	struct step_slot *slots = stack->cache->slots;
+	const struct found_entry *entries = stack->entries;
+	struct stop *stop = stack->stops;
+	uint64_t path = 0, time = 0;
+	for (size_t i = 0, depth = stack->depth; i < depth; i++) {
+		struct step_slot *slot = &slots[entries[i].step];
+		uint32_t flags = entries[i].flags;
+		uint64_t cycles = entry_cycles(flags), goes_on = (uint64_t)slot->goes_on;
+		stack->edges[i] = slot->edge;
+		stop->path = path = path_extend(path, slot->stretch);
+		stop->time = time += entry_time(flags);
+		stop->at = (uint32_t)i;
+		stop = (struct stop *)((char *)stop + (sizeof *stop & ~goes_on));
+		path &= goes_on;
+		time &= goes_on;
+
+		slot->cycles += cycles;
+		slot->histogram[bucket_of[MIN(cycles, sizeof bucket_of - 1)]]++;
+		slot->squares += cycles * cycles;
+		if (__builtin_expect(++slot->outcomes[flags & ENTRY_PREDICTION] == STEP_SPILL_COUNT,
+				     0))
+			step_cache_spill(stack->cache, slot);
+	}
+	stop->at = (uint32_t)stack->depth;
+	stack->stop_count = (size_t)(stop - stack->stops);
+}
+
+/* The chain of the entries after `before` up to `end`, which is seen only if `cut` is too. */
+__attribute__((always_inline)) static inline struct sighting
+sighting_of(const struct stack *stack, size_t cut, size_t before, const struct stop *end)
+{
+	size_t length = end->at - before;
+	uint64_t cycles = end->time + length;
+	return (struct sighting){
+		.key = end->path + stack->event,
+		.weight = WEIGHT_ONE / (uint32_t)(stack->depth - (end->at - cut)),
+		.cycles = cycles >> 32 ? 0 : (uint32_t)cycles,
 		.exit = NO_INDEX,
 		.event = stack->event,
-		.length = (uint8_t)(last - before),
+		.length = (uint8_t)length,
 		.continues = before != cut,
 	};
+}
+
+__attribute__((noinline)) static void sight(const struct stack *stack, size_t cut, size_t before,
+					    const struct stop *end, struct batch_digest *digest)
+{
+	struct sighting seen = sighting_of(stack, cut, before, end);
 	/* A software sample sees where its chain goes, and not where it came from. */
-	if (stack->follows_ip && has_trait(stack, last, STEP_CUTS)) {
-		seen.exit = stack->entries[last].edge;
-		seen.key = hash_mix(path, seen.exit);
+	if (stack->follows_ip && stack_has_trait(stack, end->at, STEP_CUTS)) {
+		seen.exit = stack->edges[end->at];
+		seen.key = hash_mix(seen.key, seen.exit);
 	}
-	batch_digest_add_sighting(digest, &seen);
+	if (batch_digest_count_if_busy(digest, &seen))
+		return;
+	seen.first = stack_keep_stretches(stack, before + 1, seen.length, digest);
+	vec_push(&digest->sightings, seen);
 }
 
 /* Cuts the path after entry `cut` at every twelfth range, and at `last` if that cuts. */
-static void cut_long_path(const struct stack *stack, size_t cut, size_t last,
-			  struct batch_digest *digest)
+__attribute__((noinline)) static void cut_long_path(const struct stack *stack, size_t cut,
+						    size_t last, struct batch_digest *digest)
 {
-	uint64_t path = 0;
+	struct stop end = {0};
 	for (size_t before = cut, at = cut + 1; at <= last; at++) {
-		path = path_extend(path, stack->stretches[at]);
-		if (at - before == CHAIN_MAX_RANGES || has_trait(stack, at, STEP_CUTS)) {
-			sight(stack, cut, before, at, path, digest);
+		end.path = path_extend(end.path, stack_slot(stack, at)->stretch);
+		end.time += entry_time(stack->entries[at].flags);
+		end.at = (uint32_t)at;
+		if (at - before == CHAIN_MAX_RANGES || stack_has_trait(stack, at, STEP_CUTS)) {
+			sight(stack, cut, before, &end, digest);
 			before = at;
-			path = 0;
+			end = (struct stop){0};
 		}
 	}
 }
 
-void stack_cut(const struct stack *stack, struct batch_digest *digest)
+void stack_cut(const struct stack *restrict stack, struct batch_digest *restrict digest)
 {
-	vec_reserve(&digest->sightings, stack->depth + 1);
-	for (size_t i = 0; i < stack->stop_count; i++) {
-		size_t cut = stack->stops[i], stop = stack->stops[i + 1];
-		if (!has_trait(stack, cut, STEP_CUTS))
-			continue;
-		bool is_whole = stop < stack->depth && !has_trait(stack, stop, STEP_BROKEN);
-		if (stop - cut > CHAIN_MAX_RANGES)
-			cut_long_path(stack, cut, is_whole ? stop : stop - 1, digest);
-		else if (is_whole)
-			sight(stack, cut, cut, stop, stack->entries[stop].path, digest);
-	}
-}
-
-/* The entry that ends the newest range around `ip`, among the last `most`; 0 if there is none. */
-static size_t newest_range_with(const struct stack *stack, uint64_t ip, size_t most)
-{
-	for (size_t i = stack->depth; i-- > 1 && most--;)
-		if (stack->stretches[i] != NO_INDEX && facts_of(stack, i)->start <= ip &&
-		    ip <= facts_of(stack, i)->from)
-			return i;
-	return 0;
-}
-
-/* The ranges of the running chain, up to entry `last`, whose target starts the IP's range. */
-static void place_after(const struct stack *stack, size_t last, struct placement *placement)
-{
-	size_t stops = stack->stop_count;
-	while (stack->stops[stops - 1] > last)
-		stops--;
-	size_t stop = stack->stops[stops - 1], since = last - stop;
-	placement->anchored = has_trait(stack, stop, STEP_CUTS);
-	size_t length = placement->anchored ? since % CHAIN_MAX_RANGES : MIN(since, MOST_CONTEXT);
-	placement->first = (uint32_t)(last + 1 - length);
-	placement->length = (uint8_t)length;
-}
-
-/* The ranges that follow the IP's, which the oldest entry ends, up to the next cut. */
-static void place_before(const struct stack *stack, struct placement *placement)
-{
-	size_t last = 0;
-	while (!has_trait(stack, last, STEP_CUTS) && last < MOST_CONTEXT &&
-	       last + 1 < stack->depth && !has_trait(stack, last + 1, STEP_BROKEN))
-		last++;
-	placement->anchored = has_trait(stack, last, STEP_CUTS);
-	placement->exit = placement->anchored ? stack->entries[last].edge : NO_INDEX;
-	placement->first = 1;
-	placement->length = (uint8_t)last;
-}
-
-/* Returns how many of the stack's entries came before the IP. */
-static size_t place_ip(const struct stack *stack, uint64_t ip, bool straight,
-		       struct placement *placement)
-{
-	if (stack->follows_ip) {
-		placement->placed = straight;
-		if (straight)
-			place_before(stack, placement);
-		/* No branch before the sample is known, but a loop soon comes to the same place. */
-		return newest_range_with(stack, ip, stack->depth);
-	}
-	size_t before = straight ? stack->depth : newest_range_with(stack, ip, MOST_SKID);
-	if (!before)
-		return stack->depth;
-	/* An interrupt returns to the middle of a range, whose start is not known. */
-	placement->placed = !has_trait(stack, before - 1, STEP_INTERRUPTS);
-	if (!placement->placed)
-		return before;
-	if (!straight)
-		placement->stretch = stack->stretches[before];
-	place_after(stack, before - 1, placement);
-	return before;
-}
-
-/*
- * For the loop that the entry before `end` closes: how many entries one pass has, with the number
- * of equal passes in a row in `*passes`. That is 1 where the loop is not seen to repeat.
- */
-static size_t loop_length(const struct stack *stack, size_t end, size_t *passes)
-{
-	const struct stack_entry *last = &stack->entries[end - 1];
-	size_t length = 1, repeated = 0, longest = MIN(end / 2, LONGEST_FOLDED_LOOP);
-	*passes = 1;
-	while (length <= longest && (last - length)->edge != last->edge)
-		length++;
-	if (length > longest)
-		return 1;
-	while (repeated + length < end &&
-	       (last - repeated)->edge == (last - repeated - length)->edge)
-		repeated++;
-	*passes = 1 + repeated / length;
-	return length;
-}
-
-/* Notes the branches before entry `end`, newest first, with each loop's repeats left out. */
-static void trace_history(const struct stack *stack, size_t end, struct sample_digest *digest)
-{
-	size_t depth = 0, pass_end = 0, resume = 0;
-	uint64_t key = digest->history_key;
-	struct history_sample *history = &digest->history;
-	*history = (struct history_sample){0};
-	while (depth < HISTORY_DEPTH && end) {
-		size_t passes = 1, length = 0;
-		if (!pass_end && has_trait(stack, end - 1, STEP_LOOPS))
-			length = loop_length(stack, end, &passes);
-		if (passes > 1) {
-			pass_end = end - length;
-			resume = end - passes * length;
+	if (!stack->stop_count)
+		return;
+	const struct step_slot *slots = stack->cache->slots;
+	const struct stop *stop = stack->stops, *open = stop + stack->stop_count;
+	size_t cut = stop->at;
+	uint32_t cut_traits = slots[stack->entries[cut].step].traits;
+	while (++stop < open) {
+		uint32_t traits = slots[stack->entries[stop->at].step].traits;
+		if (stop->at - cut > CHAIN_MAX_RANGES) {
+			if (cut_traits & STEP_CUTS)
+				cut_long_path(stack, cut, stop->at - (traits & STEP_BROKEN ? 1 : 0),
+					      digest);
+		} else if (cut_traits & STEP_CUTS && !(traits & STEP_BROKEN)) {
+			struct sighting seen = sighting_of(stack, cut, cut, stop);
+			if (stack->follows_ip || !batch_digest_count_if_busy(digest, &seen))
+				sight(stack, cut, cut, stop, digest);
 		}
-		uint32_t edge = stack->entries[--end].edge;
-		history->edges[depth] = edge;
-		history->flags[depth] = stack->entries[end].flags;
-		history->iterations[depth++] = (uint32_t)passes;
-		key = path_extend(key, edge);
-		/* What came before a gap in the stack did not lead here. */
-		if (stack->stretches[end] == NO_INDEX)
-			break;
-		if (pass_end && end == pass_end) {
-			end = resume;
-			pass_end = 0;
-		}
+		cut = stop->at;
+		cut_traits = traits;
 	}
-	digest->history_key = key;
-	history->depth = (uint32_t)depth;
-}
-
-void stack_place(const struct stack *stack, const struct sample *sample,
-		 const struct step_slot *probe, struct sample_digest *ret)
-{
-	struct placement *placement = &ret->placement;
-	*placement = (struct placement){.events = sample->period,
-					.probe = probe->edge,
-					.stretch = NO_INDEX,
-					.exit = NO_INDEX};
-	size_t before = place_ip(stack, sample->ip, probe->traits & STEP_STRAIGHT, placement);
-	uint64_t key = hash_mix(0, placement->probe);
-	ret->event = stack->event;
-	ret->history_key = key;
-	trace_history(stack, before, ret);
-
-	key = hash_mix(key, (uint64_t)placement->stretch << 32 | placement->exit);
-	for (size_t i = 0; i < placement->length; i++)
-		key = path_extend(key, stack->stretches[placement->first + i]);
-	ret->placement_key = hash_mix(key, (uint64_t)placement->placed + placement->anchored);
-	placement->first += stack->first;
+	if (cut_traits & STEP_CUTS && open->at - cut > CHAIN_MAX_RANGES)
+		cut_long_path(stack, cut, open->at - 1, digest);
 }

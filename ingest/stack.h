@@ -1,30 +1,26 @@
 /* One sample's branch stack, looked up, and what can be read from it. */
 #pragma once
 
-#include "ingest/step_cache.h"
+#include "ingest/stack_lookup.h"
 
-/* A usable entry. Its stretch is the range that led up to it. */
-struct stack_entry {
-	uint64_t path; /* path_extend() over the stretches since the last cut or break */
-	uint64_t time; /* of the entries up to here: their cycles, and above bit 32 how many had
-			  some */
-	uint32_t edge;
-	uint32_t traits; /* as in struct step_slot */
-	uint32_t flags;	 /* the low half of those recorded */
+/* An entry that cuts or is broken, with sums over the entries since the last such one. */
+struct stop {
+	uint64_t path; /* path_extend() over their stretches */
+	uint64_t time; /* entry_time() of each */
+	uint32_t at;
 };
 
-/* Oldest entry first. */
+/* Oldest entry first. An entry's stretch is the range that led up to it. */
 struct stack {
+	struct step_cache *cache;
+	const struct found_entry *entries;
 	size_t depth;
 	uint16_t event;
 	bool follows_ip; /* as the software recorder's do */
-	const struct step_facts *facts;
-	uint32_t first; /* of its stretches, in the batch's digest */
-	const uint32_t *stretches;
-	/* The entries that cut or are broken, as the oldest is, in order; then `depth`. */
+	/* In order, from the oldest entry, which is broken; then one at `depth`. */
 	size_t stop_count;
-	uint32_t stops[STACK_MAX_DEPTH + 1];
-	struct stack_entry entries[STACK_MAX_DEPTH];
+	struct stop stops[STACK_MAX_DEPTH + 1];
+	uint32_t edges[STACK_MAX_DEPTH];
 };
 
 /* The hash of a path that goes on with `index`. */
@@ -33,42 +29,22 @@ static inline uint64_t path_extend(uint64_t path, uint32_t index)
 	return (path + index + 1) * 0x9e3779b97f4a7c15U;
 }
 
-/* A stack while it gets its entries. It is meant to live in registers. */
-struct stack_filler {
-	uint64_t path, time;
-	uint32_t *stop;
-	size_t depth;
-};
-
-static inline struct stack_filler stack_fill_begin(struct stack *stack)
+static inline const struct step_slot *stack_slot(const struct stack *stack, size_t entry)
 {
-	return (struct stack_filler){.stop = stack->stops};
+	return &stack->cache->slots[stack->entries[entry].step];
 }
 
-/* Where a chain ends is as good as random to the branch predictor, so nothing here asks. */
-static inline void stack_fill(struct stack *stack, struct stack_filler *filler,
-			      const struct step_slot *slot, uint32_t flags)
+static inline bool stack_has_trait(const struct stack *stack, size_t entry, uint32_t trait)
 {
-	uint64_t cycles = entry_cycles(flags), path = path_extend(filler->path, slot->stretch);
-	uint64_t stops = (slot->traits & (STEP_CUTS | STEP_BROKEN)) != 0;
-	filler->time += cycles ? cycles + ((uint64_t)1 << 32) : 0;
-	stack->entries[filler->depth] =
-		(struct stack_entry){path, filler->time, slot->edge, slot->traits, flags};
-	filler->path = path & (stops - 1);
-	*filler->stop = (uint32_t)filler->depth++;
-	filler->stop += stops;
+	return stack_slot(stack, entry)->traits & trait;
 }
 
-static inline void stack_fill_end(struct stack *stack, const struct stack_filler *filler)
-{
-	*filler->stop = (uint32_t)filler->depth;
-	stack->stop_count = (size_t)(filler->stop - stack->stops);
-	stack->depth = filler->depth;
-}
+/* Copies the stretches of some entries to the digest, and returns the index of the first. */
+uint32_t stack_keep_stretches(const struct stack *stack, size_t first, size_t count,
+			      struct batch_digest *digest);
+
+/* Counts the entries and the sample's probe in their slots, and sets the stops and edges. */
+void stack_count(struct stack *stack, struct step_slot *probe, uint64_t events);
 
 /* Adds a sighting for each chain that the stack shows whole. */
 void stack_cut(const struct stack *stack, struct batch_digest *digest);
-
-/* Places the IP, whose probe is given, in the stack, and traces the history that led to it. */
-void stack_place(const struct stack *stack, const struct sample *sample,
-		 const struct step_slot *probe, struct sample_digest *ret);

@@ -8,6 +8,7 @@ enum { PREFETCH_AHEAD = 2 };
 /* Where the reading of a stack stands. */
 struct reading {
 	struct found_entry *next;
+	uint64_t seed;
 	uint64_t start;	  /* of the next entry's range, or 0 */
 	uint32_t carried; /* the cycles of that range up to an instruction that was restarted */
 };
@@ -20,6 +21,15 @@ static bool is_blank(const struct branch_entry *entry)
 static bool is_wrong_path(uint32_t flags)
 {
 	return (flags & ENTRY_SPECULATION) == ENTRY_WRONG_PATH;
+}
+
+static uint32_t get_step(struct step_cache *cache, const struct sample *sample,
+			 const struct reading *reading, uint64_t from, uint64_t to,
+			 uint32_t context)
+{
+	return step_cache_get(cache, sample,
+			      step_key(reading->seed, reading->start, from, to, context),
+			      reading->start, from, to, context);
 }
 
 /* Any entry. A blank one is a gap, and no range is made across it. */
@@ -36,9 +46,10 @@ static void read_entry(struct step_cache *cache, const struct sample *sample,
 		counters->dropped[DROP_WRONG_PATH]++;
 		return;
 	}
-	uint32_t step = step_cache_search(cache, sample, reading->start, entry->from, entry->to,
-					  flags & CONTEXT_FROM_FLAGS);
-	if (entry->from == entry->to) {
+	uint32_t context =
+		(flags & CONTEXT_FROM_FLAGS) | (entry->from == entry->to ? CONTEXT_TO_ITSELF : 0);
+	uint32_t step = get_step(cache, sample, reading, entry->from, entry->to, context);
+	if (context & CONTEXT_TO_ITSELF) {
 		step_cache_classify(cache);
 		if (cache->slots[step].traits & STEP_RESTARTS) {
 			counters->dropped[DROP_RESTARTED]++;
@@ -47,33 +58,39 @@ static void read_entry(struct step_cache *cache, const struct sample *sample,
 		}
 	}
 	*reading->next = (struct found_entry){step, entry_add_cycles(flags, reading->carried)};
-	*reading = (struct reading){reading->next + 1, entry->to, 0};
+	*reading = (struct reading){reading->next + 1, reading->seed, entry->to, 0};
 }
 
-/* Reads on, as nearly always, while entries are plain and known. Returns how many are left. */
-static size_t read_plain_entries(const struct step_cache *cache, const struct branch_entry *entries,
-				 size_t left, uint64_t seed, uint32_t kept_flags,
-				 struct reading *reading)
+static inline uint64_t plain_key(uint64_t seed, uint64_t start, const struct branch_entry *entry)
+{
+	return step_key(seed, start, entry->from, entry->to,
+			(uint32_t)entry->flags & CONTEXT_FROM_FLAGS);
+}
+
+/*
+ * Reads on from before `end`, as nearly always, while entries are known. No entry that read_entry()
+ * might leave out is known by its plain key. Returns the end of what is left.
+ */
+__attribute__((noinline)) static const struct branch_entry *
+read_known_entries(const struct step_cache *cache, const struct branch_entry *entries,
+		   const struct branch_entry *end, uint32_t kept_flags, struct reading *reading)
 {
 	const uint64_t *index = cache->index;
-	const struct step_slot *slots = cache->slots;
-	unsigned shift = cache->index_shift;
 	struct found_entry *next = reading->next;
-	uint64_t start = reading->start;
-	for (; left; left--) {
-		uint64_t from = entries[left - 1].from, to = entries[left - 1].to;
-		uint32_t flags = (uint32_t)entries[left - 1].flags & kept_flags;
-		uint64_t step = step_at_home(
-			index, shift, step_key(seed, start, from, to, flags & CONTEXT_FROM_FLAGS));
-		if (__builtin_expect(step >= MOST_STEPS || from == to || is_wrong_path(flags), 0))
+	uint64_t start = reading->start, seed = reading->seed;
+	for (; end > entries; end--) {
+		size_t place;
+		uint64_t step = step_find(index, plain_key(seed, start, end - 1), &place);
+		if (step >= MOST_STEPS)
 			break;
-		__builtin_prefetch(&slots[step], 1);
-		*next++ = (struct found_entry){(uint32_t)step, flags};
-		start = to;
+		__builtin_prefetch(&cache->slots[step]);
+		start = end[-1].to;
+		*next++ =
+			(struct found_entry){(uint32_t)step, (uint32_t)end[-1].flags & kept_flags};
 	}
 	reading->next = next;
 	reading->start = start;
-	return left;
+	return end;
 }
 
 static void read_stack(struct step_cache *cache, const struct sample *sample,
@@ -82,15 +99,20 @@ static void read_stack(struct step_cache *cache, const struct sample *sample,
 	const struct branch_entry *entries = sample->branches;
 	uint32_t kept_flags =
 		sample->event->prediction_invented ? ~(uint32_t)ENTRY_PREDICTION : UINT32_MAX;
-	uint64_t seed = step_seed(sample);
 	counters->branches += sample->branch_count;
-	for (size_t left = sample->branch_count; left;) {
+	const struct branch_entry *end = read_known_entries(
+		cache, entries, entries + sample->branch_count, kept_flags, reading);
+	/* Where one step is new, the rest are likely to be rare, and not in the processor's cache.
+	 */
+	for (const struct branch_entry *entry = entries; entry + 1 < end; entry++)
+		__builtin_prefetch(
+			&cache->index[step_home(plain_key(reading->seed, entry[1].to, entry))]);
+	while (end > entries) {
+		end--;
+		read_entry(cache, sample, end, (uint32_t)end->flags & kept_flags, counters,
+			   reading);
 		if (!reading->carried)
-			left = read_plain_entries(cache, entries, left, seed, kept_flags, reading);
-		if (!left--)
-			break;
-		read_entry(cache, sample, &entries[left],
-			   (uint32_t)entries[left].flags & kept_flags, counters, reading);
+			end = read_known_entries(cache, entries, end, kept_flags, reading);
 	}
 }
 
@@ -100,7 +122,7 @@ static void read_sample(struct step_cache *cache, const struct sample *sample, b
 			struct found_sample *found)
 {
 	counters->stack_depth = MAX(counters->stack_depth, sample->branch_count);
-	struct reading reading = {.next = entries};
+	struct reading reading = {.next = entries, .seed = step_seed(sample)};
 	if (sample->event->stack_mode == STACKS_ALL)
 		read_stack(cache, sample, counters, &reading);
 	else
@@ -108,10 +130,26 @@ static void read_sample(struct step_cache *cache, const struct sample *sample, b
 			counters->branches += !is_blank(&sample->branches[i]);
 	found->count = (uint32_t)(reading.next - entries);
 	bool follows = software && found->count;
-	found->probe = step_cache_search(
-		cache, sample, follows ? cache->facts[entries->step].from : reading.start,
-		sample->ip, 0, CONTEXT_PROBE | (follows ? CONTEXT_PROBE_FOLLOWS : 0));
+	if (follows)
+		reading.start = cache->facts[entries->step].from;
+	found->probe = get_step(cache, sample, &reading, sample->ip, 0,
+				CONTEXT_PROBE | (follows ? CONTEXT_PROBE_FOLLOWS : 0));
 	__builtin_prefetch(&cache->slots[found->probe], 1);
+}
+
+/* A tight loop repeats an entry too, but then the code runs between them. */
+static void drop_doubles(const struct step_cache *cache, struct found_entry *entries,
+			 struct event_counters *counters, struct found_sample *found)
+{
+	uint32_t kept = 0;
+	for (uint32_t i = 0; i < found->count; i++) {
+		uint32_t step = entries[i].step;
+		if (!kept || !(cache->slots[step].traits & STEP_MAY_BE_DOUBLE) ||
+		    cache->facts[entries[kept - 1].step].from != cache->facts[step].from)
+			entries[kept++] = entries[i];
+	}
+	counters->dropped[DROP_DOUBLED] += found->count - kept;
+	found->count = kept;
 }
 
 void stack_lookup_fill(struct step_cache *cache, const struct sample *samples, size_t count,
@@ -132,4 +170,7 @@ void stack_lookup_fill(struct step_cache *cache, const struct sample *samples, s
 	}
 	ret->sample_count = i;
 	step_cache_classify(cache);
+	while (cache->has_doubles && i--)
+		drop_doubles(cache, ret->entries + ret->samples[i].first,
+			     &counters[samples[i].event->index], &ret->samples[i]);
 }

@@ -14,7 +14,7 @@ struct found_sample {
 };
 
 /* Enough to keep many fetches in flight, and few enough to stay in the processor's cache. */
-enum { LOOKUP_SAMPLES = 32, LOOKUP_ENTRIES = 4096 };
+enum { LOOKUP_SAMPLES = 16, LOOKUP_ENTRIES = 4096 };
 
 struct stack_lookup {
 	struct found_sample samples[LOOKUP_SAMPLES];
@@ -30,8 +30,8 @@ struct event_counters {
 
 /*
  * Replaces `*ret` by the first of `count` samples, at least one, with all their steps classified.
- * Entries that are blank, on a wrong path or restarts are left out. With `software` each stack
- * follows its IP. `counters` are by event.
+ * Entries that are blank, doubled, on a wrong path or restarts are left out. With `software` each
+ * stack follows its IP. `counters` are by event.
  */
 void stack_lookup_fill(struct step_cache *cache, const struct sample *samples, size_t count,
 		       bool software, struct event_counters *counters, struct stack_lookup *ret);

@@ -3,39 +3,15 @@
 
 #include <string.h>
 
-enum { FIRST_INDEX_BITS = 12, PREFETCH_AHEAD = 12 };
+enum { PREFETCH_AHEAD = 12 };
 
-static size_t index_size(const struct step_cache *cache)
+uint32_t step_cache_get(struct step_cache *cache, const struct sample *sample, uint64_t key,
+			uint64_t start, uint64_t from, uint64_t to, uint32_t context)
 {
-	return (size_t)1 << (64 - cache->index_shift);
-}
-
-/* The place that holds the key, or the empty one where it belongs. */
-static uint64_t *place_of(const struct step_cache *cache, uint64_t key)
-{
-	size_t at = (size_t)(key >> cache->index_shift);
-	while (cache->index[at] && (cache->index[at] ^ step_tag(key)) >= MOST_STEPS)
-		at = (at + 1) & (index_size(cache) - 1);
-	return &cache->index[at];
-}
-
-/* The steps that came first, which tend to be the busy ones, get the homes. */
-static void rebuild_index(struct step_cache *cache, unsigned bits)
-{
-	free(cache->index);
-	cache->index_shift = 64 - bits;
-	cache->index = xcalloc(index_size(cache), sizeof *cache->index);
-	for (size_t i = 0; i < cache->count; i++)
-		*place_of(cache, cache->facts[i].key) = step_tag(cache->facts[i].key) | i;
-}
-
-uint32_t step_cache_search(struct step_cache *cache, const struct sample *sample, uint64_t start,
-			   uint64_t from, uint64_t to, uint32_t context)
-{
-	uint64_t key = step_key(step_seed(sample), start, from, to, context);
-	uint64_t *place = place_of(cache, key);
-	if (*place)
-		return *place & (MOST_STEPS - 1);
+	size_t place;
+	uint64_t known = step_find(cache->index, key, &place);
+	if (known < MOST_STEPS)
+		return (uint32_t)known;
 	if (cache->question_count == MOST_QUESTIONS)
 		step_cache_classify(cache);
 	struct raw_step raw = {start, from, to,
@@ -44,15 +20,12 @@ uint32_t step_cache_search(struct step_cache *cache, const struct sample *sample
 	cache->questions[cache->question_count++] = (struct question){
 		sample->space, raw, context & CONTEXT_PROBE, context & CONTEXT_PROBE_FOLLOWS};
 	uint32_t step = (uint32_t)cache->count++;
-	cache->facts[step] = (struct step_facts){.key = key,
-						 .start = start,
+	cache->facts[step] = (struct step_facts){.start = start,
 						 .from = from,
 						 .event = (uint16_t)sample->event->index,
 						 .is_probe = context & CONTEXT_PROBE,
 						 .aborted = raw.aborted};
-	*place = step_tag(key) | step;
-	if (cache->count > index_size(cache) / 2)
-		rebuild_index(cache, 64 - cache->index_shift + 2);
+	cache->index[place] = step_tag(key) | step;
 	return step;
 }
 
@@ -82,14 +55,14 @@ void step_cache_classify(struct step_cache *cache)
 		size_t step = cache->count - count + i;
 		struct step_slot *slot = &cache->slots[step];
 		struct step_facts *facts = &cache->facts[step];
-		*slot = (struct step_slot){.edge = answer->index,
-					   .traits = (uint32_t)step << STEP_INDEX_SHIFT,
-					   .stretch = answer->stretch_index};
+		*slot = (struct step_slot){.edge = answer->index, .stretch = answer->stretch_index};
 		if (facts->is_probe) {
-			slot->traits |= answer->probe.straight ? STEP_STRAIGHT : 0;
+			slot->traits = answer->probe.straight ? STEP_STRAIGHT : 0;
 			continue;
 		}
-		slot->traits |= traits_of(&cache->questions[i].raw, answer);
+		slot->traits = traits_of(&cache->questions[i].raw, answer);
+		slot->goes_on = slot->traits & (STEP_CUTS | STEP_BROKEN) ? 0 : -1;
+		cache->has_doubles |= (slot->traits & STEP_MAY_BE_DOUBLE) != 0;
 		facts->kind = (uint8_t)answer->edge.kind;
 		facts->dropped = answer->dropped;
 		facts->backward = answer->edge.backward;
@@ -163,8 +136,10 @@ void step_cache_spill(struct step_cache *cache, struct step_slot *slot)
 	pthread_mutex_lock(cache->classifying.lock);
 	add_slot(tally_for(cache->shared, facts), facts, slot);
 	pthread_mutex_unlock(cache->classifying.lock);
-	*slot = (struct step_slot){
-		.edge = slot->edge, .traits = slot->traits, .stretch = slot->stretch};
+	*slot = (struct step_slot){.edge = slot->edge,
+				   .traits = slot->traits,
+				   .stretch = slot->stretch,
+				   .goes_on = slot->goes_on};
 }
 
 void step_cache_flush(struct step_cache *cache)
@@ -186,12 +161,12 @@ void step_cache_make_room(struct step_cache *cache, size_t more)
 	if (!cache->slots) {
 		cache->slots = xmalloc_table(MOST_STEPS, sizeof *cache->slots);
 		cache->facts = xreallocarray(NULL, MOST_STEPS, sizeof *cache->facts);
-		rebuild_index(cache, FIRST_INDEX_BITS);
+		cache->index = xcalloc(STEP_INDEX_SIZE, sizeof *cache->index);
 	}
 	if (cache->count + more <= MOST_STEPS)
 		return;
 	step_cache_flush(cache);
-	memset(cache->index, 0, index_size(cache) * sizeof *cache->index);
+	memset(cache->index, 0, STEP_INDEX_SIZE * sizeof *cache->index);
 	cache->count = 0;
 }
 

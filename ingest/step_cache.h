@@ -11,10 +11,11 @@ struct step_slot {
 	_Alignas(CACHE_LINE) uint64_t cycles;
 	uint64_t squares; /* of the cycles; in a probe, the sum of its samples' events */
 	uint32_t edge;	  /* in a probe, its own index */
-	uint32_t traits;  /* the STEP_ flags, and above them the step's index */
+	uint32_t traits;  /* the STEP_ flags */
 	uint32_t stretch;
 	uint16_t outcomes[4]; /* by the two prediction bits; a probe counts in the first */
-	uint16_t histogram[CYCLE_BUCKETS];
+	uint16_t histogram[CYCLE_BUCKETS + 1]; /* the last counts the entries without cycles */
+	int16_t goes_on;		       /* a mask: 0 if it cuts or is broken, else -1 */
 };
 
 enum {
@@ -26,20 +27,19 @@ enum {
 	STEP_RESTARTS = 32,
 	STEP_MAY_BE_DOUBLE =
 		64, /* it has the target of the entry before, and no code ran between */
-	STEP_INDEX_SHIFT = 7,
 	/* A slot is spilled when an outcome reaches this, so that none of its counts can wrap. */
 	STEP_SPILL_COUNT = UINT16_MAX / 4,
 };
 
 /* What is seldom needed. For a probe, `from` is the IP and `start` the bound. */
 struct step_facts {
-	uint64_t key, start, from;
+	uint64_t start, from;
 	uint16_t event;
 	uint8_t kind, dropped; /* enum branch_kind; enum drop_reason or NOT_DROPPED */
 	bool is_probe : 1, aborted : 1, backward : 1, cross_2m : 1, cross_4k : 1;
 };
 
-enum { STEP_BITS = 17, MOST_STEPS = 1 << STEP_BITS };
+enum { STEP_BITS = 17, MOST_STEPS = 1 << STEP_BITS, STEP_INDEX_SIZE = 2 * MOST_STEPS };
 
 /* Set `shared`, and `classifying` as it says, and zero the rest. */
 struct step_cache {
@@ -51,15 +51,16 @@ struct step_cache {
 	size_t count;
 	/* Placed by a key's high bits, with its low bits above the step's index. 0 is empty. */
 	uint64_t *index;
-	unsigned index_shift;
+	bool has_doubles; /* some step may be one */
 	/* The last steps, whose slots are not yet filled. */
 	struct question questions[MOST_QUESTIONS];
 	size_t question_count;
 };
 
-/* A context is the space, the event, and these, which lie where they do in an entry's flags. */
+/* What tells steps at the same addresses apart. The first lie where they do in an entry's flags. */
 enum {
-	CONTEXT_FROM_FLAGS = ENTRY_TYPE | ENTRY_ABORTED,
+	CONTEXT_FROM_FLAGS = ENTRY_TYPE | ENTRY_ABORTED | ENTRY_SPECULATION,
+	CONTEXT_TO_ITSELF = 1,
 	CONTEXT_PROBE = 2,
 	CONTEXT_PROBE_FOLLOWS = 4,
 };
@@ -67,7 +68,7 @@ enum {
 /* The part of a key that a sample's steps share. */
 static inline uint64_t step_seed(const struct sample *sample)
 {
-	return hash_mix(hash_mix(0, space_id(sample->space)), sample->event->index);
+	return hash_mix(space_id(sample->space), (uint64_t)sample->event->index << 48);
 }
 
 /* The key stands for the step: among a full cache's, two look equal once in a billion times. */
@@ -85,18 +86,27 @@ static inline uint64_t step_tag(uint64_t key)
 	return (key << 1 | 1) << STEP_BITS;
 }
 
-/* The step's index if it is at its key's home, else MOST_STEPS or more. */
-static inline uint64_t step_at_home(const uint64_t *index, unsigned index_shift, uint64_t key)
+static inline size_t step_home(uint64_t key)
 {
-	return index[key >> index_shift] ^ step_tag(key);
+	return (size_t)(key >> (63 - STEP_BITS));
 }
 
-/*
- * Searches on from the key's home, and adds the step if it is new, which may move the index. For a
- * probe `to` is 0.
- */
-uint32_t step_cache_search(struct step_cache *cache, const struct sample *sample, uint64_t start,
-			   uint64_t from, uint64_t to, uint32_t context);
+/* The step's index. If it is new, MOST_STEPS or more, and `*place` is where it belongs. */
+static inline uint64_t step_find(const uint64_t *index, uint64_t key, size_t *place)
+{
+	size_t at = step_home(key);
+	uint64_t step = index[at] ^ step_tag(key);
+	while (__builtin_expect(step >= MOST_STEPS, 0) && index[at]) {
+		at = (at + 1) % STEP_INDEX_SIZE;
+		step = index[at] ^ step_tag(key);
+	}
+	*place = at;
+	return step;
+}
+
+/* The index of a step, which is added if it is new. For a probe `to` is 0. */
+uint32_t step_cache_get(struct step_cache *cache, const struct sample *sample, uint64_t key,
+			uint64_t start, uint64_t from, uint64_t to, uint32_t context);
 
 /* Fills the slots of new steps. The samples that they came from must still be there. */
 void step_cache_classify(struct step_cache *cache);

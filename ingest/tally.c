@@ -14,31 +14,6 @@ static uint32_t pool_stretches(struct tally *tally, const uint32_t *stretches, s
 	return first;
 }
 
-static inline void busy_chain_count(struct busy_chain *chain, const struct sighting *seen)
-{
-	chain->count++;
-	chain->weight += seen->weight;
-	chain->continues |= seen->continues;
-	chain->cycles.count += seen->cycles != 0;
-	chain->cycles.sum += seen->cycles;
-	chain->cycles.sum_of_squares += (uint64_t)seen->cycles * seen->cycles;
-}
-
-void batch_digest_count_busy(struct batch_digest *batch, size_t first)
-{
-	struct sighting *sightings = batch->sightings.items;
-	size_t kept = first;
-	for (size_t i = first, count = batch->sightings.count; i < count; i++) {
-		const struct sighting *seen = &sightings[i];
-		struct busy_chain *chain = busy_chain_for(batch, seen->key);
-		if (__builtin_expect(chain->key == seen->key && chain->event == seen->event, 1))
-			busy_chain_count(chain, seen);
-		else
-			sightings[kept++] = *seen;
-	}
-	batch->sightings.count = kept;
-}
-
 static void settle(struct tally *const *tallies, const struct busy_chain *busy)
 {
 	if (!busy->count)

@@ -68,7 +68,7 @@ struct tally {
 
 /* A chain that one stack shows. `first` is an index in the batch's stretches. */
 struct sighting {
-	uint64_t key;
+	uint64_t key;			/* differs between events */
 	uint32_t first, weight, cycles; /* `cycles` is 0 unless every range was timed */
 	exit_edge exit;
 	uint16_t event;
@@ -109,16 +109,26 @@ static inline struct busy_chain *busy_chain_for(struct batch_digest *batch, uint
 	return &batch->busy[key >> (64 - BUSY_CHAIN_BITS)];
 }
 
-/* There must be room for one more sighting. */
-static inline void batch_digest_add_sighting(struct batch_digest *batch,
-					     const struct sighting *seen)
+static inline void busy_chain_count(struct busy_chain *chain, const struct sighting *seen)
 {
-	__builtin_prefetch(busy_chain_for(batch, seen->key), 1);
-	batch->sightings.items[batch->sightings.count++] = *seen;
+	chain->count++;
+	chain->weight += seen->weight;
+	chain->continues |= seen->continues;
+	chain->cycles.count += seen->cycles != 0;
+	chain->cycles.sum += seen->cycles;
+	chain->cycles.sum_of_squares += (uint64_t)seen->cycles * seen->cycles;
 }
 
-/* Counts the sightings of busy chains from index `first` on, and takes them out. */
-void batch_digest_count_busy(struct batch_digest *batch, size_t first);
+/* False if its chain is not busy, so that it has to go among the sightings. */
+static inline bool batch_digest_count_if_busy(struct batch_digest *batch,
+					      const struct sighting *seen)
+{
+	struct busy_chain *chain = busy_chain_for(batch, seen->key);
+	if (__builtin_expect(chain->key != seen->key, 0))
+		return false;
+	busy_chain_count(chain, seen);
+	return true;
+}
 
 /* Adds a batch to the tallies of its events, and empties it. */
 void tallies_add(struct tally *const *tallies, struct batch_digest *batch);

@@ -51,7 +51,7 @@ struct function_encoder {
 	const struct frame *last_frame; /* whose scope was looked up last */
 	uint32_t last_scope;
 	VEC(uint32_t) last_lines; /* by scope number less 1 */
-	VEC(uint32_t) block_at; /* by offset; right where a block starts, and stale elsewhere */
+	VEC(uint32_t) block_at;	  /* by offset; right where a block starts, and stale elsewhere */
 	struct sheet_writer scope_sheet, frame_sheet, sheet;
 	struct buffer tail;
 };

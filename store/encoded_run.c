@@ -16,7 +16,7 @@ struct job {
 	uint64_t module_key;
 
 	const char *flaw;
-	uint64_t *hashes; /* where the event's goes, or those of the functions */
+	uint64_t *hashes;	      /* where the event's goes, or those of the functions */
 	VEC(struct payload) payloads; /* a function's has no key */
 };
 
@@ -121,9 +121,10 @@ static struct module_listing plan_module(struct encoding *encoding, const struct
 	for (size_t i = 0; i < module->function_count; i += GROUP_FUNCTIONS)
 		vec_push(&encoding->jobs,
 			 (struct job){.functions = &module->functions[i],
-				      .function_count = MIN(module->function_count - i, GROUP_FUNCTIONS),
+				      .function_count =
+					      MIN(module->function_count - i, GROUP_FUNCTIONS),
 				      .module_key = module->key,
-.hashes = &hashes[i]});
+				      .hashes = &hashes[i]});
 	CLEANUP(buffer_free) struct buffer scratch = {0};
 	struct listed_source *sources =
 		ARENA_NEW(&run->arena, struct listed_source, module->source_count);
@@ -152,9 +153,9 @@ static void collect(const struct job *job, struct encoded_run *run)
 		if (job->event)
 			vec_push(&run->records, *payload);
 		else
-			function_set_borrow(
-				functions_of(run, job->module_key),
-				&(struct packed_function){job->hashes[i], payload->bytes, payload->size});
+			function_set_borrow(functions_of(run, job->module_key),
+					    &(struct packed_function){
+						    job->hashes[i], payload->bytes, payload->size});
 	}
 }
 

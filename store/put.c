@@ -24,8 +24,9 @@ static struct error *add_part(struct put *put, const struct run *part)
 {
 	const char *flaw = encoded_run_add(&put->encoded, part, put->threads);
 	return flaw ? error_new("%s: cannot be stored, since %s; report this as a bug in hsdb",
-				 part->profile_count ? part->profiles[0].path : put->header.run.tag,
-				 flaw) : NULL;
+				part->profile_count ? part->profiles[0].path : put->header.run.tag,
+				flaw)
+		    : NULL;
 }
 
 static struct error *fill_batch(struct store *store, struct put *put)

@@ -12,7 +12,7 @@ enum {
 
 static unsigned width_of(uint64_t value)
 {
-	return 64 - (unsigned)__builtin_clzll(value | 1) - (value == 0);
+	return (63 ^ (unsigned)__builtin_clzll(value | 1)) + (value != 0);
 }
 
 static uint64_t low_bits(uint64_t value, unsigned count)
@@ -23,13 +23,14 @@ static uint64_t low_bits(uint64_t value, unsigned count)
 /* How many values have each width in bits. */
 struct widths {
 	size_t counts[65];
+	unsigned most; /* no value is wider, and the counts above it are not set */
 };
 
 /* The order that gives the fewest bits, which are added to `*bits`. */
 static unsigned best_order(const struct widths *widths, size_t *bits)
 {
 	size_t narrow = 0, wide = 0, wide_bits = 0, least = SIZE_MAX;
-	for (unsigned width = 0; width <= 64; width++) {
+	for (unsigned width = 0; width <= widths->most; width++) {
 		wide += widths->counts[width];
 		wide_bits += 2 * widths->counts[width] * width;
 	}
@@ -133,7 +134,7 @@ static void dictionary_fill(struct dictionary *dictionary, const uint64_t *value
 			vec_push(&dictionary->words, (struct word){values[i], 0});
 		dictionary->words.items[index].uses++;
 	}
-	struct widths symbols = {0}, escapes = {0};
+	struct widths symbols = {.most = 64}, escapes = {.most = 64};
 	size_t kept = 0;
 	vec_for_each(word, &dictionary->words) {
 		if (word->uses >= DICTIONARY_MIN_USES) {
@@ -178,19 +179,63 @@ static bool write_by_dictionary(const uint64_t *values, size_t count, size_t pla
 	return true;
 }
 
+/* The code of every value of one width is value * factor + term. */
+struct code_form {
+	uint64_t factor, term;
+	unsigned bits;
+};
+
+/* As put_number() on each, for values whose codes all fit in SURE_BITS. */
+static void put_short_numbers(struct bit_writer out, const uint64_t *values, size_t count,
+			      unsigned order, unsigned widest)
+{
+	struct code_form forms[SURE_BITS];
+	for (unsigned width = 0; width <= widest; width++) {
+		unsigned zeros = width > order ? width - order : 0;
+		uint64_t factor = (uint64_t)2 << zeros,
+			 top = zeros ? (uint64_t)1 << (width - 1) : 0;
+		forms[width] = (struct code_form){factor, factor / 2 - top * factor,
+						  zeros + (zeros ? width : order + 1)};
+	}
+	for (size_t i = 0; i < count; i++) {
+		const struct code_form *form = &forms[63 ^ __builtin_clzll(2 * values[i] + 1)];
+		put_bits(&out, values[i] * form->factor + form->term, form->bits);
+	}
+}
+
+static void count_widths(const uint64_t *values, size_t count, struct widths *ret)
+{
+	uint64_t any = 0;
+	for (size_t i = 0; i < count; i++)
+		any |= values[i];
+	ret->most = width_of(any);
+	memset(ret->counts, 0, (ret->most + 1) * sizeof *ret->counts);
+	if (!any)
+		ret->counts[0] = count;
+	for (size_t i = 0; any && i < count; i++)
+		ret->counts[width_of(values[i])]++;
+}
+
 static void write_column(const uint64_t *values, size_t count, bool repetitive, struct buffer *out)
 {
-	struct widths widths = {0};
-	for (size_t i = 0; i < count; i++)
-		widths.counts[width_of(values[i])]++;
+	struct widths widths;
+	count_widths(values, count, &widths);
 	size_t size = 0;
 	unsigned order = best_order(&widths, &size);
-	if (repetitive && write_by_dictionary(values, count, size, out))
+	if (repetitive && widths.most && write_by_dictionary(values, count, size, out))
 		return;
 	buffer_add_char(out, (char)order);
 	struct bit_writer bits = start_bits(out, size);
-	for (size_t i = 0; i < count; i++)
-		put_number(&bits, values[i], order);
+	if (!widths.most) {
+		/* Many columns are all 0, whose code is a 1. */
+		memset(bits.next, 0xff, count / 8);
+		bits.next[count / 8] = (char)low_bits(0xff, count % 8);
+	} else if (2 * widths.most - order < SURE_BITS) {
+		put_short_numbers(bits, values, count, order, widths.most);
+	} else {
+		for (size_t i = 0; i < count; i++)
+			put_number(&bits, values[i], order);
+	}
 }
 
 void sheet_write(struct sheet_writer *sheet, size_t rows, unsigned columns, uint32_t repetitive,
