@@ -9,14 +9,25 @@
 #endif
 #include <xxhash.h>
 
+/* Where the library has this, it hashes long inputs with the processor's widest vectors. */
+#if defined(__x86_64__) && __has_include(<xxh_x86dispatch.h>)
+uint64_t XXH3_64bits_withSeed_dispatch(const void *bytes, size_t size, uint64_t seed);
+#define HASH_LONG XXH3_64bits_withSeed_dispatch
+#else
+#define HASH_LONG XXH3_64bits_withSeed
+#endif
+
+enum { LONGEST_SHORT = 240 };
+
 uint64_t hash_bytes(const void *bytes, size_t size)
 {
-	return XXH3_64bits(bytes, size);
+	return size > LONGEST_SHORT ? HASH_LONG(bytes, size, 0) : XXH3_64bits(bytes, size);
 }
 
 uint64_t hash_bytes_seeded(const void *bytes, size_t size, uint64_t seed)
 {
-	return XXH3_64bits_withSeed(bytes, size, seed);
+	return size > LONGEST_SHORT ? HASH_LONG(bytes, size, seed)
+				    : XXH3_64bits_withSeed(bytes, size, seed);
 }
 
 uint64_t hash_text(const char *text)

@@ -100,6 +100,9 @@ static void read_stack(struct step_cache *cache, const struct sample *sample,
 	uint32_t kept_flags =
 		sample->event->prediction_invented ? ~(uint32_t)ENTRY_PREDICTION : UINT32_MAX;
 	counters->branches += sample->branch_count;
+	if (sample->branch_count)
+		__builtin_prefetch(&cache->index[step_home(
+			step_key(reading->seed, entries->to, sample->ip, 0, CONTEXT_PROBE))]);
 	const struct branch_entry *end = read_known_entries(
 		cache, entries, entries + sample->branch_count, kept_flags, reading);
 	/* Where one step is new, the rest are likely to be rare, and not in the processor's cache.
