@@ -161,11 +161,16 @@ void classifier_close(struct classifier *classifier)
 	map_free(&classifier->probe_index);
 }
 
-void classifier_free(struct classifier *classifier)
+void classifier_forget_code(struct classifier *classifier)
 {
 	classifier_close(classifier);
 	vec_free(&classifier->edges);
 	vec_free(&classifier->stretches);
 	vec_free(&classifier->probes);
+}
+
+void classifier_free(struct classifier *classifier)
+{
+	classifier_forget_code(classifier);
 	modules_free(&classifier->modules);
 }

@@ -72,6 +72,8 @@ void classify(struct classifying *thread, const struct question *questions, size
 void classifying_free(struct classifying *thread);
 /* Frees what only classify() needs. */
 void classifier_close(struct classifier *classifier);
+/* Frees all but the modules. */
+void classifier_forget_code(struct classifier *classifier);
 void classifier_free(struct classifier *classifier);
 
 static inline uint64_t location_hash(uint64_t state, struct location at)

@@ -5,6 +5,8 @@
 #include "ingest/counts.h"
 
 #include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
 
 #include "base/parallel.h"
 #include "ingest/stack_reader.h"
@@ -30,7 +32,7 @@ struct gathering {
 
 	pthread_mutex_t adding;
 	pthread_cond_t turn_passed;
-	size_t batches_added;
+	atomic_size_t batches_added;
 };
 
 struct tally *counts_tally(struct counts *counts, uint32_t event)
@@ -41,11 +43,24 @@ struct tally *counts_tally(struct counts *counts, uint32_t event)
 	return counts->tallies.items[event];
 }
 
+/* Most waits are for a fraction of a batch, and so shorter than going to sleep and waking. */
+enum { PATIENCE = 1000 };
+
+static void lock_soon(pthread_mutex_t *mutex)
+{
+	for (int i = 0; i < PATIENCE; i++) {
+		if (pthread_mutex_trylock(mutex) == 0)
+			return;
+		sched_yield();
+	}
+	pthread_mutex_lock(mutex);
+}
+
 static struct sample_batch *read_batch(struct gathering *gathering, size_t *turn, bool *software)
 {
 	const struct ingest_options *options = gathering->options;
 	struct sample_batch *batch = NULL;
-	pthread_mutex_lock(&gathering->reading);
+	lock_soon(&gathering->reading);
 	if (!gathering->ended)
 		gathering->error = recording_next(gathering->rec, &batch);
 	if (gathering->error)
@@ -69,7 +84,9 @@ static struct sample_batch *read_batch(struct gathering *gathering, size_t *turn
 
 static void add_in_turn(struct gathering *gathering, size_t turn, struct stack_reader *reader)
 {
-	pthread_mutex_lock(&gathering->adding);
+	for (int i = 0; i < PATIENCE && gathering->batches_added != turn; i++)
+		sched_yield();
+	lock_soon(&gathering->adding);
 	while (gathering->batches_added != turn)
 		pthread_cond_wait(&gathering->turn_passed, &gathering->adding);
 	stack_reader_add_digest(reader);

@@ -5,9 +5,9 @@
 
 #include "base/sort.h"
 
-static uint32_t *new_index(struct event_tables *tables, size_t count)
+static uint32_t *new_index(size_t count)
 {
-	return memset(ARENA_NEW(&tables->scratch, uint32_t, count), 0xff, count * sizeof(uint32_t));
+	return memset(xreallocarray(NULL, count, sizeof(uint32_t)), 0xff, count * sizeof(uint32_t));
 }
 
 struct location event_tables_locate(const struct event_tables *tables, struct location seen)
@@ -48,7 +48,7 @@ static void build_spots(struct event_tables *tables, struct arena *arena)
 	AUTO_FREE uint32_t *order = order_by_keys(ranks, count, compare_probes, tables);
 	struct event_profile *profile = tables->profile;
 	profile->spots = tables->spots = ARENA_NEW(arena, struct spot, sampled);
-	tables->spot_of_probe = new_index(tables, count);
+	tables->spot_of_probe = new_index(count);
 	for (size_t i = 0; i < count; i++) {
 		const struct probe_tally *probe = &tally->probes.items[order[i]];
 		struct location at = probe_location(tables, order[i]);
@@ -95,9 +95,10 @@ static bool complete_range(struct event_tables *tables, size_t index)
 }
 
 /* The tally's ranges are sorted where they are, and become the profile's. */
-static void build_ranges(struct event_tables *tables, struct arena *arena)
+void event_tables_build_ranges(struct event_tables *tables, struct arena *arena)
 {
 	struct tally *tally = tables->tally;
+	memcpy(tables->profile->dropped, tally->dropped, sizeof tally->dropped);
 	size_t tallied = tally->ranges.count, count = 0;
 	AUTO_FREE uint64_t *ranks = xreallocarray(NULL, tallied, sizeof *ranks);
 	for (size_t i = 0; i < tallied; i++) {
@@ -112,8 +113,8 @@ static void build_ranges(struct event_tables *tables, struct arena *arena)
 	tables->profile->range_count = count;
 	vec_free(&tally->ranges);
 
-	tables->range_of_stretch = new_index(tables, tallied);
-	tables->range_offsets = ARENA_NEW(&tables->scratch, uint64_t, count);
+	tables->range_of_stretch = new_index(tallied);
+	tables->range_offsets = xreallocarray(NULL, count, sizeof *tables->range_offsets);
 	for (uint32_t i = 0; i < count; i++) {
 		tables->range_offsets[i] =
 			tables->classifier->stretches.items[order[i]].start_offset;
@@ -192,7 +193,7 @@ void event_tables_build_chains(struct event_tables *tables, struct arena *arena)
 	}
 	AUTO_FREE uint32_t *order = order_by_keys(ranks, tallied, compare_paths, chains);
 	permute(chains, tallied, sizeof *chains, order);
-	tables->chain_of_tally = new_index(tables, tallied);
+	tables->chain_of_tally = new_index(tallied);
 	for (size_t i = 0; i < tallied && chains[i].range_count; i++) {
 		if (i && ranks[order[i - 1]] == ranks[order[i]] &&
 		    compare_chain_ranges(&chains[distinct - 1], &chains[i]) == 0) {
@@ -207,13 +208,19 @@ void event_tables_build_chains(struct event_tables *tables, struct arena *arena)
 	tables->profile->chain_count = distinct;
 }
 
-void event_tables_build(struct event_tables *tables, struct arena *arena)
+void event_tables_build_spots(struct event_tables *tables, struct arena *arena)
 {
 	struct event_profile *profile = tables->profile;
 	profile->branches = tables->tally->branches;
 	profile->stack_depth = tables->tally->stack_depth;
-	memcpy(profile->dropped, tables->tally->dropped, sizeof profile->dropped);
 	build_spots(tables, arena);
-	build_ranges(tables, arena);
 	add_up_branches(tables);
+}
+
+void event_tables_free(struct event_tables *tables)
+{
+	free(tables->spot_of_probe);
+	free(tables->range_of_stretch);
+	free(tables->chain_of_tally);
+	free(tables->range_offsets);
 }

@@ -23,17 +23,19 @@ struct event_tables {
 	struct range *ranges;
 	struct chain *chains; /* by their ranges, and without ids, until chain_ids_assign() */
 
-	/* In `scratch`. NO_INDEX stands for what this event does not have. */
+	/* NO_INDEX stands for what this event does not have. */
 	uint32_t *spot_of_probe, *range_of_stretch, *chain_of_tally;
 	uint64_t *range_offsets; /* the file offset of each range's start */
-	struct arena scratch;
 };
 
 /*
- * Set the fields down to `profile`, and zero the rest. The first call makes the spots, the totals,
- * and the ranges, which it takes out of the tally. The tables go into `arena`.
+ * Set the fields down to `profile`, and zero the rest. The spots, with the totals, and the ranges,
+ * which are taken out of the tally, may be made side by side. The chains need the ranges. The
+ * tables go into `arena`.
  */
-void event_tables_build(struct event_tables *tables, struct arena *arena);
+void event_tables_build_spots(struct event_tables *tables, struct arena *arena);
+void event_tables_build_ranges(struct event_tables *tables, struct arena *arena);
 void event_tables_build_chains(struct event_tables *tables, struct arena *arena);
+void event_tables_free(struct event_tables *tables);
 
 struct location event_tables_locate(const struct event_tables *tables, struct location seen);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/parallel.h"
 #include "ingest/chain_id.h"
 #include "ingest/contradictions.h"
 #include "ingest/history_forest.h"
@@ -59,9 +60,9 @@ static struct profile *describe_recording(const struct recording_info *info, str
 	return profile;
 }
 
-static void build_events(const struct recording_info *info, const struct counts *counts,
-			 const struct module_numbering *numbering, struct arena *arena,
-			 struct profile *profile, tables_vec *all)
+static void list_events(const struct recording_info *info, const struct counts *counts,
+			const struct module_numbering *numbering, struct arena *arena,
+			struct profile *profile, tables_vec *all)
 {
 	struct event_profile *events =
 		ARENA_NEW(arena, struct event_profile, counts->tallies.count);
@@ -80,7 +81,6 @@ static void build_events(const struct recording_info *info, const struct counts 
 					      .tally = counts->tallies.items[i],
 					      .software = info->software,
 					      .profile = event};
-		event_tables_build(&tables, arena);
 		vec_push(all, tables);
 	}
 }
@@ -104,43 +104,38 @@ static void warn_of_counting(struct counts *counts, const char *name, struct war
 				     name, MOST_CHAINS);
 }
 
-/* The work on the tallies that needs no names. */
-struct sharing_out {
-	const tables_vec *events;
+/* The work on the tallies, which needs no names. Each of two threads has an arena. */
+struct tabling {
+	tables_vec events;
 	struct counts *counts;
-	struct arena arena;
+	struct arena arenas[2];
 };
 
-static void share_out(void *context)
+/* Makes the tables that tell which functions are needed. */
+static void table_places(void *context, size_t half, unsigned worker)
 {
-	struct sharing_out *work = context;
-	vec_for_each(tables, work->events) {
-		event_tables_build_chains(tables, &work->arena);
-		hits_divide(tables);
-		history_forest_build(tables, &work->arena);
+	(void)worker;
+	struct tabling *work = context;
+	vec_for_each(tables, &work->events) {
+		if (half == 0) {
+			event_tables_build_ranges(tables, &work->arenas[half]);
+			continue;
+		}
+		event_tables_build_spots(tables, &work->arenas[half]);
+		history_forest_build(tables, &work->arenas[half]);
+		histories_free(&tables->tally->histories);
 	}
-	vec_for_each(tally, &work->counts->tallies)
-		if (*tally)
-			tally_free(*tally);
 }
 
-typedef VEC(struct location) location_vec;
-
-/* Histories may name the ends of branches that are in no range, as a stack's oldest can be. */
-static void find_loose_ends(const struct event_tables *tables, location_vec *places)
+static void table_chains(void *context)
 {
-	const struct classifier *classifier = tables->classifier;
-	AUTO_FREE bool *done = xcalloc(classifier->edges.count, sizeof *done);
-	vec_for_each(history, &tables->tally->histories.paths) {
-		for (size_t i = 0; i < history->depth; i++) {
-			const struct edge *edge = &classifier->edges.items[history->edges[i]];
-			if (done[history->edges[i]])
-				continue;
-			done[history->edges[i]] = true;
-			vec_push(places, event_tables_locate(tables, edge->from));
-			vec_push(places, event_tables_locate(tables, edge->to));
-		}
+	struct tabling *work = context;
+	vec_for_each(tables, &work->events) {
+		event_tables_build_chains(tables, work->arenas);
+		hits_divide(tables);
+		tally_free(tables->tally);
 	}
+	classifier_forget_code(&work->counts->classifier);
 }
 
 static struct run *build_run(const struct recording_info *info, struct counts *counts,
@@ -150,24 +145,23 @@ static struct run *build_run(const struct recording_info *info, struct counts *c
 	struct profile *profile = describe_recording(info, run);
 	CLEANUP(run_modules_free) struct run_modules modules = {0};
 	run_modules_create(&counts->classifier.modules, run, &modules);
-	AUTO_FREE tables_vec events = {0};
-	build_events(info, counts, &modules.numbering, &run->arena, profile, &events);
+	struct tabling work = {.counts = counts};
+	list_events(info, counts, &modules.numbering, &run->arena, profile, &work.events);
+	parallel_for(options->threads, ARRAY_COUNT(work.arenas), table_places, &work);
 	run_modules_warn(&modules, profile, warnings);
 	warn_of_counting(counts, info->name, warnings);
 
-	AUTO_FREE location_vec places = {0};
-	vec_for_each(tables, &events)
-		find_loose_ends(tables, &places);
-	struct sharing_out sharing = {.events = &events, .counts = counts};
-	struct symbolise_request request = {modules.list, modules.count, profile, places.items,
-					    places.count, share_out,	 &sharing};
+	struct symbolise_request request = {modules.list, modules.count, profile, table_chains,
+					    &work};
 	symbolise(&request, options, &run->arena, warnings);
-	arena_adopt(&run->arena, &sharing.arena);
-	vec_for_each(tables, &events) {
+	for (size_t i = 0; i < ARRAY_COUNT(work.arenas); i++)
+		arena_adopt(&run->arena, &work.arenas[i]);
+	vec_for_each(tables, &work.events) {
 		chain_ids_assign(run->modules, tables->profile, tables->range_offsets,
 				 options->threads, tables->chains);
-		arena_free(&tables->scratch);
+		event_tables_free(tables);
 	}
+	vec_free(&work.events);
 	return run;
 }
 

@@ -70,6 +70,13 @@ static void mark_event(struct sampled *modules, const struct event_profile *even
 			mark(modules, (struct location){range->start.module, range->end},
 			     range->end);
 	}
+	/* Histories may name the ends of branches that are in no range, as a stack's oldest can be.
+	 */
+	for (size_t i = 0; i < event->history_count; i++) {
+		const struct history_node *node = &event->history[i];
+		mark(modules, node->from, node->from.address);
+		mark(modules, node->to, node->to.address);
+	}
 }
 
 static const char *display_name(struct share *share, const char *raw, struct buffer *scratch)
@@ -252,8 +259,6 @@ void symbolise(const struct symbolise_request *request, const struct ingest_opti
 		sampled[i].binary = request->modules[i].binary;
 	for (size_t i = 0; i < request->profile->event_count; i++)
 		mark_event(sampled, &request->profile->events[i]);
-	for (size_t i = 0; i < request->place_count; i++)
-		mark(sampled, request->places[i], request->places[i].address);
 
 	AUTO_FREE share_vec shares = {0};
 	for (size_t i = 0; i < count; i++)
