@@ -36,6 +36,13 @@ void *xreallocarray(void *old, size_t count, size_t size)
 	return checked(reallocarray(old, count ? count : 1, size ? size : 1));
 }
 
+void *xcalloc_touched(size_t count, size_t size)
+{
+	void *memory = xreallocarray(NULL, count, size);
+	explicit_bzero(memory, count * size); /* a memset() would be turned into calloc() */
+	return memory;
+}
+
 void *xmalloc_table(size_t count, size_t size)
 {
 	size_t bytes;

@@ -39,6 +39,11 @@ __attribute__((returns_nonnull)) void *xcalloc(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *xreallocarray(void *old, size_t count, size_t size);
 __attribute__((returns_nonnull)) char *xstrdup(const char *text);
 __attribute__((returns_nonnull)) PRINTF_LIKE(1, 2) char *xasprintf(const char *format, ...);
+/*
+ * For a table that is read before it is written. A new page of it would otherwise fault twice, and
+ * the second time interrupt every other thread.
+ */
+__attribute__((returns_nonnull)) void *xcalloc_touched(size_t count, size_t size);
 /* Not zeroed, and aligned to a cache line: for a table that is read at random. free() frees it. */
 __attribute__((returns_nonnull)) void *xmalloc_table(size_t count, size_t size);
 _Noreturn void out_of_memory(void);

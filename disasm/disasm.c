@@ -77,7 +77,7 @@ static struct operation decode_and_learn(struct disasm *disasm, const struct cod
 	if (disasm->engine.isa == ISA_X86_64 && operation.size &&
 	    code->size - offset >= X86_LENGTH_WINDOW) {
 		if (!disasm->x86_lengths)
-			disasm->x86_lengths = xcalloc(X86_LENGTH_ENTRIES, 1);
+			disasm->x86_lengths = xcalloc_touched(X86_LENGTH_ENTRIES, 1);
 		x86_learn(disasm->x86_lengths, code->bytes + offset, operation);
 	}
 	return operation;

@@ -161,7 +161,7 @@ void step_cache_make_room(struct step_cache *cache, size_t more)
 	if (!cache->slots) {
 		cache->slots = xmalloc_table(MOST_STEPS, sizeof *cache->slots);
 		cache->facts = xreallocarray(NULL, MOST_STEPS, sizeof *cache->facts);
-		cache->index = xcalloc(STEP_INDEX_SIZE, sizeof *cache->index);
+		cache->index = xcalloc_touched(STEP_INDEX_SIZE, sizeof *cache->index);
 	}
 	if (cache->count + more <= MOST_STEPS)
 		return;
