@@ -75,15 +75,15 @@ __attribute__((noinline)) static const struct branch_entry *
 read_known_entries(const struct step_cache *cache, const struct branch_entry *entries,
 		   const struct branch_entry *end, uint32_t kept_flags, struct reading *reading)
 {
-	const uint64_t *index = cache->index;
+	uint64_t *index = cache->index;
+	const struct step_slot *slots = cache->slots;
 	struct found_entry *next = reading->next;
 	uint64_t start = reading->start, seed = reading->seed;
 	for (; end > entries; end--) {
-		size_t place;
-		uint64_t step = step_find(index, plain_key(seed, start, end - 1), &place);
+		uint64_t step = step_find(index, plain_key(seed, start, end - 1));
 		if (step >= MOST_STEPS)
 			break;
-		__builtin_prefetch(&cache->slots[step]);
+		__builtin_prefetch(&slots[step]);
 		start = end[-1].to;
 		*next++ =
 			(struct found_entry){(uint32_t)step, (uint32_t)end[-1].flags & kept_flags};

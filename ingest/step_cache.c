@@ -8,8 +8,7 @@ enum { PREFETCH_AHEAD = 12 };
 uint32_t step_cache_get(struct step_cache *cache, const struct sample *sample, uint64_t key,
 			uint64_t start, uint64_t from, uint64_t to, uint32_t context)
 {
-	size_t place;
-	uint64_t known = step_find(cache->index, key, &place);
+	uint64_t known = step_find(cache->index, key);
 	if (known < MOST_STEPS)
 		return (uint32_t)known;
 	if (cache->question_count == MOST_QUESTIONS)
@@ -25,6 +24,9 @@ uint32_t step_cache_get(struct step_cache *cache, const struct sample *sample, u
 						 .event = (uint16_t)sample->event->index,
 						 .is_probe = context & CONTEXT_PROBE,
 						 .aborted = raw.aborted};
+	size_t place = step_home(key);
+	while (cache->index[place])
+		place = (place + 1) % STEP_INDEX_SIZE;
 	cache->index[place] = step_tag(key) | step;
 	return step;
 }

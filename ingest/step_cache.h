@@ -91,16 +91,23 @@ static inline size_t step_home(uint64_t key)
 	return (size_t)(key >> (63 - STEP_BITS));
 }
 
-/* The step's index. If it is new, MOST_STEPS or more, and `*place` is where it belongs. */
-static inline uint64_t step_find(const uint64_t *index, uint64_t key, size_t *place)
+/*
+ * The step's index, or MOST_STEPS or more if it is new. A step that is found away from its home
+ * moves there. No empty place is between, so the one that it displaces stays reachable.
+ */
+static inline uint64_t step_find(uint64_t *index, uint64_t key)
 {
-	size_t at = step_home(key);
-	uint64_t step = index[at] ^ step_tag(key);
-	while (__builtin_expect(step >= MOST_STEPS, 0) && index[at]) {
-		at = (at + 1) % STEP_INDEX_SIZE;
-		step = index[at] ^ step_tag(key);
+	uint64_t *home = &index[step_home(key)], step = *home ^ step_tag(key);
+	if (__builtin_expect(step < MOST_STEPS, 1))
+		return step;
+	for (size_t at = step_home(key); index[at]; at = (at + 1) % STEP_INDEX_SIZE) {
+		uint64_t found = index[at];
+		if ((found ^ step_tag(key)) < MOST_STEPS) {
+			index[at] = *home;
+			*home = found;
+			return found ^ step_tag(key);
+		}
 	}
-	*place = at;
 	return step;
 }
 
