@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <string.h>
 
 #include "base/parallel.h"
 #include "ingest/stack_reader.h"
@@ -82,17 +83,33 @@ static struct sample_batch *read_batch(struct gathering *gathering, size_t *turn
 	return batch;
 }
 
-static void add_in_turn(struct gathering *gathering, size_t turn, struct stack_reader *reader)
+/* The turns of a thread's digests, oldest first. */
+struct backlog {
+	size_t turns[MOST_DIGESTS];
+	size_t count;
+};
+
+/*
+ * Adds the digests whose turn has come, and waits until at most `most_left` remain. A thread that
+ * waited for each turn would be held to the pace of the slowest.
+ */
+static void add_in_turn(struct gathering *gathering, struct stack_reader *reader,
+			struct backlog *backlog, size_t most_left)
 {
-	for (int i = 0; i < PATIENCE && gathering->batches_added != turn; i++)
-		sched_yield();
-	lock_soon(&gathering->adding);
-	while (gathering->batches_added != turn)
-		pthread_cond_wait(&gathering->turn_passed, &gathering->adding);
-	stack_reader_add_digest(reader);
-	gathering->batches_added++;
-	pthread_cond_broadcast(&gathering->turn_passed);
-	pthread_mutex_unlock(&gathering->adding);
+	while (backlog->count > most_left ||
+	       (backlog->count && gathering->batches_added == backlog->turns[0])) {
+		for (int i = 0; i < PATIENCE && gathering->batches_added != backlog->turns[0]; i++)
+			sched_yield();
+		lock_soon(&gathering->adding);
+		while (gathering->batches_added != backlog->turns[0])
+			pthread_cond_wait(&gathering->turn_passed, &gathering->adding);
+		stack_reader_add_digest(reader);
+		gathering->batches_added++;
+		pthread_cond_broadcast(&gathering->turn_passed);
+		pthread_mutex_unlock(&gathering->adding);
+		memmove(backlog->turns, backlog->turns + 1,
+			--backlog->count * sizeof *backlog->turns);
+	}
 }
 
 static void gather(void *context, size_t index, unsigned worker)
@@ -101,13 +118,17 @@ static void gather(void *context, size_t index, unsigned worker)
 	struct gathering *gathering = context;
 	struct stack_reader *reader =
 		stack_reader_create(gathering->counts, &gathering->classifying);
+	struct backlog backlog = {0};
 	size_t turn = 0;
 	bool software = false;
 	for (struct sample_batch *batch; (batch = read_batch(gathering, &turn, &software));) {
+		add_in_turn(gathering, reader, &backlog, MOST_DIGESTS - 1);
 		stack_reader_digest(reader, batch, software);
 		sample_batch_release(batch);
-		add_in_turn(gathering, turn, reader);
+		backlog.turns[backlog.count++] = turn;
+		add_in_turn(gathering, reader, &backlog, MOST_DIGESTS);
 	}
+	add_in_turn(gathering, reader, &backlog, 0);
 	pthread_mutex_lock(&gathering->adding);
 	stack_reader_finish(reader);
 	pthread_mutex_unlock(&gathering->adding);

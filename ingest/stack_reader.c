@@ -5,7 +5,9 @@
 
 struct stack_reader {
 	struct step_cache cache;
-	struct batch_digest digest;
+	struct batch_digest digests[MOST_DIGESTS]; /* a ring */
+	size_t digested, added;
+	struct busy_chain busy[BUSY_CHAINS];
 	VEC(struct tally *) tallies;	     /* by event: those that this thread has met */
 	VEC(struct event_counters) counters; /* by event */
 	struct stack_lookup lookup;
@@ -15,6 +17,8 @@ struct stack_reader {
 struct stack_reader *stack_reader_create(struct counts *counts, pthread_mutex_t *lock)
 {
 	struct stack_reader *reader = xcalloc(1, sizeof *reader);
+	for (size_t i = 0; i < MOST_DIGESTS; i++)
+		reader->digests[i].busy = reader->busy;
 	reader->stack.cache = &reader->cache;
 	reader->cache.shared = counts;
 	reader->cache.classifying =
@@ -23,7 +27,7 @@ struct stack_reader *stack_reader_create(struct counts *counts, pthread_mutex_t 
 }
 
 static void digest_sample(struct stack_reader *reader, const struct sample *sample,
-			  const struct found_sample *found)
+			  const struct found_sample *found, struct batch_digest *digest)
 {
 	struct stack *stack = &reader->stack;
 	struct step_slot *probe = &reader->cache.slots[found->probe];
@@ -33,8 +37,8 @@ static void digest_sample(struct stack_reader *reader, const struct sample *samp
 	stack_count(stack, probe, sample->period);
 	if (sample->event->stack_mode != STACKS_ALL)
 		return;
-	stack_cut(stack, &reader->digest);
-	stack_place(stack, sample, probe, &reader->digest);
+	stack_cut(stack, digest);
+	stack_place(stack, sample, probe, digest);
 }
 
 static void meet_event(struct stack_reader *reader, uint32_t event)
@@ -51,6 +55,7 @@ static void meet_event(struct stack_reader *reader, uint32_t event)
 void stack_reader_digest(struct stack_reader *reader, const struct sample_batch *batch,
 			 bool software)
 {
+	struct batch_digest *digest = &reader->digests[reader->digested++ % MOST_DIGESTS];
 	reader->stack.follows_ip = software;
 	for (size_t i = 0; i < batch->count; i++)
 		meet_event(reader, batch->samples[i].event->index);
@@ -59,19 +64,21 @@ void stack_reader_digest(struct stack_reader *reader, const struct sample_batch 
 		stack_lookup_fill(&reader->cache, batch->samples + done, batch->count - done,
 				  software, reader->counters.items, lookup);
 		for (size_t i = 0; i < lookup->sample_count; i++)
-			digest_sample(reader, &batch->samples[done + i], &lookup->samples[i]);
+			digest_sample(reader, &batch->samples[done + i], &lookup->samples[i],
+				      digest);
 	}
 }
 
 void stack_reader_add_digest(struct stack_reader *reader)
 {
-	tallies_add(reader->tallies.items, &reader->digest);
+	tallies_add(reader->tallies.items, &reader->digests[reader->added++ % MOST_DIGESTS]);
 }
 
 void stack_reader_finish(struct stack_reader *reader)
 {
-	tallies_settle(reader->tallies.items, &reader->digest);
-	batch_digest_free(&reader->digest);
+	tallies_settle(reader->tallies.items, reader->busy);
+	for (size_t i = 0; i < MOST_DIGESTS; i++)
+		batch_digest_free(&reader->digests[i]);
 	step_cache_flush(&reader->cache);
 	pthread_mutex_lock(reader->cache.classifying.lock);
 	for (size_t event = 0; event < reader->tallies.count; event++) {

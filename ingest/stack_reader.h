@@ -11,11 +11,14 @@ struct stack_reader;
 /* `lock` is held whenever the reader uses the classifier or the plain counters of `counts`. */
 struct stack_reader *stack_reader_create(struct counts *counts, pthread_mutex_t *lock);
 
+/* How many batches may have been digested and not yet added. */
+enum { MOST_DIGESTS = 4 };
+
 /* With `software` each stack follows its IP. The batch is not needed afterwards. */
 void stack_reader_digest(struct stack_reader *reader, const struct sample_batch *batch,
 			 bool software);
 
-/* Adds the batch digested last to the tallies' tables. The caller keeps other threads out. */
+/* Adds the oldest digest to the tallies' tables. The caller keeps other threads out. */
 void stack_reader_add_digest(struct stack_reader *reader);
 
 /* Adds the remaining counts, and frees the reader. The caller keeps other threads out. */

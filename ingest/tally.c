@@ -129,12 +129,10 @@ void tallies_add(struct tally *const *tallies, struct batch_digest *batch)
 	batch->stretches.count = batch->sightings.count = batch->samples.count = 0;
 }
 
-void tallies_settle(struct tally *const *tallies, struct batch_digest *batch)
+void tallies_settle(struct tally *const *tallies, const struct busy_chain *busy)
 {
-	for (size_t i = 0; i < ARRAY_COUNT(batch->busy); i++) {
-		settle(tallies, &batch->busy[i]);
-		batch->busy[i] = (struct busy_chain){0};
-	}
+	for (size_t i = 0; i < BUSY_CHAINS; i++)
+		settle(tallies, &busy[i]);
 }
 
 void tally_close(struct tally *tally)

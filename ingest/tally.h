@@ -94,14 +94,14 @@ struct busy_chain {
 	struct timing cycles;
 };
 
-enum { BUSY_CHAIN_BITS = 12 };
+enum { BUSY_CHAIN_BITS = 12, BUSY_CHAINS = 1 << BUSY_CHAIN_BITS };
 
-/* What a thread makes of a batch before it is its turn to add it. Starts zeroed. */
+/* What a thread makes of a batch before it is its turn to add it. Set `busy`, and zero the rest. */
 struct batch_digest {
 	VEC(uint32_t) stretches;
 	VEC(struct sighting) sightings;
 	VEC(struct sample_digest) samples;
-	struct busy_chain busy[1 << BUSY_CHAIN_BITS]; /* these stay from batch to batch */
+	struct busy_chain *busy; /* the thread's BUSY_CHAINS, which stay from batch to batch */
 };
 
 static inline struct busy_chain *busy_chain_for(struct batch_digest *batch, uint64_t key)
@@ -134,7 +134,7 @@ static inline bool batch_digest_count_if_busy(struct batch_digest *batch,
 void tallies_add(struct tally *const *tallies, struct batch_digest *batch);
 
 /* Adds what is left of the busy chains, after the last batch. */
-void tallies_settle(struct tally *const *tallies, struct batch_digest *batch);
+void tallies_settle(struct tally *const *tallies, const struct busy_chain *busy);
 
 /* Frees what only tallies_add() needs. */
 void tally_close(struct tally *tally);
