@@ -16,6 +16,13 @@ static inline uint32_t entry_time(uint32_t flags)
 	return entry_cycles(flags) - 1;
 }
 
+void stack_init(struct stack *stack, struct step_cache *cache)
+{
+	stack->cache = cache;
+	for (uint32_t places = 1; places <= STACK_MAX_DEPTH; places++)
+		stack->weights[places] = WEIGHT_ONE / places;
+}
+
 uint32_t stack_keep_stretches(const struct stack *stack, size_t first, size_t count,
 			      struct batch_digest *digest)
 {
@@ -43,9 +50,11 @@ void stack_count(struct stack *stack, struct step_slot *probe, uint64_t events)
 		uint32_t flags = entries[i].flags;
 		uint64_t cycles = entry_cycles(flags), goes_on = (uint64_t)slot->goes_on;
 		stack->edges[i] = slot->edge;
-		stop->path = path = path_extend(path, slot->stretch);
+		path = path_extend(path, slot->stretch);
+		stop->path = path;
 		stop->time = time += entry_time(flags);
 		stop->at = (uint32_t)i;
+		stop->traits = slot->traits;
 		stop = (struct stop *)((char *)stop + (sizeof *stop & ~goes_on));
 		path &= goes_on;
 		time &= goes_on;
@@ -57,7 +66,7 @@ void stack_count(struct stack *stack, struct step_slot *probe, uint64_t events)
 				     0))
 			step_cache_spill(stack->cache, slot);
 	}
-	stop->at = (uint32_t)stack->depth;
+	*stop = (struct stop){.at = (uint32_t)stack->depth, .traits = STEP_BROKEN};
 	stack->stop_count = (size_t)(stop - stack->stops);
 }
 
@@ -69,7 +78,7 @@ sighting_of(const struct stack *stack, size_t cut, size_t before, const struct s
 	uint64_t cycles = end->time + length;
 	return (struct sighting){
 		.key = end->path + stack->event,
-		.weight = WEIGHT_ONE / (uint32_t)(stack->depth - (end->at - cut)),
+		.weight = stack->weights[stack->depth - (end->at - cut)],
 		.cycles = cycles >> 32 ? 0 : (uint32_t)cycles,
 		.exit = NO_INDEX,
 		.event = stack->event,
@@ -78,8 +87,8 @@ sighting_of(const struct stack *stack, size_t cut, size_t before, const struct s
 	};
 }
 
-__attribute__((noinline)) static void sight(const struct stack *stack, size_t cut, size_t before,
-					    const struct stop *end, struct batch_digest *digest)
+static void sight(const struct stack *stack, size_t cut, size_t before, const struct stop *end,
+		  struct batch_digest *digest)
 {
 	struct sighting seen = sighting_of(stack, cut, before, end);
 	/* A software sample sees where its chain goes, and not where it came from. */
@@ -87,15 +96,15 @@ __attribute__((noinline)) static void sight(const struct stack *stack, size_t cu
 		seen.exit = stack->edges[end->at];
 		seen.key = hash_mix(seen.key, seen.exit);
 	}
-	if (batch_digest_count_if_busy(digest, &seen))
+	if (count_if_busy(digest->busy, &seen))
 		return;
 	seen.first = stack_keep_stretches(stack, before + 1, seen.length, digest);
 	vec_push(&digest->sightings, seen);
 }
 
 /* Cuts the path after entry `cut` at every twelfth range, and at `last` if that cuts. */
-__attribute__((noinline)) static void cut_long_path(const struct stack *stack, size_t cut,
-						    size_t last, struct batch_digest *digest)
+static void cut_long_path(const struct stack *stack, size_t cut, size_t last,
+			  struct batch_digest *digest)
 {
 	struct stop end = {0};
 	for (size_t before = cut, at = cut + 1; at <= last; at++) {
@@ -110,28 +119,32 @@ __attribute__((noinline)) static void cut_long_path(const struct stack *stack, s
 	}
 }
 
+/* Sights the chains between two stops in a row. */
+__attribute__((noinline)) static void cut_between(const struct stack *stack, const struct stop *cut,
+						  const struct stop *stop,
+						  struct batch_digest *digest)
+{
+	bool is_whole = !(stop->traits & STEP_BROKEN);
+	if (!(cut->traits & STEP_CUTS))
+		return;
+	if (stop->at - cut->at > CHAIN_MAX_RANGES)
+		cut_long_path(stack, cut->at, is_whole ? stop->at : stop->at - 1, digest);
+	else if (is_whole)
+		sight(stack, cut->at, cut->at, stop, digest);
+}
+
 void stack_cut(const struct stack *restrict stack, struct batch_digest *restrict digest)
 {
-	if (!stack->stop_count)
-		return;
-	const struct step_slot *slots = stack->cache->slots;
-	const struct stop *stop = stack->stops, *open = stop + stack->stop_count;
-	size_t cut = stop->at;
-	uint32_t cut_traits = slots[stack->entries[cut].step].traits;
-	while (++stop < open) {
-		uint32_t traits = slots[stack->entries[stop->at].step].traits;
-		if (stop->at - cut > CHAIN_MAX_RANGES) {
-			if (cut_traits & STEP_CUTS)
-				cut_long_path(stack, cut, stop->at - (traits & STEP_BROKEN ? 1 : 0),
-					      digest);
-		} else if (cut_traits & STEP_CUTS && !(traits & STEP_BROKEN)) {
-			struct sighting seen = sighting_of(stack, cut, cut, stop);
-			if (stack->follows_ip || !batch_digest_count_if_busy(digest, &seen))
-				sight(stack, cut, cut, stop, digest);
+	struct busy_chain *busy = digest->busy;
+	const struct stop *cut = stack->stops;
+	for (const struct stop *end = cut + stack->stop_count; cut < end; cut++) {
+		/* Nearly always there is one chain, and a busy one. */
+		if (cut->traits & STEP_CUTS && !(cut[1].traits & STEP_BROKEN) &&
+		    cut[1].at - cut->at <= CHAIN_MAX_RANGES && !stack->follows_ip) {
+			struct sighting seen = sighting_of(stack, cut->at, cut->at, cut + 1);
+			if (count_if_busy(busy, &seen))
+				continue;
 		}
-		cut = stop->at;
-		cut_traits = traits;
+		cut_between(stack, cut, cut + 1, digest);
 	}
-	if (cut_traits & STEP_CUTS && open->at - cut > CHAIN_MAX_RANGES)
-		cut_long_path(stack, cut, open->at - 1, digest);
 }

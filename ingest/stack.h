@@ -7,7 +7,7 @@
 struct stop {
 	uint64_t path; /* path_extend() over their stretches */
 	uint64_t time; /* entry_time() of each */
-	uint32_t at;
+	uint32_t at, traits;
 };
 
 /* Oldest entry first. An entry's stretch is the range that led up to it. */
@@ -17,10 +17,11 @@ struct stack {
 	size_t depth;
 	uint16_t event;
 	bool follows_ip; /* as the software recorder's do */
-	/* In order, from the oldest entry, which is broken; then one at `depth`. */
+	/* In order, from the oldest entry, which is broken; then a broken one at `depth`. */
 	size_t stop_count;
 	struct stop stops[STACK_MAX_DEPTH + 1];
 	uint32_t edges[STACK_MAX_DEPTH];
+	uint32_t weights[STACK_MAX_DEPTH + 1]; /* WEIGHT_ONE over the index */
 };
 
 /* The hash of a path that goes on with `index`. */
@@ -38,6 +39,8 @@ static inline bool stack_has_trait(const struct stack *stack, size_t entry, uint
 {
 	return stack_slot(stack, entry)->traits & trait;
 }
+
+void stack_init(struct stack *stack, struct step_cache *cache);
 
 /* Copies the stretches of some entries to the digest, and returns the index of the first. */
 uint32_t stack_keep_stretches(const struct stack *stack, size_t first, size_t count,

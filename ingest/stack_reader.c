@@ -1,13 +1,15 @@
 /* One thread's work on a batch: counts each stack entry, and digests each stack. */
 #include "ingest/stack_reader.h"
 
+#include <string.h>
+
 #include "ingest/stack_place.h"
 
 struct stack_reader {
+	struct busy_chain busy[BUSY_CHAINS];
 	struct step_cache cache;
 	struct batch_digest digests[MOST_DIGESTS]; /* a ring */
 	size_t digested, added;
-	struct busy_chain busy[BUSY_CHAINS];
 	VEC(struct tally *) tallies;	     /* by event: those that this thread has met */
 	VEC(struct event_counters) counters; /* by event */
 	struct stack_lookup lookup;
@@ -16,10 +18,10 @@ struct stack_reader {
 
 struct stack_reader *stack_reader_create(struct counts *counts, pthread_mutex_t *lock)
 {
-	struct stack_reader *reader = xcalloc(1, sizeof *reader);
+	struct stack_reader *reader = memset(xmalloc_table(1, sizeof *reader), 0, sizeof *reader);
 	for (size_t i = 0; i < MOST_DIGESTS; i++)
 		reader->digests[i].busy = reader->busy;
-	reader->stack.cache = &reader->cache;
+	stack_init(&reader->stack, &reader->cache);
 	reader->cache.shared = counts;
 	reader->cache.classifying =
 		(struct classifying){.shared = &counts->classifier, .lock = lock};
@@ -57,10 +59,10 @@ void stack_reader_digest(struct stack_reader *reader, const struct sample_batch 
 {
 	struct batch_digest *digest = &reader->digests[reader->digested++ % MOST_DIGESTS];
 	reader->stack.follows_ip = software;
-	for (size_t i = 0; i < batch->count; i++)
-		meet_event(reader, batch->samples[i].event->index);
 	struct stack_lookup *lookup = &reader->lookup;
 	for (size_t done = 0; done < batch->count; done += lookup->sample_count) {
+		for (size_t i = done; i < MIN(done + LOOKUP_SAMPLES, batch->count); i++)
+			meet_event(reader, batch->samples[i].event->index);
 		stack_lookup_fill(&reader->cache, batch->samples + done, batch->count - done,
 				  software, reader->counters.items, lookup);
 		for (size_t i = 0; i < lookup->sample_count; i++)

@@ -46,7 +46,7 @@ static void add_sighting(struct tally *const *tallies, const struct sighting *se
 	struct busy_chain counted = {.key = seen->key, .index = index, .event = seen->event};
 	busy_chain_count(&counted, seen);
 	/* A chain takes the place of one that has been seen less often since it got there. */
-	struct busy_chain *busy = busy_chain_for(batch, seen->key);
+	struct busy_chain *busy = busy_chain_for(batch->busy, seen->key);
 	if (tally->chains.items[index].count > busy->count + BUSY_MARGIN) {
 		settle(tallies, busy);
 		*busy = counted;

@@ -86,7 +86,7 @@ struct sample_digest {
 
 /* A busy chain that the tally has room for. A thread counts it alone, and adds the sum later. */
 struct busy_chain {
-	uint64_t key;
+	_Alignas(CACHE_LINE) uint64_t key;
 	uint32_t index; /* in the event's tally */
 	uint16_t event;
 	bool continues;
@@ -94,7 +94,7 @@ struct busy_chain {
 	struct timing cycles;
 };
 
-enum { BUSY_CHAIN_BITS = 12, BUSY_CHAINS = 1 << BUSY_CHAIN_BITS };
+enum { BUSY_CHAIN_BITS = 13, BUSY_CHAINS = 1 << BUSY_CHAIN_BITS };
 
 /* What a thread makes of a batch before it is its turn to add it. Set `busy`, and zero the rest. */
 struct batch_digest {
@@ -104,9 +104,9 @@ struct batch_digest {
 	struct busy_chain *busy; /* the thread's BUSY_CHAINS, which stay from batch to batch */
 };
 
-static inline struct busy_chain *busy_chain_for(struct batch_digest *batch, uint64_t key)
+static inline struct busy_chain *busy_chain_for(struct busy_chain *busy, uint64_t key)
 {
-	return &batch->busy[key >> (64 - BUSY_CHAIN_BITS)];
+	return &busy[key >> (64 - BUSY_CHAIN_BITS)];
 }
 
 static inline void busy_chain_count(struct busy_chain *chain, const struct sighting *seen)
@@ -120,10 +120,9 @@ static inline void busy_chain_count(struct busy_chain *chain, const struct sight
 }
 
 /* False if its chain is not busy, so that it has to go among the sightings. */
-static inline bool batch_digest_count_if_busy(struct batch_digest *batch,
-					      const struct sighting *seen)
+static inline bool count_if_busy(struct busy_chain *busy, const struct sighting *seen)
 {
-	struct busy_chain *chain = busy_chain_for(batch, seen->key);
+	struct busy_chain *chain = busy_chain_for(busy, seen->key);
 	if (__builtin_expect(chain->key != seen->key, 0))
 		return false;
 	busy_chain_count(chain, seen);
