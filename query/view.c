@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/parallel.h"
 #include "base/text.h"
 #include "query/event.h"
 
@@ -366,17 +367,42 @@ static void sum_functions(struct view *view)
 		rows[spots[i].row].amount.samples += (double)spots[i].spot.samples;
 }
 
-struct error *view_create(const struct run *run, const char *event, struct view **ret)
+struct view_job {
+	struct view_request *requests; /* with the events as the runs name them */
+	struct view **views;
+};
+
+static void make_view(void *context, size_t index, unsigned worker)
 {
-	const char *name;
-	TRY(event_choose(run, event, &name));
-	struct view *view = xcalloc(1, sizeof *view);
-	view->run = run;
-	add_recordings(view, name);
+	(void)worker;
+	const struct view_job *job = context;
+	struct view *view = job->views[index] = xcalloc(1, sizeof *view);
+	view->run = job->requests[index].run;
+	add_recordings(view, job->requests[index].event);
 	merge_ranges_and_chains(view);
 	sum_functions(view);
-	*ret = view;
+}
+
+struct error *view_create_several(const struct view_request *requests, size_t count,
+				  struct view **ret)
+{
+	enum { RANGES_WORTH_A_THREAD = 2000, MOST_THREADS = 4 };
+	AUTO_FREE struct view_request *chosen = xcalloc(count, sizeof *chosen);
+	size_t ranges = 0;
+	for (size_t i = 0; i < count; i++) {
+		const struct run *run = chosen[i].run = requests[i].run;
+		TRY(event_choose(run, requests[i].event, &chosen[i].event));
+		for (size_t e = 0; e < run->profiles->event_count; e++)
+			ranges += run->profiles->events[e].range_count;
+	}
+	unsigned threads = ranges >= RANGES_WORTH_A_THREAD ? parallel_processors() : 1;
+	parallel_for(MIN(threads, MOST_THREADS), count, make_view, &(struct view_job){chosen, ret});
 	return NULL;
+}
+
+struct error *view_create(const struct run *run, const char *event, struct view **ret)
+{
+	return view_create_several(&(struct view_request){run, event}, 1, ret);
 }
 
 void view_destroy(struct view *view)

@@ -95,6 +95,16 @@ struct view {
 /* `event` is chosen as by event_choose(). The view borrows the run. The caller owns `*ret`. */
 [[nodiscard]] struct error *view_create(const struct run *run, const char *event,
 					struct view **ret);
+
+struct view_request {
+	const struct run *run;
+	const char *event;
+};
+
+/* As view_create() for each request, but on several threads. It sets all of `ret`, or none. */
+[[nodiscard]] struct error *view_create_several(const struct view_request *requests, size_t count,
+						struct view **ret);
+
 void view_destroy(struct view *view);
 DEFINE_CLEANUP(struct view *, view_destroy)
 

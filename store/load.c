@@ -1,8 +1,9 @@
-/* Loads a whole run, and unites the modules of its recordings. */
+/* Decodes whole runs, side by side, and unites the modules of each one's recordings. */
 #include <string.h>
 
+#include "base/parallel.h"
 #include "base/text.h"
-#include "store/internal.h"
+#include "store/fetch.h"
 #include "store/invariants.h"
 
 typedef VEC(struct function) function_vec;
@@ -16,16 +17,26 @@ struct united_module {
 	source_vec sources;
 };
 
+/* Damage that decoding found. Only the store's own thread may make an error of it. */
+struct flaw {
+	struct key key; /* none if all is well */
+	bool is_missing;
+};
+
+/* A run's code and its tables are decoded at the same time, so they share nothing that changes. */
 struct loader {
-	struct store *store;
-	struct stored_run *header;
-	struct arena scratch;
-	struct intern names;
+	struct fetched_run fetched;
+
 	VEC(struct united_module) modules;
-	/* All that was decoded, by hash, since repeats share most of it. */
+	const uint32_t **places; /* for each recording, the run's index of each of its modules */
+	/* All that were decoded, by hash, since repeats share most of them. */
 	function_vec functions;
-	source_vec sources;
-	struct map function_indices, source_indices;
+	struct map function_indices;
+	struct flaw code_flaw;
+
+	struct profile *profiles;
+	struct arena tables;
+	struct flaw table_flaw;
 };
 
 static void loader_free(struct loader *loader)
@@ -36,73 +47,52 @@ static void loader_free(struct loader *loader)
 	}
 	vec_free(&loader->modules);
 	vec_free(&loader->functions);
-	vec_free(&loader->sources);
 	map_free(&loader->function_indices);
-	map_free(&loader->source_indices);
-	intern_free(&loader->names);
-	arena_free(&loader->scratch);
-	header_destroy(loader->header);
+	arena_free(&loader->tables);
+	fetched_run_free(&loader->fetched);
 }
 
 /* `stored` is filled when it is first needed. */
-static struct error *load_function(struct loader *loader, uint64_t module_key, uint64_t hash,
-				   struct function_set *stored, struct function *ret)
+static bool load_function(struct loader *loader, uint64_t module_key, uint64_t hash,
+			  struct function_set *stored, struct function *ret)
 {
+	struct fetched_run *fetched = &loader->fetched;
 	uint32_t index = map_get(&loader->function_indices, hash ^ module_key);
 	if (index != NO_INDEX) {
 		*ret = loader->functions.items[index];
-		return NULL;
+		return true;
 	}
-	if (!stored->functions.count)
-		TRY(store_read_functions(loader->store, module_key, stored));
-	const struct packed_function *packed = function_set_find(stored, hash);
-	if (!packed)
-		return store_missing(loader->store, pack_key(module_key, 0));
-	if (!function_decode(packed->payload, packed->size, &loader->header->run.arena,
-			     &loader->names, ret))
-		return store_malformed(loader->store, pack_key(module_key, 0));
+	bool is_read = stored->functions.count || fetched_functions(fetched, module_key, stored);
+	const struct packed_function *packed = is_read ? function_set_find(stored, hash) : NULL;
+	if (!packed || !function_decode(packed->payload, packed->size, &fetched->header->run.arena,
+					&fetched->names, ret)) {
+		loader->code_flaw = (struct flaw){pack_key(module_key, 0), is_read && !packed};
+		return false;
+	}
 	map_put(&loader->function_indices, hash ^ module_key, (uint32_t)loader->functions.count);
 	vec_push(&loader->functions, *ret);
-	return NULL;
-}
-
-static struct error *load_source(struct loader *loader, const struct listed_source *listed,
-				 struct source_file *ret)
-{
-	uint32_t index = map_get(&loader->source_indices, listed->hash);
-	if (index != NO_INDEX) {
-		*ret = loader->sources.items[index];
-	} else {
-		struct key key = source_key(listed->hash);
-		TRY(store_fetch(loader->store, key));
-		if (!source_decode(&loader->store->payload, &loader->header->run.arena, ret))
-			return store_malformed(loader->store, key);
-		map_put(&loader->source_indices, listed->hash, (uint32_t)loader->sources.count);
-		vec_push(&loader->sources, *ret);
-	}
-	ret->path = intern_text(&loader->names, listed->path);
-	return NULL;
+	return true;
 }
 
 /* Gives `*module` the functions and sources that one recording brought. */
-static struct error *load_module(struct loader *loader, const struct module_listing *listing,
-				 struct module *module)
+static bool load_module(struct loader *loader, const struct module_listing *listing,
+			const struct source_file *sources, struct module *module)
 {
 	struct function *functions =
-		ARENA_NEW(&loader->scratch, struct function, listing->function_count);
+		ARENA_NEW(&loader->fetched.scratch, struct function, listing->function_count);
 	CLEANUP(function_set_free) struct function_set stored = {0};
 	for (size_t i = 0; i < listing->function_count; i++)
-		TRY(load_function(loader, module->key, listing->functions[i], &stored,
-				  &functions[i]));
-	struct source_file *sources =
-		ARENA_NEW(&loader->scratch, struct source_file, listing->source_count);
-	for (size_t i = 0; i < listing->source_count; i++)
-		TRY(load_source(loader, &listing->sources[i], &sources[i]));
+		if (!load_function(loader, module->key, listing->functions[i], &stored,
+				   &functions[i]))
+			return false;
 	module->functions = functions;
 	module->function_count = listing->function_count;
 	module->sources = sources;
 	module->source_count = listing->source_count;
-	return module_flaw(module) ? store_malformed(loader->store, manifest_key(0)) : NULL;
+	if (!module_flaw(module))
+		return true;
+	loader->code_flaw.key = manifest_key(0);
+	return false;
 }
 
 static bool ends_before(const struct function *left, const struct function *right)
@@ -223,42 +213,49 @@ static void renumber_modules(struct event_profile *event, const uint32_t *places
 	}
 }
 
-static struct error *load_event(struct loader *loader, uint64_t hash, size_t module_count,
-				struct event_profile *event)
+static void load_code(struct loader *loader)
 {
-	struct store *store = loader->store;
-	store->chains.count = 0;
-	if (event->chain_count)
-		TRY(store_read_chains(store, hash, 0, UINT64_MAX));
-	struct key key = event_key(hash, PART_TABLES);
-	TRY(store_fetch(store, key));
-	if (!tables_decode(&store->payload, &store->chains, module_count,
-			   &loader->header->run.arena, event))
-		return store_malformed(store, key);
-	return NULL;
+	struct fetched_run *fetched = &loader->fetched;
+	const struct run *run = &fetched->header->run;
+	for (uint32_t m = 0; m < run->module_count; m++)
+		vec_push(&loader->modules, (struct united_module){run->modules[m], .origin = m});
+	loader->places = ARENA_NEW(&fetched->scratch, const uint32_t *, run->profile_count);
+	for (size_t p = 0; p < run->profile_count; p++) {
+		const struct stored_recording *recording = &fetched->header->recordings[p];
+		uint32_t *places = ARENA_NEW(&fetched->scratch, uint32_t, recording->module_count);
+		for (size_t m = 0; m < recording->module_count; m++) {
+			struct module module = recording->modules[m];
+			if (!load_module(loader, &fetched->recordings[p].listings[m],
+					 fetched->recordings[p].sources[m], &module))
+				return;
+			places[m] = unite_module(loader, recording->run_modules[m], &module);
+		}
+		loader->places[p] = places;
+	}
 }
 
-static struct error *load_recording(struct loader *loader, const struct stored_recording *recording,
-				    struct profile *ret)
+static void load_tables(struct loader *loader)
 {
-	const struct module_listing *listings;
-	TRY(store_read_manifest(loader->store, recording, &loader->scratch, &listings));
-	uint32_t *places = ARENA_NEW(&loader->scratch, uint32_t, recording->module_count);
-	for (size_t m = 0; m < recording->module_count; m++) {
-		struct module module = recording->modules[m];
-		TRY(load_module(loader, &listings[m], &module));
-		places[m] = unite_module(loader, recording->run_modules[m], &module);
+	const struct stored_run *header = loader->fetched.header;
+	loader->profiles = ARENA_NEW(&loader->tables, struct profile, header->run.profile_count);
+	for (size_t p = 0; p < header->run.profile_count; p++) {
+		const struct stored_recording *recording = &header->recordings[p];
+		struct profile *profile = &loader->profiles[p];
+		*profile = recording->profile;
+		struct event_profile *events = arena_copy(&loader->tables, profile->events,
+							  profile->event_count, sizeof *events);
+		profile->events = events;
+		for (size_t e = 0; e < profile->event_count; e++) {
+			struct fetched_event *event = &loader->fetched.recordings[p].events[e];
+			if (!tables_decode(&event->tables, &event->chains, recording->module_count,
+					   &loader->tables, &events[e])) {
+				loader->table_flaw.key = event->key;
+				return;
+			}
+			buffer_free(&event->tables);
+			vec_free(&event->chains);
+		}
 	}
-	*ret = recording->profile;
-	struct event_profile *events = arena_copy(&loader->header->run.arena, ret->events,
-						  ret->event_count, sizeof *events);
-	for (size_t e = 0; e < ret->event_count; e++) {
-		TRY(load_event(loader, recording->event_hashes[e], recording->module_count,
-			       &events[e]));
-		renumber_modules(&events[e], places, recording->module_count);
-	}
-	ret->events = events;
-	return NULL;
 }
 
 static void finish_modules(struct loader *loader, struct run *run)
@@ -274,30 +271,106 @@ static void finish_modules(struct loader *loader, struct run *run)
 		modules->source_count = united->sources.count;
 		modules++;
 	}
-	arena_adopt(&run->arena, &loader->names.arena);
+	arena_adopt(&run->arena, &loader->fetched.names.arena);
+}
+
+static struct run *finish_run(struct loader *loader)
+{
+	struct stored_run *header = STEAL(loader->fetched.header);
+	struct run *run = &header->run;
+	for (size_t p = 0; p < run->profile_count; p++)
+		for (size_t e = 0; e < loader->profiles[p].event_count; e++)
+			renumber_modules((struct event_profile *)&loader->profiles[p].events[e],
+					 loader->places[p], header->recordings[p].module_count);
+	run->profiles = loader->profiles;
+	arena_adopt(&run->arena, &loader->tables);
+	finish_modules(loader, run);
+	return run;
+}
+
+struct loading {
+	VEC(struct loader) loaders;
+};
+
+static void loading_free(struct loading *loading)
+{
+	vec_for_each(loader, &loading->loaders)
+		loader_free(loader);
+	vec_free(&loading->loaders);
+}
+
+/* The code takes longest, so that of all runs goes first. */
+static void load_part(void *context, size_t index, unsigned worker)
+{
+	(void)worker;
+	const struct loading *loading = context;
+	if (index < loading->loaders.count)
+		load_code(&loading->loaders.items[index]);
+	else
+		load_tables(&loading->loaders.items[index - loading->loaders.count]);
+}
+
+static bool is_worth_threads(const struct loading *loading)
+{
+	enum { FEWEST_BYTES = 64 * 1024 };
+	size_t bytes = 0;
+	vec_for_each(loader, &loading->loaders)
+		vec_for_each(event, &loader->fetched.events)
+			bytes += (*event)->tables.size;
+	return bytes >= FEWEST_BYTES;
+}
+
+static struct error *report_flaw(struct store *store, const struct flaw *flaw)
+{
+	if (!flaw->key.size)
+		return NULL;
+	return flaw->is_missing ? store_missing(store, flaw->key)
+				: store_malformed(store, flaw->key);
+}
+
+static struct error *add_run(struct store *store, const struct catalog_entry *entry,
+			     struct loading *loading)
+{
+	vec_push(&loading->loaders, (struct loader){0});
+	return store_fetch_run(store, entry,
+			       &loading->loaders.items[loading->loaders.count - 1].fetched);
+}
+
+static struct error *decode_runs(struct store *store, struct loading *loading, struct run **ret)
+{
+	enum { MOST_THREADS = 4 };
+	unsigned threads = is_worth_threads(loading) ? parallel_processors() : 1;
+	parallel_for(MIN(threads, MOST_THREADS), 2 * loading->loaders.count, load_part, loading);
+	vec_for_each(loader, &loading->loaders) {
+		TRY(report_flaw(store, &loader->code_flaw));
+		TRY(report_flaw(store, &loader->table_flaw));
+	}
+	vec_for_each(loader, &loading->loaders)
+		*ret++ = finish_run(loader);
+	return NULL;
 }
 
 struct error *store_load_entry(struct store *store, const struct catalog_entry *entry,
 			       struct run **ret)
 {
-	CLEANUP(loader_free) struct loader loader = {.store = store};
-	TRY(store_read_header(store, entry, &loader.header));
-	struct run *run = &loader.header->run;
-	for (uint32_t m = 0; m < run->module_count; m++)
-		vec_push(&loader.modules, (struct united_module){run->modules[m], .origin = m});
-	struct profile *profiles = ARENA_NEW(&run->arena, struct profile, run->profile_count);
-	for (size_t p = 0; p < run->profile_count; p++)
-		TRY(load_recording(&loader, &loader.header->recordings[p], &profiles[p]));
-	run->profiles = profiles;
-	finish_modules(&loader, run);
-	loader.header = NULL;
-	*ret = run;
-	return NULL;
+	CLEANUP(loading_free) struct loading loading = {0};
+	TRY(add_run(store, entry, &loading));
+	return decode_runs(store, &loading, ret);
+}
+
+struct error *store_load_several(struct store *store, const char *const *tags, size_t count,
+				 struct run **ret)
+{
+	CLEANUP(loading_free) struct loading loading = {0};
+	for (size_t i = 0; i < count; i++) {
+		struct catalog_entry *entry;
+		TRY(store_find(store, tags[i], &entry));
+		TRY(add_run(store, entry, &loading));
+	}
+	return decode_runs(store, &loading, ret);
 }
 
 struct error *store_load(struct store *store, const char *tag, struct run **ret)
 {
-	struct catalog_entry *entry;
-	TRY(store_find(store, tag, &entry));
-	return store_load_entry(store, entry, ret);
+	return store_load_several(store, &tag, 1, ret);
 }

@@ -188,6 +188,12 @@ struct error *store_has_run(struct store *store, const char *tag, bool *ret)
 	return NULL;
 }
 
+struct error *store_require_run(struct store *store, const char *tag)
+{
+	struct catalog_entry *entry;
+	return store_find(store, tag, &entry);
+}
+
 struct error *store_read_header(struct store *store, const struct catalog_entry *entry,
 				struct stored_run **ret)
 {

@@ -82,21 +82,21 @@ static bool names_a_file(const char *name)
 	return strcmp(name, "-") == 0 || access(name, F_OK) == 0;
 }
 
-/* A run that is not there, or that is, for `*ret` to stay NULL, a recording's path. */
-static struct error *load_tag(struct invocation *call, struct store *store, const char *name,
-			      struct run **ret)
+/* Fails unless the name is a tag or a recording's path. */
+static struct error *classify_name(const struct invocation *call, struct store *store,
+				   const char *name, bool *is_tag)
 {
-	bool is_tag = false;
+	*is_tag = false;
 	if (store)
-		TRY(store_has_run(store, name, &is_tag));
-	if (!is_tag && names_a_file(name))
+		TRY(store_has_run(store, name, is_tag));
+	if (*is_tag || names_a_file(name))
 		return NULL;
-	if (store && !is_tag && strstr(name, ".data"))
+	if (store && strstr(name, ".data"))
 		return error_new("%s: no such recording, and no run of that tag in %s; check the "
 				 "path, or see `hsdb list`",
 				 name, call->database);
 	if (store)
-		return store_load(store, name, ret);
+		return store_require_run(store, name);
 	return error_new("%s: no such recording, and no database in %s to look the tag up in; run "
 			 "`hsdb ingest FILE --tag TAG` first, or name the database with --db",
 			 name, call->database);
@@ -115,17 +115,27 @@ static struct error *refuse_filters(const struct invocation *call, const char *t
 	return NULL;
 }
 
+/* Leaves NULL in `runs` for a recording's path. */
 static struct error *load_tags(struct invocation *call, const char *const *names, size_t count,
 			       struct run **runs)
 {
 	CLEANUP(store_closep) struct store *store = NULL;
 	if (store_exists(call->database))
 		TRY(store_open(call->database, STORE_READ, &call->warnings, &store));
+	AUTO_FREE bool *is_tag = xcalloc(count, sizeof *is_tag);
+	AUTO_FREE VEC(const char *) tags = {0};
 	for (size_t i = 0; i < count; i++) {
-		TRY(load_tag(call, store, names[i], &runs[i]));
-		if (runs[i])
+		TRY(classify_name(call, store, names[i], &is_tag[i]));
+		if (is_tag[i]) {
 			TRY(refuse_filters(call, names[i]));
+			vec_push(&tags, names[i]);
+		}
 	}
+	AUTO_FREE struct run **stored = xcalloc(tags.count, sizeof(struct run *));
+	if (tags.count)
+		TRY(store_load_several(store, tags.items, tags.count, stored));
+	for (size_t i = 0, next = 0; i < count; i++)
+		runs[i] = is_tag[i] ? stored[next++] : NULL;
 	return NULL;
 }
 
@@ -198,12 +208,14 @@ struct error *load_views(struct invocation *call, const char *event, struct load
 		event = flag_value(&call->arguments, "event");
 	if (!event && loaded->runs.count)
 		event = busiest_shared_event(loaded);
-	vec_for_each(run, &loaded->runs) {
-		struct view *view;
-		TRY(view_create(*run, event, &view));
-		vec_push(&loaded->views, view);
-		warn_of_events(call, loaded->views.items[0], view);
-	}
+	size_t count = loaded->runs.count;
+	AUTO_FREE struct view_request *requests = xcalloc(count, sizeof *requests);
+	for (size_t i = 0; i < count; i++)
+		requests[i] = (struct view_request){loaded->runs.items[i], event};
+	vec_extend_to(&loaded->views, count);
+	TRY(view_create_several(requests, count, loaded->views.items));
+	vec_for_each(view, &loaded->views)
+		warn_of_events(call, loaded->views.items[0], *view);
 	struct selection names = {.dsos = flag_list(&call->arguments, "dsos", &call->arena),
 				  .symbols = flag_list(&call->arguments, "symbols", &call->arena)};
 	selection_warn_of_unknown(&names, loaded_views(loaded), loaded->views.count,
