@@ -1,6 +1,8 @@
 /* The runs of a history: totals without loading a run, and views of a few runs at a time. */
 #include "query/history/source.h"
 
+#include <assert.h>
+
 #include "base/hash.h"
 #include "query/event.h"
 
@@ -73,33 +75,71 @@ void source_choose_event(struct run_source *source, const char *event)
 	}
 }
 
-static struct error *fill_slot(const struct run_source *source, size_t index,
-			       struct source_slot *slot)
+static struct source_slot *find_slot(struct run_source *source, size_t index)
 {
-	const struct run *run = source->request->runs[index];
+	for (struct source_slot *slot = source->slots; slot < source->slots + SOURCE_SLOTS; slot++)
+		if (slot->view && slot->index == index)
+			return slot;
+	return NULL;
+}
+
+static struct source_slot *claim_slot(struct run_source *source, size_t index)
+{
+	struct source_slot *slot = source->slots;
+	for (struct source_slot *other = slot; other < source->slots + SOURCE_SLOTS; other++)
+		if (other->used_at < slot->used_at)
+			slot = other;
 	empty_slot(slot);
-	slot->index = index;
-	if (source->request->store) {
-		TRY(store_load(source->request->store, run->tag, &slot->run));
-		run = slot->run;
+	*slot = (struct source_slot){.index = index, .used_at = ++source->clock};
+	return slot;
+}
+
+static struct error *fill_slots(const struct run_source *source, struct source_slot *const *slots,
+				size_t count)
+{
+	const struct history_request *request = source->request;
+	const char *tags[SOURCE_SLOTS] = {0};
+	struct run *runs[SOURCE_SLOTS] = {0};
+	for (size_t i = 0; i < count; i++)
+		tags[i] = request->runs[slots[i]->index]->tag;
+	if (request->store)
+		TRY(store_load_several(request->store, tags, count, runs));
+	struct view_request requests[SOURCE_SLOTS] = {0};
+	struct view *views[SOURCE_SLOTS];
+	for (size_t i = 0; i < count; i++) {
+		size_t index = slots[i]->index;
+		slots[i]->run = runs[i];
+		requests[i] = (struct view_request){runs[i] ? runs[i] : request->runs[index],
+						    source->runs[index].event};
 	}
-	return view_create(run, source->runs[index].event, &slot->view);
+	TRY(view_create_several(requests, count, views));
+	for (size_t i = 0; i < count; i++)
+		slots[i]->view = views[i];
+	return NULL;
+}
+
+struct error *source_load(struct run_source *source, const size_t *indices, size_t count)
+{
+	assert(count <= SOURCE_SLOTS);
+	/* Those that are there go first, so that the others do not take their slots. */
+	for (size_t i = 0; i < count; i++) {
+		struct source_slot *slot = find_slot(source, indices[i]);
+		if (slot)
+			slot->used_at = ++source->clock;
+	}
+	struct source_slot *missing[SOURCE_SLOTS];
+	size_t missing_count = 0;
+	for (size_t i = 0; i < count; i++)
+		if (!find_slot(source, indices[i]))
+			missing[missing_count++] = claim_slot(source, indices[i]);
+	return missing_count ? fill_slots(source, missing, missing_count) : NULL;
 }
 
 struct error *source_view(struct run_source *source, size_t index, const struct view **ret)
 {
-	struct source_slot *slot = source->slots;
-	for (struct source_slot *other = slot; other < source->slots + SOURCE_SLOTS; other++) {
-		if (other->view && other->index == index) {
-			slot = other;
-			break;
-		}
-		if (other->used_at < slot->used_at)
-			slot = other;
-	}
-	if (!slot->view || slot->index != index)
-		TRY(fill_slot(source, index, slot));
-	slot->used_at = ++source->clock;
+	TRY(source_load(source, &index, 1));
+	const struct source_slot *slot = find_slot(source, index);
+	assert(slot);
 	*ret = slot->view;
 	return NULL;
 }

@@ -37,6 +37,10 @@ void source_free(struct run_source *source);
  */
 void source_choose_event(struct run_source *source, const char *event);
 
+/* Loads up to SOURCE_SLOTS distinct runs side by side, for source_view() to find. */
+[[nodiscard]] struct error *source_load(struct run_source *source, const size_t *indices,
+					size_t count);
+
 /* The run must have an event. The view lives until SOURCE_SLOTS others have been asked for. */
 [[nodiscard]] struct error *source_view(struct run_source *source, size_t index,
 					const struct view **ret);

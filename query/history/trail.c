@@ -3,6 +3,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "query/history/meeting.h"
 #include "query/row_sides.h"
 #include "query/scaling.h"
 
@@ -22,19 +23,6 @@ struct miss {
 	key_vec refused; /* the subject's keys elsewhere, which name something else there */
 };
 
-/* Two runs, paired. */
-struct meeting {
-	size_t runs[SIDE_COUNT];
-	const struct view *views[SIDE_COUNT];
-	struct pairing *pairing;
-	const struct pair_rows *pairs;
-};
-
-static void meeting_end(struct meeting *meeting)
-{
-	pairing_destroy(meeting->pairing);
-}
-
 static enum side opposite(enum side side)
 {
 	return side == SIDE_OLD ? SIDE_NEW : SIDE_OLD;
@@ -42,19 +30,7 @@ static enum side opposite(enum side side)
 
 static enum subject subject_of(const struct trail *trail)
 {
-	return trail->source->request->symbol ? SUBJECT_FUNCTIONS : SUBJECT_CHAINS;
-}
-
-static struct error *meet(struct trail *trail, size_t one, size_t other, struct meeting *meeting)
-{
-	meeting->runs[SIDE_OLD] = MIN(one, other);
-	meeting->runs[SIDE_NEW] = MAX(one, other);
-	TRY(source_view(trail->source, one, &meeting->views[one > other]));
-	TRY(source_view(trail->source, other, &meeting->views[one < other]));
-	TRY(pairing_create(meeting->views[SIDE_OLD], meeting->views[SIDE_NEW], NULL,
-			   trail->warnings, &meeting->pairing));
-	meeting->pairs = subject_rows(meeting->pairing, subject_of(trail));
-	return NULL;
+	return source_subject(trail->source);
 }
 
 bool keys_have(const key_vec *keys, uint64_t key)
@@ -247,14 +223,45 @@ static void note_namesake(struct trail *trail, size_t run, const struct view *vi
 		trail->namesake = request->runs[run]->tag;
 }
 
-/* Pairs a track's run with `run`, and adds a track if the subject is there. */
-static struct error *look_in(struct trail *trail, uint32_t from, size_t run, uint32_t *ret)
+static size_t step_towards(size_t run, size_t end)
 {
+	return run < end ? run + 1 : run - 1;
+}
+
+/* Whether `other` has all the modules of `run` that are named as the track's are. */
+static bool shares_build(const struct track *track, const struct run *run, const struct run *other)
+{
+	for (size_t i = 0; i < run->module_count; i++)
+		if (track_has_module(track, run->modules[i].name) &&
+		    !module_with_key(other, run->modules[i].key))
+			return false;
+	return true;
+}
+
+/* The next build on the way from `run` to `end`, if that is a new one; else `run`. */
+static size_t guess_next(const struct trail *trail, const struct track *from, size_t run,
+			 size_t end)
+{
+	const struct run *const *runs = trail->source->request->runs;
+	for (size_t next = run; next != end;) {
+		next = step_towards(next, end);
+		if (trail->source->runs[next].event && !shares_build(from, runs[run], runs[next]))
+			return find_track(trail, next) == NO_INDEX ? next : run;
+	}
+	return run;
+}
+
+/* Pairs a track's run with `run`, on the way to `end`, and adds a track if the subject is there. */
+static struct error *look_in(struct trail *trail, uint32_t from, size_t run, size_t end,
+			     struct meeting *ahead, uint32_t *ret)
+{
+	const struct track *known = &trail->tracks.items[from];
+	struct leg leg = {known->run, run, guess_next(trail, known, run, end)};
 	CLEANUP(meeting_end) struct meeting meeting = {0};
-	TRY(meet(trail, trail->tracks.items[from].run, run, &meeting));
+	TRY(meet_on_the_way(trail->source, leg, trail->warnings, ahead, &meeting));
 	enum side there = meeting.runs[SIDE_NEW] == run ? SIDE_NEW : SIDE_OLD;
 	AUTO_FREE key_vec rows = {0};
-	find_rows(trail, &trail->tracks.items[from], &meeting, opposite(there), &rows);
+	find_rows(trail, known, &meeting, opposite(there), &rows);
 	struct track track = {.run = run};
 	vec_for_each(index, &rows) {
 		const struct pair_row *row = &meeting.pairs->rows[*index];
@@ -270,7 +277,7 @@ static struct error *look_in(struct trail *trail, uint32_t from, size_t run, uin
 	crossing.tracks[opposite(there)] = from;
 	describe_crossing(trail, &meeting, &rows, &crossing);
 	keep_neighbours(trail, &meeting, &rows, &crossing);
-	track.kin = crossing.status == PAIR_CHANGED ? *ret : trail->tracks.items[from].kin;
+	track.kin = crossing.status == PAIR_CHANGED ? *ret : known->kin;
 	vec_push(&trail->tracks, track);
 	vec_push(&trail->crossings, crossing);
 	return NULL;
@@ -339,9 +346,10 @@ static struct error *deserves_try(struct trail *trail, const struct track *from,
 /* Goes from the origin to `end`, in either direction. */
 static struct error *walk(struct trail *trail, size_t origin, size_t end)
 {
+	CLEANUP(meeting_end) struct meeting ahead = {0};
 	uint32_t from = 0;
 	for (size_t run = origin; run != end;) {
-		run = run < end ? run + 1 : run - 1;
+		run = step_towards(run, end);
 		if (!trail->source->runs[run].event)
 			continue;
 		uint32_t track = find_track(trail, run);
@@ -349,7 +357,7 @@ static struct error *walk(struct trail *trail, size_t origin, size_t end)
 		if (track == NO_INDEX)
 			TRY(deserves_try(trail, &trail->tracks.items[from], run, &deserves));
 		if (deserves)
-			TRY(look_in(trail, from, run, &track));
+			TRY(look_in(trail, from, run, end, &ahead, &track));
 		trail->track_of[run] = track;
 		if (track != NO_INDEX)
 			from = track;
@@ -420,7 +428,7 @@ static struct error *add_crossing(struct trail *trail, uint32_t one, uint32_t ot
 	bool in_order = tracks[one].run < tracks[other].run;
 	struct crossing crossing = {.tracks = {in_order ? one : other, in_order ? other : one}};
 	CLEANUP(meeting_end) struct meeting meeting = {0};
-	TRY(meet(trail, tracks[one].run, tracks[other].run, &meeting));
+	TRY(meet(trail->source, tracks[one].run, tracks[other].run, trail->warnings, &meeting));
 	AUTO_FREE key_vec old_rows = {0}, new_rows = {0}, shared = {0};
 	find_rows(trail, &tracks[crossing.tracks[SIDE_OLD]], &meeting, SIDE_OLD, &old_rows);
 	find_rows(trail, &tracks[crossing.tracks[SIDE_NEW]], &meeting, SIDE_NEW, &new_rows);
