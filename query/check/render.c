@@ -59,6 +59,20 @@ static const char *describe_total(const struct check *check, quoter *quote, stru
 			    : "");
 }
 
+static bool is_stem_of(const char *stem, const char *name)
+{
+	return stem && name && strlen(stem) == symbol_stem_length(name) &&
+	       text_starts_with(name, stem);
+}
+
+/* The line may as well be in a caller, in an inlined function, or elsewhere on a chain. */
+static bool is_own_line(const struct finding *finding, const struct frame *frame)
+{
+	const struct view_function *function = finding->function;
+	return function && (is_stem_of(frame->name, function->symbol) ||
+			    is_stem_of(frame->display, function->display));
+}
+
 static const char *describe_subject(const struct check *check, const struct finding *finding,
 				    quoter *quote, struct arena *arena)
 {
@@ -67,9 +81,14 @@ static const char *describe_subject(const struct check *check, const struct find
 			      : arena_printf(arena, "function %s", quote(symbol, arena));
 	if (id && symbol)
 		what = arena_printf(arena, "%s in %s", what, quote(symbol, arena));
-	if (finding->line_count)
-		return arena_printf(arena, "%s at %s", what,
-				    quote(line_position(finding->lines, arena), arena));
+	if (finding->line_count) {
+		const struct frame *frame = finding->lines->frame;
+		const char *position = quote(line_position(finding->lines, arena), arena);
+		if (!frame->display || is_own_line(finding, frame))
+			return arena_printf(arena, "%s at %s", what, position);
+		return arena_printf(arena, "%s (%s at %s)", what, quote(frame->display, arena),
+				    position);
+	}
 	return finding->function
 		       ? arena_printf(arena, "%s (%s)", what, quote(finding->function->dso, arena))
 		       : what;

@@ -73,6 +73,20 @@ setup() {
 		any(.rows[]; .kind == "chain" and .verdict == "slower" and .new.cycles - .old.cycles > 24)' <<<"$output"
 }
 
+@test "a heading names the function that its line is in" {
+	local place
+	kernels | sed 's|^\t\tstate = divide(.*|&\n\t\tfor (int k = 0; k < 30; k++) state = divide(1, state); /* PLANTED */|' |
+		build_kernels calling
+	record calling calling 16
+	place=kernels.c:$(planted_line calling)
+	COLUMNS=120 run -1 hsdb check old calling
+	grep -E "chain [0-9a-f]{16} in divide \(work at $place\)$" <<<"$output"
+	contains "$output" "function divide (work at $place)"
+	[[ $output != *"divide at $place"* ]]
+	COLUMNS=120 run -1 hsdb check old slowed
+	contains "$output" "function scramble at kernels.c:$(planted_line slowed)"
+}
+
 @test "a pure speed-up passes" {
 	run -0 hsdb check slowed old
 	run -0 hsdb check added old
