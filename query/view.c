@@ -60,7 +60,20 @@ static const struct function *function_near(const struct module *module,
 	return module_function_at(module, address);
 }
 
-static void place_block(const struct view *view, const struct view_block *previous,
+/* As function_site_at(), going on from `*passed` rows that start at or before `address`. */
+static const struct frame *site_after(const struct function *function, uint64_t address,
+				      size_t *passed)
+{
+	if (!function)
+		return NULL;
+	while (*passed < function->row_count &&
+	       function->rows[*passed].offset <= address - function->address)
+		++*passed;
+	return *passed ? function->rows[*passed - 1].site : NULL;
+}
+
+/* `*rows` keeps the place in the function's rows from one block to the next. */
+static void place_block(const struct view *view, const struct view_block *previous, size_t *rows,
 			struct view_block *block)
 {
 	const struct range *range = &block->range;
@@ -69,8 +82,11 @@ static void place_block(const struct view *view, const struct view_block *previo
 	block->function = function_near(block->module, same_module ? previous->function : NULL,
 					range->start.address);
 	block->end_function = function_near(block->module, block->function, range->end);
-	block->start_site = function_site_at(block->function, range->start.address);
-	block->end_site = function_site_at(block->end_function, range->end);
+	if (!same_module || previous->function != block->function)
+		*rows = 0;
+	block->start_site = site_after(block->function, range->start.address, rows);
+	size_t end_rows = block->end_function == block->function ? *rows : 0;
+	block->end_site = site_after(block->end_function, range->end, &end_rows);
 	block->amount.count = range->count;
 	block->sampled_cycles =
 		range->cycles.count && view->taken.cycles
@@ -101,6 +117,7 @@ static void merge_blocks(struct merge *merge)
 	struct view *view = merge->view;
 	VEC(struct view_block) blocks = {0};
 	vec_reserve(&blocks, view->recordings[0]->range_count);
+	size_t rows = 0;
 	for (const struct range *lowest; (lowest = lowest_range(merge));) {
 		struct view_block block = {.range = *lowest};
 		struct repeat *repeats = amount_begin(view, &block.amount);
@@ -114,7 +131,8 @@ static void merge_blocks(struct merge *merge)
 			merge->block_of[i][merge->next[i]++] = (uint32_t)blocks.count;
 		}
 		amount_finish(view, &block.amount);
-		place_block(view, blocks.count ? &blocks.items[blocks.count - 1] : NULL, &block);
+		place_block(view, blocks.count ? &blocks.items[blocks.count - 1] : NULL, &rows,
+			    &block);
 		vec_push(&blocks, block);
 	}
 	view->blocks = blocks.items;
@@ -291,6 +309,7 @@ static bool in_same_function(const struct view_spot *left, const struct view_spo
 static struct view_spot *merge_spots(struct view *view)
 {
 	VEC(struct view_spot) spots = {0};
+	vec_reserve(&spots, view->recordings[0]->spot_count);
 	for (size_t i = 0; i < view->recording_count; i++)
 		for (size_t j = 0; j < view->recordings[i]->spot_count; j++)
 			vec_push(&spots, (struct view_spot){.spot = view->recordings[i]->spots[j]});

@@ -22,6 +22,10 @@ uint32_t *match_keys(const struct key_lists *lists, enum repeated_keys repeats)
 	AUTO_FREE uint32_t *next_new = xcalloc(new_count, sizeof *next_new);
 	AUTO_FREE struct key_group *groups = xcalloc(new_count, sizeof *groups);
 	CLEANUP(map_free) struct map group_of = {0};
+	size_t key_count = 0;
+	for (uint32_t i = 0; i < new_count; i++)
+		key_count += lists->keys[SIDE_NEW][i] != 0;
+	map_reserve(&group_of, key_count);
 	for (uint32_t i = new_count; i--;) {
 		if (!lists->keys[SIDE_NEW][i])
 			continue;
@@ -32,7 +36,8 @@ uint32_t *match_keys(const struct key_lists *lists, enum repeated_keys repeats)
 		group->counts[SIDE_NEW]++;
 	}
 	for (uint32_t i = 0; i < old_count; i++) {
-		partners[i] = map_get(&group_of, lists->keys[SIDE_OLD][i]);
+		uint64_t key = lists->keys[SIDE_OLD][i];
+		partners[i] = key ? map_get(&group_of, key) : NO_INDEX;
 		if (partners[i] != NO_INDEX)
 			groups[partners[i]].counts[SIDE_OLD]++;
 	}

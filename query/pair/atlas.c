@@ -232,9 +232,17 @@ uint32_t stretch_place(struct atlas *atlas, struct region region, size_t stretch
 {
 	if (!region.routine->row_lines)
 		return block_place(atlas, region, stretch);
-	const struct frame *site = region.routine->function->rows[stretch].site;
-	return site ? line_place(atlas, region, region.routine->row_lines[stretch], site->caller)
-		    : routine_place(atlas, region);
+	struct routine *routine = region.routine;
+	if (!routine->row_places)
+		routine->row_places =
+			ARENA_NEW(&atlas->arena, uint32_t, routine->function->row_count);
+	uint32_t *place = &routine->row_places[stretch];
+	if (*place == NO_PLACE) {
+		const struct frame *site = routine->function->rows[stretch].site;
+		*place = site ? line_place(atlas, region, routine->row_lines[stretch], site->caller)
+			      : routine_place(atlas, region);
+	}
+	return *place;
 }
 
 uint32_t place_at(struct atlas *atlas, struct region region, uint64_t address)

@@ -246,11 +246,27 @@ static void list_lines_by_scope(struct outline *outline)
 	}
 }
 
+/* The ratios are those of optimised C. They only spare the tables most of their growing. */
+static void reserve_for_rows(struct builder *builder)
+{
+	enum { ROWS_PER_LINE = 2, ROWS_PER_PAGE = 8 };
+	struct outline *outline = builder->outline;
+	size_t rows = 0;
+	for (size_t i = 0; i < outline->module->function_count; i++)
+		rows += outline->module->functions[i].row_count;
+	vec_reserve(&outline->lines, rows / ROWS_PER_LINE);
+	vec_reserve(&outline->pages, rows / ROWS_PER_PAGE);
+	map_reserve(&outline->page_of_frame, rows / ROWS_PER_PAGE);
+	map_reserve(&builder->page_of_scope, rows / ROWS_PER_PAGE);
+}
+
 void outline_init(const struct module *module, enum outline_detail detail, struct outline *ret)
 {
 	*ret = (struct outline){.module = module};
 	ret->routines = ARENA_NEW(&ret->arena, struct routine, module->function_count);
 	struct builder builder = {.outline = ret};
+	if (detail == OUTLINE_LINES)
+		reserve_for_rows(&builder);
 	for (size_t i = 0; i < module->function_count; i++) {
 		struct routine *routine = &ret->routines[i];
 		*routine = (struct routine){

@@ -53,9 +53,9 @@ struct routine {
 	uint32_t partner;
 	uint32_t token;
 	enum answer is_twin;
-	uint64_t *shapes; /* see shapes.h */
-	uint32_t *block_places;
-	struct fork **forks; /* see trace.h */
+	uint64_t *shapes;		     /* see shapes.h */
+	uint32_t *block_places, *row_places; /* see atlas.h; NO_PLACE until one is needed */
+	struct fork **forks;		     /* see trace.h */
 };
 
 struct outline {
