@@ -26,9 +26,14 @@ static bool is_in_every_program(const char *name)
 	return false;
 }
 
+static bool has_own_name(const struct function *function)
+{
+	return function->symbol && !function->is_plt;
+}
+
 struct kinship {
-	size_t shared, telling; /* function names in both; those that say something */
-	size_t fewer;		/* the telling names of the module that has fewer */
+	size_t telling; /* function names in both that say something */
+	size_t fewer;	/* the telling names of the module that has fewer */
 };
 
 static struct kinship measure_kinship(const struct module *const modules[SIDE_COUNT])
@@ -39,14 +44,13 @@ static struct kinship measure_kinship(const struct module *const modules[SIDE_CO
 		size_t count = 0;
 		for (size_t i = 0; i < modules[side]->function_count; i++) {
 			const struct function *function = &modules[side]->functions[i];
-			if (!function->symbol || function->is_plt)
+			if (!has_own_name(function))
 				continue;
 			bool tells = !is_in_every_program(function->symbol);
 			count += tells;
 			if (side == SIDE_OLD) {
 				map_put(&old_names, name_hash(function->symbol), 0);
 			} else if (map_get(&old_names, name_hash(function->symbol)) != NO_INDEX) {
-				kinship.shared++;
 				kinship.telling += tells;
 			}
 		}
@@ -136,24 +140,75 @@ static int compare_suitors(const void *left, const void *right)
 	return a->old != b->old ? COMPARE(a->old, b->old) : COMPARE(a->new, b->new);
 }
 
+struct name_holder {
+	uint32_t module;
+	uint32_t earlier; /* of the same name, or NO_INDEX */
+};
+
+/* The old modules without a link that have a function of each name. */
+struct name_index {
+	struct map latest; /* by name_hash() */
+	VEC(struct name_holder) holders;
+};
+
+static void name_index_free(struct name_index *index)
+{
+	map_free(&index->latest);
+	vec_free(&index->holders);
+}
+
+static void index_names(struct name_index *index, const struct module *module, uint32_t number)
+{
+	for (size_t i = 0; i < module->function_count; i++) {
+		if (!has_own_name(&module->functions[i]))
+			continue;
+		uint64_t name = name_hash(module->functions[i].symbol);
+		uint32_t earlier = map_get(&index->latest, name);
+		if (earlier != NO_INDEX && index->holders.items[earlier].module == number)
+			continue;
+		map_put(&index->latest, name, (uint32_t)index->holders.count);
+		vec_push(&index->holders, (struct name_holder){number, earlier});
+	}
+}
+
+typedef VEC(struct suitor) suitor_vec;
+
+/* A name that says something counts twice. */
+static void add_suitors(const struct name_index *index, const struct module *module, uint32_t new,
+			suitor_vec *suitors)
+{
+	CLEANUP(map_free) struct map suitor_of_old = {0};
+	for (size_t i = 0; i < module->function_count; i++) {
+		const struct function *function = &module->functions[i];
+		if (!has_own_name(function))
+			continue;
+		size_t weight = is_in_every_program(function->symbol) ? 1 : 2;
+		for (uint32_t at = map_get(&index->latest, name_hash(function->symbol));
+		     at < index->holders.count; at = index->holders.items[at].earlier) {
+			uint32_t old = index->holders.items[at].module;
+			uint32_t suitor =
+				map_get_or_put(&suitor_of_old, old, (uint32_t)suitors->count);
+			if (suitor >= suitors->count)
+				vec_push(suitors, (struct suitor){0, old, new});
+			suitors->items[suitor].shared += weight;
+		}
+	}
+}
+
 /*
  * A shared `main` is enough here: in modules that are not related, each function must prove itself.
+ * It goes by an index, since `perf inject --jit` makes a module of each compiled function.
  */
 static void link_by_content(struct links *links, const struct run *const runs[SIDE_COUNT])
 {
-	AUTO_FREE VEC(struct suitor) suitors = {0};
-	for (uint32_t old = 0; old < runs[SIDE_OLD]->module_count; old++) {
-		for (uint32_t new = 0; new < runs[SIDE_NEW]->module_count; new ++) {
-			if (links_find(links, SIDE_OLD, old) || links_find(links, SIDE_NEW, new))
-				continue;
-			const struct module *modules[] = {&runs[SIDE_OLD]->modules[old],
-							  &runs[SIDE_NEW]->modules[new]};
-			struct kinship kinship = measure_kinship(modules);
-			if (kinship.shared)
-				vec_push(&suitors, (struct suitor){kinship.shared + kinship.telling,
-								   old, new});
-		}
-	}
+	CLEANUP(name_index_free) struct name_index index = {0};
+	for (uint32_t old = 0; old < runs[SIDE_OLD]->module_count; old++)
+		if (!links_find(links, SIDE_OLD, old))
+			index_names(&index, &runs[SIDE_OLD]->modules[old], old);
+	AUTO_FREE suitor_vec suitors = {0};
+	for (uint32_t new = 0; new < runs[SIDE_NEW]->module_count; new ++)
+		if (!links_find(links, SIDE_NEW, new))
+			add_suitors(&index, &runs[SIDE_NEW]->modules[new], new, &suitors);
 	vec_sort(&suitors, compare_suitors);
 	vec_for_each(suitor, &suitors)
 		if (!links_find(links, SIDE_OLD, suitor->old) &&
