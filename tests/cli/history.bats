@@ -61,6 +61,14 @@ setup() {
 		<(hsdb history "$(hottest v12 scramble)" --format csv)
 }
 
+@test "one processor, which pairs no build ahead, gives the same history" {
+	local id processor
+	id=$(hottest v5 scramble)
+	processor=$(awk '$1 == "Cpus_allowed_list:" { print $2 + 0 }' /proc/self/status)
+	diff <(hsdb history "$id" --format json) <(taskset -c "$processor" hsdb history "$id" --format json)
+	taskset -c "$processor" hsdb history "$id" --format json | holds '[.changes[].tag] == ["v8"]'
+}
+
 @test "a share that fell because another grew is no change, unless totals are the scale" {
 	local id
 	id=$(hottest v1 divide)

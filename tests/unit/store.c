@@ -70,6 +70,31 @@ static void runs_come_back_field_for_field(void **state)
 		assert_holds("db", tags[i], recipes[i]);
 }
 
+static void several_runs_load_together_or_not_at_all(void **state)
+{
+	(void)state;
+	/* Large enough for threads to be started. */
+	const struct run_recipe recipes[] = {{1, 1, .functions = 1000},
+					     {2, 2, .functions = 1000, .reversed = true},
+					     recipe(3, 3)};
+	const char *const tags[] = {"a", "b", "c", "a", "unknown"};
+	for (size_t i = 0; i < ARRAY_COUNT(recipes); i++)
+		assert_ok(put_seeded("db", tags[i], PUT_NEW, recipes[i]));
+	CLEANUP(store_closep) struct store *store = NULL;
+	assert_ok(store_open("db", STORE_READ, NULL, &store));
+	struct run *runs[ARRAY_COUNT(tags)] = {0};
+	assert_error(store_load_several(store, tags, ARRAY_COUNT(tags), runs), "'unknown'");
+	for (size_t i = 0; i < ARRAY_COUNT(tags); i++)
+		assert_null(runs[i]);
+	assert_ok(store_load_several(store, tags, ARRAY_COUNT(tags) - 1, runs));
+	for (size_t i = 0; i < ARRAY_COUNT(tags) - 1; i++) {
+		assert_string_equal(runs[i]->tag, tags[i]);
+		assert_int_equal(run_digest(runs[i]),
+				 seeded_digest(recipes[i % ARRAY_COUNT(recipes)]));
+		run_destroy(runs[i]);
+	}
+}
+
 static int compare_lines(const void *left, const void *right)
 {
 	return strcmp(*(char *const *)left, *(char *const *)right);
@@ -482,6 +507,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		STORE_TEST(runs_come_back_field_for_field),
+		STORE_TEST(several_runs_load_together_or_not_at_all),
 		STORE_TEST(repeats_share_modules),
 		STORE_TEST(one_address_may_hold_other_code),
 		STORE_TEST(look_ups_agree_with_the_tables),
