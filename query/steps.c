@@ -132,10 +132,13 @@ static void merge_alike(struct series *series)
 		test_stretch(series, &stretches[i]);
 	for (;;) {
 		size_t weakest = 0;
-		for (size_t i = 1; i < series->count; i++)
-			if (!stretches[i].differs &&
-			    (!weakest || stretches[i].deviance < stretches[weakest].deviance))
+		double least = 0;
+		for (size_t i = 1; i < series->count; i++) {
+			if ((!weakest || stretches[i].deviance < least) && !stretches[i].differs) {
 				weakest = i;
+				least = stretches[i].deviance;
+			}
+		}
 		if (!weakest)
 			return;
 		memmove(&stretches[weakest], &stretches[weakest + 1],
