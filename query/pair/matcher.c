@@ -80,6 +80,14 @@ static void match_by_key(struct matcher *matcher, item_key *key_of, item_check *
 	free(keys[SIDE_NEW]);
 }
 
+static unsigned flags_of_path(const uint8_t *block_flags, const struct view_path *path)
+{
+	unsigned all = 0;
+	for (uint32_t k = 0; k < path->block_count; k++)
+		all |= block_flags[path->blocks[k]];
+	return all;
+}
+
 /* What the modules alone tell of the items. */
 static void classify_by_module(struct matcher *matcher, enum side side)
 {
@@ -100,9 +108,13 @@ static void classify_by_module(struct matcher *matcher, enum side side)
 		flags[i] = link_flags[view->blocks[i].range.start.module];
 	for (uint32_t i = 0; i < matcher->counts[side]; i++) {
 		struct item *item = &matcher->items[side][i];
-		unsigned all = 0;
-		for (uint32_t k = 0; k < item->paths->block_count; k++)
-			all |= flags[item->paths->blocks[k]];
+		unsigned all = flags_of_path(flags, item->paths);
+		/* Recordings may have had two builds of a module, and only one has a counterpart.
+		 */
+		while (all & NO_COUNTERPART && item->path_count > 1) {
+			item->path_count--;
+			all = flags_of_path(flags, ++item->paths);
+		}
 		item->closed = !all;
 		item->stranded = all & NO_COUNTERPART;
 	}

@@ -5,7 +5,7 @@
 
 /* A chain, or a block as a path of one range. */
 struct item {
-	const struct view_path *paths;
+	const struct view_path *paths; /* from the hottest whose modules all have counterparts */
 	size_t path_count;
 	double events;
 	double frequency;	 /* its share of the sightings, a little more than 0 */
@@ -15,7 +15,7 @@ struct item {
 	bool rare; /* too little of the run to be worth a search; it can still be found by one */
 	bool negligible;		/* nor that */
 	uint64_t sites, offsets, lines; /* hashes of those of its ranges */
-	const struct trace *trace;	/* of its hottest path; made on first use */
+	const struct trace *trace;	/* of its first path; made on first use */
 };
 
 struct matcher {

@@ -164,6 +164,13 @@ line_of() { # FILE TEXT
 	expect '.paired.old == 0' first/run.data new/run.data
 }
 
+@test "a run that has two builds of a program pairs all that it has of either" {
+	build new 's/sum \^= x \* 7/sum ^= x * 11/'
+	hsdb ingest old/run.data new/run.data --tag both 2>/dev/null
+	expect '.paired.new == 100 and (statuses("folding") == ["same"])' both old
+	expect '.paired.old == 100 and (statuses("folding") == ["same"])' new/run.data both
+}
+
 @test "two unrelated programs of one name pair only in libc" {
 	local name body
 	for name in a b; do
