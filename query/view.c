@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/parallel.h"
 #include "base/text.h"
 #include "query/event.h"
 
@@ -59,7 +60,20 @@ static const struct function *function_near(const struct module *module,
 	return module_function_at(module, address);
 }
 
-static void place_block(const struct view *view, const struct view_block *previous,
+/* As function_site_at(), going on from `*passed` rows that start at or before `address`. */
+static const struct frame *site_after(const struct function *function, uint64_t address,
+				      size_t *passed)
+{
+	if (!function)
+		return NULL;
+	while (*passed < function->row_count &&
+	       function->rows[*passed].offset <= address - function->address)
+		++*passed;
+	return *passed ? function->rows[*passed - 1].site : NULL;
+}
+
+/* `*rows` keeps the place in the function's rows from one block to the next. */
+static void place_block(const struct view *view, const struct view_block *previous, size_t *rows,
 			struct view_block *block)
 {
 	const struct range *range = &block->range;
@@ -68,8 +82,11 @@ static void place_block(const struct view *view, const struct view_block *previo
 	block->function = function_near(block->module, same_module ? previous->function : NULL,
 					range->start.address);
 	block->end_function = function_near(block->module, block->function, range->end);
-	block->start_site = function_site_at(block->function, range->start.address);
-	block->end_site = function_site_at(block->end_function, range->end);
+	if (!same_module || previous->function != block->function)
+		*rows = 0;
+	block->start_site = site_after(block->function, range->start.address, rows);
+	size_t end_rows = block->end_function == block->function ? *rows : 0;
+	block->end_site = site_after(block->end_function, range->end, &end_rows);
 	block->amount.count = range->count;
 	block->sampled_cycles =
 		range->cycles.count && view->taken.cycles
@@ -100,6 +117,7 @@ static void merge_blocks(struct merge *merge)
 	struct view *view = merge->view;
 	VEC(struct view_block) blocks = {0};
 	vec_reserve(&blocks, view->recordings[0]->range_count);
+	size_t rows = 0;
 	for (const struct range *lowest; (lowest = lowest_range(merge));) {
 		struct view_block block = {.range = *lowest};
 		struct repeat *repeats = amount_begin(view, &block.amount);
@@ -113,7 +131,8 @@ static void merge_blocks(struct merge *merge)
 			merge->block_of[i][merge->next[i]++] = (uint32_t)blocks.count;
 		}
 		amount_finish(view, &block.amount);
-		place_block(view, blocks.count ? &blocks.items[blocks.count - 1] : NULL, &block);
+		place_block(view, blocks.count ? &blocks.items[blocks.count - 1] : NULL, &rows,
+			    &block);
 		vec_push(&blocks, block);
 	}
 	view->blocks = blocks.items;
@@ -290,6 +309,7 @@ static bool in_same_function(const struct view_spot *left, const struct view_spo
 static struct view_spot *merge_spots(struct view *view)
 {
 	VEC(struct view_spot) spots = {0};
+	vec_reserve(&spots, view->recordings[0]->spot_count);
 	for (size_t i = 0; i < view->recording_count; i++)
 		for (size_t j = 0; j < view->recordings[i]->spot_count; j++)
 			vec_push(&spots, (struct view_spot){.spot = view->recordings[i]->spots[j]});
@@ -366,17 +386,42 @@ static void sum_functions(struct view *view)
 		rows[spots[i].row].amount.samples += (double)spots[i].spot.samples;
 }
 
-struct error *view_create(const struct run *run, const char *event, struct view **ret)
+struct view_job {
+	struct view_request *requests; /* with the events as the runs name them */
+	struct view **views;
+};
+
+static void make_view(void *context, size_t index, unsigned worker)
 {
-	const char *name;
-	TRY(event_choose(run, event, &name));
-	struct view *view = xcalloc(1, sizeof *view);
-	view->run = run;
-	add_recordings(view, name);
+	(void)worker;
+	const struct view_job *job = context;
+	struct view *view = job->views[index] = xcalloc(1, sizeof *view);
+	view->run = job->requests[index].run;
+	add_recordings(view, job->requests[index].event);
 	merge_ranges_and_chains(view);
 	sum_functions(view);
-	*ret = view;
+}
+
+struct error *view_create_several(const struct view_request *requests, size_t count,
+				  struct view **ret)
+{
+	enum { RANGES_WORTH_A_THREAD = 2000, MOST_THREADS = 4 };
+	AUTO_FREE struct view_request *chosen = xcalloc(count, sizeof *chosen);
+	size_t ranges = 0;
+	for (size_t i = 0; i < count; i++) {
+		const struct run *run = chosen[i].run = requests[i].run;
+		TRY(event_choose(run, requests[i].event, &chosen[i].event));
+		for (size_t e = 0; e < run->profiles->event_count; e++)
+			ranges += run->profiles->events[e].range_count;
+	}
+	unsigned threads = ranges >= RANGES_WORTH_A_THREAD ? parallel_processors() : 1;
+	parallel_for(MIN(threads, MOST_THREADS), count, make_view, &(struct view_job){chosen, ret});
 	return NULL;
+}
+
+struct error *view_create(const struct run *run, const char *event, struct view **ret)
+{
+	return view_create_several(&(struct view_request){run, event}, 1, ret);
 }
 
 void view_destroy(struct view *view)
