@@ -7,7 +7,6 @@ enum {
 	MAX_ORDER = 63,
 	HAS_DICTIONARY = 0x80,
 	DICTIONARY_MIN_USES = 4,
-	SURE_BITS = 56, /* what one unaligned 64-bit load or store always covers */
 };
 
 static unsigned width_of(uint64_t value)
@@ -271,6 +270,10 @@ static struct column_reader open_column(struct cursor *cur)
 	column.bytes = cursor_take(cur, column.size, 1);
 	if (column.order > MAX_ORDER || column.escape_order > MAX_ORDER)
 		cur->overrun = true;
+	/* A load may reach into what follows the column. */
+	size_t readable = column.size + cur->left;
+	if (!cur->overrun && !(mode & HAS_DICTIONARY) && readable >= sizeof(uint64_t))
+		column.quick_end = 8 * (readable - sizeof(uint64_t));
 	return column;
 }
 
@@ -339,7 +342,7 @@ static inline uint64_t get_number(struct column_reader *column, unsigned order, 
 	return low_bits(bits >> (zeros + 1), digits) | (uint64_t)(zeros != 0) << digits;
 }
 
-uint64_t sheet_get(struct sheet_reader *sheet, unsigned column)
+uint64_t sheet_get_slowly(struct sheet_reader *sheet, unsigned column)
 {
 	struct column_reader *reader = &sheet->columns[column];
 	uint64_t value = get_number(reader, reader->order, &sheet->failed);

@@ -8,7 +8,10 @@
 #include "base/cursor.h"
 #include "base/vec.h"
 
-enum { SHEET_MAX_COLUMNS = 20 };
+enum {
+	SHEET_MAX_COLUMNS = 20,
+	SURE_BITS = 56, /* what one unaligned 64-bit load or store always covers */
+};
 
 /* Starts zeroed. Columns may differ in length. */
 struct sheet_writer {
@@ -44,6 +47,8 @@ void sheet_writer_free(struct sheet_writer *sheet);
 struct column_reader {
 	const unsigned char *bytes;
 	size_t size, bit;
+	/* Before this bit a number can be read in one load, unless the column has a dictionary. */
+	size_t quick_end;
 	unsigned order, escape_order;
 	const unsigned char *dictionary; /* 64-bit values, unaligned */
 	size_t dictionary_count;
@@ -59,7 +64,26 @@ struct sheet_reader {
 /* Steps over a sheet, which `*ret` borrows. Columns past the first `columns` are ignored. */
 void sheet_open(struct cursor *cur, unsigned columns, struct sheet_reader *ret);
 
-uint64_t sheet_get(struct sheet_reader *sheet, unsigned column);
+/* As sheet_get(), in every case. */
+uint64_t sheet_get_slowly(struct sheet_reader *sheet, unsigned column);
+
+static inline uint64_t sheet_get(struct sheet_reader *sheet, unsigned column)
+{
+	struct column_reader *reader = &sheet->columns[column];
+	size_t bit = reader->bit;
+	if (__builtin_expect(bit >= reader->quick_end, 0))
+		return sheet_get_slowly(sheet, column);
+	uint64_t bits;
+	memcpy(&bits, reader->bytes + bit / 8, sizeof bits);
+	bits >>= bit % 8;
+	unsigned zeros = (unsigned)__builtin_ctzll(bits | (uint64_t)1 << 63);
+	unsigned digits = zeros + reader->order - (zeros != 0), length = zeros + 1 + digits;
+	if (__builtin_expect(length > SURE_BITS || bit + length > 8 * reader->size, 0))
+		return sheet_get_slowly(sheet, column);
+	reader->bit = bit + length;
+	uint64_t top = (uint64_t)1 << digits;
+	return (bits >> 1 >> zeros & (top - 1)) | (zeros ? top : 0);
+}
 
 static inline uint64_t sheet_get_signed(struct sheet_reader *sheet, unsigned column)
 {
