@@ -9,7 +9,8 @@
 
 _Noreturn void out_of_memory(void)
 {
-	fputs("hsdb: out of memory; raise the limit (ulimit -v), or use fewer threads (-j 1)\n",
+	fputs("hsdb: out of memory; raise the limit (ulimit -v), or use fewer threads (-j 1, "
+	      "taskset)\n",
 	      stderr);
 	_exit(2);
 }

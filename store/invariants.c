@@ -156,17 +156,3 @@ const char *event_flaw(const struct event_profile *event, size_t module_count)
 	flaw = flaw ? flaw : chains_flaw(event);
 	return flaw ? flaw : history_flaw(event, module_count);
 }
-
-const char *run_flaw(const struct run *run)
-{
-	const char *flaw = run->profile_count ? NULL : "it has no recording";
-	for (size_t m = 0; m < run->module_count && !flaw; m++) {
-		flaw = module_flaw(&run->modules[m]);
-		for (size_t f = 0; f < run->modules[m].function_count && !flaw; f++)
-			flaw = function_flaw(&run->modules[m].functions[f]);
-	}
-	for (size_t p = 0; p < run->profile_count; p++)
-		for (size_t e = 0; e < run->profiles[p].event_count && !flaw; e++)
-			flaw = event_flaw(&run->profiles[p].events[e], run->module_count);
-	return flaw;
-}

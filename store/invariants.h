@@ -13,7 +13,6 @@ const char *function_flaw(const struct function *function);
 /* The order of its functions and sources, but not their insides. */
 const char *module_flaw(const struct module *module);
 const char *event_flaw(const struct event_profile *event, size_t module_count);
-const char *run_flaw(const struct run *run);
 
 /* The orders of an event's tables, for sort_array(). */
 int spot_order(const void *left, const void *right);

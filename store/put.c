@@ -1,5 +1,8 @@
 /* Stores a run. All is encoded and compressed before the write lock is taken. */
+#include <errno.h>
+#include <libgen.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "store/batch.h"
 #include "store/edit.h"
@@ -84,6 +87,9 @@ struct error *store_put(struct store *store, const struct put_request *request)
 struct error *store_check_tag(const char *dir, const char *tag, enum put_mode mode)
 {
 	TRY(tag_check(tag));
+	AUTO_FREE char *path = xstrdup(dir);
+	if (access(dirname(path), F_OK) != 0 && errno == ENOENT)
+		return error_os(ENOENT, dir, "make its parent directory first");
 	CLEANUP(store_closep) struct store *store = NULL;
 	TRY(store_open(dir, STORE_CREATE, NULL, &store));
 	return mode == PUT_NEW && catalog_find(&store->catalog, tag) ? tag_taken(store, tag) : NULL;

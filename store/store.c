@@ -237,6 +237,16 @@ struct error *store_headers(struct store *store, struct run_headers *ret)
 	return NULL;
 }
 
+struct error *store_header(struct store *store, const char *tag, struct run **ret)
+{
+	struct catalog_entry *entry;
+	TRY(store_find(store, tag, &entry));
+	struct stored_run *header;
+	TRY(store_read_header(store, entry, &header));
+	*ret = &header->run;
+	return NULL;
+}
+
 void run_headers_free(struct run_headers *headers)
 {
 	vec_for_each(run, &headers->runs)

@@ -29,6 +29,9 @@ struct run_headers {
 [[nodiscard]] struct error *store_headers(struct store *store, struct run_headers *ret);
 void run_headers_free(struct run_headers *headers);
 
+/* One such run, which the caller owns. */
+[[nodiscard]] struct error *store_header(struct store *store, const char *tag, struct run **ret);
+
 [[nodiscard]] struct error *store_has_run(struct store *store, const char *tag, bool *ret);
 
 /*
@@ -95,7 +98,8 @@ struct put_request {
 	unsigned threads; /* that may encode and compress; 0 is 1 */
 };
 
-/* Fails, as store_put() would, for a tag that is not allowed or that PUT_NEW finds taken. */
+/* Fails, as store_put() would, for a tag that is not allowed or that PUT_NEW finds taken, and for a
+ * `dir` without a parent. */
 [[nodiscard]] struct error *store_check_tag(const char *dir, const char *tag, enum put_mode mode);
 
 /* One transaction. A recording that the run would hold twice is an error. */

@@ -77,14 +77,8 @@ static struct error *open_input(void *context, size_t index, struct open_run *re
 	if (input->stored)
 		TRY(store_load(inputs->store, input->run->tag, &ret->owned));
 	TRY(view_create(input->stored ? ret->owned : input->run, inputs->event, &ret->view));
-	const struct view *view = ret->view;
-	if (view->recording_count < view->run->profile_count)
-		warnings_add(inputs->warnings,
-			     "%s: only %zu of its %zu recordings have the event '%s'; choose "
-			     "another with -e",
-			     view->run->tag, view->recording_count, view->run->profile_count,
-			     view->event);
-	return view_require_chains(view);
+	warn_of_missing_recordings(ret->view, inputs->warnings);
+	return view_require_chains(ret->view);
 }
 
 /* The database is closed again, since load_runs() opens it itself. */

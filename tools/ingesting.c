@@ -9,6 +9,7 @@
 #include "ingest/ingest.h"
 #include "query/wording.h"
 #include "tools/ingest_summary.h"
+#include "tools/mixed_builds.h"
 #include "tools/progress.h"
 
 /* Reading is serial, so more threads than the default gain little and cost memory. */
@@ -151,14 +152,20 @@ static struct error *parse_tagging(struct invocation *call, struct put_request *
 struct error *check_tagging(struct invocation *call)
 {
 	struct put_request request = {0};
-	return parse_tagging(call, &request);
+	TRY(parse_tagging(call, &request));
+	struct ingest_options options = {0};
+	return parse_reading(call, &options);
 }
 
 static struct error *store_parts(struct invocation *call, const struct put_request *request)
 {
 	CLEANUP(store_closep) struct store *store = NULL;
 	TRY(store_open(call->database, STORE_CREATE, &call->warnings, &store));
-	return store_put(store, request);
+	CLEANUP(warnings_free) struct warnings mixed = {0};
+	warn_of_mixed_builds(store, request, &mixed);
+	TRY(store_put(store, request));
+	warnings_move(&call->warnings, &mixed);
+	return NULL;
 }
 
 /* Found here as well as by the store, so that the error leaves no new database behind. */

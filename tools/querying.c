@@ -184,6 +184,16 @@ static void free_views(struct loaded_runs *loaded)
 	vec_free(&loaded->views);
 }
 
+void warn_of_missing_recordings(const struct view *view, struct warnings *warnings)
+{
+	if (view->recording_count < view->run->profile_count)
+		warnings_add(warnings,
+			     "%s: only %zu of its %zu recordings have the event '%s'; choose "
+			     "another with -e",
+			     view->run->tag, view->recording_count, view->run->profile_count,
+			     view->event);
+}
+
 static void warn_of_events(struct invocation *call, const struct view *first,
 			   const struct view *view)
 {
@@ -193,12 +203,7 @@ static void warn_of_events(struct invocation *call, const struct view *first,
 			"%s: it shares no event with %s, so its '%s' is compared with '%s'; record "
 			"both with the same -e to compare like with like",
 			view->run->tag, first->run->tag, view->event, first->event);
-	if (view->recording_count < view->run->profile_count)
-		warnings_add(&call->warnings,
-			     "%s: only %zu of its %zu recordings have the event '%s'; choose "
-			     "another with -e",
-			     view->run->tag, view->recording_count, view->run->profile_count,
-			     view->event);
+	warn_of_missing_recordings(view, &call->warnings);
 }
 
 struct error *load_views(struct invocation *call, const char *event, struct loaded_runs *loaded)

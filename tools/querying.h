@@ -42,6 +42,9 @@ bool all_have_event(const struct loaded_runs *loaded, const char *event);
 [[nodiscard]] struct error *load_views(struct invocation *call, const char *event,
 				       struct loaded_runs *loaded);
 
+/* Warns if some of the run's recordings lack the view's event. */
+void warn_of_missing_recordings(const struct view *view, struct warnings *warnings);
+
 /* The views, as comparison_create() takes them. */
 const struct view *const *loaded_views(const struct loaded_runs *loaded);
 void loaded_runs_free(struct loaded_runs *loaded);

@@ -217,7 +217,7 @@ void show_csv(const struct shown *shown, struct output *out)
 	CLEANUP(arena_free) struct arena arena = {0};
 	CLEANUP(table_free) struct table table = {0};
 	if (shown->chain)
-		table_add_columns(&table, "path,range,cycles,ipc");
+		table_add_columns(&table, "variant,range,cycles,ipc");
 	table_add_columns(&table,
 			  "symbol,dso,basic_block,address,instruction,file,path,line,source,hits,"
 			  "count,branch_type,taken_rate,mispredicted");

@@ -231,3 +231,46 @@ id_of() {
 	[[ $(wc -l <1.csv) == 2001 ]]
 	cmp 1.csv 3.csv
 }
+
+@test "counts stay whole past what a thread's narrow counters hold" {
+	{
+		echo "elf $CUTS/labelled as=$CUTS/cuts"
+		echo "sample at_head repeat=70000 at_back>at_head,cycles=65535,mispredicted at_skip>at_skipped,cycles=3,predicted at_back>at_head"
+	} | mkperf run.data
+	hsdb report run.data --blocks --format json |
+		holds '[.blocks[] | [.count, .cycles]] | sort == [[70000, 3], [70000, 65535]]'
+	hsdb report run.data --branch-history --format json >history.json
+	holds '[.. | objects | select(has("cycles")) | [.samples, .cycles]] | .[-3:] == [[70000, 65535], [70000, 3], [70000, null]]' <history.json
+}
+
+@test "counts stay whole when there are more distinct entries than a thread remembers" {
+	# 150,000 ranges of a file that is not there, and then all of them again.
+	awk 'BEGIN {
+		print "mmap 0x100000 0x1000000 0 /gone/wide"
+		for (sample = 0; sample < 10000; sample++) {
+			line = ""
+			for (i = 30; i >= 0; i--) {
+				from = 1048576 + 16 * (sample % 5000 * 31 + i)
+				line = line " " from ">" from + 8
+			}
+			print "sample 1048576" line
+		}
+	}' | mkperf run.data
+	hsdb report run.data -j 1 --blocks --format csv >blocks.csv 2>warnings
+	[[ $(awk -F, 'NR == 1 {while ($++at != "count"); next} {seen[$at]++} END {for (n in seen) print n, seen[n]}' blocks.csv) == "2 150000" ]]
+}
+
+@test "a repeat that is of another build is stored with a warning" {
+	local stack='at_back>at_head at_back>at_head'
+	MAPPING="as=/gone/cuts id=0123456789abcdef0123456789abcdef01234567" record at_head "$stack"
+	hsdb ingest run.data --tag v1
+	MAPPING="as=/gone/cuts id=0123456789abcdef0123456789abcdef01234567" record at_skip "$stack"
+	run -0 hsdb ingest run.data --tag v1 --append
+	[[ $output != *'another build than'* ]]
+	mv run.data same.data
+	MAPPING="as=/gone/cuts id=aa23456789abcdef0123456789abcdef01234567" record at_back "$stack"
+	run -0 hsdb ingest run.data --tag v1 --append
+	contains "$output" "run.data: its cuts is another build than in the rest of 'v1'"
+	run -0 hsdb ingest same.data run.data --tag v2
+	contains "$output" "run.data: its cuts is another build than in the rest of 'v2'"
+}

@@ -248,6 +248,8 @@ paths() {
 	refuses 'needs -p' hsdb record --duration 1 touch ran
 	refuses 'needs a file' hsdb record -o - touch ran
 	refuses 'add --tag' hsdb record --append touch ran
+	refuses 'top of the source tree' hsdb record --tag a --source missing touch ran
+	refuses 'make its parent' hsdb record --tag a --db missing/db touch ran
 	refuses '--sample-cpu' hsdb record --software --tag v1 --cpu 0 touch ran
 	refuses depth hsdb record --depth 0 touch ran
 	refuses 'missing/x: No such file' hsdb record --software -o missing/x touch ran

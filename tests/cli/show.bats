@@ -108,7 +108,7 @@ setup() {
 
 @test "CSV has a row for each instruction" {
 	run -0 hsdb show "$EVEN" first --format csv
-	[[ ${#lines[@]} == 9 && ${lines[0]} == path,range,cycles,ipc,symbol,* ]]
+	[[ ${#lines[@]} == 9 && ${lines[0]} == variant,range,cycles,ipc,symbol,* ]]
 	contains "${lines[8]}" "1,2,10.000000,0.200000,helper,flow,$(address helper),$(address at_return),ret"
 }
 

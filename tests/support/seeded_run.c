@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/vec.h"
+#include "store/encoded_run.h"
 #include "store/invariants.h"
 
 enum { MODULES = 3, SOURCES = 4, FUNCTION_SPACING = 512, PERIOD = 100003 };
@@ -434,4 +435,10 @@ void describe_profile(const struct run *run, size_t index, struct buffer *out)
 		describe_counts(run->modules, event, out);
 		describe_paths(run->modules, event, out);
 	}
+}
+
+const char *run_flaw(const struct run *run)
+{
+	CLEANUP(encoded_run_free) struct encoded_run encoded = {0};
+	return encoded_run_add(&encoded, run, 1);
 }

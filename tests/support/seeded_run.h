@@ -23,3 +23,6 @@ void describe_function(const struct function *function, struct buffer *out);
 void describe_modules(const struct run *run, struct buffer *out);
 /* Modules are named by their keys, and chains by their ranges' addresses. */
 void describe_profile(const struct run *run, size_t index, struct buffer *out);
+
+/* The promise of the model that the store finds broken in `run`, or NULL. */
+const char *run_flaw(const struct run *run);

@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "base/intern.h"
 #include "base/parallel.h"
+#include "base/sort.h"
 #include "base/text.h"
 #include "store/code.h"
 
@@ -44,6 +45,56 @@ static void the_map_keeps_every_key(void **state)
 	for (uint32_t i = 0; i < 5000; i++)
 		assert_int_equal(map_get_or_put(&map, (uint64_t)i << 40, 9), i);
 	assert_int_equal(map_get(&map, 1), NO_INDEX);
+}
+
+struct keyed {
+	uint64_t key, tie, index;
+};
+
+static int by_tie(uint32_t left, uint32_t right, const void *items)
+{
+	return COMPARE(((const struct keyed *)items)[left].tie,
+		       ((const struct keyed *)items)[right].tie);
+}
+
+static int by_all_fields(const void *a, const void *b)
+{
+	const struct keyed *left = a, *right = b;
+	if (left->key != right->key)
+		return COMPARE(left->key, right->key);
+	return left->tie != right->tie ? COMPARE(left->tie, right->tie)
+				       : COMPARE(left->index, right->index);
+}
+
+static void expect_as_qsort(size_t count, uint64_t key_bits, uint64_t tie_bits)
+{
+	AUTO_FREE struct keyed *items = xcalloc(count, sizeof *items);
+	AUTO_FREE struct keyed *expected = xcalloc(count, sizeof *expected);
+	AUTO_FREE uint64_t *keys = xcalloc(count, sizeof *keys);
+	for (size_t i = 0; i < count; i++) {
+		keys[i] = hash_mix(1, i) & key_bits;
+		expected[i] = items[i] = (struct keyed){keys[i], hash_mix(2, i) & tie_bits, i};
+	}
+	sort_array(expected, count, sizeof *expected, by_all_fields);
+	AUTO_FREE uint32_t *order = order_by_keys(keys, count, by_tie, items);
+	if (tie_bits)
+		permute(items, count, sizeof *items, order);
+	else
+		sort_by_leading_key(items, count, sizeof *items);
+	assert_memory_equal(items, expected, count * sizeof *items);
+}
+
+static void the_radix_sort_agrees_with_qsort(void **state)
+{
+	(void)state;
+	static const size_t counts[] = {0, 1, 24, 25, 3000};
+	static const uint64_t key_bits[] = {0, 7, 0x8001000000fff000, UINT64_MAX};
+	for (size_t i = 0; i < ARRAY_COUNT(counts); i++) {
+		for (size_t j = 0; j < ARRAY_COUNT(key_bits); j++) {
+			expect_as_qsort(counts[i], key_bits[j], 0);
+			expect_as_qsort(counts[i], key_bits[j], 3);
+		}
+	}
 }
 
 static void equal_strings_share_a_copy(void **state)
@@ -134,6 +185,7 @@ int main(void)
 		cmocka_unit_test(varints_round_trip),
 		cmocka_unit_test(an_overrun_is_sticky),
 		cmocka_unit_test(the_map_keeps_every_key),
+		cmocka_unit_test(the_radix_sort_agrees_with_qsort),
 		cmocka_unit_test(equal_strings_share_a_copy),
 		cmocka_unit_test(the_hash_is_xxh3),
 		cmocka_unit_test(unsafe_text_is_escaped),

@@ -210,6 +210,42 @@ static void test_text(void **state)
 	expect_text(ISA_ARM64, WORDS(0xffffffff), ".inst 0xffffffff");
 }
 
+/* Code too short for the table of lengths is decoded in full, so it shows what that must say. */
+static void expect_as_without_table(struct disasm *disasm, const unsigned char bytes[static 32])
+{
+	struct instruction full = {0}, recalled = {0};
+	bool known = disasm_decode(disasm, &(struct code){bytes, 15, BASE}, BASE, &full);
+	if (known != disasm_decode(disasm, &(struct code){bytes, 32, BASE}, BASE, &recalled) ||
+	    full.size != recalled.size || full.kind != recalled.kind ||
+	    full.target != recalled.target)
+		fail_msg("%02x %02x %02x %02x %02x", bytes[0], bytes[1], bytes[2], bytes[3],
+			 bytes[4]);
+}
+
+static void test_the_table_of_lengths(void **state)
+{
+	(void)state;
+	static const char *const leads[] = {"",	    "\x41",	"\x48",	   "\x4d",
+					    "\x0f", "\x44\x0f", "\x48\x0f"};
+	/* As a SIB, with and without a base; as a distance, forward and backward. */
+	static const unsigned char tails[] = {0x25, 0x24, 0xed, 0x80};
+	CLEANUP(disasm_destroyp) struct disasm *disasm = disasm_create(ISA_X86_64);
+	for (size_t lead = 0; lead < ARRAY_COUNT(leads); lead++) {
+		for (unsigned pair = 0; pair <= UINT16_MAX; pair++) {
+			for (size_t tail = 0; tail < ARRAY_COUNT(tails); tail++) {
+				unsigned char bytes[32];
+				size_t size = strlen(leads[lead]);
+				memset(bytes, tails[(tail + lead) % ARRAY_COUNT(tails)],
+				       sizeof bytes);
+				memcpy(bytes, leads[lead], size);
+				bytes[size] = (unsigned char)(pair >> 8);
+				bytes[size + 1] = (unsigned char)pair;
+				expect_as_without_table(disasm, bytes);
+			}
+		}
+	}
+}
+
 static void decode_once(void *sizes, size_t index, unsigned worker)
 {
 	(void)worker;
@@ -241,6 +277,7 @@ int main(void)
 		cmocka_unit_test(test_blocks),
 		cmocka_unit_test(test_shape),
 		cmocka_unit_test(test_text),
+		cmocka_unit_test(test_the_table_of_lengths),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
