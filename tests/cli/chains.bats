@@ -261,14 +261,14 @@ id_of() {
 }
 
 @test "a repeat that is of another build is stored with a warning" {
-	local stack='at_back>at_head at_back>at_head'
-	MAPPING="as=/gone/cuts id=0123456789abcdef0123456789abcdef01234567" record at_head "$stack"
+	local loop='at_back>at_head at_back>at_head'
+	MAPPING="as=/gone/cuts id=0123456789abcdef0123456789abcdef01234567" record at_head "$loop"
 	hsdb ingest run.data --tag v1
-	MAPPING="as=/gone/cuts id=0123456789abcdef0123456789abcdef01234567" record at_skip "$stack"
+	MAPPING="as=/gone/cuts id=0123456789abcdef0123456789abcdef01234567" record at_skip "$loop"
 	run -0 hsdb ingest run.data --tag v1 --append
 	[[ $output != *'another build than'* ]]
 	mv run.data same.data
-	MAPPING="as=/gone/cuts id=aa23456789abcdef0123456789abcdef01234567" record at_back "$stack"
+	MAPPING="as=/gone/cuts id=aa23456789abcdef0123456789abcdef01234567" record at_back "$loop"
 	run -0 hsdb ingest run.data --tag v1 --append
 	contains "$output" "run.data: its cuts is another build than in the rest of 'v1'"
 	run -0 hsdb ingest same.data run.data --tag v2
