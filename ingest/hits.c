@@ -93,8 +93,10 @@ static void index_occurrences(struct division *division, struct arena *arena)
 	division->occurrences = occurrences;
 }
 
-/* The ranges that hold the IP, and agree with the end of its range that the stack shows. IPs come
- * in rising order. */
+/*
+ * The ranges that hold the IP, and agree with the end of its range that the stack shows. IPs come
+ * in rising order.
+ */
 static void find_ranges(struct division *division, const struct placement *placement,
 			struct location ip)
 {
