@@ -19,9 +19,13 @@
 #define BRIEFLY_HELD_MUTEX PTHREAD_MUTEX_INITIALIZER
 #endif
 
+/* Most waits are for a fraction of a batch, and so shorter than going to sleep and waking. */
+enum { PATIENCE = 1000 };
+
 struct gathering {
 	const struct ingest_options *options;
 	struct counts *counts;
+	int patience; /* tries before sleeping: none if threads outnumber processors */
 	pthread_mutex_t
 		classifying; /* guards `counts`, but for the tables that are added in turn */
 
@@ -44,12 +48,9 @@ struct tally *counts_tally(struct counts *counts, uint32_t event)
 	return counts->tallies.items[event];
 }
 
-/* Most waits are for a fraction of a batch, and so shorter than going to sleep and waking. */
-enum { PATIENCE = 1000 };
-
-static void lock_soon(pthread_mutex_t *mutex)
+static void lock_soon(pthread_mutex_t *mutex, int patience)
 {
-	for (int i = 0; i < PATIENCE; i++) {
+	for (int i = 0; i < patience; i++) {
 		if (pthread_mutex_trylock(mutex) == 0)
 			return;
 		sched_yield();
@@ -61,7 +62,7 @@ static struct sample_batch *read_batch(struct gathering *gathering, size_t *turn
 {
 	const struct ingest_options *options = gathering->options;
 	struct sample_batch *batch = NULL;
-	lock_soon(&gathering->reading);
+	lock_soon(&gathering->reading, gathering->patience);
 	if (!gathering->ended)
 		gathering->error = recording_next(gathering->rec, &batch);
 	if (gathering->error)
@@ -98,9 +99,10 @@ static void add_in_turn(struct gathering *gathering, struct stack_reader *reader
 {
 	while (backlog->count > most_left ||
 	       (backlog->count && gathering->batches_added == backlog->turns[0])) {
-		for (int i = 0; i < PATIENCE && gathering->batches_added != backlog->turns[0]; i++)
+		for (int i = 0;
+		     i < gathering->patience && gathering->batches_added != backlog->turns[0]; i++)
 			sched_yield();
-		lock_soon(&gathering->adding);
+		lock_soon(&gathering->adding, gathering->patience);
 		while (gathering->batches_added != backlog->turns[0])
 			pthread_cond_wait(&gathering->turn_passed, &gathering->adding);
 		stack_reader_add_digest(reader);
@@ -116,12 +118,15 @@ static void gather(void *context, size_t index, unsigned worker)
 {
 	(void)index, (void)worker;
 	struct gathering *gathering = context;
-	struct stack_reader *reader =
-		stack_reader_create(gathering->counts, &gathering->classifying);
 	struct backlog backlog = {0};
 	size_t turn = 0;
 	bool software = false;
-	for (struct sample_batch *batch; (batch = read_batch(gathering, &turn, &software));) {
+	struct sample_batch *batch = read_batch(gathering, &turn, &software);
+	if (!batch)
+		return;
+	struct stack_reader *reader =
+		stack_reader_create(gathering->counts, &gathering->classifying);
+	for (; batch; batch = read_batch(gathering, &turn, &software)) {
 		add_in_turn(gathering, reader, &backlog, MOST_DIGESTS - 1);
 		stack_reader_digest(reader, batch, software);
 		sample_batch_release(batch);
@@ -140,6 +145,7 @@ struct error *counts_gather(struct recording *rec, const struct ingest_options *
 	struct gathering gathering = {
 		.options = options,
 		.counts = counts,
+		.patience = options->threads <= parallel_processors() ? PATIENCE : 0,
 		.rec = rec,
 		.classifying = BRIEFLY_HELD_MUTEX,
 		.reading = PTHREAD_MUTEX_INITIALIZER,

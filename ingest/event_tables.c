@@ -25,6 +25,12 @@ static uint64_t location_rank(struct location at)
 					: (uint64_t)at.module << 48 | MIN(at.address, last_address);
 }
 
+/* For what an event lacks: after all locations, and with no ties to break. */
+static uint64_t rank_at_end(size_t index)
+{
+	return (uint64_t)UINT16_MAX << 48 | index;
+}
+
 static struct location probe_location(const struct event_tables *tables, uint32_t index)
 {
 	return event_tables_locate(tables, tables->classifier->probes.items[index].ip);
@@ -42,18 +48,17 @@ static void build_spots(struct event_tables *tables, struct arena *arena)
 	size_t count = tally->probes.count, sampled = 0;
 	AUTO_FREE uint64_t *ranks = xreallocarray(NULL, count, sizeof *ranks);
 	for (uint32_t i = 0; i < count; i++) {
-		ranks[i] = location_rank(probe_location(tables, i));
+		ranks[i] = tally->probes.items[i].samples ? location_rank(probe_location(tables, i))
+							  : rank_at_end(i);
 		sampled += tally->probes.items[i].samples != 0;
 	}
 	AUTO_FREE uint32_t *order = order_by_keys(ranks, count, compare_probes, tables);
 	struct event_profile *profile = tables->profile;
 	profile->spots = tables->spots = ARENA_NEW(arena, struct spot, sampled);
 	tables->spot_of_probe = new_index(count);
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < sampled; i++) {
 		const struct probe_tally *probe = &tally->probes.items[order[i]];
 		struct location at = probe_location(tables, order[i]);
-		if (!probe->samples)
-			continue;
 		profile->spot_count +=
 			!profile->spot_count ||
 			location_compare(&tables->spots[profile->spot_count - 1].at, &at) != 0;
@@ -103,7 +108,7 @@ void event_tables_build_ranges(struct event_tables *tables, struct arena *arena)
 	AUTO_FREE uint64_t *ranks = xreallocarray(NULL, tallied, sizeof *ranks);
 	for (size_t i = 0; i < tallied; i++) {
 		bool kept = complete_range(tables, i);
-		ranks[i] = kept ? location_rank(tally->ranges.items[i].start) : UINT64_MAX;
+		ranks[i] = kept ? location_rank(tally->ranges.items[i].start) : rank_at_end(i);
 		count += kept;
 	}
 	AUTO_FREE uint32_t *order = order_by_keys(ranks, tallied, compare_stretches, tables);

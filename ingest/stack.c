@@ -94,7 +94,7 @@ static void sight(const struct stack *stack, size_t cut, size_t before, const st
 	/* A software sample sees where its chain goes, and not where it came from. */
 	if (stack->follows_ip && stack_has_trait(stack, end->at, STEP_CUTS)) {
 		seen.exit = stack->edges[end->at];
-		seen.key = hash_mix(seen.key, seen.exit);
+		seen.key = path_extend(hash_mix(0, seen.key), seen.exit);
 	}
 	if (count_if_busy(digest->busy, &seen))
 		return;

@@ -57,6 +57,15 @@ static void read_entry(struct step_cache *cache, const struct sample *sample,
 			return;
 		}
 	}
+	/* drop_doubles() would drop the carried cycles with it. */
+	if (reading->carried && reading->start && reading->start == entry->to) {
+		step_cache_classify(cache);
+		if (cache->slots[step].traits & STEP_MAY_BE_DOUBLE &&
+		    cache->facts[reading->next[-1].step].from == entry->from) {
+			counters->dropped[DROP_DOUBLED]++;
+			return;
+		}
+	}
 	*reading->next = (struct found_entry){step, entry_add_cycles(flags, reading->carried)};
 	*reading = (struct reading){reading->next + 1, reading->seed, entry->to, 0};
 }

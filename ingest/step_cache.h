@@ -68,7 +68,7 @@ enum {
 /* The part of a key that a sample's steps share. */
 static inline uint64_t step_seed(const struct sample *sample)
 {
-	return hash_mix(space_id(sample->space), (uint64_t)sample->event->index << 48);
+	return hash_mix(hash_mix(0, space_id(sample->space)), sample->event->index);
 }
 
 /* The key stands for the step: among a full cache's, two look equal once in a billion times. */

@@ -99,6 +99,11 @@ expect_paths() {
 	contains "$output" 'dropped: 1 entries that only restart an instruction'
 }
 
+@test "a restart's cycles stay with its range though a doubled entry comes between" {
+	record at_head 'at_skip>at_skipped' 'at_to_cold>at_to_cold,cycles=100' 'at_skip>at_skipped' 'at_back>at_head,cycles=5'
+	hsdb report run.data --blocks --format json | holds '[.blocks[].cycles] == [105]'
+}
+
 @test "wrong-path entries are skipped, and without cycles the value is absent" {
 	record at_head 'at_back>at_head,spec=2' 'at_to_cold>looper.cold,spec=1' 'at_back>at_head,spec=3'
 	expect_paths 'at_head at_back'
@@ -273,4 +278,32 @@ id_of() {
 	contains "$output" "run.data: its cuts is another build than in the rest of 'v1'"
 	run -0 hsdb ingest same.data run.data --tag v2
 	contains "$output" "run.data: its cuts is another build than in the rest of 'v2'"
+}
+
+@test "events that take the same paths to different exits keep their own counts" {
+	# In each of 200 loops a range is left for one of two heads, the first of which depends on the event.
+	awk 'BEGIN {
+		print "event one software\nevent two software\nmmap 0x100000 0x100000 0 /gone/wide"
+		for (pass = 0; pass < 100; pass++) {
+			for (i = 0; i < 400; i++) {
+				head = 1048576 + 256 * int(i / 2)
+				back = head + 64 ">" head
+				print "use " (i % 2 ? "two" : "one")
+				print "sample " head + 32 " " head + 64 ">" head - 1 - i % 2 " " back " " back
+			}
+		}
+	}' | mkperf run.data
+	for event in one two; do
+		hsdb report run.data -e $event --format json 2>warnings |
+			holds '[.chains[].count] | length == 200 and all(. == 200)'
+	done
+}
+
+@test "processes with other files at the same address are kept apart" {
+	awk 'BEGIN {
+		for (i = 0; i < 600; i++)
+			print "task " 1000 + i "\nmmap 0x100000 0x1000 0 /gone/file" i "\nsample 0x100010"
+	}' | mkperf run.data
+	hsdb report run.data --functions --format json 2>warnings |
+		holds '[.functions[].samples] | length == 600 and all(. == 1)'
 }
