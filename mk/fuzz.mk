@@ -24,7 +24,7 @@ $(FUZZ_ARCHIVE): $(LIB_SOURCES:%.c=$(FUZZ_BUILD)/obj/%.o)
 	@$(AR) rcs $@ $^
 
 $(FUZZ_PROGRAMS): $(FUZZ_BUILD)/%: $(FUZZ_BUILD)/obj/tests/fuzz/%.o $(FUZZ_ARCHIVE)
-	$(FUZZ_CC) $(FUZZ_FLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBS)
+	$(FUZZ_CC) $(FUZZ_FLAGS) -fsanitize=fuzzer -o $@ $(filter %.o,$^) $(FUZZ_ARCHIVE) $(LIBS)
 
 $(FUZZ_RUNS): fuzz-%: $(FUZZ_BUILD)/%
 	@mkdir -p $<.corpus
