@@ -23,6 +23,12 @@ unsigned parallel_processors(void)
 								   : 1;
 }
 
+unsigned parallel_default_threads(void)
+{
+	unsigned processors = parallel_processors();
+	return MIN(processors, 4);
+}
+
 static void *take_part(void *argument)
 {
 	struct job *job = argument;

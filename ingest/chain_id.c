@@ -43,9 +43,7 @@ static void add_frame(struct buffer *text, const struct frame *frame)
 static void add_site(struct buffer *text, const struct module *module, uint64_t address,
 		     uint64_t offset, const struct function **last)
 {
-	if (!*last || address - (*last)->address >= (*last)->size)
-		*last = module_function_at(module, address);
-	const struct function *function = *last;
+	const struct function *function = *last = module_function_near(module, *last, address);
 	const struct frame *frame = function_site_at(function, address);
 	if (function && function->is_plt) {
 		buffer_add_text(text, function->symbol);

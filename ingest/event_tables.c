@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/sort.h"
+#include "store/invariants.h"
 
 static uint32_t *new_index(size_t count)
 {
@@ -143,18 +144,11 @@ static void add_up_branches(const struct event_tables *tables)
 	}
 }
 
-static int compare_chain_ranges(const struct chain *left, const struct chain *right)
-{
-	for (size_t i = 0; i < left->range_count && i < right->range_count; i++)
-		if (left->ranges[i] != right->ranges[i])
-			return COMPARE(left->ranges[i], right->ranges[i]);
-	return COMPARE(left->range_count, right->range_count);
-}
-
+/* The ids are all still 0, so this goes by the ranges. */
 static int compare_paths(uint32_t left, uint32_t right, const void *context)
 {
 	const struct chain *chains = context;
-	return compare_chain_ranges(&chains[left], &chains[right]);
+	return chain_order(&chains[left], &chains[right]);
 }
 
 /* A chain through a discredited binary gets no ranges. `*next` is where they go, and advances. */
@@ -201,7 +195,7 @@ void event_tables_build_chains(struct event_tables *tables, struct arena *arena)
 	tables->chain_of_tally = new_index(tallied);
 	for (size_t i = 0; i < tallied && chains[i].range_count; i++) {
 		if (i && ranks[order[i - 1]] == ranks[order[i]] &&
-		    compare_chain_ranges(&chains[distinct - 1], &chains[i]) == 0) {
+		    chain_order(&chains[distinct - 1], &chains[i]) == 0) {
 			chains[distinct - 1].count += chains[i].count;
 			timing_add(&chains[distinct - 1].cycles, &chains[i].cycles);
 		} else {

@@ -1,4 +1,4 @@
-/* Turns raw stack entries into indices of steps. Nothing here waits for a step's slot. */
+/* Turns raw stack entries into indices of steps. */
 #include "ingest/stack_lookup.h"
 
 _Static_assert((int)LOOKUP_ENTRIES >= STACK_MAX_DEPTH, "any one stack fits");
@@ -21,6 +21,13 @@ static bool is_blank(const struct branch_entry *entry)
 static bool is_wrong_path(uint32_t flags)
 {
 	return (flags & ENTRY_SPECULATION) == ENTRY_WRONG_PATH;
+}
+
+/* A tight loop repeats an entry too, but then the code runs between them. */
+static bool is_double(const struct step_cache *cache, uint32_t before, uint32_t step)
+{
+	return cache->slots[step].traits & STEP_MAY_BE_DOUBLE &&
+	       cache->facts[before].from == cache->facts[step].from;
 }
 
 static uint32_t get_step(struct step_cache *cache, const struct sample *sample,
@@ -60,8 +67,7 @@ static void read_entry(struct step_cache *cache, const struct sample *sample,
 	/* drop_doubles() would drop the carried cycles with it. */
 	if (reading->carried && reading->start && reading->start == entry->to) {
 		step_cache_classify(cache);
-		if (cache->slots[step].traits & STEP_MAY_BE_DOUBLE &&
-		    cache->facts[reading->next[-1].step].from == entry->from) {
+		if (is_double(cache, reading->next[-1].step, step)) {
 			counters->dropped[DROP_DOUBLED]++;
 			return;
 		}
@@ -114,8 +120,7 @@ static void read_stack(struct step_cache *cache, const struct sample *sample,
 			step_key(reading->seed, entries->to, sample->ip, 0, CONTEXT_PROBE))]);
 	const struct branch_entry *end = read_known_entries(
 		cache, entries, entries + sample->branch_count, kept_flags, reading);
-	/* Where one step is new, the rest are likely to be rare, and not in the processor's cache.
-	 */
+	/* Where one step is new, the rest are likely to be rare, and so slow to fetch. */
 	for (const struct branch_entry *entry = entries; entry + 1 < end; entry++)
 		__builtin_prefetch(
 			&cache->index[step_home(plain_key(reading->seed, entry[1].to, entry))]);
@@ -149,17 +154,13 @@ static void read_sample(struct step_cache *cache, const struct sample *sample, b
 	__builtin_prefetch(&cache->slots[found->probe], 1);
 }
 
-/* A tight loop repeats an entry too, but then the code runs between them. */
 static void drop_doubles(const struct step_cache *cache, struct found_entry *entries,
 			 struct event_counters *counters, struct found_sample *found)
 {
 	uint32_t kept = 0;
-	for (uint32_t i = 0; i < found->count; i++) {
-		uint32_t step = entries[i].step;
-		if (!kept || !(cache->slots[step].traits & STEP_MAY_BE_DOUBLE) ||
-		    cache->facts[entries[kept - 1].step].from != cache->facts[step].from)
+	for (uint32_t i = 0; i < found->count; i++)
+		if (!kept || !is_double(cache, entries[kept - 1].step, entries[i].step))
 			entries[kept++] = entries[i];
-	}
 	counters->dropped[DROP_DOUBLED] += found->count - kept;
 	found->count = kept;
 }

@@ -81,8 +81,8 @@ __attribute__((always_inline)) static inline void
 prefetch_record(const struct map *index, uint64_t key, const void *records, size_t size)
 {
 	uint32_t found = index->slots ? index->slots[map_first_slot(index, key)].value : NO_INDEX;
-	for (size_t at = 0; found != NO_INDEX && at < size; at += 64)
-		__builtin_prefetch((const char *)records + found * size + at, 1);
+	if (found != NO_INDEX)
+		prefetch_bytes((const char *)records + found * size, size);
 }
 
 static void add_sightings(struct tally *const *tallies, struct batch_digest *batch)

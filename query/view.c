@@ -51,15 +51,6 @@ static void range_add(struct range *into, const struct range *more)
 	histogram_add(into->histogram, more->histogram);
 }
 
-/* Neighbours are nearly always in one function, so `guess` saves most searches. */
-static const struct function *function_near(const struct module *module,
-					    const struct function *guess, uint64_t address)
-{
-	if (guess && address - guess->address < guess->size)
-		return guess;
-	return module_function_at(module, address);
-}
-
 /* As function_site_at(), going on from `*passed` rows that start at or before `address`. */
 static const struct frame *site_after(const struct function *function, uint64_t address,
 				      size_t *passed)
@@ -79,9 +70,9 @@ static void place_block(const struct view *view, const struct view_block *previo
 	const struct range *range = &block->range;
 	block->module = &view->run->modules[range->start.module];
 	bool same_module = previous && previous->module == block->module;
-	block->function = function_near(block->module, same_module ? previous->function : NULL,
-					range->start.address);
-	block->end_function = function_near(block->module, block->function, range->end);
+	block->function = module_function_near(
+		block->module, same_module ? previous->function : NULL, range->start.address);
+	block->end_function = module_function_near(block->module, block->function, range->end);
 	if (!same_module || previous->function != block->function)
 		*rows = 0;
 	block->start_site = site_after(block->function, range->start.address, rows);
@@ -326,7 +317,7 @@ static struct view_spot *merge_spots(struct view *view)
 		spot->module = &view->run->modules[spot->spot.at.module];
 		const struct function *guess =
 			last && last->module == spot->module ? last->function : NULL;
-		spot->function = function_near(spot->module, guess, spot->spot.at.address);
+		spot->function = module_function_near(spot->module, guess, spot->spot.at.address);
 		last = &spots.items[view->spot_count++];
 		*last = *spot;
 	}
@@ -405,7 +396,7 @@ static void make_view(void *context, size_t index, unsigned worker)
 struct error *view_create_several(const struct view_request *requests, size_t count,
 				  struct view **ret)
 {
-	enum { RANGES_WORTH_A_THREAD = 2000, MOST_THREADS = 4 };
+	enum { RANGES_WORTH_A_THREAD = 2000 };
 	AUTO_FREE struct view_request *chosen = xcalloc(count, sizeof *chosen);
 	size_t ranges = 0;
 	for (size_t i = 0; i < count; i++) {
@@ -414,8 +405,8 @@ struct error *view_create_several(const struct view_request *requests, size_t co
 		for (size_t e = 0; e < run->profiles->event_count; e++)
 			ranges += run->profiles->events[e].range_count;
 	}
-	unsigned threads = ranges >= RANGES_WORTH_A_THREAD ? parallel_processors() : 1;
-	parallel_for(MIN(threads, MOST_THREADS), count, make_view, &(struct view_job){chosen, ret});
+	unsigned threads = ranges >= RANGES_WORTH_A_THREAD ? parallel_default_threads() : 1;
+	parallel_for(threads, count, make_view, &(struct view_job){chosen, ret});
 	return NULL;
 }
 

@@ -36,6 +36,14 @@ const struct function *module_function_at(const struct module *module, uint64_t 
 	return found ? function : NULL;
 }
 
+const struct function *module_function_near(const struct module *module,
+					    const struct function *guess, uint64_t address)
+{
+	if (guess && address - guess->address < guess->size)
+		return guess;
+	return module_function_at(module, address);
+}
+
 /* Rows and blocks both begin with their offset. */
 static size_t piece_index(const struct function *function, uint64_t address, const void *pieces,
 			  size_t count, size_t size)

@@ -86,6 +86,10 @@ const struct function *module_function_at(const struct module *module, uint64_t 
 const struct frame *function_site_at(const struct function *function, uint64_t address);
 const struct source_file *module_source(const struct module *module, const char *path);
 
+/* As module_function_at(), but it tries `guess` first, which is NULL or one of the module's. */
+const struct function *module_function_near(const struct module *module,
+					    const struct function *guess, uint64_t address);
+
 /* The indices of the row and the block that hold `address`, or the count if there is none. */
 size_t function_row_index(const struct function *function, uint64_t address);
 size_t function_block_index(const struct function *function, uint64_t address);

@@ -338,9 +338,8 @@ static struct error *add_run(struct store *store, const struct catalog_entry *en
 
 static struct error *decode_runs(struct store *store, struct loading *loading, struct run **ret)
 {
-	enum { MOST_THREADS = 4 };
-	unsigned threads = is_worth_threads(loading) ? parallel_processors() : 1;
-	parallel_for(MIN(threads, MOST_THREADS), 2 * loading->loaders.count, load_part, loading);
+	unsigned threads = is_worth_threads(loading) ? parallel_default_threads() : 1;
+	parallel_for(threads, 2 * loading->loaders.count, load_part, loading);
 	vec_for_each(loader, &loading->loaders) {
 		TRY(report_flaw(store, &loader->code_flaw));
 		TRY(report_flaw(store, &loader->table_flaw));

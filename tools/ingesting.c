@@ -12,8 +12,7 @@
 #include "tools/mixed_builds.h"
 #include "tools/progress.h"
 
-/* Reading is serial, so more threads than the default gain little and cost memory. */
-enum { MOST_DEFAULT_THREADS = 4, MOST_THREADS = 256 };
+enum { MOST_THREADS = 256 };
 
 const struct flag reading_flags[] = {
 	{.name = "binary",
@@ -74,8 +73,7 @@ static struct error *check_source_dirs(const struct source_search *sources)
 
 static struct error *parse_threads(const struct invocation *call, unsigned *ret)
 {
-	uint64_t threads = parallel_processors();
-	threads = MIN(threads, MOST_DEFAULT_THREADS);
+	uint64_t threads = parallel_default_threads();
 	TRY(flag_count(&call->arguments, "jobs", 1, MOST_THREADS, &threads));
 	*ret = (unsigned)threads;
 	return NULL;
