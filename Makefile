@@ -18,13 +18,13 @@ LINK = $(CC) -pthread $(CFLAGS) -Wl,--as-needed $(LDFLAGS)
 LIBS = $(library_libs) -ldeflate -liberty -lm $(LDLIBS)
 
 # Everything but the command itself goes into one archive, which tests and benchmarks link too.
-LIB_SOURCES := $(wildcard base/*.c disasm/*.c store/*.c ingest/*.c query/*.c query/*/*.c)
-TOOL_SOURCES := $(wildcard tools/*.c tools/record/*.c)
+LIB_SOURCES := $(sort $(shell find base model disasm store ingest query -name '*.c'))
+TOOL_SOURCES := $(wildcard tools/cli/*.c tools/cmd/*.c tools/record/*.c)
 LIB_OBJECTS := $(LIB_SOURCES:%.c=$(BUILD)/obj/%.o)
 TOOL_OBJECTS := $(TOOL_SOURCES:%.c=$(BUILD)/obj/%.o)
 ARCHIVE := $(BUILD)/libhsdb.a
 
-.PHONY: all clean
+.PHONY: all clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -37,7 +37,14 @@ $(ARCHIVE): $(LIB_OBJECTS)
 	@rm -f $@
 	@$(AR) rcs $@ $^
 
-$(BUILD)/obj/%.o: %.c
+# Objects depend on this file, which changes whenever the flags do.
+FLAGS_FILE := $(BUILD)/flags
+$(FLAGS_FILE): export FLAGS = $(COMPILE) $(LINK) $(LIBS)
+$(FLAGS_FILE): FORCE
+	@mkdir -p $(@D)
+	@printenv FLAGS | cmp -s - $@ || printenv FLAGS >$@
+
+$(BUILD)/obj/%.o: %.c $(FLAGS_FILE)
 	@mkdir -p $(@D)
 	$(COMPILE) -c -o $@ $<
 

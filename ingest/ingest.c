@@ -5,11 +5,11 @@
 #include <string.h>
 
 #include "base/parallel.h"
-#include "ingest/chain_id.h"
-#include "ingest/contradictions.h"
-#include "ingest/history_forest.h"
-#include "ingest/hits.h"
-#include "ingest/run_modules.h"
+#include "ingest/count/contradictions.h"
+#include "ingest/resolve/history_forest.h"
+#include "ingest/resolve/hits.h"
+#include "ingest/resolve/run_modules.h"
+#include "model/chain_id.h"
 
 typedef VEC(struct event_tables) tables_vec;
 

@@ -11,7 +11,7 @@ INSTALL ?= install
 
 DESCRIBE := $(BUILD)/describe
 DESCRIBE_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tools/setup/*.c)) \
-	$(filter-out %/tools/main.o,$(TOOL_OBJECTS))
+	$(filter-out %/tools/cmd/main.o,$(TOOL_OBJECTS))
 DESCRIPTIONS := $(BUILD)/hsdb.1 $(BUILD)/hsdb.bash $(BUILD)/hsdb.zsh
 DOCS = $(wildcard README.md docs/*.* docs/*/*.*)
 

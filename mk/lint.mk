@@ -5,15 +5,18 @@ FILES ?= $(wildcard $(filter %.c %.h %.cc,$(ALL_FILES)))
 SCRIPTS = $(shell grep -lE '^\#!/.*\b(ba)?sh\b|^\#!/.*bats' $(wildcard $(ALL_FILES)) /dev/null) \
 	$(filter %.bash,$(ALL_FILES))
 
-.PHONY: lint format format-check tidy shellcheck
+.PHONY: lint format format-check include-check tidy shellcheck
 
-lint: format-check shellcheck tidy
+lint: format-check include-check shellcheck tidy
 
 format:
 	@clang-format -i $(FILES)
 
 format-check:
 	@clang-format --dry-run --Werror $(FILES)
+
+include-check:
+	@tools/setup/check-includes $(FILES)
 
 shellcheck:
 	@shellcheck -x $(sort $(SCRIPTS))

@@ -1,14 +1,14 @@
 /* What the files behind store.h and upkeep.h share. */
 #pragma once
 
-#include "store/catalog.h"
-#include "store/code_codec.h"
-#include "store/database.h"
-#include "store/header.h"
-#include "store/pack.h"
-#include "store/salvage.h"
+#include "store/codec/catalog.h"
+#include "store/codec/code_codec.h"
+#include "store/codec/header.h"
+#include "store/codec/pack.h"
+#include "store/codec/table_codec.h"
+#include "store/lmdb/database.h"
+#include "store/lmdb/salvage.h"
 #include "store/store.h"
-#include "store/table_codec.h"
 
 /* What the change under way has removed or replaced. */
 struct released {

@@ -3,8 +3,8 @@
 
 #include "base/parallel.h"
 #include "base/text.h"
+#include "model/invariants.h"
 #include "store/fetch.h"
-#include "store/invariants.h"
 
 typedef VEC(struct function) function_vec;
 typedef VEC(struct source_file) source_vec;

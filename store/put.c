@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "store/batch.h"
+#include "store/codec/encoded_run.h"
 #include "store/edit.h"
-#include "store/encoded_run.h"
 
 struct put {
 	struct encoded_run encoded;

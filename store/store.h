@@ -2,7 +2,8 @@
 #pragma once
 
 #include "base/error.h"
-#include "store/profile.h"
+#include "model/function_total.h"
+#include "model/profile.h"
 
 enum store_access {
 	STORE_READ,   /* every read sees one snapshot, until the store is closed */
@@ -68,15 +69,6 @@ typedef VEC(uint64_t) chain_id_vec;
 /* Appends the event's chain ids from `low` to `high` inclusive, each once, in rising order. */
 [[nodiscard]] struct error *store_chain_ids(struct store *store, struct event_ref ref, uint64_t low,
 					    uint64_t high, chain_id_vec *ids);
-
-/* The spots of one module's functions of one display name, summed. */
-struct function_total {
-	uint64_t name_hash; /* hash_text() of the display name; 0 for code without a symbol */
-	uint32_t module;    /* index in the header's modules */
-	uint64_t samples, events;
-};
-
-typedef VEC(struct function_total) function_total_vec;
 
 /* Replaces `*totals`, by name hash and then module, without loading the run. */
 [[nodiscard]] struct error *store_function_totals(struct store *store, struct event_ref ref,

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "query/check/wording.h"
-#include "query/table.h"
+#include "query/print/table.h"
 
 static void lines_json(struct json *json, const struct finding *finding)
 {

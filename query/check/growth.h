@@ -1,8 +1,8 @@
 /* Tells growth from cost that only moved, between functions or between the paths through them. */
 #pragma once
 
-#include "query/check.h"
-#include "query/row_sides.h"
+#include "query/check/check.h"
+#include "query/compare/row_sides.h"
 
 /* The judged rows of two runs. `chains.pairs` is NULL without branch stacks. */
 struct ledger {

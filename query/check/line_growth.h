@@ -2,7 +2,7 @@
 #pragma once
 
 #include "query/check/growth.h"
-#include "query/report/source_text.h"
+#include "query/view/source_text.h"
 
 /* A line that has code. */
 struct code_line {

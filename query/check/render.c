@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "query/check/wording.h"
-#include "query/wording.h"
+#include "query/print/wording.h"
 
 #define INDENT "          "
 

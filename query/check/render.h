@@ -1,8 +1,8 @@
 /* The gate's result as text, Markdown, JSON or CSV. */
 #pragma once
 
-#include "query/check.h"
-#include "query/output.h"
+#include "query/check/check.h"
+#include "query/print/output.h"
 
 struct check_report {
 	const struct check *check;

@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "query/diff/block_tables.h"
-#include "query/wording.h"
+#include "query/print/wording.h"
 
 static void print_opening(const struct comparison *comparison, const struct diff_layout *layout,
 			  struct output *out)

@@ -3,9 +3,9 @@
 
 #include <string.h>
 
-#include "query/block_facts.h"
 #include "query/diff/paired_rows.h"
-#include "query/wording.h"
+#include "query/print/wording.h"
+#include "query/view/block_facts.h"
 
 /* The usual measures are perf's. A mark hangs in the first place of the gap after its column. */
 enum { USUAL_WIDTH = 35, USUAL_GAP = 5, RULE_WIDTH = 27, TIGHT_GAP = 2, NARROWEST = 34 };

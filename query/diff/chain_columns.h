@@ -1,8 +1,8 @@
 /* Draws the chains of one row side by side, a column for each run. */
 #pragma once
 
-#include "query/comparison.h"
-#include "query/output.h"
+#include "query/compare/comparison.h"
+#include "query/print/output.h"
 
 /*
  * Prints each run's cycles, hits and sites, newest first, with `*` after an edited one. Of two

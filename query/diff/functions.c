@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "query/diff/paired_rows.h"
-#include "query/wording.h"
+#include "query/print/wording.h"
 
 enum { NARROWEST_DSO = 13, NARROWEST_NAME = 24 };
 

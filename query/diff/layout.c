@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "query/wording.h"
+#include "query/print/wording.h"
 
 void diff_print_runs(const struct view *const *views, size_t count, struct output *out)
 {

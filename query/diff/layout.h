@@ -1,8 +1,8 @@
 /* What all views of a diff share in text and CSV: their opening lines, titles and words. */
 #pragma once
 
-#include "query/comparison.h"
-#include "query/table.h"
+#include "query/compare/comparison.h"
+#include "query/print/table.h"
 
 /* How a view is printed. Starts zeroed. */
 struct diff_layout {

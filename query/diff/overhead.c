@@ -6,7 +6,7 @@
 
 #include "base/intern.h"
 #include "base/text.h"
-#include "query/site.h"
+#include "query/view/site.h"
 
 /* Samples outside the selection form rows too, so that selecting leaves the verdicts alone. */
 struct row_key {

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "query/selection.h"
-#include "query/verdict.h"
+#include "query/stats/verdict.h"
+#include "query/view/selection.h"
 
 enum sort_key { KEY_DSO, KEY_SYMBOL, KEY_SRCLINE, KEY_COUNT };
 

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "query/edit_json.h"
+#include "query/print/edit_json.h"
 
 bool diff_row_in_later_run(const struct comparison *comparison, const struct comparison_row *row)
 {

@@ -8,8 +8,8 @@
 #include "base/text.h"
 #include "query/diff/chain_columns.h"
 #include "query/diff/paired_rows.h"
-#include "query/short_name.h"
-#include "query/wording.h"
+#include "query/print/short_name.h"
+#include "query/print/wording.h"
 
 enum { MOST_MOVERS = 5, MOST_EDITS = 8, MOST_IDS = 3, SHORTEST_CUT = 16 };
 enum { BESIDE_MOVER = 46 };  /* the width of all that comes before a mover's site */

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "query/edit_json.h"
 #include "query/history/render.h"
-#include "query/table.h"
+#include "query/print/edit_json.h"
+#include "query/print/table.h"
 
 static void row_json(struct json *json, const struct history_row *row)
 {

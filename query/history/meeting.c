@@ -2,7 +2,7 @@
 #include "query/history/meeting.h"
 
 #include "base/parallel.h"
-#include "query/row_sides.h"
+#include "query/compare/row_sides.h"
 
 enum subject source_subject(const struct run_source *source)
 {

@@ -1,7 +1,7 @@
 /* Pairs two runs of a history, and at the same time the two that will likely be next. */
 #pragma once
 
-#include "query/comparison.h"
+#include "query/compare/comparison.h"
 #include "query/history/source.h"
 
 /* Two runs, paired. Starts zeroed. It borrows views of the source, so ask that for no others. */

@@ -6,8 +6,8 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "query/event.h"
-#include "query/selection.h"
+#include "query/view/event.h"
+#include "query/view/selection.h"
 
 static bool allows_module(const struct history_request *request, const char *name)
 {

@@ -1,8 +1,8 @@
 /* A history as text, JSON or CSV. */
 #pragma once
 
-#include "query/history.h"
-#include "query/output.h"
+#include "query/history/history.h"
+#include "query/print/output.h"
 
 /* As in "slower since v7: 25 -> 34 cycles, div.c:25 changed". */
 const char *history_describe_change(const struct history *history,

@@ -7,8 +7,8 @@
 #include <math.h>
 
 #include "base/hash.h"
-#include "query/row_sides.h"
-#include "query/scaling.h"
+#include "query/compare/row_sides.h"
+#include "query/stats/scaling.h"
 
 enum {
 	MANY_FUNCTIONS = 8, /* well-sampled ones: enough for their median to ignore a regression */

@@ -4,7 +4,7 @@
 #include <assert.h>
 
 #include "base/hash.h"
-#include "query/event.h"
+#include "query/view/event.h"
 
 static void empty_slot(struct source_slot *slot)
 {

@@ -1,7 +1,7 @@
 /* The runs of a history: totals without loading a run, and views of a few runs at a time. */
 #pragma once
 
-#include "query/history.h"
+#include "query/history/history.h"
 
 enum { SOURCE_SLOTS = 3 };
 

@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 #include "query/history/render.h"
-#include "query/short_name.h"
-#include "query/table.h"
+#include "query/print/short_name.h"
+#include "query/print/table.h"
 
 enum { MIN_BAR = 6, MAX_BAR = 50, UNLIMITED_BAR = 20, LISTED_CHANGES = 8 };
 

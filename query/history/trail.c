@@ -3,9 +3,9 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "query/compare/row_sides.h"
 #include "query/history/meeting.h"
-#include "query/row_sides.h"
-#include "query/scaling.h"
+#include "query/stats/scaling.h"
 
 enum { RARE_TRIES = 3 };
 

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "base/intern.h"
-#include "query/json.h"
-#include "query/report/listing.h"
+#include "query/print/json.h"
+#include "query/view/listing.h"
 
 /* Starts zeroed. All but the texts are pieces of JSON. */
 struct code_pool {

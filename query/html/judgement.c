@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "base/parallel.h"
-#include "query/row_sides.h"
+#include "query/compare/row_sides.h"
 
 struct judge {
 	const struct series *series;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "query/html/series.h"
-#include "query/verdict.h"
+#include "query/stats/verdict.h"
 
 struct pair_judgement {
 	struct scaling scaling;

@@ -5,7 +5,7 @@
 
 #include "base/hash.h"
 #include "base/intern.h"
-#include "query/comparison.h"
+#include "query/compare/comparison.h"
 
 /* Well below what a verdict needs of the hotter side, so that no row that is tested is lost. */
 enum { FEWEST_SAMPLES = 5 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "query/html/series.h"
-#include "query/verdict.h"
+#include "query/stats/verdict.h"
 
 enum {
 	PAGE_MAX_RUNS = 200, /* every two runs are judged, so the work grows with the square */

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "query/html/code_pool.h"
 #include "query/html/trend.h"
-#include "query/report/source_text.h"
+#include "query/view/source_text.h"
 
 enum {
 	MAX_LISTED_MEMBERS = 3, /* of one track in one run */

@@ -8,9 +8,9 @@
  */
 #pragma once
 
-#include "query/pairing.h"
-#include "query/selection.h"
-#include "query/verdict.h"
+#include "query/pair/pairing.h"
+#include "query/stats/verdict.h"
+#include "query/view/selection.h"
 
 /* A run that is loaded. Starts zeroed. */
 struct open_run {

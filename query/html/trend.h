@@ -1,8 +1,8 @@
 /* The change points of the tracks of a series. */
 #pragma once
 
-#include "query/change_point.h"
 #include "query/html/judgement.h"
+#include "query/stats/change_point.h"
 
 /* The runs on one common scale. There is one per run. */
 const struct series_run *trend_scale(const struct series *series, const struct judgement *judgement,

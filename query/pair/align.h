@@ -1,7 +1,7 @@
 /* Two ways to match the items of two lists: by equal keys, and by an alignment that keeps order. */
 #pragma once
 
-#include "query/pairing.h"
+#include "query/pair/pairing.h"
 
 static inline enum side other_side(enum side side)
 {

@@ -1,7 +1,7 @@
 /* Tells what was edited on a path or in a function, and which lines get a mark. */
 #pragma once
 
-#include "query/pair/atlas.h"
+#include "query/pair/position_map.h"
 
 struct edit_finder;
 

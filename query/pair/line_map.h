@@ -1,7 +1,7 @@
 /* Matches the lines of two versions of a source function, and finds those that were edited. */
 #pragma once
 
-#include "query/pair/link.h"
+#include "query/pair/module_pair.h"
 
 /*
  * How alike two scopes are, from 0 to 1: by their text where both have source, else by their code.

@@ -1,5 +1,5 @@
 /* Runs the matching, and gives each row its status. */
-#include "query/pairing.h"
+#include "query/pair/pairing.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* Compares functions that have no lines, by their basic blocks and the operations in them. */
 #pragma once
 
-#include "query/pair/link.h"
+#include "query/pair/module_pair.h"
 
 /* disasm_shape() of the instructions from `start` to `last`; 0 where the code is not known. */
 uint64_t shape_between(struct link *link, const struct function *function, uint64_t start,

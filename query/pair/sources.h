@@ -1,7 +1,7 @@
 /* The source files of an outline: stored ones, or those in a tree that the user names. */
 #pragma once
 
-#include "query/pair/link.h"
+#include "query/pair/module_pair.h"
 
 struct source {
 	struct source_file file;

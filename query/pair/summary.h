@@ -1,7 +1,7 @@
 /* What little the exact steps need to know of each range, in the atlas's numbering. */
 #pragma once
 
-#include "query/pair/atlas.h"
+#include "query/pair/position_map.h"
 
 struct range_summary {
 	uint64_t sites;		/* equal for ranges with the same places at their ends */

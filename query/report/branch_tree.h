@@ -1,8 +1,8 @@
 /* The recorded branch histories of a run, merged under its hot source lines. */
 #pragma once
 
-#include "query/block_facts.h"
-#include "query/report/hot_rows.h"
+#include "query/view/block_facts.h"
+#include "query/view/hot_rows.h"
 
 /*
  * A hot line, or a taken branch that came just before its parent. Branches of one kind between the

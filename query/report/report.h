@@ -1,8 +1,8 @@
 /* The views of `hsdb report`. Each writes text, JSON or CSV, by the output's format. */
 #pragma once
 
-#include "query/output.h"
-#include "query/selection.h"
+#include "query/print/output.h"
+#include "query/view/selection.h"
 
 struct report {
 	const struct view *view;

@@ -4,11 +4,11 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "query/print/run_wording.h"
+#include "query/print/short_name.h"
+#include "query/print/table.h"
 #include "query/report/branch_tree.h"
 #include "query/report/report.h"
-#include "query/report/wording.h"
-#include "query/short_name.h"
-#include "query/table.h"
 
 enum {
 	PERCENT_WIDTH = 9,

@@ -2,13 +2,13 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "query/block_facts.h"
-#include "query/report/hot_rows.h"
+#include "query/print/row_json.h"
+#include "query/print/run_wording.h"
+#include "query/print/short_name.h"
+#include "query/print/table.h"
 #include "query/report/report.h"
-#include "query/report/wording.h"
-#include "query/row_json.h"
-#include "query/short_name.h"
-#include "query/table.h"
+#include "query/view/block_facts.h"
+#include "query/view/hot_rows.h"
 
 enum {
 	INDENT = 4,

@@ -7,11 +7,11 @@
 
 #include "base/cursor.h"
 #include "base/hash.h"
-#include "store/catalog.h"
-#include "store/code_codec.h"
-#include "store/header.h"
-#include "store/pack.h"
-#include "store/table_codec.h"
+#include "store/codec/catalog.h"
+#include "store/codec/code_codec.h"
+#include "store/codec/header.h"
+#include "store/codec/pack.h"
+#include "store/codec/table_codec.h"
 #include "tests/support/seeded_run.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

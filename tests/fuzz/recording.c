@@ -7,8 +7,8 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "ingest/perf_format.h"
-#include "ingest/recording.h"
+#include "ingest/perf/perf_format.h"
+#include "ingest/perf/recording.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 

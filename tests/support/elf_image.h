@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/intern.h"
-#include "ingest/mapping.h"
+#include "ingest/maps/mapping.h"
 
 /* Starts zeroed. */
 struct elf_image {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "ingest/perf_encode.h"
+#include "ingest/perf/perf_encode.h"
 
 struct fixture_event {
 	struct perf_event_attr attr;

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/vec.h"
-#include "store/encoded_run.h"
-#include "store/invariants.h"
+#include "model/invariants.h"
+#include "store/codec/encoded_run.h"
 
 enum { MODULES = 3, SOURCES = 4, FUNCTION_SPACING = 512, PERIOD = 100003 };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "store/profile.h"
+#include "model/profile.h"
 
 /* splitmix64. */
 uint64_t seeded_next(uint64_t *state);

@@ -16,7 +16,7 @@
 #include "base/intern.h"
 #include "base/text.h"
 #include "ingest/ingest.h"
-#include "query/pairing.h"
+#include "query/pair/pairing.h"
 
 enum { CHOICE_LIMIT = 256, WORD_SIZE = 64 };
 /* The first choices are always these. */

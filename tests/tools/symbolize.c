@@ -19,8 +19,8 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/map.h"
-#include "ingest/elf_file.h"
-#include "ingest/lines.h"
+#include "ingest/dwarf/lines.h"
+#include "ingest/elf/elf_file.h"
 
 struct session {
 	struct binary *binary;

@@ -48,7 +48,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "disasm/disasm.h"
-#include "ingest/perf_writer.h"
+#include "ingest/perf/perf_writer.h"
 #include "tools/record/proc.h"
 
 enum { DIVISION_CYCLES = 24, MISS_CYCLES = 14, MAX_DEPTH = 256, MAX_STEPS = 4000000, PID = 4242 };

@@ -7,7 +7,7 @@
 #include "base/parallel.h"
 #include "base/sort.h"
 #include "base/text.h"
-#include "store/code.h"
+#include "model/code.h"
 
 static void varints_round_trip(void **state)
 {

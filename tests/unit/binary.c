@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "ingest/binary.h"
-#include "ingest/elf_file.h"
+#include "ingest/elf/binary.h"
+#include "ingest/elf/elf_file.h"
 #include "tests/support/scratch_dir.h"
 
 int main(void);

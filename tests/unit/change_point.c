@@ -1,5 +1,5 @@
 /* Change points, in series whose steps are known. */
-#include "query/change_point.h"
+#include "query/stats/change_point.h"
 
 #include "tests/support/draw.h"
 #include "tests/unit/unit.h"

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "ingest/checksum.h"
-#include "ingest/names.h"
+#include "ingest/elf/checksum.h"
+#include "ingest/elf/names.h"
 
 static void check(const char *raw, const char *stable, const char *display)
 {

@@ -3,9 +3,9 @@
 
 #include <math.h>
 
-#include "query/event.h"
-#include "query/json.h"
-#include "query/table.h"
+#include "query/print/json.h"
+#include "query/print/table.h"
+#include "query/view/event.h"
 
 static void assert_table(enum format format, size_t width, const char *name, const char *expected)
 {

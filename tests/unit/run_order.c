@@ -1,5 +1,5 @@
 /* The orders of runs. */
-#include "query/run_order.h"
+#include "query/view/run_order.h"
 
 #include "tests/unit/unit.h"
 

@@ -1,5 +1,5 @@
 /* Shortening of C++ and Rust names. */
-#include "query/short_name.h"
+#include "query/print/short_name.h"
 #include "tests/unit/unit.h"
 
 static void shortens_by_what_matters_least(void **state)

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "ingest/source_check.h"
+#include "model/source_check.h"
 
 static enum source_fit fit(const char *text, uint32_t line, const char *display)
 {

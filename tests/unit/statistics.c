@@ -1,5 +1,5 @@
 /* The arithmetic of significance, against printed tables and worked examples. */
-#include "query/statistics.h"
+#include "query/stats/statistics.h"
 
 #include <math.h>
 

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "base/hash.h"
+#include "model/invariants.h"
 #include "store/edit.h"
-#include "store/invariants.h"
 #include "tests/support/store_fixture.h"
 #include "tests/unit/unit.h"
 

@@ -1,12 +1,12 @@
 /* The bytes of the format, worked out from docs/format.md, and the payloads that are refused. */
 #include <math.h>
 
-#include "store/code_codec.h"
-#include "store/header.h"
-#include "store/invariants.h"
-#include "store/record.h"
-#include "store/sheet.h"
-#include "store/table_codec.h"
+#include "model/invariants.h"
+#include "store/codec/code_codec.h"
+#include "store/codec/header.h"
+#include "store/codec/packed_columns.h"
+#include "store/codec/record.h"
+#include "store/codec/table_codec.h"
 #include "tests/support/seeded_run.h"
 #include "tests/unit/unit.h"
 

@@ -8,7 +8,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "store/database.h"
+#include "store/lmdb/database.h"
 #include "tests/support/store_fixture.h"
 #include "tests/unit/unit.h"
 

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "ingest/symbol_table.h"
+#include "ingest/elf/symbol_table.h"
 
 /* `expected` has NAME:START-END for each piece, with ">OWNER" for one that is no entry. */
 static void check(struct symbol_facts *facts, uint64_t end, const char *expected)

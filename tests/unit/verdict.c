@@ -1,9 +1,9 @@
 /* Scaling and verdicts, on tables whose truth is known. */
-#include "query/verdict.h"
+#include "query/stats/verdict.h"
 
 #include <string.h>
 
-#include "query/pairing.h"
+#include "query/pair/pairing.h"
 #include "tests/support/draw.h"
 #include "tests/unit/unit.h"
 

@@ -1,5 +1,5 @@
 /* Tests of the phrases that queries share. */
-#include "query/wording.h"
+#include "query/print/wording.h"
 
 #include <math.h>
 

@@ -10,7 +10,7 @@
 
 #include "base/arena.h"
 #include "base/file.h"
-#include "ingest/perf_format.h"
+#include "ingest/perf/perf_format.h"
 #include "tools/record/launch.h"
 #include "tools/record/probe.h"
 

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "disasm/disasm.h"
-#include "ingest/recording.h"
+#include "ingest/perf/recording.h"
 #include "tools/record/cpu.h"
 
 typedef VEC(struct branch_entry) branch_vec;

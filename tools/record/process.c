@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "ingest/binary.h"
+#include "ingest/elf/binary.h"
 
 /* Only a full reading shows a file that has taken the place of anonymous code. */
 enum { REREAD_NANOSECONDS = 250 * 1000 * 1000, REMEMBERED = 8 };

@@ -1,7 +1,7 @@
 /* A traced process's code, and the mmap records that keep the recording in step with it. */
 #pragma once
 
-#include "ingest/perf_writer.h"
+#include "ingest/perf/perf_writer.h"
 #include "tools/record/proc.h"
 
 /* Starts zeroed. Its threads share it. */

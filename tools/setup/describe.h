@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/vec.h"
-#include "tools/commands.h"
+#include "tools/cmd/commands.h"
 
 /* A flag as one verb has it. */
 struct verb_flag {

@@ -1,0 +1,46 @@
+/*
+ * Judges what a branch stack shows: what kind a branch is, whether a chain is cut after it, and
+ * whether the code can run straight from one address to another.
+ */
+#pragma once
+
+#include "ingest/count/modules.h"
+
+/* A stack entry in one process. A `start` of 0 says that nothing is known before the branch. */
+struct raw_step {
+	uint64_t start, from, to;
+	uint8_t recorded_type; /* PERF_BR_* */
+	bool aborted;
+};
+
+/* A taken branch. */
+struct edge {
+	struct location from, to;
+	enum branch_kind kind;
+	bool backward, cross_4k, cross_2m;
+	bool cuts;	 /* a chain ends with it, and the next one starts */
+	bool interrupts; /* nothing is known of the path before it */
+	bool restarts; /* no branch at all: an instruction that was started again, as after a fault
+			*/
+	/* By the instruction at `from`; neither if that cannot tell. */
+	bool confirmed, contradicted;
+};
+
+/* One thread's decoders. Starts zeroed. */
+struct judge {
+	struct disasm *decoders[ISA_COUNT];
+};
+
+struct edge judge_branch(struct judge *judge, const struct raw_step *raw, const struct place *from,
+			 const struct place *to);
+
+enum { NOT_DROPPED = DROP_REASON_COUNT };
+
+/*
+ * NOT_DROPPED if execution can run straight from `start` to the instruction at `end`, else an enum
+ * drop_reason. `*instructions` is 0 where the code is not known.
+ */
+unsigned judge_range(struct judge *judge, const struct place *start, const struct place *end,
+		     uint32_t *instructions);
+
+void judge_free(struct judge *judge);

@@ -1,0 +1,176 @@
+/* The tables of distinct branches, ranges and sampled places. */
+#include "ingest/count/classify.h"
+
+/* As modules_locate(), but without the lock for a file that this thread has met. */
+static struct place locate(struct classifying *thread, const struct space *space, uint64_t address)
+{
+	const struct mapping *mapping = space_find(space, address);
+	struct known_file *file = NULL;
+	struct place place;
+	if (mapping) {
+		vec_extend_to(&thread->files, (size_t)mapping->file->index + 1);
+		file = &thread->files.items[mapping->file->index];
+		if (file->known &&
+		    place_in_file(mapping, address, file->module, file->binary, &place))
+			return place;
+	}
+	pthread_mutex_lock(thread->lock);
+	place = modules_locate(&thread->shared->modules, mapping, address);
+	if (file &&
+	    (place.binary || !thread->shared->modules.files.items[mapping->file->index].binary))
+		*file = (struct known_file){true, place.at.module, place.binary};
+	pthread_mutex_unlock(thread->lock);
+	return place;
+}
+
+static uint64_t edge_key(const struct edge *edge)
+{
+	uint64_t traits = (uint64_t)edge->kind << 5 | (uint64_t)edge->confirmed << 4 |
+			  (uint64_t)edge->contradicted << 3 | (uint64_t)edge->backward << 2 |
+			  (uint64_t)edge->cross_2m << 1 | edge->cross_4k;
+	return location_hash(location_hash(hash_mix(0, traits), edge->from), edge->to);
+}
+
+/* A question while it is worked on. */
+struct inquest {
+	struct place start, from, to;
+	struct stretch stretch;
+	bool has_stretch;
+	uint64_t key, stretch_key;
+};
+
+__attribute__((always_inline)) static inline void prefetch_code(const struct place *place)
+{
+	struct code code =
+		place->binary ? binary_code(place->binary, place->at.address) : (struct code){0};
+	if (code.size)
+		__builtin_prefetch(code.bytes + (place->at.address - code.address));
+}
+
+static void locate_all(struct classifying *thread, const struct question *question,
+		       struct inquest *inquest)
+{
+	inquest->from = locate(thread, question->space, question->raw.from);
+	if (!question->is_probe)
+		inquest->to = locate(thread, question->space, question->raw.to);
+	inquest->start = question->raw.start ? locate(thread, question->space, question->raw.start)
+					     : (struct place){0};
+	inquest->has_stretch = false;
+	prefetch_code(&inquest->from);
+	prefetch_code(&inquest->start);
+}
+
+static void judge_entry(struct judge *judge, const struct raw_step *raw, struct inquest *inquest,
+			struct answer *answer)
+{
+	answer->edge = judge_branch(judge, raw, &inquest->from, &inquest->to);
+	inquest->key = edge_key(&answer->edge);
+	if (!raw->start)
+		return;
+	struct stretch *stretch = &inquest->stretch;
+	*stretch = (struct stretch){inquest->start.at, inquest->from.at.address,
+				    inquest->start.offset, 0};
+	answer->dropped = (uint8_t)judge_range(judge, &inquest->start, &inquest->from,
+					       &stretch->instructions);
+	if (answer->dropped == NOT_DROPPED && answer->edge.kind == BRANCH_INTERRUPT)
+		answer->dropped = DROP_INTERRUPTED;
+	inquest->has_stretch = answer->dropped == NOT_DROPPED;
+	inquest->stretch_key = hash_mix(location_hash(0, stretch->start), stretch->end);
+}
+
+static void judge_probe(struct judge *judge, const struct question *question,
+			struct inquest *inquest, struct probe *probe)
+{
+	const struct place *ip = &inquest->from, *bound = &inquest->start;
+	uint32_t instructions;
+	*probe = (struct probe){.ip = ip->at};
+	probe->straight = question->raw.start &&
+			  judge_range(judge, question->follows ? ip : bound,
+				      question->follows ? bound : ip, &instructions) == NOT_DROPPED;
+	probe->bound = probe->straight ? bound->at.address : 0;
+	inquest->key =
+		hash_mix(location_hash(hash_mix(0, probe->straight), probe->ip), probe->bound);
+}
+
+static void number_probe(struct classifier *classifier, uint64_t key, struct answer *answer)
+{
+	answer->index =
+		map_get_or_put(&classifier->probe_index, key, (uint32_t)classifier->probes.count);
+	if (answer->index == classifier->probes.count)
+		vec_push(&classifier->probes, answer->probe);
+}
+
+static void number_entry(struct classifier *classifier, const struct inquest *inquest,
+			 struct answer *answer)
+{
+	answer->index = map_get_or_put(&classifier->edge_index, inquest->key,
+				       (uint32_t)classifier->edges.count);
+	if (answer->index == classifier->edges.count)
+		vec_push(&classifier->edges, answer->edge);
+	if (!inquest->has_stretch)
+		return;
+	answer->stretch_index = map_get_or_put(&classifier->stretch_index, inquest->stretch_key,
+					       (uint32_t)classifier->stretches.count);
+	if (answer->stretch_index == classifier->stretches.count)
+		vec_push(&classifier->stretches, inquest->stretch);
+}
+
+void classify(struct classifying *thread, const struct question *questions, size_t count,
+	      struct answer *answers)
+{
+	struct inquest inquests[MOST_QUESTIONS];
+	for (size_t i = 0; i < count; i++)
+		locate_all(thread, &questions[i], &inquests[i]);
+	for (size_t i = 0; i < count; i++) {
+		answers[i].stretch_index = NO_INDEX;
+		answers[i].dropped = NOT_DROPPED;
+		if (questions[i].is_probe)
+			judge_probe(&thread->judge, &questions[i], &inquests[i], &answers[i].probe);
+		else
+			judge_entry(&thread->judge, &questions[i].raw, &inquests[i], &answers[i]);
+	}
+
+	struct classifier *classifier = thread->shared;
+	pthread_mutex_lock(thread->lock);
+	for (size_t i = 0; i < count; i++) {
+		map_prefetch(questions[i].is_probe ? &classifier->probe_index
+						   : &classifier->edge_index,
+			     inquests[i].key);
+		if (inquests[i].has_stretch)
+			map_prefetch(&classifier->stretch_index, inquests[i].stretch_key);
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (questions[i].is_probe)
+			number_probe(classifier, inquests[i].key, &answers[i]);
+		else
+			number_entry(classifier, &inquests[i], &answers[i]);
+	}
+	pthread_mutex_unlock(thread->lock);
+}
+
+void classifying_free(struct classifying *thread)
+{
+	judge_free(&thread->judge);
+	vec_free(&thread->files);
+}
+
+void classifier_close(struct classifier *classifier)
+{
+	map_free(&classifier->edge_index);
+	map_free(&classifier->stretch_index);
+	map_free(&classifier->probe_index);
+}
+
+void classifier_forget_code(struct classifier *classifier)
+{
+	classifier_close(classifier);
+	vec_free(&classifier->edges);
+	vec_free(&classifier->stretches);
+	vec_free(&classifier->probes);
+}
+
+void classifier_free(struct classifier *classifier)
+{
+	classifier_forget_code(classifier);
+	modules_free(&classifier->modules);
+}

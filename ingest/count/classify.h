@@ -1,0 +1,82 @@
+/* Gives each distinct branch, range and sampled place one verdict and one index, on any thread. */
+#pragma once
+
+#include <pthread.h>
+
+#include "base/hash.h"
+#include "ingest/count/branch_check.h"
+
+/* A range that passed validation. */
+struct stretch {
+	struct location start;
+	uint64_t end, start_offset;
+	uint32_t instructions;
+};
+
+/* A sample's IP, and the branch next to it in time. */
+struct probe {
+	struct location ip;
+	/* With `straight`: that branch's target, or in software stacks its source. */
+	uint64_t bound;
+	bool straight; /* the code runs straight between the two */
+};
+
+/* Indices, as those of modules, depend on the order of first sight. */
+struct classifier {
+	struct modules modules;
+	VEC(struct edge) edges;
+	VEC(struct stretch) stretches;
+	VEC(struct probe) probes;
+	/* By a 64-bit hash of what they are. */
+	struct map edge_index, stretch_index, probe_index;
+};
+
+/* One thread's use of a classifier. Set `shared` and `lock`, and zero the rest. */
+struct classifying {
+	struct classifier *shared;
+	pthread_mutex_t *lock; /* held while `shared` is used, but not while code is decoded */
+	struct judge judge;
+	VEC(struct known_file) files; /* by the index of the mapped file */
+};
+
+struct known_file {
+	bool known;
+	uint32_t module;
+	const struct binary *binary;
+};
+
+/* A stack entry. Or a probe: `from` is the IP, and `start` the bound, 0 without a stack. */
+struct question {
+	const struct space *space;
+	struct raw_step raw;
+	bool is_probe;
+	bool follows; /* the bound comes after the IP in time, and not before */
+};
+
+struct answer {
+	union {
+		struct edge edge;
+		struct probe probe;
+	};
+	uint32_t index;		/* of that */
+	uint32_t stretch_index; /* of the range that led up to an entry, or NO_INDEX */
+	uint8_t dropped;	/* why there is none: an enum drop_reason, or NOT_DROPPED */
+};
+
+/* Questions come in groups, so that their waits for memory overlap, and they share one lock. */
+enum { MOST_QUESTIONS = 64 };
+
+void classify(struct classifying *thread, const struct question *questions, size_t count,
+	      struct answer *answers);
+
+void classifying_free(struct classifying *thread);
+/* Frees what only classify() needs. */
+void classifier_close(struct classifier *classifier);
+/* Frees all but the modules. */
+void classifier_forget_code(struct classifier *classifier);
+void classifier_free(struct classifier *classifier);
+
+static inline uint64_t location_hash(uint64_t state, struct location at)
+{
+	return hash_mix(hash_mix(state, at.module), at.address);
+}

@@ -1,0 +1,172 @@
+/*
+ * Threads take turns to read a batch, digest their batches side by side, and then add them to the
+ * tallies in the order in which they were read.
+ */
+#include "ingest/count/counts.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <string.h>
+
+#include "base/parallel.h"
+#include "ingest/count/stack_reader.h"
+
+/* To sleep on a lock takes far longer than this one is held. */
+#ifdef PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP
+#define BRIEFLY_HELD_MUTEX PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP
+#else
+#define BRIEFLY_HELD_MUTEX PTHREAD_MUTEX_INITIALIZER
+#endif
+
+/* Most waits are for a fraction of a batch, and so shorter than going to sleep and waking. */
+enum { PATIENCE = 1000 };
+
+struct gathering {
+	const struct ingest_options *options;
+	struct counts *counts;
+	int patience; /* tries before sleeping: none if threads outnumber processors */
+	pthread_mutex_t
+		classifying; /* guards `counts`, but for the tables that are added in turn */
+
+	pthread_mutex_t reading; /* guards these four */
+	struct recording *rec;
+	struct error *error;
+	size_t batches_read;
+	bool ended;
+
+	pthread_mutex_t adding;
+	pthread_cond_t turn_passed;
+	atomic_size_t batches_added;
+};
+
+struct tally *counts_tally(struct counts *counts, uint32_t event)
+{
+	vec_extend_to(&counts->tallies, (size_t)event + 1);
+	if (!counts->tallies.items[event])
+		counts->tallies.items[event] = xcalloc(1, sizeof(struct tally));
+	return counts->tallies.items[event];
+}
+
+static void lock_soon(pthread_mutex_t *mutex, int patience)
+{
+	for (int i = 0; i < patience; i++) {
+		if (pthread_mutex_trylock(mutex) == 0)
+			return;
+		sched_yield();
+	}
+	pthread_mutex_lock(mutex);
+}
+
+static struct sample_batch *read_batch(struct gathering *gathering, size_t *turn, bool *software)
+{
+	const struct ingest_options *options = gathering->options;
+	struct sample_batch *batch = NULL;
+	lock_soon(&gathering->reading, gathering->patience);
+	if (!gathering->ended)
+		gathering->error = recording_next(gathering->rec, &batch);
+	if (gathering->error)
+		batch = NULL;
+	gathering->ended = !batch;
+	if (batch) {
+		const struct recording_info *info = recording_info(gathering->rec);
+		*turn = gathering->batches_read++;
+		*software = info->software;
+		/* A stream has told where it was made by now, and no other thread has begun. */
+		if (*turn == 0)
+			binary_finder_set_origin(gathering->counts->classifier.modules.finder,
+						 info->host, info->kernel_release);
+		if (options->progress)
+			options->progress(options->progress_context, info->bytes_read,
+					  info->bytes_total);
+	}
+	pthread_mutex_unlock(&gathering->reading);
+	return batch;
+}
+
+/* The turns of a thread's digests, oldest first. */
+struct backlog {
+	size_t turns[MOST_DIGESTS];
+	size_t count;
+};
+
+/*
+ * Adds the digests whose turn has come, and waits until at most `most_left` remain. A thread that
+ * waited for each turn would be held to the pace of the slowest.
+ */
+static void add_in_turn(struct gathering *gathering, struct stack_reader *reader,
+			struct backlog *backlog, size_t most_left)
+{
+	while (backlog->count > most_left ||
+	       (backlog->count && gathering->batches_added == backlog->turns[0])) {
+		for (int i = 0;
+		     i < gathering->patience && gathering->batches_added != backlog->turns[0]; i++)
+			sched_yield();
+		lock_soon(&gathering->adding, gathering->patience);
+		while (gathering->batches_added != backlog->turns[0])
+			pthread_cond_wait(&gathering->turn_passed, &gathering->adding);
+		stack_reader_add_digest(reader);
+		gathering->batches_added++;
+		pthread_cond_broadcast(&gathering->turn_passed);
+		pthread_mutex_unlock(&gathering->adding);
+		memmove(backlog->turns, backlog->turns + 1,
+			--backlog->count * sizeof *backlog->turns);
+	}
+}
+
+static void gather(void *context, size_t index, unsigned worker)
+{
+	(void)index, (void)worker;
+	struct gathering *gathering = context;
+	struct backlog backlog = {0};
+	size_t turn = 0;
+	bool software = false;
+	struct sample_batch *batch = read_batch(gathering, &turn, &software);
+	if (!batch)
+		return;
+	struct stack_reader *reader =
+		stack_reader_create(gathering->counts, &gathering->classifying);
+	for (; batch; batch = read_batch(gathering, &turn, &software)) {
+		add_in_turn(gathering, reader, &backlog, MOST_DIGESTS - 1);
+		stack_reader_digest(reader, batch, software);
+		sample_batch_release(batch);
+		backlog.turns[backlog.count++] = turn;
+		add_in_turn(gathering, reader, &backlog, MOST_DIGESTS);
+	}
+	add_in_turn(gathering, reader, &backlog, 0);
+	pthread_mutex_lock(&gathering->adding);
+	stack_reader_finish(reader);
+	pthread_mutex_unlock(&gathering->adding);
+}
+
+struct error *counts_gather(struct recording *rec, const struct ingest_options *options,
+			    struct counts *counts)
+{
+	struct gathering gathering = {
+		.options = options,
+		.counts = counts,
+		.patience = options->threads <= parallel_processors() ? PATIENCE : 0,
+		.rec = rec,
+		.classifying = BRIEFLY_HELD_MUTEX,
+		.reading = PTHREAD_MUTEX_INITIALIZER,
+		.adding = PTHREAD_MUTEX_INITIALIZER,
+		.turn_passed = PTHREAD_COND_INITIALIZER,
+	};
+	parallel_for(options->threads, options->threads, gather, &gathering);
+	classifier_close(&counts->classifier);
+	vec_for_each(tally, &counts->tallies)
+		if (*tally)
+			tally_close(*tally);
+	return gathering.error;
+}
+
+void counts_free(struct counts *counts)
+{
+	vec_for_each(tally, &counts->tallies) {
+		if (*tally)
+			tally_free(*tally);
+		free(*tally);
+	}
+	vec_free(&counts->tallies);
+	classifier_free(&counts->classifier);
+}

@@ -1,0 +1,101 @@
+/* One thread's work on a batch: counts each stack entry, and digests each stack. */
+#include "ingest/count/stack_reader.h"
+
+#include <string.h>
+
+#include "ingest/count/stack_place.h"
+
+struct stack_reader {
+	struct busy_chain busy[BUSY_CHAINS];
+	struct step_cache cache;
+	struct batch_digest digests[MOST_DIGESTS]; /* a ring */
+	size_t digested, added;
+	VEC(struct tally *) tallies;	     /* by event: those that this thread has met */
+	VEC(struct event_counters) counters; /* by event */
+	struct stack_lookup lookup;
+	struct stack stack;
+};
+
+struct stack_reader *stack_reader_create(struct counts *counts, pthread_mutex_t *lock)
+{
+	struct stack_reader *reader = memset(xmalloc_table(1, sizeof *reader), 0, sizeof *reader);
+	for (size_t i = 0; i < MOST_DIGESTS; i++)
+		reader->digests[i].busy = reader->busy;
+	stack_init(&reader->stack, &reader->cache);
+	reader->cache.shared = counts;
+	reader->cache.classifying =
+		(struct classifying){.shared = &counts->classifier, .lock = lock};
+	return reader;
+}
+
+static void digest_sample(struct stack_reader *reader, const struct sample *sample,
+			  const struct found_sample *found, struct batch_digest *digest)
+{
+	struct stack *stack = &reader->stack;
+	struct step_slot *probe = &reader->cache.slots[found->probe];
+	stack->entries = &reader->lookup.entries[found->first];
+	stack->depth = found->count;
+	stack->event = (uint16_t)sample->event->index;
+	stack_count(stack, probe, sample->period);
+	if (sample->event->stack_mode != STACKS_ALL)
+		return;
+	stack_cut(stack, digest);
+	stack_place(stack, sample, probe, digest);
+}
+
+static void meet_event(struct stack_reader *reader, uint32_t event)
+{
+	if (event < reader->tallies.count && reader->tallies.items[event])
+		return;
+	vec_extend_to(&reader->tallies, (size_t)event + 1);
+	vec_extend_to(&reader->counters, (size_t)event + 1);
+	pthread_mutex_lock(reader->cache.classifying.lock);
+	reader->tallies.items[event] = counts_tally(reader->cache.shared, event);
+	pthread_mutex_unlock(reader->cache.classifying.lock);
+}
+
+void stack_reader_digest(struct stack_reader *reader, const struct sample_batch *batch,
+			 bool software)
+{
+	struct batch_digest *digest = &reader->digests[reader->digested++ % MOST_DIGESTS];
+	reader->stack.follows_ip = software;
+	struct stack_lookup *lookup = &reader->lookup;
+	for (size_t done = 0; done < batch->count; done += lookup->sample_count) {
+		for (size_t i = done; i < MIN(done + LOOKUP_SAMPLES, batch->count); i++)
+			meet_event(reader, batch->samples[i].event->index);
+		stack_lookup_fill(&reader->cache, batch->samples + done, batch->count - done,
+				  software, reader->counters.items, lookup);
+		for (size_t i = 0; i < lookup->sample_count; i++)
+			digest_sample(reader, &batch->samples[done + i], &lookup->samples[i],
+				      digest);
+	}
+}
+
+void stack_reader_add_digest(struct stack_reader *reader)
+{
+	tallies_add(reader->tallies.items, &reader->digests[reader->added++ % MOST_DIGESTS]);
+}
+
+void stack_reader_finish(struct stack_reader *reader)
+{
+	tallies_settle(reader->tallies.items, reader->busy);
+	for (size_t i = 0; i < MOST_DIGESTS; i++)
+		batch_digest_free(&reader->digests[i]);
+	step_cache_flush(&reader->cache);
+	pthread_mutex_lock(reader->cache.classifying.lock);
+	for (size_t event = 0; event < reader->tallies.count; event++) {
+		struct tally *tally = reader->tallies.items[event];
+		const struct event_counters *counters = &reader->counters.items[event];
+		if (!tally)
+			continue;
+		tally->branches += counters->branches;
+		for (size_t reason = 0; reason < DROP_REASON_COUNT; reason++)
+			tally->dropped[reason] += counters->dropped[reason];
+		tally->stack_depth = MAX(tally->stack_depth, counters->stack_depth);
+	}
+	pthread_mutex_unlock(reader->cache.classifying.lock);
+	step_cache_free(&reader->cache);
+	vec_free(&reader->tallies);
+	vec_free(&reader->counters);
+	free(reader);
+}

@@ -1,0 +1,217 @@
+/* Opens ELF files with libelf. */
+#include "ingest/elf/elf_file.h"
+
+#include <elfutils/libdwelf.h>
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "ingest/elf/binary.h"
+
+static struct code section_data(const struct elf_file *file, const GElf_Shdr *header)
+{
+	bool present = header->sh_type != SHT_NOBITS && header->sh_offset <= file->size &&
+		       header->sh_size <= file->size - header->sh_offset;
+	if (!present)
+		return (struct code){.address = header->sh_addr};
+	return (struct code){file->bytes + header->sh_offset, header->sh_size, header->sh_addr};
+}
+
+static void read_sections(struct elf_file *file)
+{
+	size_t count, names;
+	if (elf_getshdrnum(file->elf, &count) != 0 || elf_getshdrstrndx(file->elf, &names) != 0)
+		return;
+	for (size_t i = 0; i < count; i++) {
+		struct elf_section section = {0};
+		if (!gelf_getshdr(elf_getscn(file->elf, i), &section.header))
+			return;
+		const char *name = elf_strptr(file->elf, names, section.header.sh_name);
+		section.name = name ? name : "";
+		section.data = section_data(file, &section.header);
+		vec_push(&file->sections, section);
+	}
+}
+
+static void read_build_id(struct elf_file *file)
+{
+	const void *id;
+	ssize_t size = dwelf_elf_gnu_build_id(file->elf, &id);
+	if (size <= 0)
+		return;
+	file->long_id = id;
+	file->long_id_size = (size_t)size;
+	file->build_id.size = (uint8_t)MIN(size, BUILD_ID_MAX);
+	memcpy(file->build_id.bytes, id, file->build_id.size);
+}
+
+static struct error *read_headers(struct elf_file *file)
+{
+	if (!file->elf || elf_kind(file->elf) != ELF_K_ELF ||
+	    !gelf_getehdr(file->elf, &file->header))
+		return error_new("not an ELF file");
+	if (file->header.e_ident[EI_DATA] != ELFDATA2LSB)
+		return error_new("a big-endian ELF file");
+	file->bytes = (const unsigned char *)elf_rawfile(file->elf, &file->size);
+	if (!file->bytes)
+		return error_new("%s", elf_errmsg(-1));
+	uint64_t table_size = (uint64_t)file->header.e_shnum * file->header.e_shentsize;
+	if (file->header.e_shoff > file->size || table_size > file->size - file->header.e_shoff)
+		return error_new("an ELF file that is cut short");
+	read_sections(file);
+	read_build_id(file);
+	return NULL;
+}
+
+static struct elf_file *create(const char *path, int fd)
+{
+	elf_version(EV_CURRENT);
+	struct elf_file *file = xcalloc(1, sizeof *file);
+	file->path = xstrdup(path);
+	file->fd = fd;
+	return file;
+}
+
+struct error *elf_file_open(const char *path, struct elf_file **ret)
+{
+	*ret = NULL;
+	CLEANUP(elf_file_closep) struct elf_file *file = create(path, open_regular(path));
+	struct stat status;
+	if (file->fd < 0 || fstat(file->fd, &status) != 0) {
+		char space[128];
+		if (errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG)
+			return NULL;
+		return error_new("%s", errno == EINVAL ? "not a regular file"
+						       : strerror_r(errno, space, sizeof space));
+	}
+	if (__builtin_mul_overflow(status.st_mtim.tv_sec, 1000000000, &file->modified_at) ||
+	    __builtin_add_overflow(file->modified_at, status.st_mtim.tv_nsec, &file->modified_at))
+		file->modified_at = INT64_MAX;
+	file->elf = elf_begin(file->fd, ELF_C_READ_MMAP, NULL);
+	TRY(read_headers(file));
+	*ret = STEAL(file);
+	return NULL;
+}
+
+struct elf_file *elf_file_open_own_vdso(void)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel hands it over as a number */
+	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+	if (!header || header->e_ident[EI_CLASS] != ELFCLASS64)
+		return NULL;
+	/* The section headers come last. */
+	size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+	CLEANUP(elf_file_closep) struct elf_file *file = create("[vdso]", -1);
+	file->image = memcpy(xmalloc(size), header, size);
+	file->elf = elf_memory(file->image, size);
+	CLEANUP(error_destroyp) struct error *error = read_headers(file);
+	return error ? NULL : STEAL(file);
+}
+
+void elf_file_drop_descriptor(struct elf_file *file)
+{
+	elf_cntl(file->elf, ELF_C_FDDONE);
+	close_fd(&file->fd);
+}
+
+void elf_file_close(struct elf_file *file)
+{
+	if (!file)
+		return;
+	elf_end(file->elf);
+	close_fd(&file->fd);
+	vec_free(&file->sections);
+	free(file->image);
+	free(file->path);
+	free(file);
+}
+
+const struct elf_section *elf_file_section(const struct elf_file *file, const char *name)
+{
+	for (size_t i = 0; file && i < file->sections.count; i++) {
+		const struct elf_section *section = &file->sections.items[i];
+		if (section->data.size && strcmp(section->name, name) == 0)
+			return section;
+	}
+	return NULL;
+}
+
+const struct elf_section *elf_file_section_of_type(const struct elf_file *file, uint32_t type)
+{
+	for (size_t i = 0; file && i < file->sections.count; i++) {
+		const struct elf_section *section = &file->sections.items[i];
+		if (section->data.size && section->header.sh_type == type)
+			return section;
+	}
+	return NULL;
+}
+
+const struct elf_section *elf_file_debug_section(const struct elf_file *file, const char *name)
+{
+	AUTO_FREE char *plain = xasprintf(".debug_%s", name);
+	AUTO_FREE char *compressed = xasprintf(".zdebug_%s", name);
+	const struct elf_section *section = elf_file_section(file, plain);
+	return section ? section : elf_file_section(file, compressed);
+}
+
+bool elf_file_has_dwarf(const struct elf_file *file)
+{
+	return elf_file_debug_section(file, "info") && elf_file_debug_section(file, "line");
+}
+
+bool elf_file_has_code(const struct elf_file *file)
+{
+	for (size_t i = 0; i < file->sections.count; i++) {
+		const struct elf_section *section = &file->sections.items[i];
+		if (section->header.sh_flags & SHF_EXECINSTR && section->data.size)
+			return true;
+	}
+	return !file->sections.count;
+}
+
+size_t elf_file_word_size(const struct elf_file *file)
+{
+	return file->header.e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8;
+}
+
+Elf_Data *elf_file_entries(const struct elf_file *file, const struct elf_section *section)
+{
+	return elf_getdata(elf_getscn(file->elf, (size_t)(section - file->sections.items)), NULL);
+}
+
+struct elf_symbols elf_file_symbols(const struct elf_file *file, const struct elf_section *table)
+{
+	if (!table || table->header.sh_link >= file->sections.count)
+		return (struct elf_symbols){0};
+	struct code strings = file->sections.items[table->header.sh_link].data;
+	Elf_Data *entries = elf_file_entries(file, table);
+	if (!entries || !strings.size || strings.bytes[strings.size - 1] != '\0')
+		return (struct elf_symbols){0};
+	size_t size = elf_file_word_size(file) == 4 ? sizeof(Elf32_Sym) : sizeof(Elf64_Sym);
+	return (struct elf_symbols){entries, MIN(entries->d_size / size, INT_MAX), strings};
+}
+
+const char *elf_symbols_get(const struct elf_symbols *symbols, size_t index, GElf_Sym *ret)
+{
+	if (index >= symbols->count || !gelf_getsym(symbols->entries, (int)index, ret) ||
+	    ret->st_name >= symbols->strings.size || !symbols->strings.bytes[ret->st_name])
+		return NULL;
+	return (const char *)symbols->strings.bytes + ret->st_name;
+}
+
+bool build_ids_match(const struct build_id *left, const struct build_id *right)
+{
+	return left->size && right->size && memcmp(left->bytes, right->bytes, BUILD_ID_MAX) == 0;
+}
+
+bool elf_file_build_id(const char *path, struct build_id *ret)
+{
+	CLEANUP(elf_file_closep) struct elf_file *file = NULL;
+	error_destroy(elf_file_open(path, &file));
+	*ret = file ? file->build_id : (struct build_id){0};
+	return ret->size != 0;
+}

@@ -1,0 +1,59 @@
+/* Parses lines of the form "START SIZE NAME", with numbers in hex. */
+#include "ingest/elf/jit_map.h"
+
+#include <string.h>
+
+#include "base/text_lines.h"
+
+static bool parse_line(char *line, struct raw_symbol *ret)
+{
+	char *after_start, *after_size;
+	uint64_t start = strtoull(line, &after_start, 16);
+	uint64_t size = strtoull(after_start, &after_size, 16);
+	char *name = after_size + strspn(after_size, " \t");
+	for (size_t length = strlen(name); length && strchr(" \t", name[length - 1]);)
+		name[--length] = '\0';
+	*ret = (struct raw_symbol){.address = start, .name = name, .size = (uint32_t)size};
+	return after_size != after_start && name != after_size && *name && size <= UINT32_MAX &&
+	       start + size >= start;
+}
+
+/* Names point into the text, so their addresses are in the order of the lines. */
+static int compare_entries(const void *left_item, const void *right_item)
+{
+	const struct raw_symbol *left = left_item, *right = right_item;
+	return left->address != right->address ? COMPARE(left->address, right->address)
+					       : COMPARE(left->name, right->name);
+}
+
+struct jit_map_losses jit_map_add_symbols(char *text, struct arena *names,
+					  struct symbol_facts *facts)
+{
+	AUTO_FREE VEC(struct raw_symbol) entries = {0};
+	struct jit_map_losses losses = {0};
+	for (char *line; (line = take_line(&text));) {
+		struct raw_symbol entry;
+		if (!parse_line(line, &entry))
+			losses.unreadable += line[strspn(line, " \t")] != '\0';
+		else if (entry.size)
+			vec_push(&entries, entry);
+	}
+	vec_sort(&entries, compare_entries);
+	size_t kept = 0;
+	vec_for_each(entry, &entries) {
+		struct raw_symbol *last = kept ? &entries.items[kept - 1] : NULL;
+		if (!last || entry->address - last->address >= last->size) {
+			entries.items[kept++] = *entry;
+			continue;
+		}
+		losses.replaced += strcmp(last->name, entry->name) != 0;
+		if (entry->name > last->name)
+			*last = *entry;
+	}
+	entries.count = kept;
+	vec_for_each(entry, &entries) {
+		entry->name = arena_strdup(names, entry->name);
+		vec_push(&facts->symbols, *entry);
+	}
+	return losses;
+}

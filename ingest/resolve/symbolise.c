@@ -1,0 +1,275 @@
+/* Describes the sampled functions, on several threads. */
+#include "ingest/resolve/symbolise.h"
+
+#include <stdatomic.h>
+
+#include "base/intern.h"
+#include "base/parallel.h"
+#include "ingest/elf/names.h"
+#include "ingest/resolve/function_blocks.h"
+
+enum {
+	/* A share has a libdw handle of its own, which is not worth opening for less. */
+	FEWEST_FUNCTIONS_IN_SHARE = 200,
+	MOST_FUNCTIONS_IN_GROUP = 128,
+};
+
+/* The functions of one module that were sampled. */
+struct sampled {
+	const struct binary *binary;
+	VEC(const struct symbol *) symbols;
+	struct map by_address;
+	const struct symbol *last_marked;
+	struct function *functions;
+	atomic_size_t next_group; /* that no thread has taken */
+	atomic_bool all_taken;
+};
+
+/* One thread's part in describing a module. */
+struct share {
+	struct sampled *sampled;
+	size_t module;
+	struct intern names;
+	struct map stable_names; /* by the address of the raw name: the index in `names` */
+	struct arena arena;
+	struct source_claims claims;
+	struct warnings warnings;
+};
+
+/* Marks the functions from `start` to `end`. */
+static void mark(struct sampled *modules, struct location start, uint64_t end)
+{
+	struct sampled *sampled = &modules[start.module];
+	const struct symbol *last = sampled->last_marked;
+	if (last && start.address >= last->address && end - last->address < last->size)
+		return;
+	for (uint64_t address = start.address; sampled->binary;) {
+		const struct symbol *symbol = binary_symbol_at(sampled->binary, address);
+		if (!symbol)
+			return;
+		sampled->last_marked = symbol;
+		uint32_t next = (uint32_t)sampled->symbols.count;
+		if (map_get_or_put(&sampled->by_address, symbol->address, next) == next)
+			vec_push(&sampled->symbols, symbol);
+		if (end - symbol->address < symbol->size)
+			return;
+		address = symbol->address + symbol->size;
+	}
+}
+
+static void mark_event(struct sampled *modules, const struct event_profile *event)
+{
+	for (const struct spot *spot = event->spots; spot < event->spots + event->spot_count;
+	     spot++)
+		mark(modules, spot->at, spot->at.address);
+	for (size_t i = 0; i < event->range_count; i++) {
+		const struct range *range = &event->ranges[i];
+		mark(modules, range->start, range->end);
+		/* Symbols without code may have gaps between them. */
+		if (!range->instructions)
+			mark(modules, (struct location){range->start.module, range->end},
+			     range->end);
+	}
+	/* Histories may name the ends of branches that are in no range, as a stack's oldest can be.
+	 */
+	for (size_t i = 0; i < event->history_count; i++) {
+		const struct history_node *node = &event->history[i];
+		mark(modules, node->from, node->from.address);
+		mark(modules, node->to, node->to.address);
+	}
+}
+
+static const char *display_name(struct share *share, const char *raw, struct buffer *scratch)
+{
+	if (!raw)
+		return NULL;
+	scratch->size = 0;
+	name_add_display(scratch, raw);
+	return intern_text(&share->names, buffer_text(scratch));
+}
+
+static const char *stable_name(struct share *share, const char *raw, struct buffer *scratch)
+{
+	if (!raw)
+		return NULL;
+	uint32_t index = map_get(&share->stable_names, (uintptr_t)raw);
+	if (index == NO_INDEX) {
+		scratch->size = 0;
+		name_add_stable(scratch, raw);
+		index = intern_add(&share->names, buffer_text(scratch), scratch->size);
+		map_put(&share->stable_names, (uintptr_t)raw, index);
+	}
+	return share->names.entries.items[index].bytes;
+}
+
+static void describe_code(struct share *share, struct disasm *decoder, struct buffer *scratch,
+			  basic_block_vec *found, const struct symbol *symbol,
+			  struct function *function)
+{
+	const struct binary *binary = share->sampled->binary;
+	struct code code = symbol_code(binary, symbol);
+	if (!decoder || !code.size)
+		return;
+	function->code = arena_copy(&share->arena, code.bytes, code.size, 1);
+
+	symbol_blocks(decoder, binary, symbol, found);
+	struct code_block *blocks = ARENA_NEW(&share->arena, struct code_block, found->count);
+	for (size_t i = 0; i < found->count; i++) {
+		const struct basic_block *block = &found->items[i];
+		bool leaves = block->target && block->target - function->address >= function->size;
+		const struct symbol *callee =
+			leaves ? binary_symbol_at(binary, block->target) : NULL;
+		blocks[i] = (struct code_block){
+			block->start,
+			block->last,
+			block->instructions,
+			block->kind,
+			block->target,
+			stable_name(share, callee ? callee->name : NULL, scratch)};
+	}
+	function->blocks = blocks;
+	function->block_count = found->count;
+}
+
+/* Keys of the functions, with the unit above the index, in order. */
+static uint64_t *order_by_unit(const struct sampled *sampled, struct line_reader *lines)
+{
+	uint64_t *keys = xcalloc(sampled->symbols.count, sizeof *keys);
+	for (size_t i = 0; i < sampled->symbols.count; i++)
+		keys[i] = (uint64_t)line_reader_unit(lines, sampled->symbols.items[i]->address)
+				  << 32 |
+			  i;
+	sort_array(keys, sampled->symbols.count, sizeof *keys, compare_u64);
+	return keys;
+}
+
+/* Every thread sees the same groups, each a unit's functions, and takes those that are left. */
+static void describe_share(struct share *share)
+{
+	struct sampled *sampled = share->sampled;
+	if (sampled->all_taken)
+		return;
+	CLEANUP(disasm_destroyp)
+	struct disasm *decoder = disasm_create(binary_info(sampled->binary)->isa);
+	CLEANUP(buffer_free) struct buffer scratch = {0};
+	AUTO_FREE basic_block_vec blocks = {0};
+	struct line_reader *lines = line_reader_open(sampled->binary);
+	AUTO_FREE uint64_t *keys = order_by_unit(sampled, lines);
+	size_t group = 0, group_start = 0, mine = sampled->next_group++;
+	for (size_t i = 0; i < sampled->symbols.count; i++) {
+		if (keys[i] >> 32 != keys[group_start] >> 32 ||
+		    i - group_start == MOST_FUNCTIONS_IN_GROUP) {
+			group_start = i;
+			if (group++ == mine)
+				mine = sampled->next_group++;
+		}
+		if (group != mine)
+			continue;
+		const struct symbol *symbol = sampled->symbols.items[(uint32_t)keys[i]];
+		struct function *function = &sampled->functions[(uint32_t)keys[i]];
+		*function = (struct function){
+			.symbol = stable_name(share, symbol->name, &scratch),
+			.display = display_name(share, symbol->name, &scratch),
+			.address = symbol->address,
+			.size = symbol->size,
+			.is_plt = symbol->is_plt,
+		};
+		describe_code(share, decoder, &scratch, &blocks, symbol, function);
+		if (!function->is_plt)
+			line_reader_fill(lines, function);
+	}
+	sampled->all_taken = true;
+	line_reader_close(lines, &share->arena, &share->claims, &share->warnings);
+	arena_adopt(&share->arena, &share->names.arena);
+	intern_free(&share->names);
+	map_free(&share->stable_names);
+}
+
+static int compare_symbols(const void *left, const void *right)
+{
+	return COMPARE((*(const struct symbol *const *)left)->address,
+		       (*(const struct symbol *const *)right)->address);
+}
+
+typedef VEC(struct share) share_vec;
+
+static void add_shares(struct sampled *sampled, size_t module, unsigned threads,
+		       struct arena *arena, share_vec *shares)
+{
+	size_t count = sampled->symbols.count;
+	size_t parts = MIN(threads, MAX(count / FEWEST_FUNCTIONS_IN_SHARE, count ? 1 : 0));
+	vec_sort(&sampled->symbols, compare_symbols);
+	sampled->functions = ARENA_NEW(arena, struct function, count);
+	for (size_t i = 0; i < parts; i++)
+		vec_push(shares, (struct share){.sampled = sampled, .module = module});
+}
+
+static void finish_module(const struct module_binary *target, size_t index,
+			  const struct sampled *sampled, const share_vec *shares,
+			  const struct ingest_options *options, struct arena *arena,
+			  struct warnings *warnings)
+{
+	struct source_claims claims = {0};
+	vec_for_each(share, shares) {
+		if (share->module != index)
+			continue;
+		arena_adopt(arena, &share->arena);
+		warnings_move(warnings, &share->warnings);
+		vec_for_each(claim, &share->claims.files)
+			vec_push(&claims.files, *claim);
+		vec_free(&share->claims.files);
+	}
+	target->module->functions = sampled->functions;
+	target->module->function_count = sampled->symbols.count;
+	if (sampled->symbols.count)
+		sources_collect(&options->sources, target->binary, &claims, arena, warnings,
+				target->module);
+	vec_free(&claims.files);
+}
+
+struct work {
+	const struct symbolise_request *request;
+	struct share *shares;
+};
+
+static void do_work(void *context, size_t index, unsigned worker)
+{
+	(void)worker;
+	const struct work *work = context;
+	if (index == 0)
+		work->request->meanwhile(work->request->context);
+	else
+		describe_share(&work->shares[index - 1]);
+}
+
+/* A module that is not divided may take long, to inflate its DWARF, so those are started first. */
+static int undivided_first(const void *a, const void *b)
+{
+	const struct share *left = a, *right = b;
+	int order = COMPARE(left->sampled->symbols.count, right->sampled->symbols.count);
+	return order ? order : COMPARE(left->module, right->module);
+}
+
+void symbolise(const struct symbolise_request *request, const struct ingest_options *options,
+	       struct arena *arena, struct warnings *warnings)
+{
+	size_t count = request->module_count;
+	AUTO_FREE struct sampled *sampled = xcalloc(count, sizeof *sampled);
+	for (size_t i = 0; i < count; i++)
+		sampled[i].binary = request->modules[i].binary;
+	for (size_t i = 0; i < request->profile->event_count; i++)
+		mark_event(sampled, &request->profile->events[i]);
+
+	AUTO_FREE share_vec shares = {0};
+	for (size_t i = 0; i < count; i++)
+		add_shares(&sampled[i], i, options->threads, arena, &shares);
+	vec_sort(&shares, undivided_first);
+	parallel_for(options->threads, 1 + shares.count, do_work,
+		     &(struct work){request, shares.items});
+	for (size_t i = 0; i < count; i++) {
+		finish_module(&request->modules[i], i, &sampled[i], &shares, options, arena,
+			      warnings);
+		vec_free(&sampled[i].symbols);
+		map_free(&sampled[i].by_address);
+	}
+}

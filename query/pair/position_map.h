@@ -1,0 +1,101 @@
+/*
+ * One numbering of positions for both runs. A token stands for a source line, or for a basic block
+ * where there are no lines, and for its counterpart. A place is a stack of tokens, as a site is one
+ * of frames. So what was only shifted or renamed has the same place in both runs.
+ */
+#pragma once
+
+#include "query/pair/module_pair.h"
+
+enum { NO_PLACE = 0 };
+
+/* A Bloom filter. */
+struct token_set {
+	uint64_t words[2];
+};
+
+static inline void token_set_add(struct token_set *set, uint32_t token)
+{
+	uint32_t bit = token * 0x9e3779b1U >> 25;
+	set->words[bit / 64] |= (uint64_t)1 << bit % 64;
+}
+
+static inline void token_set_join(struct token_set *set, const struct token_set *more)
+{
+	set->words[0] |= more->words[0];
+	set->words[1] |= more->words[1];
+}
+
+struct place {
+	uint32_t token;
+	uint32_t function;	 /* the token of the scope or routine */
+	uint32_t outer;		 /* the place of the call, or NO_PLACE */
+	bool lone;		 /* the function has a counterpart, but this token has none */
+	bool loose;		 /* this token or an outer one is lone or edited */
+	struct token_set tokens; /* of the whole stack */
+};
+
+enum { FRAME_CACHE_SIZE = 1024 };
+
+struct atlas {
+	const struct view *views[SIDE_COUNT];
+	struct links links;
+	VEC(struct place) places;
+	struct map place_of_parts;
+	struct recent_frame {
+		const struct frame *frame;
+		uint32_t place;
+		enum side side; /* the runs may be one */
+	} recent[FRAME_CACHE_SIZE];
+	VEC(uint32_t) outermost_places; /* by token: spares most places the map */
+	const struct range_summary *summaries[SIDE_COUNT]; /* see summary.h */
+	uint32_t token_count;				   /* tokens count from 1 */
+	struct arena arena;
+};
+
+/* A function of one of the runs. */
+struct region {
+	struct link *link; /* open; NULL if the module has no counterpart */
+	enum side side;
+	struct routine *routine; /* NULL with `link`, or where there is no function */
+};
+
+void atlas_init(const struct view *old, const struct view *new, struct atlas *ret);
+void atlas_free(struct atlas *atlas);
+
+/* `function` is one of that module's, or NULL. */
+struct region atlas_region(struct atlas *atlas, enum side side, uint32_t module,
+			   const struct function *function);
+
+/* The counterpart of a region, which must have one. */
+struct region region_partner(struct region region);
+
+static inline bool region_has_code(struct region region)
+{
+	return region.routine &&
+	       (region.routine->row_lines || region.routine->function->block_count);
+}
+
+/* The rest take regions that have a routine. Its stretches are its rows, else its basic blocks. */
+struct stretches {
+	size_t begin, end;
+};
+
+/* Those that hold a byte from `start` to `last`. */
+struct stretches region_stretches(struct region region, uint64_t start, uint64_t last);
+uint32_t stretch_offset(struct region region, size_t stretch);
+uint32_t stretch_place(struct atlas *atlas, struct region region, size_t stretch);
+uint32_t frame_place(struct atlas *atlas, struct region region, const struct frame *frame);
+uint32_t place_at(struct atlas *atlas, struct region region, uint64_t address);
+
+/* Of one of the lines in the region's outline. */
+uint32_t line_token(struct atlas *atlas, struct region region, uint32_t index);
+uint32_t routine_token(struct atlas *atlas, struct region region);
+/* The token of its source function, which its clones share; else routine_token(). */
+uint32_t function_token(struct atlas *atlas, struct region region);
+
+/* Whether its partner has the same code at the same offsets, from the same places. */
+bool region_is_twin(struct region region);
+
+/* The place that `place` would be, had its outermost function been inlined at `caller`. */
+uint32_t place_under(struct atlas *atlas, uint32_t place, uint32_t caller);

@@ -1,0 +1,49 @@
+/* The lines and phrases that the views of one run share. */
+#include "query/print/run_wording.h"
+
+#include "base/text.h"
+
+void print_run_heading(const struct view *view, struct output *out)
+{
+	CLEANUP(arena_free) struct arena arena = {0};
+	output_paragraph(out, "# ", "Run '%s', event '%s': %s", view->run->tag, view->event,
+			 samples_text(&arena, view, false));
+}
+
+void print_cycles_note(const struct view *view, struct output *out)
+{
+	if (!view->has_cycles)
+		output_paragraph(out, "# ", "No cycles: %s.",
+				 untimed_reason(view->profiles[0]->software));
+}
+
+void print_cut_note(size_t shown, size_t selected, const char *noun, struct output *out)
+{
+	if (shown == selected && shown)
+		return;
+	output_end_line(out);
+	print_left_out(selected - shown, noun, out);
+	if (!selected)
+		output_paragraph(out, "# ", "No %ss to show.", noun);
+}
+
+void open_run_json(struct json *json, const struct view *view)
+{
+	json_open_object(json, NULL);
+	json_string(json, "tag", view->run->tag);
+	json_string(json, "event", view->event);
+	json_count(json, "samples", view->samples);
+}
+
+void add_file_cells(struct table *table, const struct frame *frame)
+{
+	const char *path = frame ? frame->file : NULL;
+	table_name(table, path ? path_base_name(path) : NULL);
+	table_name(table, path);
+}
+
+const char *chain_figures(struct arena *arena, const struct view *view, const struct amount *amount)
+{
+	return arena_printf(arena, "%s, executions: %s", amount_text(arena, amount),
+			    short_count(arena, amount_executions(view, amount)));
+}

@@ -1,0 +1,25 @@
+/* The lines and phrases that the views of one run share. */
+#pragma once
+
+#include "query/print/json.h"
+#include "query/print/table.h"
+#include "query/print/wording.h"
+
+/* "# Run 'v2', event 'cycles:u': 3740 samples in 2 recordings" */
+void print_run_heading(const struct view *view, struct output *out);
+
+/* Says why cycles are absent, if they are. */
+void print_cycles_note(const struct view *view, struct output *out);
+
+/* Says so if `top` cut rows off, or if there are none. `noun` is singular. */
+void print_cut_note(size_t shown, size_t selected, const char *noun, struct output *out);
+
+/* Opens the outermost object, with the members that name the run and the event. */
+void open_run_json(struct json *json, const struct view *view);
+
+/* Adds the CSV cells "file" and "path", which are empty for NULL. */
+void add_file_cells(struct table *table, const struct frame *frame);
+
+/* "cycles: 25, hits: 20.06%, executions: 1.2M" */
+const char *chain_figures(struct arena *arena, const struct view *view,
+			  const struct amount *amount);

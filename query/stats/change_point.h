@@ -1,0 +1,55 @@
+/* Finds where a series of runs steps to a new level. docs/noise.md has the method. */
+#pragma once
+
+#include "query/stats/verdict.h"
+
+/* From this many runs on, their own scatter tells the noise, even without repeats. */
+enum { RUNS_FOR_SCATTER = 6 };
+
+/* One quantity in one run. */
+struct reading {
+	double value;	/* NAN if the run says nothing */
+	double unit;	/* sampling variance / value; above 0 */
+	double error;	/* the relative standard error of the scale */
+	double repeats; /* how many recordings it is the mean of */
+	double squares; /* how they lie round it, in units of sampling variance */
+};
+
+/* A chain or function in one run. */
+struct series_point {
+	struct reading events; /* per recording, on a scale common to the series */
+	struct reading cycles; /* per execution */
+	double hits;
+	bool counts_cycles;
+	/* Cycles compare only between points of one basis: processor, and pieces of the path. */
+	uint64_t basis;
+};
+
+/* What series_point_of() needs: the fields of a view, which can also be had from a header. */
+struct series_run {
+	const struct profile *const *profiles;
+	const struct event_profile *const *recordings;
+	size_t recording_count; /* 0 if it cannot show the chain */
+	struct scaling scaling; /* only `mode`, `factor` and `error` are read */
+};
+
+/*
+ * `repeats` has one entry per recording, or is NULL if the chain is absent. It is the sum of
+ * `pieces` chains.
+ */
+struct series_point series_point_of(const struct series_run *run, const struct repeat *repeats,
+				    size_t pieces);
+
+struct change_point {
+	size_t index; /* of the first point at the new level */
+	enum verdict_kind kind;
+	/* The levels before and after. Cycles are NAN unless both are known, on one basis. */
+	double events[2], cycles[2];
+};
+
+/*
+ * Fills in `ret`, which has room for `count`, in rising order, and returns how many there are.
+ * Points with no events between others that have some are gaps, and not changes.
+ */
+size_t change_points_find(const struct series_point *points, size_t count,
+			  struct change_point *ret);

@@ -1,0 +1,359 @@
+/* Tells a change from noise: two tests of each row, and one false discovery rate over them all. */
+#include "query/stats/verdict.h"
+
+#include <math.h>
+
+#include "query/pair/pairing.h"
+#include "query/stats/dispersion.h"
+#include "query/stats/scaling.h"
+
+#define DISCOVERY_RATE 0.05
+/* A change in cycles this unlikely is trusted before the discovery rate is known. */
+#define CLEAR_P 0.001
+
+enum {
+	MIN_EXPECTED = 3, /* samples that the smaller run would have, had nothing changed */
+};
+
+/* The trials of one quantity. */
+struct trials {
+	VEC(struct trial) list;
+	uint32_t *of_row; /* indices in `list`, or NO_INDEX for a row that is not tested */
+};
+
+struct table_trials {
+	struct trials events, cycles;
+};
+
+/* One run, as the test of events sees it. */
+struct run_shape {
+	const struct view *view;
+	double factor;
+	double *sizes;	       /* of its recordings */
+	double unit, dilution; /* as `unit` and `dispersion` of a trial's estimates */
+};
+
+const char *verdict_name(enum verdict_kind kind)
+{
+	static const char *const names[] = {"too_few", "noise",	 "more_often", "less_often",
+					    "slower",  "faster", "hotter",     "colder"};
+	return names[kind];
+}
+
+const char *verdict_phrase(enum verdict_kind kind)
+{
+	static const char *const phrases[] = {
+		"too few samples to tell",
+		"within noise",
+		"runs more often",
+		"runs less often",
+		"runs slower",
+		"runs faster",
+		"hotter",
+		"colder",
+	};
+	return phrases[kind];
+}
+
+double independent_sightings(double sightings, double samples, uint32_t stack_depth)
+{
+	return fmin(sightings, fmax(samples, sightings / fmax(stack_depth, 1)));
+}
+
+bool cycles_change_matters(double old, double new)
+{
+	return fabs(new - old) >= fmax(0.05 * fmin(old, new), 0.5);
+}
+
+static struct run_shape shape_of(const struct verdict_table *table, enum side side,
+				 struct arena *scratch)
+{
+	const struct view *view = side == SIDE_NEW ? table->new : table->old;
+	struct run_shape shape = {
+		.view = view,
+		.factor = side == SIDE_NEW ? table->scaling->factor : 1,
+		.sizes = ARENA_NEW(scratch, double, view->recording_count),
+	};
+	scaling_sizes(table, view, side == SIDE_NEW, shape.sizes);
+	double count = (double)view->recording_count;
+	for (size_t i = 0; i < view->recording_count; i++) {
+		double part = shape.sizes[i] / count;
+		shape.unit += shape.factor * part * mean_period(view->recordings[i]) / count;
+		shape.dilution += part * part;
+	}
+	/* The scale is a median of rows that vary as this one does. */
+	if (table->scaling->anchors)
+		shape.dilution *= 1 + M_PI_2 / (double)table->scaling->anchors;
+	return shape;
+}
+
+static double scaled_events(const struct view *view, double factor, const struct amount *amount)
+{
+	return amount ? factor * amount->events / (double)view->recording_count : 0;
+}
+
+/* Estimates one side's events, and adds its repeats' scatter to the trial. */
+static struct estimate measure_events(const struct run_shape *shape, const struct amount *amount,
+				      struct trial *trial)
+{
+	const struct view *view = shape->view;
+	struct estimate estimate = {scaled_events(view, shape->factor, amount), shape->unit,
+				    shape->dilution};
+	if (!amount || estimate.value <= 0)
+		return estimate;
+	double count = (double)view->recording_count;
+	for (size_t i = 0; i < view->recording_count; i++) {
+		double expected = shape->sizes[i] * amount->events / count;
+		double miss = amount->repeats[i].events - expected;
+		trial->squares += miss * miss / (expected * mean_period(view->recordings[i]));
+	}
+	trial->freedom += count - 1;
+	trial->precision += (count - 1) * estimate.value / estimate.unit / count;
+	return estimate;
+}
+
+static void add_trial(struct trials *trials, size_t row, struct trial trial)
+{
+	if (trial.freedom > 0)
+		trial.precision /= trial.freedom;
+	trials->of_row[row] = (uint32_t)trials->list.count;
+	vec_push(&trials->list, trial);
+}
+
+static const struct trial *trial_of(const struct trials *trials, size_t row)
+{
+	return trials->of_row[row] == NO_INDEX ? NULL : &trials->list.items[trials->of_row[row]];
+}
+
+/* `whole` is the table that tells how much work each recording did. */
+static void test_events(const struct verdict_table *table, const struct verdict_table *whole,
+			struct arena *scratch, struct trials *trials)
+{
+	struct run_shape old = shape_of(whole, SIDE_OLD, scratch);
+	struct run_shape new = shape_of(whole, SIDE_NEW, scratch);
+	double smaller_part = fmin(old.unit, new.unit) / (old.unit + new.unit);
+	double needed = fmax(VERDICT_MIN_SAMPLES, MIN_EXPECTED / smaller_part);
+	for (size_t i = 0; i < table->count; i++) {
+		struct trial trial = {.shared_error =
+					      table->scaling->error * table->scaling->error};
+		trial.old = measure_events(&old, table->rows[i].old, &trial);
+		trial.new = measure_events(&new, table->rows[i].new, &trial);
+		trials->of_row[i] = NO_INDEX;
+		if (trial.old.value / old.unit + trial.new.value / new.unit >= needed)
+			add_trial(trials, i, trial);
+	}
+	trials_run(trials->list.items, trials->list.count);
+}
+
+static double timed_sightings(const struct view *view, const struct amount *amount)
+{
+	uint32_t depth = 0;
+	for (size_t i = 0; i < view->recording_count; i++)
+		depth = MAX(depth, view->recordings[i]->stack_depth);
+	return independent_sightings((double)amount->cycles.count, amount->samples, depth);
+}
+
+/* Estimates one side's cycles per execution, and adds its repeats' scatter to the trial. */
+static struct estimate measure_cycles(const struct view *view, const struct amount *amount,
+				      double common_variance, struct trial *trial)
+{
+	double mean = timing_mean(&amount->cycles);
+	double variance = fmax(timing_variance(&amount->cycles), common_variance) /
+			  timed_sightings(view, amount);
+	struct estimate estimate = {.value = mean, .unit = variance / mean};
+	double count = 0;
+	for (size_t i = 0; i < view->recording_count; i++) {
+		const struct timing *timing = &amount->repeats[i].cycles;
+		if (!timing->count)
+			continue;
+		double part = (double)timing->count / (double)amount->cycles.count;
+		double miss = timing_mean(timing) - mean;
+		trial->squares += miss * miss * part / variance;
+		estimate.dispersion += part * part;
+		count++;
+	}
+	if (count > 1) {
+		trial->freedom += count - 1;
+		trial->precision += (count - 1) * mean / estimate.unit / count;
+	}
+	return estimate;
+}
+
+static bool is_timed(const struct view *view, const struct amount *amount)
+{
+	return amount && amount->cycles.sum && timed_sightings(view, amount) >= MIN_TIMED_SIGHTINGS;
+}
+
+static void test_cycles(const struct verdict_table *table, struct trials *trials)
+{
+	bool comparable = same_processor(table->old, table->new);
+	for (size_t i = 0; i < table->count; i++) {
+		const struct verdict_input *row = &table->rows[i];
+		trials->of_row[i] = NO_INDEX;
+		if (!comparable || row->recut || !is_timed(table->old, row->old) ||
+		    !is_timed(table->new, row->new))
+			continue;
+		/* The side with fewer sightings may have missed the rare slow ones. */
+		const struct amount *fuller =
+			row->old->cycles.count > row->new->cycles.count ? row->old : row->new;
+		double variance = fmax(timing_variance(&fuller->cycles), ROUNDING_VARIANCE);
+		struct trial trial = {0};
+		trial.old = measure_cycles(table->old, row->old, variance, &trial);
+		trial.new = measure_cycles(table->new, row->new, variance, &trial);
+		add_trial(trials, i, trial);
+	}
+	trials_run(trials->list.items, trials->list.count);
+}
+
+static bool cycles_differ(const struct trial *cycles, double cutoff)
+{
+	return cycles && cycles->p <= cutoff &&
+	       cycles_change_matters(cycles->old.value, cycles->new.value);
+}
+
+static bool counts_cycles(const struct verdict_table *table)
+{
+	return table->old->counts_cycles && table->new->counts_cycles;
+}
+
+static void find_scale(const struct verdict_table *table, enum scale_mode mode,
+		       const struct trials *cycles, struct arena *arena)
+{
+	AUTO_FREE double *slowdowns = xcalloc(table->count, sizeof *slowdowns);
+	for (size_t i = 0; i < table->count; i++) {
+		const struct trial *trial = trial_of(cycles, i);
+		bool clear = counts_cycles(table) && cycles_differ(trial, CLEAR_P);
+		slowdowns[i] = clear ? trial->new.value / trial->old.value : 1;
+	}
+	scaling_find(table, mode, slowdowns, arena);
+}
+
+/* Events are executions times cycles, so a change in them is put down to the larger factor. */
+static enum verdict_kind explain_events(const struct verdict_table *table, size_t row,
+					const struct trial *events, const struct trial *cycles)
+{
+	bool grew = events->new.value > events->old.value;
+	enum verdict_kind unexplained = grew ? VERDICT_HOTTER : VERDICT_COLDER;
+	enum verdict_kind by_count = grew ? VERDICT_MORE_OFTEN : VERDICT_LESS_OFTEN;
+	const struct amount *only = grew ? table->rows[row].new : table->rows[row].old;
+	if (events->old.value <= 0 || events->new.value <= 0)
+		return only->cycles.count ? by_count : unexplained;
+	if (!cycles)
+		return unexplained;
+	double whole = fabs(log(events->new.value / events->old.value));
+	double part = log(cycles->new.value / cycles->old.value) * (grew ? 1 : -1);
+	if (part >= whole / 2)
+		return cycles->p > DISCOVERY_RATE ? unexplained
+		       : grew			  ? VERDICT_SLOWER
+						  : VERDICT_FASTER;
+	return counts_cycles(table) && part + 2 * cycles->error < whole ? by_count : unexplained;
+}
+
+static struct verdict decide(const struct verdict_table *table, const struct table_trials *trials,
+			     size_t row, double cutoff)
+{
+	const struct trial *events = trial_of(&trials->events, row);
+	const struct trial *cycles = trial_of(&trials->cycles, row);
+	double total = (double)table->old->events / (double)table->old->recording_count;
+	double change = scaled_events(table->new, table->scaling->factor, table->rows[row].new) -
+			scaled_events(table->old, 1, table->rows[row].old);
+	struct verdict verdict = {
+		.kind = events ? VERDICT_NOISE : VERDICT_TOO_FEW,
+		.events_differ = events && events->p <= cutoff,
+		.cycles_differ = cycles_differ(cycles, cutoff),
+		.growth = total > 0 ? 100 * change / total : 0,
+		.p = events ? events->p : 1,
+	};
+	if (events && total > 0)
+		verdict.error =
+			50 * events->error * (events->old.value + events->new.value) / total;
+	verdict.significant = verdict.events_differ || verdict.cycles_differ;
+	if (events && verdict.events_differ)
+		verdict.kind = explain_events(table, row, events, cycles);
+	else if (cycles && verdict.cycles_differ)
+		verdict.kind =
+			cycles->new.value > cycles->old.value ? VERDICT_SLOWER : VERDICT_FASTER;
+	return verdict;
+}
+
+static bool can_take_scale(const struct verdict_table *table, const struct verdict_table *from)
+{
+	return table->is_detail || (table->old == from->old && table->new == from->new &&
+				    from->scaling->mode == SCALE_MEDIAN);
+}
+
+/*
+ * The largest p-values that are discoveries, for unedited and for edited rows. The edited ones,
+ * however few, get half of the rate: weights chosen without a look at the counts leave it intact.
+ */
+static void find_cutoffs(const struct verdict_table *tables, const struct table_trials *all,
+			 size_t count, double *cutoffs)
+{
+	VEC(double) chances[2] = {0};
+	for (size_t i = 0; i < count; i++) {
+		for (size_t row = 0; row < tables[i].count; row++) {
+			const struct trial *events = trial_of(&all[i].events, row);
+			const struct trial *cycles = trial_of(&all[i].cycles, row);
+			bool edited = tables[i].rows[row].edited;
+			if (events)
+				vec_push(&chances[edited], events->p);
+			/*
+			 * A change too small to matter is no discovery, and must not ease others.
+			 */
+			if (cycles)
+				vec_push(&chances[edited],
+					 cycles_differ(cycles, 1) ? cycles->p : INFINITY);
+		}
+	}
+	double plain = (double)chances[0].count, edited = (double)chances[1].count;
+	double weights[2] = {1, 1};
+	if (edited > 0 && edited < plain) {
+		weights[0] = (plain + edited) / (2 * plain);
+		weights[1] = (plain + edited) / (2 * edited);
+	}
+	AUTO_FREE VEC(double) weighted = {0};
+	for (size_t i = 0; i < 2; i++) {
+		vec_for_each(chance, &chances[i])
+			vec_push(&weighted, *chance / weights[i]);
+		vec_free(&chances[i]);
+	}
+	double cutoff = discovery_cutoff(weighted.items, weighted.count, DISCOVERY_RATE);
+	/* Rounding must not lose the last discovery, and no weight makes a likely result one. */
+	for (size_t i = 0; i < 2; i++)
+		cutoffs[i] = fmin(cutoff * weights[i] * (1 + 1e-9), DISCOVERY_RATE);
+}
+
+void verdicts_judge_together(const struct verdict_table *tables, size_t count, enum scale_mode mode,
+			     struct arena *arena)
+{
+	CLEANUP(arena_free) struct arena scratch = {0};
+	struct table_trials *all = ARENA_NEW(&scratch, struct table_trials, count);
+	for (size_t i = 0; i < count; i++) {
+		const struct verdict_table *table = &tables[i];
+		all[i].events.of_row = ARENA_NEW(&scratch, uint32_t, table->count);
+		all[i].cycles.of_row = ARENA_NEW(&scratch, uint32_t, table->count);
+		test_cycles(table, &all[i].cycles);
+		if (i > 0 && can_take_scale(table, &tables[i - 1]))
+			*table->scaling = *tables[i - 1].scaling;
+		else
+			find_scale(table, mode, &all[i].cycles, arena);
+		test_events(table, table->is_detail ? table - 1 : table, &scratch, &all[i].events);
+	}
+	double cutoffs[2];
+	find_cutoffs(tables, all, count, cutoffs);
+	for (size_t i = 0; i < count; i++) {
+		for (size_t row = 0; row < tables[i].count; row++)
+			tables[i].verdicts[row] = decide(&tables[i], &all[i], row,
+							 cutoffs[tables[i].rows[row].edited]);
+		vec_free(&all[i].events.list);
+		vec_free(&all[i].cycles.list);
+	}
+}
+
+void verdicts_judge(const struct view *old, const struct view *new, enum scale_mode mode,
+		    const struct verdict_input *rows, size_t count, struct arena *arena,
+		    struct verdict *verdicts, struct scaling *scaling)
+{
+	struct verdict_table table = {old, new, rows, count, verdicts, scaling, false};
+	verdicts_judge_together(&table, 1, mode, arena);
+}

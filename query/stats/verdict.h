@@ -1,0 +1,100 @@
+/* Tells a change from noise, over all the rows of a comparison of two runs. */
+#pragma once
+
+#include "query/view/view.h"
+
+enum scale_mode { SCALE_MEDIAN, SCALE_TOTAL, SCALE_NONE };
+
+/* A row with fewer, in both runs together, is not tested. */
+enum { VERDICT_MIN_SAMPLES = 20 };
+
+enum verdict_kind {
+	VERDICT_TOO_FEW, /* too few samples to tell */
+	VERDICT_NOISE,
+	VERDICT_MORE_OFTEN,
+	VERDICT_LESS_OFTEN,
+	VERDICT_SLOWER,
+	VERDICT_FASTER,
+	VERDICT_HOTTER, /* more events, and no cycles to tell why */
+	VERDICT_COLDER,
+};
+
+struct verdict {
+	enum verdict_kind kind;
+	bool significant;		   /* in its events or in its cycles per execution */
+	bool events_differ, cycles_differ; /* significantly */
+	double growth; /* the scaled change in its events, in percent of the old run's total */
+	double p;      /* the chance that noise alone changes its events so much; 1 if untested */
+	double error;  /* the standard error of `growth`; 0 if untested */
+};
+
+/* How two runs were made comparable. */
+struct scaling {
+	enum scale_mode mode; /* the one used: SCALE_TOTAL if too few rows allow a median */
+	double factor;	      /* the new run's events per recording are multiplied by it */
+	double total_change;  /* percent, in events per recording, unscaled; NAN if events differ */
+	bool has_repeats;     /* if not, verdicts cover sampling noise alone */
+	/*
+	 * Sentences for the report: the factor, what the noise covers, how the recordings differ.
+	 */
+	const char *const *notes;
+	size_t note_count;
+	double error;	/* the relative standard error of `factor`, from sampling */
+	size_t anchors; /* the rows that it is the median of, or 0 */
+};
+
+/* A row's amounts. A side that does not have the row is NULL. */
+struct verdict_input {
+	const struct amount *old, *new;
+	bool edited; /* its source changed: it is a poor guide to the scale, and a suspect */
+	bool recut;  /* one execution means different things on the two sides */
+};
+
+/* Fills in `count` verdicts and `*scaling`, whose notes live in `arena`. */
+void verdicts_judge(const struct view *old, const struct view *new, enum scale_mode mode,
+		    const struct verdict_input *rows, size_t count, struct arena *arena,
+		    struct verdict *verdicts, struct scaling *scaling);
+
+/* One of several tables that make one report. The fields are verdicts_judge()'s arguments. */
+struct verdict_table {
+	const struct view *old, *new;
+	const struct verdict_input *rows;
+	size_t count;
+	struct verdict *verdicts;
+	struct scaling *scaling;
+	bool is_detail; /* its rows are parts of some rows of the table before, and share its scale
+			 */
+};
+
+/*
+ * Holds the false discovery rate over all the tables together. A table of the same two views as
+ * the one before it takes that one's scale, if that is a median.
+ */
+void verdicts_judge_together(const struct verdict_table *tables, size_t count, enum scale_mode mode,
+			     struct arena *arena);
+
+/* For JSON and CSV, as in "more_often", and for text, as in "runs more often". */
+const char *verdict_name(enum verdict_kind kind);
+const char *verdict_phrase(enum verdict_kind kind);
+const char *scale_mode_name(enum scale_mode mode);
+
+/* The rules for cycles per execution, which change points follow too. */
+
+enum { MIN_TIMED_SIGHTINGS = 10 }; /* independent ones */
+/* The hardware counts whole cycles, so no sighting is more exact than this. */
+#define ROUNDING_VARIANCE (1.0 / 12)
+
+/*
+ * Sightings in one stack share its caches and predictors, so only stacks count. They are not
+ * recorded, but each sample in the row was one, and none held more sightings than its depth.
+ */
+double independent_sightings(double sightings, double samples, uint32_t stack_depth);
+
+/* At least 5%, and half a cycle. */
+bool cycles_change_matters(double old, double new);
+
+/* Whether it is a change for the worse. */
+static inline bool verdict_is_growth(enum verdict_kind kind)
+{
+	return kind == VERDICT_MORE_OFTEN || kind == VERDICT_SLOWER || kind == VERDICT_HOTTER;
+}

@@ -1,0 +1,50 @@
+/* How an instruction's place is named in text and in JSON, from whatever is known of it. */
+#pragma once
+
+#include "query/print/json.h"
+#include "query/view/view.h"
+
+struct site {
+	const struct module *module;
+	const struct function *function; /* or NULL */
+	const struct frame *frame;	 /* the innermost, or NULL */
+	uint64_t address;
+};
+
+struct site site_at(const struct run *run, struct location at);
+struct site site_of_start(const struct view_block *block);
+struct site site_of_end(const struct view_block *block);
+
+/* A path's sites in the order of reports: newest first, two per range. */
+struct site site_of_path(const struct view *view, const struct view_path *path, size_t index);
+
+/* The innermost function's display name, or NULL. */
+const char *site_function(const struct site *site);
+
+/* "div.c:42", else "main+186", else "rand@plt", else "libfoo.so+0x1a2b". */
+const char *site_position(struct arena *arena, const struct site *site);
+/* "main div.c:42", else the same as site_position(). */
+const char *site_label(struct arena *arena, const struct site *site);
+
+/* Tells the lines that were edited between two runs. A NULL pointer to it means that none was. */
+struct edit_marks {
+	bool (*is_edited)(const void *context, const struct module *module, const char *file,
+			  uint32_t line);
+	const void *context;
+};
+
+/* Whether the line of any frame of the site was edited. */
+bool site_is_edited(const struct site *site, const struct edit_marks *marks);
+
+/* A path's site_label()s for one cell of CSV: with ";" between them, and "*" after edited ones. */
+const char *path_labels(struct arena *arena, const struct view *view, const struct view_path *path,
+			const struct edit_marks *marks);
+
+/*
+ * Writes "file" and "path": a source file's base name and its whole path. Both are null for NULL.
+ */
+void source_file_json(struct json *json, const char *path);
+
+/* Writes a SITE object. */
+void site_json(struct json *json, const char *key, const struct site *site,
+	       const struct edit_marks *marks);

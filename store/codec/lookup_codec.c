@@ -1,0 +1,172 @@
+/* The part of table_codec.h that is read without loading a run: chunks and function totals. */
+#include "base/hash.h"
+#include "store/codec/count_columns.h"
+#include "store/codec/table_codec.h"
+
+enum {
+	CHAIN_ID,
+	CHAIN_EVENTS,
+	CHAIN_COUNT,
+	CHAIN_TIMING,
+	CHAIN_COLUMNS = CHAIN_TIMING + TIMING_COLUMNS
+};
+enum { TOTAL_NAME, TOTAL_MODULE, TOTAL_SAMPLES, TOTAL_EVENTS, TOTAL_COLUMNS };
+
+enum {
+	/* With its envelope, lz4's framing and LMDB's page header, this fills a 4 KiB page. */
+	CHUNK_BYTES = 4020,
+	CHUNK_FIRST_GUESS = 300,
+};
+
+static void encode_chains(const struct chain *chains, size_t count, uint64_t id,
+			  struct sheet_writer *sheet, struct buffer *out)
+{
+	buffer_add_u64(out, id);
+	for (const struct chain *chain = chains; chain < chains + count; chain++) {
+		sheet_put(sheet, CHAIN_ID, chain->id - id);
+		sheet_put(sheet, CHAIN_EVENTS, bits_of(chain->events));
+		sheet_put(sheet, CHAIN_COUNT, chain->count);
+		put_timing(sheet, CHAIN_TIMING, &chain->cycles, chain->count);
+		id = chain->id;
+	}
+	sheet_write(sheet, count, CHAIN_COLUMNS, 1 << CHAIN_EVENTS, out);
+}
+
+/* Where to end a chunk of about `wanted` chains so that those with one id stay together. */
+static size_t chunk_end(const struct chain *chains, size_t count, size_t wanted)
+{
+	if (wanted >= count)
+		return count;
+	size_t end = wanted;
+	while (end && chains[end].id == chains[end - 1].id)
+		end--;
+	while (end < count && chains[end].id == chains[0].id)
+		end++;
+	return end;
+}
+
+size_t chunk_encode(const struct chain *chains, size_t count, size_t guess, struct id_span *span,
+		    struct buffer *out)
+{
+	CLEANUP(sheet_writer_free) struct sheet_writer sheet = {0};
+	size_t start = out->size;
+	size_t taken = chunk_end(chains, count, guess ? guess : CHUNK_FIRST_GUESS);
+	for (bool may_grow = true;; may_grow = false) {
+		out->size = start;
+		encode_chains(chains, taken, span->first, &sheet, out);
+		size_t size = out->size - start;
+		size_t better = chunk_end(chains, count, taken * CHUNK_BYTES / size);
+		if (better == taken || (size <= CHUNK_BYTES && !may_grow))
+			break;
+		taken = better;
+	}
+	span->last = taken == count ? UINT64_MAX : chains[taken - 1].id;
+	return taken;
+}
+
+bool chunk_decode(const struct buffer *payload, uint64_t wanted, struct id_span *span,
+		  chain_vec *chains)
+{
+	struct cursor cur = cursor_over(payload->data, payload->size);
+	uint64_t id = span->first = cursor_u64(&cur);
+	struct sheet_reader sheet;
+	sheet_open(&cur, CHAIN_COLUMNS, &sheet);
+	if (id > span->last)
+		return false;
+	for (size_t i = 0; i < sheet.rows; i++) {
+		uint64_t step = sheet_get(&sheet, CHAIN_ID);
+		if (step > span->last - id)
+			return false;
+		struct chain chain = {.id = id += step};
+		if (id > wanted)
+			break;
+		chain.events = float_of(&sheet, sheet_get(&sheet, CHAIN_EVENTS));
+		chain.count = sheet_get(&sheet, CHAIN_COUNT);
+		chain.cycles = get_timing(&sheet, CHAIN_TIMING, chain.count);
+		if (!__builtin_isfinite(chain.events))
+			return false;
+		vec_push(chains, chain);
+	}
+	return !sheet.failed;
+}
+
+static int total_order(const void *left, const void *right)
+{
+	const struct function_total *a = left, *b = right;
+	return a->name_hash != b->name_hash ? COMPARE(a->name_hash, b->name_hash)
+					    : COMPARE(a->module, b->module);
+}
+
+void function_totals_fold(function_total_vec *totals)
+{
+	vec_sort(totals, total_order);
+	size_t kept = 0;
+	vec_for_each(total, totals) {
+		if (kept && total_order(&totals->items[kept - 1], total) == 0) {
+			totals->items[kept - 1].samples += total->samples;
+			totals->items[kept - 1].events += total->events;
+		} else {
+			totals->items[kept++] = *total;
+		}
+	}
+	totals->count = kept;
+}
+
+void function_totals_derive(const struct event_profile *event, const struct module *modules,
+			    function_total_vec *totals)
+{
+	totals->count = 0;
+	const struct function *last = NULL;
+	for (size_t i = 0; i < event->spot_count; i++) {
+		const struct spot *spot = &event->spots[i];
+		const struct function *function =
+			module_function_at(&modules[spot->at.module], spot->at.address);
+		if (!function || function != last) {
+			bool named = function && function->display;
+			vec_push(totals,
+				 (struct function_total){named ? hash_text(function->display) : 0,
+							 .module = spot->at.module});
+		}
+		totals->items[totals->count - 1].samples += spot->samples;
+		totals->items[totals->count - 1].events += spot->events;
+		last = function;
+	}
+	function_totals_fold(totals);
+}
+
+void function_totals_encode(const struct event_profile *event, const function_total_vec *totals,
+			    struct buffer *out)
+{
+	CLEANUP(sheet_writer_free) struct sheet_writer sheet = {0};
+	uint64_t name = 0, period = mean_period(event);
+	buffer_add_varint(out, period);
+	for (size_t i = 0; i < totals->count; i++) {
+		const struct function_total *total = &totals->items[i];
+		sheet_put(&sheet, TOTAL_NAME, total->name_hash - name);
+		sheet_put(&sheet, TOTAL_MODULE, total->module);
+		sheet_put(&sheet, TOTAL_SAMPLES, total->samples);
+		sheet_put_signed(&sheet, TOTAL_EVENTS, total->events - total->samples * period);
+		name = total->name_hash;
+	}
+	sheet_write(&sheet, totals->count, TOTAL_COLUMNS, 0, out);
+}
+
+bool function_totals_decode(const struct buffer *payload, size_t module_count,
+			    function_total_vec *totals)
+{
+	struct cursor cur = cursor_over(payload->data, payload->size);
+	uint64_t name = 0, period = cursor_varint(&cur);
+	struct sheet_reader sheet;
+	sheet_open(&cur, TOTAL_COLUMNS, &sheet);
+	totals->count = 0;
+	for (size_t i = 0; i < sheet.rows; i++) {
+		struct function_total total = {.name_hash = name += sheet_get(&sheet, TOTAL_NAME)};
+		total.module = sheet_below(&sheet, sheet_get(&sheet, TOTAL_MODULE), module_count);
+		total.samples = sheet_get(&sheet, TOTAL_SAMPLES);
+		total.events = total.samples * period + sheet_get_signed(&sheet, TOTAL_EVENTS);
+		if (i && total_order(&totals->items[i - 1], &total) >= 0)
+			return false;
+		vec_push(totals, total);
+	}
+	return !sheet.failed;
+}

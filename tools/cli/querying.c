@@ -1,0 +1,242 @@
+/* What the query verbs share. */
+#include "tools/cli/querying.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "query/view/event.h"
+#include "tools/cli/ingesting.h"
+
+const struct flag query_flags[] = {
+	{.name = "event",
+	 .letter = 'e',
+	 .value = "EVENT",
+	 .help = "the event to show (default: the one with most samples)"},
+	{.name = "dsos",
+	 .letter = 'd',
+	 .value = "NAME,...",
+	 .help = "only rows in these shared objects"},
+	{.name = "symbols",
+	 .letter = 'S',
+	 .value = "NAME,...",
+	 .help = "only rows in these functions"},
+	{.name = "top",
+	 .value = "N",
+	 .help = "at most N rows; 0 is all (default: 10 chains or 30 table rows, and all in JSON "
+		 "and CSV)"},
+	{.name = "percent-limit",
+	 .value = "PERCENT",
+	 .help = "leave out rows with fewer hits than this"},
+	{.name = "format",
+	 .value = "text|json|csv",
+	 .help = "the form of the output (default: text)"},
+	{0},
+};
+
+const struct flag comparing_flags[] = {
+	{.name = "before",
+	 .value = "DIR",
+	 .help = "the old run's source tree, in place of the stored text"},
+	{.name = "after",
+	 .value = "DIR",
+	 .help = "the new run's source tree, in place of the stored text"},
+	{.name = "changed-func",
+	 .value = "FUNCTION",
+	 .help = "mark all that passes through this function as changed (repeatable)"},
+	{.name = "scale",
+	 .value = "median|total|none",
+	 .help = "how verdicts make the runs comparable: by the median row, by equal totals, or "
+		 "not at all (default: median)"},
+	{0},
+};
+
+struct error *parse_selection(struct invocation *call, size_t default_top, struct selection *ret)
+{
+	bool is_for_people = call->out.format == FORMAT_TEXT || call->out.format == FORMAT_MARKDOWN;
+	uint64_t top = is_for_people ? default_top : 0;
+	TRY(flag_count(&call->arguments, "top", 0, UINT32_MAX, &top));
+	*ret = (struct selection){
+		.dsos = flag_list(&call->arguments, "dsos", &call->arena),
+		.symbols = flag_list(&call->arguments, "symbols", &call->arena),
+		.top = (size_t)top,
+	};
+	return flag_number(&call->arguments, "percent-limit", 0, 100, &ret->percent_limit);
+}
+
+struct error *parse_comparing(struct invocation *call, struct comparison_options *options)
+{
+	unsigned scale = SCALE_MEDIAN;
+	TRY(flag_choice(&call->arguments, "scale", &scale));
+	options->scale = (enum scale_mode)scale;
+	struct pairing_options *pairing = &options->pairing;
+	pairing->source_dirs[SIDE_OLD] = flag_value(&call->arguments, "before");
+	pairing->source_dirs[SIDE_NEW] = flag_value(&call->arguments, "after");
+	pairing->changed_functions = flag_values(&call->arguments, "changed-func", &call->arena,
+						 &pairing->changed_function_count);
+	return NULL;
+}
+
+static bool names_a_file(const char *name)
+{
+	return strcmp(name, "-") == 0 || access(name, F_OK) == 0;
+}
+
+/* Fails unless the name is a tag or a recording's path. */
+static struct error *classify_name(const struct invocation *call, struct store *store,
+				   const char *name, bool *is_tag)
+{
+	*is_tag = false;
+	if (store)
+		TRY(store_has_run(store, name, is_tag));
+	if (*is_tag || names_a_file(name))
+		return NULL;
+	if (store && strstr(name, ".data"))
+		return error_new("%s: no such recording, and no run of that tag in %s; check the "
+				 "path, or see `hsdb list`",
+				 name, call->database);
+	if (store)
+		return store_require_run(store, name);
+	return error_new("%s: no such recording, and no database in %s to look the tag up in; run "
+			 "`hsdb ingest FILE --tag TAG` first, or name the database with --db",
+			 name, call->database);
+}
+
+/* A stored run was filtered when it was ingested: a filter given now would be ignored. */
+static struct error *refuse_filters(const struct invocation *call, const char *tag)
+{
+	static const char *const filters[] = {"comms", "pid", "tid", "cpu", "time"};
+	for (size_t i = 0; i < ARRAY_COUNT(filters); i++)
+		if (flag_given(&call->arguments, filters[i]))
+			return error_new(
+				"%s: --%s cannot filter a stored run; give the recording's path, "
+				"or ingest it again with the filter",
+				tag, filters[i]);
+	return NULL;
+}
+
+/* Leaves NULL in `runs` for a recording's path. */
+static struct error *load_tags(struct invocation *call, const char *const *names, size_t count,
+			       struct run **runs)
+{
+	CLEANUP(store_closep) struct store *store = NULL;
+	if (store_exists(call->database))
+		TRY(store_open(call->database, STORE_READ, &call->warnings, &store));
+	AUTO_FREE bool *is_tag = xcalloc(count, sizeof *is_tag);
+	AUTO_FREE VEC(const char *) tags = {0};
+	for (size_t i = 0; i < count; i++) {
+		TRY(classify_name(call, store, names[i], &is_tag[i]));
+		if (is_tag[i]) {
+			TRY(refuse_filters(call, names[i]));
+			vec_push(&tags, names[i]);
+		}
+	}
+	AUTO_FREE struct run **stored = xcalloc(tags.count, sizeof(struct run *));
+	if (tags.count)
+		TRY(store_load_several(store, tags.items, tags.count, stored));
+	for (size_t i = 0, next = 0; i < count; i++)
+		runs[i] = is_tag[i] ? stored[next++] : NULL;
+	return NULL;
+}
+
+struct error *load_runs(struct invocation *call, const char *const *names, size_t count,
+			struct loaded_runs *loaded)
+{
+	size_t first = loaded->runs.count;
+	vec_extend_to(&loaded->runs, first + count);
+	TRY(load_tags(call, names, count, loaded->runs.items + first));
+	for (size_t i = 0; i < count; i++)
+		if (!loaded->runs.items[first + i])
+			TRY(read_recording(call, names[i], &loaded->runs.items[first + i]));
+	return NULL;
+}
+
+bool all_have_event(const struct loaded_runs *loaded, const char *event)
+{
+	vec_for_each(run, &loaded->runs) {
+		const char *name;
+		CLEANUP(error_destroyp) struct error *missing = event_choose(*run, event, &name);
+		if (missing)
+			return false;
+	}
+	return true;
+}
+
+static const char *busiest_shared_event(const struct loaded_runs *loaded)
+{
+	const struct run *first = loaded->runs.items[0];
+	const struct event_profile *best = NULL;
+	for (size_t i = 0; i < first->profile_count; i++) {
+		for (size_t j = 0; j < first->profiles[i].event_count; j++) {
+			const struct event_profile *event = &first->profiles[i].events[j];
+			if ((!best || event->samples > best->samples) &&
+			    all_have_event(loaded, event->name))
+				best = event;
+		}
+	}
+	return best ? best->name : NULL;
+}
+
+static void free_views(struct loaded_runs *loaded)
+{
+	vec_for_each(view, &loaded->views)
+		view_destroy(*view);
+	vec_free(&loaded->views);
+}
+
+void warn_of_missing_recordings(const struct view *view, struct warnings *warnings)
+{
+	if (view->recording_count < view->run->profile_count)
+		warnings_add(warnings,
+			     "%s: only %zu of its %zu recordings have the event '%s'; choose "
+			     "another with -e",
+			     view->run->tag, view->recording_count, view->run->profile_count,
+			     view->event);
+}
+
+static void warn_of_events(struct invocation *call, const struct view *first,
+			   const struct view *view)
+{
+	if (!events_compare(first->event, view->event))
+		warnings_add(
+			&call->warnings,
+			"%s: it shares no event with %s, so its '%s' is compared with '%s'; record "
+			"both with the same -e to compare like with like",
+			view->run->tag, first->run->tag, view->event, first->event);
+	warn_of_missing_recordings(view, &call->warnings);
+}
+
+struct error *load_views(struct invocation *call, const char *event, struct loaded_runs *loaded)
+{
+	free_views(loaded);
+	if (!event)
+		event = flag_value(&call->arguments, "event");
+	if (!event && loaded->runs.count)
+		event = busiest_shared_event(loaded);
+	size_t count = loaded->runs.count;
+	AUTO_FREE struct view_request *requests = xcalloc(count, sizeof *requests);
+	for (size_t i = 0; i < count; i++)
+		requests[i] = (struct view_request){loaded->runs.items[i], event};
+	vec_extend_to(&loaded->views, count);
+	TRY(view_create_several(requests, count, loaded->views.items));
+	vec_for_each(view, &loaded->views)
+		warn_of_events(call, loaded->views.items[0], *view);
+	struct selection names = {.dsos = flag_list(&call->arguments, "dsos", &call->arena),
+				  .symbols = flag_list(&call->arguments, "symbols", &call->arena)};
+	selection_warn_of_unknown(&names, loaded_views(loaded), loaded->views.count,
+				  &call->warnings);
+	return NULL;
+}
+
+const struct view *const *loaded_views(const struct loaded_runs *loaded)
+{
+	return (const struct view *const *)loaded->views.items;
+}
+
+void loaded_runs_free(struct loaded_runs *loaded)
+{
+	free_views(loaded);
+	vec_for_each(run, &loaded->runs)
+		run_destroy(*run);
+	vec_free(&loaded->runs);
+}

@@ -1,0 +1,50 @@
+/* What the query verbs share: their flags, and turning operands into runs and views. */
+#pragma once
+
+#include "query/compare/comparison.h"
+#include "tools/cli/command.h"
+
+/* -e, -d, -S, --top, --percent-limit and --format. */
+extern const struct flag query_flags[];
+/* --before, --after, --changed-func and --scale. */
+extern const struct flag comparing_flags[];
+
+enum { DEFAULT_TOP_CHAINS = 10, DEFAULT_TOP_ROWS = 30 };
+
+/* Without --top, text has `default_top` rows, and JSON and CSV have all. */
+[[nodiscard]] struct error *parse_selection(struct invocation *call, size_t default_top,
+					    struct selection *ret);
+
+/* Sets the scale and pairing options of `*options`, and leaves the rest. */
+[[nodiscard]] struct error *parse_comparing(struct invocation *call,
+					    struct comparison_options *options);
+
+/* Starts zeroed. */
+struct loaded_runs {
+	VEC(struct run *) runs;
+	VEC(struct view *) views; /* one per run, after load_views() */
+};
+
+/*
+ * Loads each name as a tag, else as a recording's path, by the call's reading flags. The database
+ * is closed again on return.
+ */
+[[nodiscard]] struct error *load_runs(struct invocation *call, const char *const *names,
+				      size_t count, struct loaded_runs *loaded);
+
+/* Whether every run has an event that compares with `event`. */
+bool all_have_event(const struct loaded_runs *loaded, const char *event);
+
+/*
+ * Replaces the views by those of `event`. For NULL it is the first run's busiest event that all
+ * runs have; runs that share none give their own busiest, with a warning.
+ */
+[[nodiscard]] struct error *load_views(struct invocation *call, const char *event,
+				       struct loaded_runs *loaded);
+
+/* Warns if some of the run's recordings lack the view's event. */
+void warn_of_missing_recordings(const struct view *view, struct warnings *warnings);
+
+/* The views, as comparison_create() takes them. */
+const struct view *const *loaded_views(const struct loaded_runs *loaded);
+void loaded_runs_free(struct loaded_runs *loaded);

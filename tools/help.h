@@ -1,7 +1,0 @@
-/* The text of --help. */
-#pragma once
-
-#include "tools/command.h"
-
-void help_overview(struct output *out);
-void help_command(const struct command *command, struct output *out);
