@@ -123,7 +123,7 @@ static void table_places(void *context, size_t half, unsigned worker)
 		}
 		event_tables_build_spots(tables, &work->arenas[half]);
 		history_forest_build(tables, &work->arenas[half]);
-		histories_free(&tables->tally->histories);
+		branch_paths_free(&tables->tally->paths);
 	}
 }
 

@@ -7,7 +7,7 @@
 /* The budget covers a further run of a build, and bounds the time that the first one takes. */
 enum { THOROUGH_MIN_BYTES = 4096, THOROUGH_BUDGET = 512 * 1024 };
 
-struct error *batch_add(struct store *store, struct batch *batch, struct key key,
+struct error *batch_add(struct store *store, struct write_batch *batch, struct key key,
 			const void *payload, size_t size)
 {
 	if (size > RECORD_MAX_PAYLOAD)
@@ -37,7 +37,7 @@ static void seal(void *records, size_t index, unsigned worker)
 		    &sealed->record);
 }
 
-void batch_seal(struct batch *batch, unsigned threads)
+void batch_seal(struct write_batch *batch, unsigned threads)
 {
 	size_t count = batch->records.count - batch->sealed_count;
 	if (count)
@@ -46,7 +46,7 @@ void batch_seal(struct batch *batch, unsigned threads)
 		batch->bytes += batch->records.items[batch->sealed_count++].record.size;
 }
 
-struct error *batch_add_packs(struct store *store, struct batch *batch, uint64_t module_key,
+struct error *batch_add_packs(struct store *store, struct write_batch *batch, uint64_t module_key,
 			      const struct function_set *functions)
 {
 	CLEANUP(buffer_free) struct buffer pack = {0};
@@ -58,8 +58,8 @@ struct error *batch_add_packs(struct store *store, struct batch *batch, uint64_t
 	return NULL;
 }
 
-struct error *batch_add_new_functions(struct store *store, struct batch *batch, uint64_t module_key,
-				      const struct function_set *functions)
+struct error *batch_add_new_functions(struct store *store, struct write_batch *batch,
+				      uint64_t module_key, const struct function_set *functions)
 {
 	CLEANUP(function_set_free) struct function_set stored = {0};
 	CLEANUP(function_set_free) struct function_set fresh = {0};
@@ -73,7 +73,7 @@ struct error *batch_add_new_functions(struct store *store, struct batch *batch, 
 	return batch_add_packs(store, batch, module_key, &fresh);
 }
 
-struct error *batch_write(struct store *store, struct batch *batch)
+struct error *batch_write(struct store *store, struct write_batch *batch)
 {
 	batch_seal(batch, 1);
 	/* A sealed record starts with its key. In this order they fill LMDB's pages. */
@@ -83,7 +83,7 @@ struct error *batch_write(struct store *store, struct batch *batch)
 	return NULL;
 }
 
-void batch_free(struct batch *batch)
+void batch_free(struct write_batch *batch)
 {
 	vec_for_each(sealed, &batch->records)
 		buffer_free(&sealed->record);

@@ -5,19 +5,19 @@
 #include "store/edit.h"
 #include "store/survey.h"
 
-struct source {
+struct merge_source {
 	const char *dir;
 	struct store *store;
 	struct verification survey;
 };
 
-struct merge {
+struct database_merge {
 	const struct merge_request *request;
-	VEC(struct source) sources;
+	VEC(struct merge_source) sources;
 	struct merge_result *result;
 };
 
-static void merge_free(struct merge *merge)
+static void merge_free(struct database_merge *merge)
 {
 	vec_for_each(source, &merge->sources) {
 		store_close(source->store);
@@ -49,7 +49,7 @@ static struct error *check_distinct(const struct merge_request *request)
 	return NULL;
 }
 
-static struct error *warn_of_damage(const struct source *source, struct warnings *warnings)
+static struct error *warn_of_damage(const struct merge_source *source, struct warnings *warnings)
 {
 	size_t usable = 0;
 	const char *problem = source->survey.problem;
@@ -74,7 +74,7 @@ static struct error *warn_of_damage(const struct source *source, struct warnings
 	return NULL;
 }
 
-static struct error *open_source(struct source *source, struct warnings *warnings)
+static struct error *open_source(struct merge_source *source, struct warnings *warnings)
 {
 	if (!store_exists(source->dir))
 		return error_new("%s: no database here; name the directory that holds data.mdb",
@@ -139,7 +139,7 @@ static struct error *copy_module(struct store *into, struct store *from, uint64_
 			return store_missing(from, pack_key(module_key, 0));
 		function_set_add(&listed, function);
 	}
-	CLEANUP(batch_free) struct batch batch = {0};
+	CLEANUP(batch_free) struct write_batch batch = {0};
 	TRY(batch_add_new_functions(into, &batch, module_key, &listed));
 	return batch_write(into, &batch);
 }
@@ -181,7 +181,7 @@ static struct error *copy_run(struct store *into, struct store *from,
 
 static struct error *apply_merge(struct store *into, void *context)
 {
-	const struct merge *merge = context;
+	const struct database_merge *merge = context;
 	struct merge_result *result = merge->result;
 	result->runs.count = 0;
 	vec_for_each(source, &merge->sources) {
@@ -207,11 +207,11 @@ struct error *store_merge(const struct merge_request *request, struct warnings *
 	/* Opened first, so that two merges and two compactions cannot wait for each other. */
 	CLEANUP(store_closep) struct store *into = NULL;
 	TRY(store_open(request->into, STORE_CREATE, warnings, &into));
-	CLEANUP(merge_free) struct merge merge = {request, .result = ret};
+	CLEANUP(merge_free) struct database_merge merge = {request, .result = ret};
 	struct edit edit = {apply_merge, .context = &merge};
 	vec_extend_to(&merge.sources, request->source_count);
 	for (size_t i = 0; i < request->source_count; i++) {
-		struct source *source = &merge.sources.items[i];
+		struct merge_source *source = &merge.sources.items[i];
 		source->dir = request->sources[i];
 		TRY(open_source(source, warnings));
 		struct stat status;

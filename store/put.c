@@ -10,8 +10,8 @@
 
 struct put {
 	struct encoded_run encoded;
-	struct batch batch;  /* what the database lacks of that */
-	uint64_t generation; /* of the catalog when that was so */
+	struct write_batch batch; /* what the database lacks of that */
+	uint64_t generation;	  /* of the catalog when that was so */
 	struct stored_run header;
 	enum put_mode mode;
 	unsigned threads;

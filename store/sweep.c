@@ -83,7 +83,7 @@ static struct error *thin_pack(struct store *store, const struct key *key, const
 	if (kept.functions.count == all.functions.count)
 		return NULL;
 	TRY(database_delete(store->database, key));
-	CLEANUP(batch_free) struct batch batch = {0};
+	CLEANUP(batch_free) struct write_batch batch = {0};
 	TRY(batch_add_packs(store, &batch, module, &kept));
 	return batch_write(store, &batch);
 }

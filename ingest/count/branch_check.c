@@ -1,4 +1,4 @@
-/* Judges branches and ranges by the instructions, or, without them, by what was recorded. */
+/* Checks branches and ranges by the instructions, or, without them, by what was recorded. */
 #include "ingest/count/branch_check.h"
 
 #include "base/text.h"
@@ -13,18 +13,19 @@ enum {
 };
 
 /* The decoder and the code at `place`, or NULL if its instructions cannot be seen. */
-static struct disasm *code_at(struct judge *judge, const struct place *place, struct code *code)
+static struct disasm *code_at(struct branch_check *check, const struct located *place,
+			      struct code *code)
 {
 	enum isa isa = place->binary ? binary_info(place->binary)->isa : ISA_UNKNOWN;
 	if (isa == ISA_UNKNOWN)
 		return NULL;
 	*code = binary_code(place->binary, place->at.address);
-	if (code->size && !judge->decoders[isa])
-		judge->decoders[isa] = disasm_create(isa);
-	return code->size ? judge->decoders[isa] : NULL;
+	if (code->size && !check->decoders[isa])
+		check->decoders[isa] = disasm_create(isa);
+	return code->size ? check->decoders[isa] : NULL;
 }
 
-static bool is_patched(const struct place *place)
+static bool is_patched(const struct located *place)
 {
 	return binary_info(place->binary)->patched;
 }
@@ -46,8 +47,8 @@ static bool is_direct(enum branch_kind kind)
 	return kind == BRANCH_COND || kind == BRANCH_JUMP || kind == BRANCH_CALL;
 }
 
-static bool explains(const struct instruction *instruction, const struct place *from,
-		     const struct place *to)
+static bool explains(const struct instruction *instruction, const struct located *from,
+		     const struct located *to)
 {
 	/* A text relocation, as in i386 code built without -fPIC, fills in a call's target. */
 	if (instruction->kind == BRANCH_CALL && instruction->target == from->at.address + 1)
@@ -59,7 +60,7 @@ static bool explains(const struct instruction *instruction, const struct place *
 	return instruction->kind != BRANCH_NONE;
 }
 
-static const struct symbol *symbol_at(const struct place *place)
+static const struct symbol *symbol_at(const struct located *place)
 {
 	return place->binary ? binary_symbol_at(place->binary, place->at.address) : NULL;
 }
@@ -67,7 +68,7 @@ static const struct symbol *symbol_at(const struct place *place)
 /*
  * At boot the kernel turns a branch to a thunk into what the thunk stands for, where that is safe.
  */
-static enum branch_kind kind_without_thunk(const struct place *from,
+static enum branch_kind kind_without_thunk(const struct located *from,
 					   const struct instruction *instruction)
 {
 	const struct symbol *thunk = is_direct(instruction->kind)
@@ -83,8 +84,8 @@ static enum branch_kind kind_without_thunk(const struct place *from,
 }
 
 /* It also notes in `edge` whether the code bears the branch out. */
-static enum branch_kind branch_kind_of(struct judge *judge, const struct raw_step *raw,
-				       const struct place *from, const struct place *to,
+static enum branch_kind branch_kind_of(struct branch_check *check, const struct raw_step *raw,
+				       const struct located *from, const struct located *to,
 				       struct edge *edge)
 {
 	enum branch_kind recorded = recorded_kind(raw);
@@ -92,7 +93,7 @@ static enum branch_kind branch_kind_of(struct judge *judge, const struct raw_ste
 		return recorded;
 	struct code code;
 	struct instruction instruction;
-	struct disasm *decoder = code_at(judge, from, &code);
+	struct disasm *decoder = code_at(check, from, &code);
 	if (!decoder)
 		return recorded;
 	bool decoded = disasm_decode(decoder, &code, from->at.address, &instruction);
@@ -113,7 +114,7 @@ static enum branch_kind branch_kind_of(struct judge *judge, const struct raw_ste
 }
 
 /* Whether the target starts a function; if so, `*own` tells whether the branch is in that one. */
-static bool enters_function(const struct place *from, const struct place *to, bool *own)
+static bool enters_function(const struct located *from, const struct located *to, bool *own)
 {
 	const struct symbol *target = symbol_at(to);
 	if (!target || !target->is_entry || target->address != to->at.address)
@@ -124,7 +125,8 @@ static bool enters_function(const struct place *from, const struct place *to, bo
 }
 
 /* The rule that docs/concepts.md states. Chain ids rest on it. */
-static bool cuts_after(const struct edge *edge, const struct place *from, const struct place *to)
+static bool cuts_after(const struct edge *edge, const struct located *from,
+		       const struct located *to)
 {
 	bool own = false;
 	switch (edge->kind) {
@@ -145,8 +147,8 @@ static bool cuts_after(const struct edge *edge, const struct place *from, const 
 	}
 }
 
-struct edge judge_branch(struct judge *judge, const struct raw_step *raw, const struct place *from,
-			 const struct place *to)
+struct edge branch_check_edge(struct branch_check *check, const struct raw_step *raw,
+			      const struct located *from, const struct located *to)
 {
 	uint64_t differing = raw->from ^ raw->to;
 	struct edge edge = {
@@ -156,7 +158,7 @@ struct edge judge_branch(struct judge *judge, const struct raw_step *raw, const 
 		.cross_2m = differing >> HUGE_PAGE_SHIFT != 0,
 		.cross_4k = differing >> PAGE_SHIFT != 0 && differing >> HUGE_PAGE_SHIFT == 0,
 	};
-	edge.kind = branch_kind_of(judge, raw, from, to, &edge);
+	edge.kind = branch_kind_of(check, raw, from, to, &edge);
 	/* An unexplained change of privilege may be a system call, but is as often an interrupt. */
 	edge.interrupts = edge.kind == BRANCH_INTERRUPT || edge.kind == BRANCH_INTERRUPT_RETURN ||
 			  (edge.kind == BRANCH_UNKNOWN &&
@@ -165,8 +167,8 @@ struct edge judge_branch(struct judge *judge, const struct raw_step *raw, const 
 	return edge;
 }
 
-unsigned judge_range(struct judge *judge, const struct place *start, const struct place *end,
-		     uint32_t *instructions)
+unsigned branch_check_range(struct branch_check *check, const struct located *start,
+			    const struct located *end, uint32_t *instructions)
 {
 	*instructions = 0;
 	if (!start->mapped || !end->mapped)
@@ -176,7 +178,7 @@ unsigned judge_range(struct judge *judge, const struct place *start, const struc
 	    length > LONGEST_RANGE)
 		return DROP_NOT_STRAIGHT;
 	struct code code;
-	struct disasm *decoder = code_at(judge, start, &code);
+	struct disasm *decoder = code_at(check, start, &code);
 	if (decoder) {
 		struct walk walk = disasm_walk(decoder, &code, start->at.address, end->at.address);
 		if (walk.verdict == WALK_STRAIGHT) {
@@ -190,8 +192,8 @@ unsigned judge_range(struct judge *judge, const struct place *start, const struc
 	return length <= LONGEST_UNSEEN_RANGE ? NOT_DROPPED : DROP_NOT_STRAIGHT;
 }
 
-void judge_free(struct judge *judge)
+void branch_check_free(struct branch_check *check)
 {
 	for (size_t isa = 0; isa < ISA_COUNT; isa++)
-		disasm_destroy(STEAL(judge->decoders[isa]));
+		disasm_destroy(STEAL(check->decoders[isa]));
 }

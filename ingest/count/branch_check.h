@@ -1,5 +1,5 @@
 /*
- * Judges what a branch stack shows: what kind a branch is, whether a chain is cut after it, and
+ * Checks what a branch stack shows: what kind a branch is, whether a chain is cut after it, and
  * whether the code can run straight from one address to another.
  */
 #pragma once
@@ -27,12 +27,12 @@ struct edge {
 };
 
 /* One thread's decoders. Starts zeroed. */
-struct judge {
+struct branch_check {
 	struct disasm *decoders[ISA_COUNT];
 };
 
-struct edge judge_branch(struct judge *judge, const struct raw_step *raw, const struct place *from,
-			 const struct place *to);
+struct edge branch_check_edge(struct branch_check *check, const struct raw_step *raw,
+			      const struct located *from, const struct located *to);
 
 enum { NOT_DROPPED = DROP_REASON_COUNT };
 
@@ -40,7 +40,7 @@ enum { NOT_DROPPED = DROP_REASON_COUNT };
  * NOT_DROPPED if execution can run straight from `start` to the instruction at `end`, else an enum
  * drop_reason. `*instructions` is 0 where the code is not known.
  */
-unsigned judge_range(struct judge *judge, const struct place *start, const struct place *end,
-		     uint32_t *instructions);
+unsigned branch_check_range(struct branch_check *check, const struct located *start,
+			    const struct located *end, uint32_t *instructions);
 
-void judge_free(struct judge *judge);
+void branch_check_free(struct branch_check *check);

@@ -6,54 +6,54 @@
 #include "ingest/count/entry_flags.h"
 
 /* Recent sums move on after this many samples, before any of them can wrap. */
-enum { FEW_HISTORIES = 256, MOST_RECENT = 1 << 15 };
+enum { FEW_PATHS = 256, MOST_RECENT = 1 << 15 };
 
 /* The median count of samples, or less: to 255 is enough to tell the rare from the rest. */
-static uint64_t rare_limit(const struct histories *histories)
+static uint64_t rare_limit(const struct branch_paths *table)
 {
 	size_t with_count[256] = {0}, below = 0, limit = 0;
-	vec_for_each(history, &histories->paths)
+	vec_for_each(history, &table->list)
 		with_count[MIN(history->samples, ARRAY_COUNT(with_count) - 1)]++;
-	while (below < histories->paths.count / 2)
+	while (below < table->list.count / 2)
 		below += with_count[++limit];
 	return limit;
 }
 
-static void shed_histories(struct histories *histories)
+static void shed_paths(struct branch_paths *table)
 {
-	uint64_t limit = rare_limit(histories);
+	uint64_t limit = rare_limit(table);
 	size_t kept = 0;
-	map_clear(&histories->index);
-	vec_for_each(history, &histories->paths) {
-		if (history->samples <= limit || kept == MOST_HISTORIES / 2)
+	map_clear(&table->index);
+	vec_for_each(history, &table->list) {
+		if (history->samples <= limit || kept == MOST_BRANCH_PATHS / 2)
 			continue;
-		map_put(&histories->index, history->key, (uint32_t)kept);
-		histories->paths.items[kept++] = *history;
+		map_put(&table->index, history->key, (uint32_t)kept);
+		table->list.items[kept++] = *history;
 	}
-	histories->paths.count = kept;
+	table->list.count = kept;
 }
 
-static struct history_tally *add_path(struct histories *histories, uint64_t key, uint32_t probe,
+static struct history_tally *add_path(struct branch_paths *table, uint64_t key, uint32_t probe,
 				      const struct history_sample *sample)
 {
-	if (histories->paths.count == MOST_HISTORIES)
-		shed_histories(histories);
+	if (table->list.count == MOST_BRANCH_PATHS)
+		shed_paths(table);
 	/* A large table gets all its room at once, which costs nothing until it is touched. */
-	size_t count = histories->paths.count;
-	vec_reserve(&histories->paths, count < FEW_HISTORIES ? 1 : MOST_HISTORIES - count);
-	map_put(&histories->index, key, (uint32_t)count);
-	struct history_tally *path = &histories->paths.items[histories->paths.count++];
+	size_t count = table->list.count;
+	vec_reserve(&table->list, count < FEW_PATHS ? 1 : MOST_BRANCH_PATHS - count);
+	map_put(&table->index, key, (uint32_t)count);
+	struct history_tally *path = &table->list.items[table->list.count++];
 	*path = (struct history_tally){.key = key, .probe = probe, .depth = sample->depth & 15};
 	memcpy(path->edges, sample->edges, sizeof path->edges);
 	return path;
 }
 
-struct history_level histories_level(const struct histories *histories,
-				     const struct history_tally *path, size_t level)
+struct history_level branch_paths_level(const struct branch_paths *table,
+					const struct history_tally *path, size_t level)
 {
 	struct history_level sums = {0};
 	if (path->older)
-		sums = histories->older.items[path->older - 1].levels[level];
+		sums = table->older.items[path->older - 1].levels[level];
 	sums.cycles += path->recent.cycles[level];
 	sums.iterations += path->recent.iterations[level];
 	sums.timed += path->recent.timed[level];
@@ -63,15 +63,14 @@ struct history_level histories_level(const struct histories *histories,
 	return sums;
 }
 
-static void retire_recent(struct histories *histories, struct history_tally *path)
+static void retire_recent(struct branch_paths *table, struct history_tally *path)
 {
 	if (!path->older) {
-		vec_extend_to(&histories->older, histories->older.count + 1);
-		path->older = histories->older.count & 0xfffffff;
+		vec_extend_to(&table->older, table->older.count + 1);
+		path->older = table->older.count & 0xfffffff;
 	}
 	for (size_t i = 0; i < HISTORY_DEPTH; i++)
-		histories->older.items[path->older - 1].levels[i] =
-			histories_level(histories, path, i);
+		table->older.items[path->older - 1].levels[i] = branch_paths_level(table, path, i);
 	path->recent = (struct recent_levels){0};
 }
 
@@ -93,21 +92,21 @@ static void add_levels(struct recent_levels *restrict recent,
 	}
 }
 
-void histories_add(struct histories *histories, uint64_t key, uint32_t probe, uint64_t events,
-		   const struct history_sample *sample)
+void branch_paths_add(struct branch_paths *table, uint64_t key, uint32_t probe, uint64_t events,
+		      const struct history_sample *sample)
 {
-	uint32_t index = map_get(&histories->index, key);
-	struct history_tally *path = index == NO_INDEX ? add_path(histories, key, probe, sample)
-						       : &histories->paths.items[index];
+	uint32_t index = map_get(&table->index, key);
+	struct history_tally *path =
+		index == NO_INDEX ? add_path(table, key, probe, sample) : &table->list.items[index];
 	path->events += events;
 	add_levels(&path->recent, sample);
 	if (++path->samples % MOST_RECENT == 0)
-		retire_recent(histories, path);
+		retire_recent(table, path);
 }
 
-void histories_free(struct histories *histories)
+void branch_paths_free(struct branch_paths *table)
 {
-	vec_free(&histories->paths);
-	vec_free(&histories->older);
-	map_free(&histories->index);
+	vec_free(&table->list);
+	vec_free(&table->older);
+	map_free(&table->index);
 }

@@ -5,7 +5,7 @@
 #include "base/vec.h"
 
 /* Unpredictable branches make new paths without end, so a full table sheds its rarest half. */
-enum { HISTORY_DEPTH = 8, MOST_HISTORIES = 1 << 15 };
+enum { HISTORY_DEPTH = 8, MOST_BRANCH_PATHS = 1 << 15 };
 
 /* One sample's branches, newest first. Past `depth` all is 0. */
 struct history_sample {
@@ -41,15 +41,15 @@ struct older_levels {
 };
 
 /* Starts zeroed. */
-struct histories {
-	VEC(struct history_tally) paths;
+struct branch_paths {
+	VEC(struct history_tally) list;
 	VEC(struct older_levels) older;
 	struct map index;
 };
 
 /* `key` is a hash of the probe and the edges. */
-void histories_add(struct histories *histories, uint64_t key, uint32_t probe, uint64_t events,
-		   const struct history_sample *sample);
-struct history_level histories_level(const struct histories *histories,
-				     const struct history_tally *path, size_t level);
-void histories_free(struct histories *histories);
+void branch_paths_add(struct branch_paths *table, uint64_t key, uint32_t probe, uint64_t events,
+		      const struct history_sample *sample);
+struct history_level branch_paths_level(const struct branch_paths *table,
+					const struct history_tally *path, size_t level);
+void branch_paths_free(struct branch_paths *table);

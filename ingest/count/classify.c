@@ -2,11 +2,12 @@
 #include "ingest/count/classify.h"
 
 /* As modules_locate(), but without the lock for a file that this thread has met. */
-static struct place locate(struct classifying *thread, const struct space *space, uint64_t address)
+static struct located locate(struct classifying *thread, const struct space *space,
+			     uint64_t address)
 {
 	const struct mapping *mapping = space_find(space, address);
 	struct known_file *file = NULL;
-	struct place place;
+	struct located place;
 	if (mapping) {
 		vec_extend_to(&thread->files, (size_t)mapping->file->index + 1);
 		file = &thread->files.items[mapping->file->index];
@@ -32,14 +33,14 @@ static uint64_t edge_key(const struct edge *edge)
 }
 
 /* A question while it is worked on. */
-struct inquest {
-	struct place start, from, to;
+struct open_question {
+	struct located start, from, to;
 	struct stretch stretch;
 	bool has_stretch;
 	uint64_t key, stretch_key;
 };
 
-__attribute__((always_inline)) static inline void prefetch_code(const struct place *place)
+__attribute__((always_inline)) static inline void prefetch_code(const struct located *place)
 {
 	struct code code =
 		place->binary ? binary_code(place->binary, place->at.address) : (struct code){0};
@@ -48,47 +49,48 @@ __attribute__((always_inline)) static inline void prefetch_code(const struct pla
 }
 
 static void locate_all(struct classifying *thread, const struct question *question,
-		       struct inquest *inquest)
+		       struct open_question *pending)
 {
-	inquest->from = locate(thread, question->space, question->raw.from);
+	pending->from = locate(thread, question->space, question->raw.from);
 	if (!question->is_probe)
-		inquest->to = locate(thread, question->space, question->raw.to);
-	inquest->start = question->raw.start ? locate(thread, question->space, question->raw.start)
-					     : (struct place){0};
-	inquest->has_stretch = false;
-	prefetch_code(&inquest->from);
-	prefetch_code(&inquest->start);
+		pending->to = locate(thread, question->space, question->raw.to);
+	pending->start = question->raw.start ? locate(thread, question->space, question->raw.start)
+					     : (struct located){0};
+	pending->has_stretch = false;
+	prefetch_code(&pending->from);
+	prefetch_code(&pending->start);
 }
 
-static void judge_entry(struct judge *judge, const struct raw_step *raw, struct inquest *inquest,
-			struct answer *answer)
+static void check_entry(struct branch_check *check, const struct raw_step *raw,
+			struct open_question *pending, struct answer *answer)
 {
-	answer->edge = judge_branch(judge, raw, &inquest->from, &inquest->to);
-	inquest->key = edge_key(&answer->edge);
+	answer->edge = branch_check_edge(check, raw, &pending->from, &pending->to);
+	pending->key = edge_key(&answer->edge);
 	if (!raw->start)
 		return;
-	struct stretch *stretch = &inquest->stretch;
-	*stretch = (struct stretch){inquest->start.at, inquest->from.at.address,
-				    inquest->start.offset, 0};
-	answer->dropped = (uint8_t)judge_range(judge, &inquest->start, &inquest->from,
-					       &stretch->instructions);
+	struct stretch *stretch = &pending->stretch;
+	*stretch = (struct stretch){pending->start.at, pending->from.at.address,
+				    pending->start.offset, 0};
+	answer->dropped = (uint8_t)branch_check_range(check, &pending->start, &pending->from,
+						      &stretch->instructions);
 	if (answer->dropped == NOT_DROPPED && answer->edge.kind == BRANCH_INTERRUPT)
 		answer->dropped = DROP_INTERRUPTED;
-	inquest->has_stretch = answer->dropped == NOT_DROPPED;
-	inquest->stretch_key = hash_mix(location_hash(0, stretch->start), stretch->end);
+	pending->has_stretch = answer->dropped == NOT_DROPPED;
+	pending->stretch_key = hash_mix(location_hash(0, stretch->start), stretch->end);
 }
 
-static void judge_probe(struct judge *judge, const struct question *question,
-			struct inquest *inquest, struct probe *probe)
+static void check_probe(struct branch_check *check, const struct question *question,
+			struct open_question *pending, struct probe *probe)
 {
-	const struct place *ip = &inquest->from, *bound = &inquest->start;
+	const struct located *ip = &pending->from, *bound = &pending->start;
 	uint32_t instructions;
 	*probe = (struct probe){.ip = ip->at};
-	probe->straight = question->raw.start &&
-			  judge_range(judge, question->follows ? ip : bound,
-				      question->follows ? bound : ip, &instructions) == NOT_DROPPED;
+	probe->straight =
+		question->raw.start &&
+		branch_check_range(check, question->follows ? ip : bound,
+				   question->follows ? bound : ip, &instructions) == NOT_DROPPED;
 	probe->bound = probe->straight ? bound->at.address : 0;
-	inquest->key =
+	pending->key =
 		hash_mix(location_hash(hash_mix(0, probe->straight), probe->ip), probe->bound);
 }
 
@@ -100,34 +102,34 @@ static void number_probe(struct classifier *classifier, uint64_t key, struct ans
 		vec_push(&classifier->probes, answer->probe);
 }
 
-static void number_entry(struct classifier *classifier, const struct inquest *inquest,
+static void number_entry(struct classifier *classifier, const struct open_question *pending,
 			 struct answer *answer)
 {
-	answer->index = map_get_or_put(&classifier->edge_index, inquest->key,
+	answer->index = map_get_or_put(&classifier->edge_index, pending->key,
 				       (uint32_t)classifier->edges.count);
 	if (answer->index == classifier->edges.count)
 		vec_push(&classifier->edges, answer->edge);
-	if (!inquest->has_stretch)
+	if (!pending->has_stretch)
 		return;
-	answer->stretch_index = map_get_or_put(&classifier->stretch_index, inquest->stretch_key,
+	answer->stretch_index = map_get_or_put(&classifier->stretch_index, pending->stretch_key,
 					       (uint32_t)classifier->stretches.count);
 	if (answer->stretch_index == classifier->stretches.count)
-		vec_push(&classifier->stretches, inquest->stretch);
+		vec_push(&classifier->stretches, pending->stretch);
 }
 
 void classify(struct classifying *thread, const struct question *questions, size_t count,
 	      struct answer *answers)
 {
-	struct inquest inquests[MOST_QUESTIONS];
+	struct open_question pending[MOST_QUESTIONS];
 	for (size_t i = 0; i < count; i++)
-		locate_all(thread, &questions[i], &inquests[i]);
+		locate_all(thread, &questions[i], &pending[i]);
 	for (size_t i = 0; i < count; i++) {
 		answers[i].stretch_index = NO_INDEX;
 		answers[i].dropped = NOT_DROPPED;
 		if (questions[i].is_probe)
-			judge_probe(&thread->judge, &questions[i], &inquests[i], &answers[i].probe);
+			check_probe(&thread->check, &questions[i], &pending[i], &answers[i].probe);
 		else
-			judge_entry(&thread->judge, &questions[i].raw, &inquests[i], &answers[i]);
+			check_entry(&thread->check, &questions[i].raw, &pending[i], &answers[i]);
 	}
 
 	struct classifier *classifier = thread->shared;
@@ -135,22 +137,22 @@ void classify(struct classifying *thread, const struct question *questions, size
 	for (size_t i = 0; i < count; i++) {
 		map_prefetch(questions[i].is_probe ? &classifier->probe_index
 						   : &classifier->edge_index,
-			     inquests[i].key);
-		if (inquests[i].has_stretch)
-			map_prefetch(&classifier->stretch_index, inquests[i].stretch_key);
+			     pending[i].key);
+		if (pending[i].has_stretch)
+			map_prefetch(&classifier->stretch_index, pending[i].stretch_key);
 	}
 	for (size_t i = 0; i < count; i++) {
 		if (questions[i].is_probe)
-			number_probe(classifier, inquests[i].key, &answers[i]);
+			number_probe(classifier, pending[i].key, &answers[i]);
 		else
-			number_entry(classifier, &inquests[i], &answers[i]);
+			number_entry(classifier, &pending[i], &answers[i]);
 	}
 	pthread_mutex_unlock(thread->lock);
 }
 
 void classifying_free(struct classifying *thread)
 {
-	judge_free(&thread->judge);
+	branch_check_free(&thread->check);
 	vec_free(&thread->files);
 }
 

@@ -35,7 +35,7 @@ struct classifier {
 struct classifying {
 	struct classifier *shared;
 	pthread_mutex_t *lock; /* held while `shared` is used, but not while code is decoded */
-	struct judge judge;
+	struct branch_check check;
 	VEC(struct known_file) files; /* by the index of the mapped file */
 };
 

@@ -24,56 +24,57 @@ struct function_evidence {
 	bool wrong_within; /* a contradicted branch stays in the function, so it is no patch */
 };
 
-struct inquiry {
+struct binary_check {
 	const struct counts *counts;
 	struct evidence *modules;
 	VEC(struct function_evidence) functions; /* those with a contradicted branch */
 	struct map by_symbol;
 };
 
-static const struct symbol *symbol_at(const struct inquiry *inquiry, struct location at)
+static const struct symbol *symbol_at(const struct binary_check *check, struct location at)
 {
 	const struct binary *binary =
-		inquiry->counts->classifier.modules.list.items[at.module].binary;
+		check->counts->classifier.modules.list.items[at.module].binary;
 	return binary ? binary_symbol_at(binary, at.address) : NULL;
 }
 
-static struct function_evidence *suspect_at(const struct inquiry *inquiry, struct location at)
+static struct function_evidence *contradicted_at(const struct binary_check *check,
+						 struct location at)
 {
-	if (!inquiry->modules[at.module].wrong_branches)
+	if (!check->modules[at.module].wrong_branches)
 		return NULL;
-	uint32_t index = map_get(&inquiry->by_symbol, (uintptr_t)symbol_at(inquiry, at));
-	return index < inquiry->functions.count ? &inquiry->functions.items[index] : NULL;
+	uint32_t index = map_get(&check->by_symbol, (uintptr_t)symbol_at(check, at));
+	return index < check->functions.count ? &check->functions.items[index] : NULL;
 }
 
-static void find_suspects(struct inquiry *inquiry)
+static void find_contradicted(struct binary_check *check)
 {
-	vec_for_each(edge, &inquiry->counts->classifier.edges) {
-		struct evidence *module = &inquiry->modules[edge->from.module];
+	vec_for_each(edge, &check->counts->classifier.edges) {
+		struct evidence *module = &check->modules[edge->from.module];
 		module->branches += edge->confirmed || edge->contradicted;
 		module->wrong_branches += edge->contradicted;
 		const struct symbol *symbol =
-			edge->contradicted ? symbol_at(inquiry, edge->from) : NULL;
+			edge->contradicted ? symbol_at(check, edge->from) : NULL;
 		if (!symbol)
 			continue;
-		uint32_t next = (uint32_t)inquiry->functions.count;
-		uint32_t index = map_get_or_put(&inquiry->by_symbol, (uintptr_t)symbol, next);
+		uint32_t next = (uint32_t)check->functions.count;
+		uint32_t index = map_get_or_put(&check->by_symbol, (uintptr_t)symbol, next);
 		if (index == next)
-			vec_push(&inquiry->functions,
+			vec_push(&check->functions,
 				 (struct function_evidence){.module = edge->from.module,
 							    .symbol = symbol});
-		struct function_evidence *function = &inquiry->functions.items[index];
+		struct function_evidence *function = &check->functions.items[index];
 		function->wrong_branches++;
-		function->wrong_within |= symbol_at(inquiry, edge->to) == symbol;
+		function->wrong_within |= symbol_at(check, edge->to) == symbol;
 	}
 }
 
-static void count_sightings(const struct inquiry *inquiry, const struct tally *tally)
+static void count_sightings(const struct binary_check *check, const struct tally *tally)
 {
-	const struct classifier *classifier = &inquiry->counts->classifier;
+	const struct classifier *classifier = &check->counts->classifier;
 	for (size_t i = 0; i < tally->edges.count; i++) {
 		const struct edge *edge = &classifier->edges.items[i];
-		struct function_evidence *function = suspect_at(inquiry, edge->from);
+		struct function_evidence *function = contradicted_at(check, edge->from);
 		if (!function)
 			continue;
 		function->sightings += tally->edges.items[i];
@@ -81,7 +82,7 @@ static void count_sightings(const struct inquiry *inquiry, const struct tally *t
 	}
 	for (size_t i = 0; i < tally->probes.count; i++) {
 		struct function_evidence *function =
-			suspect_at(inquiry, classifier->probes.items[i].ip);
+			contradicted_at(check, classifier->probes.items[i].ip);
 		if (function && tally->probes.items[i].samples)
 			function->sampled = true;
 	}
@@ -93,10 +94,11 @@ static bool is_many(uint64_t wrong, uint64_t all)
 }
 
 /* The function of the module that is contradicted most, if that is often enough; or NULL. */
-static const struct function_evidence *edited_function(const struct inquiry *inquiry, size_t module)
+static const struct function_evidence *edited_function(const struct binary_check *check,
+						       size_t module)
 {
 	const struct function_evidence *worst = NULL;
-	vec_for_each(function, &inquiry->functions) {
+	vec_for_each(function, &check->functions) {
 		uint64_t wrong = function->wrong_sightings;
 		if (function->module != module || !function->sampled || wrong < FEWEST_SIGHTINGS ||
 		    !is_many(wrong, function->sightings) ||
@@ -110,15 +112,15 @@ static const struct function_evidence *edited_function(const struct inquiry *inq
 }
 
 /* Says in `text` which branches show that the binary is wrong, if any do. */
-static bool find_proof(const struct inquiry *inquiry, size_t module, struct buffer *text)
+static bool find_proof(const struct binary_check *check, size_t module, struct buffer *text)
 {
-	uint32_t all = inquiry->modules[module].branches,
-		 wrong = inquiry->modules[module].wrong_branches;
+	uint32_t all = check->modules[module].branches,
+		 wrong = check->modules[module].wrong_branches;
 	if (2 * (uint64_t)wrong > all || (wrong >= FEWEST_BRANCHES && is_many(wrong, all))) {
 		buffer_printf(text, "%" PRIu32 " of %" PRIu32 " recorded branches", wrong, all);
 		return true;
 	}
-	const struct function_evidence *function = wrong ? edited_function(inquiry, module) : NULL;
+	const struct function_evidence *function = wrong ? edited_function(check, module) : NULL;
 	if (!function)
 		return false;
 	buffer_add_text(text, "the recorded branches in ");
@@ -133,23 +135,23 @@ bool reject_contradicted_binaries(struct counts *counts)
 {
 	struct modules *modules = &counts->classifier.modules;
 	AUTO_FREE struct evidence *by_module = xcalloc(modules->list.count, sizeof *by_module);
-	struct inquiry inquiry = {.counts = counts, .modules = by_module};
-	find_suspects(&inquiry);
+	struct binary_check check = {.counts = counts, .modules = by_module};
+	find_contradicted(&check);
 	vec_for_each(tally, &counts->tallies)
-		if (*tally && inquiry.functions.count)
-			count_sightings(&inquiry, *tally);
+		if (*tally && check.functions.count)
+			count_sightings(&check, *tally);
 
 	bool rejected = false;
 	for (size_t i = 0; i < modules->list.count; i++) {
 		struct seen_module *module = &modules->list.items[i];
 		CLEANUP(buffer_free) struct buffer proof = {0};
 		if (!module->binary || binary_info(module->binary)->verified ||
-		    !find_proof(&inquiry, i, &proof))
+		    !find_proof(&check, i, &proof))
 			continue;
 		modules_reject(modules, module, buffer_text(&proof));
 		rejected = true;
 	}
-	vec_free(&inquiry.functions);
-	map_free(&inquiry.by_symbol);
+	vec_free(&check.functions);
+	map_free(&check.by_symbol);
 	return rejected;
 }

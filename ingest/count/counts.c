@@ -22,7 +22,7 @@
 /* Most waits are for a fraction of a batch, and so shorter than going to sleep and waking. */
 enum { PATIENCE = 1000 };
 
-struct gathering {
+struct counting {
 	const struct ingest_options *options;
 	struct counts *counts;
 	int patience; /* tries before sleeping: none if threads outnumber processors */
@@ -58,29 +58,29 @@ static void lock_soon(pthread_mutex_t *mutex, int patience)
 	pthread_mutex_lock(mutex);
 }
 
-static struct sample_batch *read_batch(struct gathering *gathering, size_t *turn, bool *software)
+static struct sample_batch *read_batch(struct counting *counting, size_t *turn, bool *software)
 {
-	const struct ingest_options *options = gathering->options;
+	const struct ingest_options *options = counting->options;
 	struct sample_batch *batch = NULL;
-	lock_soon(&gathering->reading, gathering->patience);
-	if (!gathering->ended)
-		gathering->error = recording_next(gathering->rec, &batch);
-	if (gathering->error)
+	lock_soon(&counting->reading, counting->patience);
+	if (!counting->ended)
+		counting->error = recording_next(counting->rec, &batch);
+	if (counting->error)
 		batch = NULL;
-	gathering->ended = !batch;
+	counting->ended = !batch;
 	if (batch) {
-		const struct recording_info *info = recording_info(gathering->rec);
-		*turn = gathering->batches_read++;
+		const struct recording_info *info = recording_info(counting->rec);
+		*turn = counting->batches_read++;
 		*software = info->software;
 		/* A stream has told where it was made by now, and no other thread has begun. */
 		if (*turn == 0)
-			binary_finder_set_origin(gathering->counts->classifier.modules.finder,
+			binary_finder_set_origin(counting->counts->classifier.modules.finder,
 						 info->host, info->kernel_release);
 		if (options->progress)
 			options->progress(options->progress_context, info->bytes_read,
 					  info->bytes_total);
 	}
-	pthread_mutex_unlock(&gathering->reading);
+	pthread_mutex_unlock(&counting->reading);
 	return batch;
 }
 
@@ -94,21 +94,21 @@ struct backlog {
  * Adds the digests whose turn has come, and waits until at most `most_left` remain. A thread that
  * waited for each turn would be held to the pace of the slowest.
  */
-static void add_in_turn(struct gathering *gathering, struct stack_reader *reader,
+static void add_in_turn(struct counting *counting, struct stack_reader *reader,
 			struct backlog *backlog, size_t most_left)
 {
 	while (backlog->count > most_left ||
-	       (backlog->count && gathering->batches_added == backlog->turns[0])) {
+	       (backlog->count && counting->batches_added == backlog->turns[0])) {
 		for (int i = 0;
-		     i < gathering->patience && gathering->batches_added != backlog->turns[0]; i++)
+		     i < counting->patience && counting->batches_added != backlog->turns[0]; i++)
 			sched_yield();
-		lock_soon(&gathering->adding, gathering->patience);
-		while (gathering->batches_added != backlog->turns[0])
-			pthread_cond_wait(&gathering->turn_passed, &gathering->adding);
+		lock_soon(&counting->adding, counting->patience);
+		while (counting->batches_added != backlog->turns[0])
+			pthread_cond_wait(&counting->turn_passed, &counting->adding);
 		stack_reader_add_digest(reader);
-		gathering->batches_added++;
-		pthread_cond_broadcast(&gathering->turn_passed);
-		pthread_mutex_unlock(&gathering->adding);
+		counting->batches_added++;
+		pthread_cond_broadcast(&counting->turn_passed);
+		pthread_mutex_unlock(&counting->adding);
 		memmove(backlog->turns, backlog->turns + 1,
 			--backlog->count * sizeof *backlog->turns);
 	}
@@ -117,32 +117,31 @@ static void add_in_turn(struct gathering *gathering, struct stack_reader *reader
 static void gather(void *context, size_t index, unsigned worker)
 {
 	(void)index, (void)worker;
-	struct gathering *gathering = context;
+	struct counting *counting = context;
 	struct backlog backlog = {0};
 	size_t turn = 0;
 	bool software = false;
-	struct sample_batch *batch = read_batch(gathering, &turn, &software);
+	struct sample_batch *batch = read_batch(counting, &turn, &software);
 	if (!batch)
 		return;
-	struct stack_reader *reader =
-		stack_reader_create(gathering->counts, &gathering->classifying);
-	for (; batch; batch = read_batch(gathering, &turn, &software)) {
-		add_in_turn(gathering, reader, &backlog, MOST_DIGESTS - 1);
+	struct stack_reader *reader = stack_reader_create(counting->counts, &counting->classifying);
+	for (; batch; batch = read_batch(counting, &turn, &software)) {
+		add_in_turn(counting, reader, &backlog, MOST_DIGESTS - 1);
 		stack_reader_digest(reader, batch, software);
 		sample_batch_release(batch);
 		backlog.turns[backlog.count++] = turn;
-		add_in_turn(gathering, reader, &backlog, MOST_DIGESTS);
+		add_in_turn(counting, reader, &backlog, MOST_DIGESTS);
 	}
-	add_in_turn(gathering, reader, &backlog, 0);
-	pthread_mutex_lock(&gathering->adding);
+	add_in_turn(counting, reader, &backlog, 0);
+	pthread_mutex_lock(&counting->adding);
 	stack_reader_finish(reader);
-	pthread_mutex_unlock(&gathering->adding);
+	pthread_mutex_unlock(&counting->adding);
 }
 
 struct error *counts_gather(struct recording *rec, const struct ingest_options *options,
 			    struct counts *counts)
 {
-	struct gathering gathering = {
+	struct counting counting = {
 		.options = options,
 		.counts = counts,
 		.patience = options->threads <= parallel_processors() ? PATIENCE : 0,
@@ -152,12 +151,12 @@ struct error *counts_gather(struct recording *rec, const struct ingest_options *
 		.adding = PTHREAD_MUTEX_INITIALIZER,
 		.turn_passed = PTHREAD_COND_INITIALIZER,
 	};
-	parallel_for(options->threads, options->threads, gather, &gathering);
+	parallel_for(options->threads, options->threads, gather, &counting);
 	classifier_close(&counts->classifier);
 	vec_for_each(tally, &counts->tallies)
 		if (*tally)
 			tally_close(*tally);
-	return gathering.error;
+	return counting.error;
 }
 
 void counts_free(struct counts *counts)

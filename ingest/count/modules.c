@@ -65,27 +65,27 @@ static struct seen_file open_file(struct modules *modules, const struct mapped_f
 }
 
 bool place_in_file(const struct mapping *mapping, uint64_t address, uint32_t module,
-		   const struct binary *binary, struct place *ret)
+		   const struct binary *binary, struct located *ret)
 {
 	const struct mapped_file *file = mapping->file;
 	uint64_t offset = address - mapping->start + mapping->offset;
-	*ret = (struct place){{module, offset}, offset, true, is_kernel_file(file), binary};
+	*ret = (struct located){{module, offset}, offset, true, is_kernel_file(file), binary};
 	return !binary || binary_address(binary, offset, &ret->at.address);
 }
 
-struct place modules_locate(struct modules *modules, const struct mapping *mapping,
-			    uint64_t address)
+struct located modules_locate(struct modules *modules, const struct mapping *mapping,
+			      uint64_t address)
 {
 	if (!mapping)
-		return (struct place){.at = {add_unresolved(modules, &nowhere, NULL), address},
-				      .offset = address,
-				      .in_kernel = address >> 63};
+		return (struct located){.at = {add_unresolved(modules, &nowhere, NULL), address},
+					.offset = address,
+					.in_kernel = address >> 63};
 	const struct mapped_file *file = mapping->file;
 	vec_extend_to(&modules->files, (size_t)file->index + 1);
 	if (!modules->files.items[file->index].opened)
 		modules->files.items[file->index] = open_file(modules, file);
 	const struct seen_file *seen = &modules->files.items[file->index];
-	struct place place;
+	struct located place;
 	if (place_in_file(mapping, address, seen->module, seen->binary, &place)) {
 		modules->list.items[seen->module].bias = place.at.address - place.offset;
 		return place;

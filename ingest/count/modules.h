@@ -16,7 +16,7 @@ struct seen_module {
 };
 
 /* An address of a process, in the terms of its module. */
-struct place {
+struct located {
 	struct location at;
 	uint64_t offset; /* in the module's file */
 	bool mapped, in_kernel;
@@ -52,12 +52,12 @@ struct modules {
 };
 
 /* `mapping` holds the address, or is NULL. */
-struct place modules_locate(struct modules *modules, const struct mapping *mapping,
-			    uint64_t address);
+struct located modules_locate(struct modules *modules, const struct mapping *mapping,
+			      uint64_t address);
 
 /* The same for a file whose module is known. False if the address is outside its binary's code. */
 bool place_in_file(const struct mapping *mapping, uint64_t address, uint32_t module,
-		   const struct binary *binary, struct place *ret);
+		   const struct binary *binary, struct located *ret);
 
 /*
  * Adds the module's binary to the rejections, because of `branches`, as a message names them. Its

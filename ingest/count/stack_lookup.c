@@ -6,7 +6,7 @@ _Static_assert((int)LOOKUP_ENTRIES >= STACK_MAX_DEPTH, "any one stack fits");
 enum { PREFETCH_AHEAD = 2 };
 
 /* Where the reading of a stack stands. */
-struct reading {
+struct stack_cursor {
 	struct found_entry *next;
 	uint64_t seed;
 	uint64_t start;	  /* of the next entry's range, or 0 */
@@ -31,7 +31,7 @@ static bool is_double(const struct step_cache *cache, uint32_t before, uint32_t 
 }
 
 static uint32_t get_step(struct step_cache *cache, const struct sample *sample,
-			 const struct reading *reading, uint64_t from, uint64_t to,
+			 const struct stack_cursor *reading, uint64_t from, uint64_t to,
 			 uint32_t context)
 {
 	return step_cache_get(cache, sample,
@@ -42,7 +42,7 @@ static uint32_t get_step(struct step_cache *cache, const struct sample *sample,
 /* Any entry. A blank one is a gap, and no range is made across it. */
 static void read_entry(struct step_cache *cache, const struct sample *sample,
 		       const struct branch_entry *entry, uint32_t flags,
-		       struct event_counters *counters, struct reading *reading)
+		       struct event_counters *counters, struct stack_cursor *reading)
 {
 	if (is_blank(entry)) {
 		counters->branches--;
@@ -73,7 +73,7 @@ static void read_entry(struct step_cache *cache, const struct sample *sample,
 		}
 	}
 	*reading->next = (struct found_entry){step, entry_add_cycles(flags, reading->carried)};
-	*reading = (struct reading){reading->next + 1, reading->seed, entry->to, 0};
+	*reading = (struct stack_cursor){reading->next + 1, reading->seed, entry->to, 0};
 }
 
 static inline uint64_t plain_key(uint64_t seed, uint64_t start, const struct branch_entry *entry)
@@ -88,7 +88,8 @@ static inline uint64_t plain_key(uint64_t seed, uint64_t start, const struct bra
  */
 __attribute__((noinline)) static const struct branch_entry *
 read_known_entries(const struct step_cache *cache, const struct branch_entry *entries,
-		   const struct branch_entry *end, uint32_t kept_flags, struct reading *reading)
+		   const struct branch_entry *end, uint32_t kept_flags,
+		   struct stack_cursor *reading)
 {
 	uint64_t *index = cache->index;
 	const struct step_slot *slots = cache->slots;
@@ -109,7 +110,7 @@ read_known_entries(const struct step_cache *cache, const struct branch_entry *en
 }
 
 static void read_stack(struct step_cache *cache, const struct sample *sample,
-		       struct event_counters *counters, struct reading *reading)
+		       struct event_counters *counters, struct stack_cursor *reading)
 {
 	const struct branch_entry *entries = sample->branches;
 	uint32_t kept_flags =
@@ -139,7 +140,7 @@ static void read_sample(struct step_cache *cache, const struct sample *sample, b
 			struct found_sample *found)
 {
 	counters->stack_depth = MAX(counters->stack_depth, sample->branch_count);
-	struct reading reading = {.next = entries, .seed = step_seed(sample)};
+	struct stack_cursor reading = {.next = entries, .seed = step_seed(sample)};
 	if (sample->event->stack_mode == STACKS_ALL)
 		read_stack(cache, sample, counters, &reading);
 	else

@@ -108,17 +108,17 @@ static void add_samples(struct tally *const *tallies, const struct batch_digest 
 			const struct sample_digest *soon = sample + PREFETCH_AHEAD,
 						   *later = soon + PREFETCH_AHEAD;
 			map_prefetch(&tally->placement_index, later->placement_key);
-			map_prefetch(&tally->histories.index, later->history_key);
+			map_prefetch(&tally->paths.index, later->history_key);
 			prefetch_record(&tally->placement_index, soon->placement_key,
 					tally->placements.items, sizeof *tally->placements.items);
-			prefetch_record(&tally->histories.index, soon->history_key,
-					tally->histories.paths.items, sizeof(struct history_tally));
+			prefetch_record(&tally->paths.index, soon->history_key,
+					tally->paths.list.items, sizeof(struct history_tally));
 		}
 		add_placement(tally, sample, batch->stretches.items);
 		if (sample->history.depth)
-			histories_add(&tally->histories, sample->history_key,
-				      sample->placement.probe, sample->placement.events,
-				      &sample->history);
+			branch_paths_add(&tally->paths, sample->history_key,
+					 sample->placement.probe, sample->placement.events,
+					 &sample->history);
 	}
 }
 
@@ -139,7 +139,7 @@ void tally_close(struct tally *tally)
 {
 	map_free(&tally->chain_index);
 	map_free(&tally->placement_index);
-	map_free(&tally->histories.index);
+	map_free(&tally->paths.index);
 }
 
 void tally_free(struct tally *tally)
@@ -152,7 +152,7 @@ void tally_free(struct tally *tally)
 	vec_free(&tally->chains);
 	vec_free(&tally->placements);
 	vec_free(&tally->pool);
-	histories_free(&tally->histories);
+	branch_paths_free(&tally->paths);
 }
 
 void batch_digest_free(struct batch_digest *batch)

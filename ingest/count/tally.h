@@ -60,7 +60,7 @@ struct tally {
 	/* Batches are added to these in the file's order, so the caps do not depend on threads. */
 	VEC(struct chain_tally) chains;
 	VEC(struct placement) placements;
-	struct histories histories;
+	struct branch_paths paths;
 	VEC(uint32_t) pool;
 	struct map chain_index, placement_index;
 	bool overflowed;

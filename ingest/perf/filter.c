@@ -26,7 +26,7 @@ struct intervals {
 };
 
 /* Of the time from the first sample to the last, from 0 to 1. */
-struct slice {
+struct time_slice {
 	double start, end;
 };
 
@@ -35,7 +35,7 @@ struct filter {
 	struct intern comms;
 	struct map pids, tids;
 	struct intervals cpus, times;
-	VEC(struct slice) slices;
+	VEC(struct time_slice) slices;
 };
 
 /* Adds one item of a list, which it may cut up, or returns false if the item is malformed. */
@@ -142,7 +142,7 @@ static bool parse_slice(struct filter *filter, char *item)
 		start = end * (double)(number - 1);
 		end *= (double)number;
 	}
-	vec_push(&filter->slices, (struct slice){start / 100, MIN(end / 100, 1)});
+	vec_push(&filter->slices, (struct time_slice){start / 100, MIN(end / 100, 1)});
 	return start < end && start < 100 && end < 100 + 1e-9;
 }
 

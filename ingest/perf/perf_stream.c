@@ -17,7 +17,7 @@ enum {
 };
 
 /* Bytes in a block: those before `pos` have been handed out, and those up to `end` are next. */
-struct window {
+struct stream_window {
 	unsigned char *data;
 	size_t pos, end;
 	struct buffer carry; /* what is next, while no block is attached */
@@ -27,7 +27,7 @@ struct perf_stream {
 	const struct perf_source *source;
 	struct warnings *warnings;
 	struct record_block *block;
-	struct window plain, inflated;
+	struct stream_window plain, inflated;
 	bool ended;
 	uint64_t progress;
 
@@ -104,12 +104,12 @@ struct error *perf_stream_excess(const struct perf_stream *stream, uint64_t limi
 			 stream->part->name, stream->record_offset, limit, what);
 }
 
-static size_t window_left(const struct window *window)
+static size_t window_left(const struct stream_window *window)
 {
 	return window->end - window->pos;
 }
 
-static void window_attach(struct window *window, unsigned char **memory, size_t size)
+static void window_attach(struct stream_window *window, unsigned char **memory, size_t size)
 {
 	if (!*memory)
 		*memory = xmalloc(size);
@@ -119,12 +119,12 @@ static void window_attach(struct window *window, unsigned char **memory, size_t 
 		memcpy(window->data, window->carry.data, window->carry.size);
 }
 
-static void window_detach(struct window *window)
+static void window_detach(struct stream_window *window)
 {
 	window->carry.size = 0;
 	if (window_left(window))
 		buffer_add(&window->carry, window->data + window->pos, window_left(window));
-	*window = (struct window){.carry = window->carry};
+	*window = (struct stream_window){.carry = window->carry};
 }
 
 void perf_stream_attach(struct perf_stream *stream, struct record_block *block)
@@ -144,7 +144,7 @@ static void detach(struct perf_stream *stream)
 }
 
 /* Fills in `ret` from the next header, if all of that is there. */
-static bool window_peek(const struct window *window, struct perf_record *ret)
+static bool window_peek(const struct stream_window *window, struct perf_record *ret)
 {
 	struct perf_event_header header;
 	if (window_left(window) < sizeof header)
@@ -202,7 +202,7 @@ static struct error *start_inflating(struct perf_stream *stream, const struct pe
 
 static struct error *inflate_more(struct perf_stream *stream)
 {
-	struct window *window = &stream->inflated;
+	struct stream_window *window = &stream->inflated;
 	ZSTD_outBuffer output = {window->data + window->end,
 				 MIN(stream->block->size - window->end, READ_STEP), 0};
 	size_t result = ZSTD_decompressStream(stream->zstd, &output, &stream->input);
@@ -228,7 +228,7 @@ static void advance(struct perf_stream *stream, uint64_t bytes)
 static struct error *read_more(struct perf_stream *stream, size_t *ret)
 {
 	const struct perf_source *source = stream->source;
-	struct window *window = &stream->plain;
+	struct stream_window *window = &stream->plain;
 	void *into = window->data + window->end;
 	size_t room = MIN(stream->block->size - window->end, READ_STEP);
 	size_t wanted = (size_t)MIN(room, stream->part->end - stream->offset);
@@ -276,7 +276,7 @@ static struct error *note_tail(struct perf_stream *stream, const struct perf_rec
 /* Whether what is left is a few lines of text, as when perf's messages went into its pipe. */
 static bool text_remains(const struct perf_stream *stream)
 {
-	const struct window *window = &stream->plain;
+	const struct stream_window *window = &stream->plain;
 	if (!stream->source->pipe_format || window_left(window) > RECORD_MAX_SIZE)
 		return false;
 	for (size_t i = window->pos; i < window->end; i++) {

@@ -60,7 +60,7 @@ static bool is_discredited(const struct event_tables *tables, const struct histo
 static void add_counts(const struct event_tables *tables, const struct history_tally *path,
 		       size_t index, struct history_node *node)
 {
-	struct history_level level = histories_level(&tables->tally->histories, path, index);
+	struct history_level level = branch_paths_level(&tables->tally->paths, path, index);
 	const struct edge *edge = &tables->classifier->edges.items[path->edges[index]];
 	node->samples += path->samples;
 	node->events += path->events;
@@ -154,7 +154,7 @@ static const struct history_node *in_preorder(const struct forest *forest, struc
 static void add_tied_paths(struct forest *forest, const uint32_t *indices, size_t count)
 {
 	const struct event_tables *tables = forest->tables;
-	const struct history_tally *paths = tables->tally->histories.paths.items;
+	const struct history_tally *paths = tables->tally->paths.list.items;
 	if (!has_room(forest)) {
 		for (size_t i = 0; i < count; i++) {
 			prefetch_bytes(&paths[indices[MIN(i + PREFETCH_AHEAD, count - 1)]],
@@ -178,11 +178,11 @@ static void add_tied_paths(struct forest *forest, const uint32_t *indices, size_
 
 void history_forest_build(struct event_tables *tables, struct arena *arena)
 {
-	const struct histories *histories = &tables->tally->histories;
-	size_t count = histories->paths.count;
+	const struct branch_paths *table = &tables->tally->paths;
+	size_t count = table->list.count;
 	AUTO_FREE uint64_t *coldness = xreallocarray(NULL, count, sizeof *coldness);
 	for (size_t i = 0; i < count; i++)
-		coldness[i] = ~histories->paths.items[i].events;
+		coldness[i] = ~table->list.items[i].events;
 	AUTO_FREE uint32_t *order = order_by_keys(coldness, count, NULL, NULL);
 
 	AUTO_FREE bool *has_root = xcalloc(tables->profile->spot_count, sizeof *has_root);

@@ -18,7 +18,7 @@ struct occurrence {
  * Shares are summed in fixed point, with 32 bits after the point, so that the result does not
  * depend on the order of the samples.
  */
-struct share {
+struct event_share {
 	uint64_t whole, fraction;
 };
 
@@ -28,12 +28,12 @@ struct division {
 	size_t started;	       /* how many ranges start at or before the spot in hand */
 	const uint32_t *first_occurrence; /* for each range, and one more */
 	const struct occurrence *occurrences;
-	struct share *chain_shares, *range_shares;
+	struct event_share *chain_shares, *range_shares;
 	uint64_t *chained; /* for each spot */
 	VEC(uint32_t) ranges, candidates;
 };
 
-static void share_add(struct share *share, uint64_t events, uint64_t weight, uint64_t total)
+static void share_add(struct event_share *share, uint64_t events, uint64_t weight, uint64_t total)
 {
 	if (weight == total) {
 		share->whole += events;
@@ -44,7 +44,7 @@ static void share_add(struct share *share, uint64_t events, uint64_t weight, uin
 	share->fraction += (uint64_t)((part - whole) * 0x1p32);
 }
 
-static float share_value(const struct share *share)
+static float share_value(const struct event_share *share)
 {
 	return (float)((double)share->whole + (double)share->fraction / 0x1p32);
 }
@@ -227,8 +227,8 @@ void hits_divide(struct event_tables *tables)
 	struct division division = {
 		.tables = tables,
 		.reach = find_reach(tables, &arena),
-		.chain_shares = ARENA_NEW(&arena, struct share, profile->chain_count),
-		.range_shares = ARENA_NEW(&arena, struct share, profile->range_count),
+		.chain_shares = ARENA_NEW(&arena, struct event_share, profile->chain_count),
+		.range_shares = ARENA_NEW(&arena, struct event_share, profile->range_count),
 		.chained = ARENA_NEW(&arena, uint64_t, profile->spot_count),
 	};
 	index_occurrences(&division, &arena);

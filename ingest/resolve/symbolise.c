@@ -26,7 +26,7 @@ struct sampled {
 };
 
 /* One thread's part in describing a module. */
-struct share {
+struct module_part {
 	struct sampled *sampled;
 	size_t module;
 	struct intern names;
@@ -79,7 +79,7 @@ static void mark_event(struct sampled *modules, const struct event_profile *even
 	}
 }
 
-static const char *display_name(struct share *share, const char *raw, struct buffer *scratch)
+static const char *display_name(struct module_part *share, const char *raw, struct buffer *scratch)
 {
 	if (!raw)
 		return NULL;
@@ -88,7 +88,7 @@ static const char *display_name(struct share *share, const char *raw, struct buf
 	return intern_text(&share->names, buffer_text(scratch));
 }
 
-static const char *stable_name(struct share *share, const char *raw, struct buffer *scratch)
+static const char *stable_name(struct module_part *share, const char *raw, struct buffer *scratch)
 {
 	if (!raw)
 		return NULL;
@@ -102,7 +102,7 @@ static const char *stable_name(struct share *share, const char *raw, struct buff
 	return share->names.entries.items[index].bytes;
 }
 
-static void describe_code(struct share *share, struct disasm *decoder, struct buffer *scratch,
+static void describe_code(struct module_part *share, struct disasm *decoder, struct buffer *scratch,
 			  basic_block_vec *found, const struct symbol *symbol,
 			  struct function *function)
 {
@@ -144,7 +144,7 @@ static uint64_t *order_by_unit(const struct sampled *sampled, struct line_reader
 }
 
 /* Every thread sees the same groups, each a unit's functions, and takes those that are left. */
-static void describe_share(struct share *share)
+static void describe_share(struct module_part *share)
 {
 	struct sampled *sampled = share->sampled;
 	if (sampled->all_taken)
@@ -191,7 +191,7 @@ static int compare_symbols(const void *left, const void *right)
 		       (*(const struct symbol *const *)right)->address);
 }
 
-typedef VEC(struct share) share_vec;
+typedef VEC(struct module_part) share_vec;
 
 static void add_shares(struct sampled *sampled, size_t module, unsigned threads,
 		       struct arena *arena, share_vec *shares)
@@ -201,7 +201,7 @@ static void add_shares(struct sampled *sampled, size_t module, unsigned threads,
 	vec_sort(&sampled->symbols, compare_symbols);
 	sampled->functions = ARENA_NEW(arena, struct function, count);
 	for (size_t i = 0; i < parts; i++)
-		vec_push(shares, (struct share){.sampled = sampled, .module = module});
+		vec_push(shares, (struct module_part){.sampled = sampled, .module = module});
 }
 
 static void finish_module(const struct module_binary *target, size_t index,
@@ -229,7 +229,7 @@ static void finish_module(const struct module_binary *target, size_t index,
 
 struct work {
 	const struct symbolise_request *request;
-	struct share *shares;
+	struct module_part *shares;
 };
 
 static void do_work(void *context, size_t index, unsigned worker)
@@ -245,7 +245,7 @@ static void do_work(void *context, size_t index, unsigned worker)
 /* A module that is not divided may take long, to inflate its DWARF, so those are started first. */
 static int undivided_first(const void *a, const void *b)
 {
-	const struct share *left = a, *right = b;
+	const struct module_part *left = a, *right = b;
 	int order = COMPARE(left->sampled->symbols.count, right->sampled->symbols.count);
 	return order ? order : COMPARE(left->module, right->module);
 }

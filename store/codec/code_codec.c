@@ -52,7 +52,7 @@ struct function_encoder {
 	uint32_t last_scope;
 	VEC(uint32_t) last_lines; /* by scope number less 1 */
 	VEC(uint32_t) block_at;	  /* by offset; right where a block starts, and stale elsewhere */
-	struct sheet_writer scope_sheet, frame_sheet, sheet;
+	struct packed_writer scope_table, frame_table, packed;
 	struct buffer tail;
 };
 
@@ -104,9 +104,9 @@ void function_encoder_destroy(struct function_encoder *encoder)
 	map_free(&encoder->frames_by_content);
 	vec_free(&encoder->last_lines);
 	vec_free(&encoder->block_at);
-	sheet_writer_free(&encoder->scope_sheet);
-	sheet_writer_free(&encoder->frame_sheet);
-	sheet_writer_free(&encoder->sheet);
+	packed_writer_free(&encoder->scope_table);
+	packed_writer_free(&encoder->frame_table);
+	packed_writer_free(&encoder->packed);
 	buffer_free(&encoder->tail);
 	free(encoder);
 }
@@ -152,8 +152,8 @@ static uint32_t scope_number(struct function_encoder *encoder, uint32_t id)
 		return number;
 	const uint32_t *scope = content_of(&encoder->scopes, id);
 	for (unsigned column = 0; column < SCOPE_FIRST_LINE; column++)
-		sheet_put(&encoder->scope_sheet, column, string_number(encoder, scope[column]));
-	sheet_put(&encoder->scope_sheet, SCOPE_FIRST_LINE, scope[SCOPE_FIRST_LINE]);
+		packed_put(&encoder->scope_table, column, string_number(encoder, scope[column]));
+	packed_put(&encoder->scope_table, SCOPE_FIRST_LINE, scope[SCOPE_FIRST_LINE]);
 	vec_push(&encoder->last_lines, scope[SCOPE_FIRST_LINE]);
 	return assign_number(&encoder->scopes, id);
 }
@@ -172,9 +172,9 @@ static uint32_t add_frame(struct function_encoder *encoder, struct frame_content
 	}
 	vec_push(&encoder->frames, frame);
 	uint32_t *last_line = &encoder->last_lines.items[frame.scope - 1];
-	sheet_put(&encoder->frame_sheet, FRAME_SCOPE, frame.scope - 1);
-	sheet_put_signed(&encoder->frame_sheet, FRAME_LINE, (uint64_t)frame.line - *last_line);
-	sheet_put(&encoder->frame_sheet, FRAME_CALLER, frame.caller ? fresh - frame.caller : 0);
+	packed_put(&encoder->frame_table, FRAME_SCOPE, frame.scope - 1);
+	packed_put_signed(&encoder->frame_table, FRAME_LINE, (uint64_t)frame.line - *last_line);
+	packed_put(&encoder->frame_table, FRAME_CALLER, frame.caller ? fresh - frame.caller : 0);
 	*last_line = frame.line;
 	return fresh;
 }
@@ -200,14 +200,14 @@ static void encode_rows(struct function_encoder *encoder, const struct function 
 	for (size_t i = 0; i < function->row_count; i++) {
 		const struct line_row *row = &function->rows[i];
 		uint32_t number = frame_number(encoder, row->site);
-		sheet_put(&encoder->sheet, ROW_OFFSET, row->offset - offset);
-		sheet_put_signed(&encoder->sheet, ROW_SITE, (uint64_t)number - site);
+		packed_put(&encoder->packed, ROW_OFFSET, row->offset - offset);
+		packed_put_signed(&encoder->packed, ROW_SITE, (uint64_t)number - site);
 		offset = row->offset;
 		site = number;
 	}
-	sheet_write(&encoder->scope_sheet, encoder->scopes.used.count, SCOPE_COLUMNS, 0, out);
-	sheet_write(&encoder->frame_sheet, encoder->frames.count, FRAME_COLUMNS, 0, out);
-	sheet_write(&encoder->sheet, function->row_count, ROW_COLUMNS, 0, out);
+	packed_write(&encoder->scope_table, encoder->scopes.used.count, SCOPE_COLUMNS, 0, out);
+	packed_write(&encoder->frame_table, encoder->frames.count, FRAME_COLUMNS, 0, out);
+	packed_write(&encoder->packed, function->row_count, ROW_COLUMNS, 0, out);
 }
 
 static enum target_form encode_target(struct function_encoder *encoder,
@@ -220,32 +220,32 @@ static enum target_form encode_target(struct function_encoder *encoder,
 	size_t target = offset < function->size ? encoder->block_at.items[offset] : SIZE_MAX;
 	if (!block->callee && target < function->block_count &&
 	    function->blocks[target].start == offset) {
-		sheet_put_signed(&encoder->sheet, BLOCK_TARGET_BLOCK, (uint64_t)target - index);
+		packed_put_signed(&encoder->packed, BLOCK_TARGET_BLOCK, (uint64_t)target - index);
 		return TARGET_BLOCK;
 	}
-	sheet_put_signed(&encoder->sheet, BLOCK_TARGET_ADDRESS, offset);
-	sheet_put(&encoder->sheet, BLOCK_CALLEE,
-		  string_number(encoder, string_id(encoder, block->callee)));
+	packed_put_signed(&encoder->packed, BLOCK_TARGET_ADDRESS, offset);
+	packed_put(&encoder->packed, BLOCK_CALLEE,
+		   string_number(encoder, string_id(encoder, block->callee)));
 	return TARGET_ADDRESS;
 }
 
 static void encode_blocks(struct function_encoder *encoder, const struct function *function,
 			  struct buffer *out)
 {
-	struct sheet_writer *sheet = &encoder->sheet;
+	struct packed_writer *packed = &encoder->packed;
 	vec_extend_to(&encoder->block_at, function->block_count ? function->size : 0);
 	for (uint32_t i = 0; i < function->block_count; i++)
 		encoder->block_at.items[function->blocks[i].start] = i;
 	for (size_t i = 0; i < function->block_count; i++) {
 		const struct code_block *block = &function->blocks[i];
 		uint32_t end = i + 1 < function->block_count ? block[1].start : function->size;
-		sheet_put(sheet, BLOCK_SIZE, end - block->start);
-		sheet_put(sheet, BLOCK_LAST, end - block->last - 1);
-		sheet_put(sheet, BLOCK_INSTRUCTIONS, block->instructions);
+		packed_put(packed, BLOCK_SIZE, end - block->start);
+		packed_put(packed, BLOCK_LAST, end - block->last - 1);
+		packed_put(packed, BLOCK_INSTRUCTIONS, block->instructions);
 		enum target_form form = encode_target(encoder, function, i);
-		sheet_put(sheet, BLOCK_KIND, block->kind * TARGET_FORMS + form);
+		packed_put(packed, BLOCK_KIND, block->kind * TARGET_FORMS + form);
 	}
-	sheet_write(sheet, function->block_count, BLOCK_COLUMNS, 0, out);
+	packed_write(packed, function->block_count, BLOCK_COLUMNS, 0, out);
 }
 
 /* Clearing takes as long as the map is large, so one that a huge function has grown is dropped. */
@@ -301,93 +301,95 @@ static void function_decoder_free(struct function_decoder *decoder)
 	vec_free(&decoder->scopes);
 }
 
-static const char *string_in(const struct function_decoder *decoder, struct sheet_reader *sheet,
+static const char *string_in(const struct function_decoder *decoder, struct packed_reader *packed,
 			     unsigned column)
 {
-	uint32_t number = sheet_below(sheet, sheet_get(sheet, column), decoder->strings.count);
+	uint32_t number = packed_below(packed, packed_get(packed, column), decoder->strings.count);
 	return decoder->strings.items[number];
 }
 
 static bool decode_scopes(struct function_decoder *decoder)
 {
-	struct sheet_reader sheet;
-	sheet_open(&decoder->cur, SCOPE_COLUMNS, &sheet);
-	vec_extend_to(&decoder->scopes, sheet.rows);
+	struct packed_reader packed;
+	packed_open(&decoder->cur, SCOPE_COLUMNS, &packed);
+	vec_extend_to(&decoder->scopes, packed.rows);
 	vec_for_each(scope, &decoder->scopes) {
-		scope->name = string_in(decoder, &sheet, SCOPE_NAME);
-		scope->display = string_in(decoder, &sheet, SCOPE_DISPLAY);
-		scope->file = string_in(decoder, &sheet, SCOPE_FILE);
-		scope->first_line = sheet_u32(&sheet, sheet_get(&sheet, SCOPE_FIRST_LINE));
+		scope->name = string_in(decoder, &packed, SCOPE_NAME);
+		scope->display = string_in(decoder, &packed, SCOPE_DISPLAY);
+		scope->file = string_in(decoder, &packed, SCOPE_FILE);
+		scope->first_line = packed_u32(&packed, packed_get(&packed, SCOPE_FIRST_LINE));
 		scope->line = scope->first_line;
 	}
-	return !sheet.failed;
+	return !packed.failed;
 }
 
 static bool decode_frames(struct function_decoder *decoder)
 {
-	struct sheet_reader sheet;
-	sheet_open(&decoder->cur, FRAME_COLUMNS, &sheet);
-	decoder->frame_count = sheet.rows;
-	decoder->frames = ARENA_NEW(decoder->arena, struct frame, sheet.rows);
-	for (size_t i = 0; i < sheet.rows; i++) {
-		uint64_t index = sheet_get(&sheet, FRAME_SCOPE);
-		uint64_t back = sheet_get(&sheet, FRAME_CALLER);
+	struct packed_reader packed;
+	packed_open(&decoder->cur, FRAME_COLUMNS, &packed);
+	decoder->frame_count = packed.rows;
+	decoder->frames = ARENA_NEW(decoder->arena, struct frame, packed.rows);
+	for (size_t i = 0; i < packed.rows; i++) {
+		uint64_t index = packed_get(&packed, FRAME_SCOPE);
+		uint64_t back = packed_get(&packed, FRAME_CALLER);
 		if (index >= decoder->scopes.count || back > i)
 			return false;
 		struct frame *scope = &decoder->scopes.items[index];
-		scope->line = sheet_u32(&sheet, scope->line + sheet_get_signed(&sheet, FRAME_LINE));
+		scope->line =
+			packed_u32(&packed, scope->line + packed_get_signed(&packed, FRAME_LINE));
 		decoder->frames[i] = *scope;
 		decoder->frames[i].caller = back ? &decoder->frames[i - back] : NULL;
 	}
-	return !sheet.failed;
+	return !packed.failed;
 }
 
 static bool decode_rows(struct function_decoder *decoder, struct function *function)
 {
-	struct sheet_reader sheet;
-	sheet_open(&decoder->cur, ROW_COLUMNS, &sheet);
-	struct line_row *rows = ARENA_NEW(decoder->arena, struct line_row, sheet.rows);
+	struct packed_reader packed;
+	packed_open(&decoder->cur, ROW_COLUMNS, &packed);
+	struct line_row *rows = ARENA_NEW(decoder->arena, struct line_row, packed.rows);
 	uint32_t offset = 0, site = 0;
-	for (size_t i = 0; i < sheet.rows; i++) {
-		offset = sheet_u32(&sheet, offset + sheet_get(&sheet, ROW_OFFSET));
-		site = sheet_below(&sheet, site + sheet_get_signed(&sheet, ROW_SITE),
-				   decoder->frame_count + 1);
+	for (size_t i = 0; i < packed.rows; i++) {
+		offset = packed_u32(&packed, offset + packed_get(&packed, ROW_OFFSET));
+		site = packed_below(&packed, site + packed_get_signed(&packed, ROW_SITE),
+				    decoder->frame_count + 1);
 		rows[i] = (struct line_row){offset, site ? &decoder->frames[site - 1] : NULL};
 	}
 	function->rows = rows;
-	function->row_count = sheet.rows;
-	return !sheet.failed;
+	function->row_count = packed.rows;
+	return !packed.failed;
 }
 
 static bool decode_blocks(struct function_decoder *decoder, struct function *function)
 {
-	struct sheet_reader sheet;
-	sheet_open(&decoder->cur, BLOCK_COLUMNS, &sheet);
-	struct code_block *blocks = ARENA_NEW(decoder->arena, struct code_block, sheet.rows);
+	struct packed_reader packed;
+	packed_open(&decoder->cur, BLOCK_COLUMNS, &packed);
+	struct code_block *blocks = ARENA_NEW(decoder->arena, struct code_block, packed.rows);
 	uint32_t end = 0;
-	for (size_t i = 0; i < sheet.rows; i++) {
+	for (size_t i = 0; i < packed.rows; i++) {
 		blocks[i].start = end;
-		end = sheet_u32(&sheet, end + sheet_get(&sheet, BLOCK_SIZE));
-		blocks[i].last = sheet_u32(&sheet, end - sheet_get(&sheet, BLOCK_LAST) - 1);
-		blocks[i].instructions = sheet_u32(&sheet, sheet_get(&sheet, BLOCK_INSTRUCTIONS));
+		end = packed_u32(&packed, end + packed_get(&packed, BLOCK_SIZE));
+		blocks[i].last = packed_u32(&packed, end - packed_get(&packed, BLOCK_LAST) - 1);
+		blocks[i].instructions =
+			packed_u32(&packed, packed_get(&packed, BLOCK_INSTRUCTIONS));
 	}
-	for (size_t i = 0; i < sheet.rows; i++) {
-		uint32_t kind = sheet_below(&sheet, sheet_get(&sheet, BLOCK_KIND),
-					    BRANCH_KIND_COUNT * TARGET_FORMS);
+	for (size_t i = 0; i < packed.rows; i++) {
+		uint32_t kind = packed_below(&packed, packed_get(&packed, BLOCK_KIND),
+					     BRANCH_KIND_COUNT * TARGET_FORMS);
 		blocks[i].kind = (enum branch_kind)(kind / TARGET_FORMS);
 		if (kind % TARGET_FORMS == TARGET_BLOCK) {
-			uint64_t index = i + sheet_get_signed(&sheet, BLOCK_TARGET_BLOCK);
+			uint64_t index = i + packed_get_signed(&packed, BLOCK_TARGET_BLOCK);
 			blocks[i].target = function->address +
-					   blocks[sheet_below(&sheet, index, sheet.rows)].start;
+					   blocks[packed_below(&packed, index, packed.rows)].start;
 		} else if (kind % TARGET_FORMS == TARGET_ADDRESS) {
-			blocks[i].target =
-				function->address + sheet_get_signed(&sheet, BLOCK_TARGET_ADDRESS);
-			blocks[i].callee = string_in(decoder, &sheet, BLOCK_CALLEE);
+			blocks[i].target = function->address +
+					   packed_get_signed(&packed, BLOCK_TARGET_ADDRESS);
+			blocks[i].callee = string_in(decoder, &packed, BLOCK_CALLEE);
 		}
 	}
 	function->blocks = blocks;
-	function->block_count = sheet.rows;
-	return !sheet.failed && (!sheet.rows || end == function->size);
+	function->block_count = packed.rows;
+	return !packed.failed && (!packed.rows || end == function->size);
 }
 
 bool function_decode(const void *payload, size_t size, struct arena *arena, struct intern *names,

@@ -1,4 +1,4 @@
-/* The forms that floats, periods and timings take in every sheet of counts. */
+/* The forms that floats, periods and timings take in every packed table of counts. */
 #pragma once
 
 #include "model/profile.h"
@@ -13,9 +13,9 @@ static inline uint32_t bits_of(float value)
 	return bits;
 }
 
-static inline float float_of(struct sheet_reader *sheet, uint64_t code)
+static inline float float_of(struct packed_reader *packed, uint64_t code)
 {
-	uint32_t bits = sheet_u32(sheet, code);
+	uint32_t bits = packed_u32(packed, code);
 	float value;
 	memcpy(&value, &bits, sizeof value);
 	return value;
@@ -32,24 +32,25 @@ static inline uint64_t least_squares(uint64_t count, uint64_t mean, uint64_t rem
 	return count * mean * mean + remainder * (2 * mean + 1);
 }
 
-static inline void put_timing(struct sheet_writer *sheet, unsigned at, const struct timing *timing,
-			      uint64_t sightings)
+static inline void put_timing(struct packed_writer *packed, unsigned at,
+			      const struct timing *timing, uint64_t sightings)
 {
 	uint64_t mean = timing->count ? timing->sum / timing->count : 0;
 	uint64_t remainder = timing->sum - mean * timing->count;
-	sheet_put_part(sheet, at + TIMING_UNTIMED, sightings - timing->count, sightings);
-	sheet_put(sheet, at + TIMING_MEAN, mean);
-	sheet_put(sheet, at + TIMING_REMAINDER, remainder);
-	sheet_put(sheet, at + TIMING_SPREAD,
-		  timing->sum_of_squares - least_squares(timing->count, mean, remainder));
+	packed_put_part(packed, at + TIMING_UNTIMED, sightings - timing->count, sightings);
+	packed_put(packed, at + TIMING_MEAN, mean);
+	packed_put(packed, at + TIMING_REMAINDER, remainder);
+	packed_put(packed, at + TIMING_SPREAD,
+		   timing->sum_of_squares - least_squares(timing->count, mean, remainder));
 }
 
-static inline struct timing get_timing(struct sheet_reader *sheet, unsigned at, uint64_t sightings)
+static inline struct timing get_timing(struct packed_reader *packed, unsigned at,
+				       uint64_t sightings)
 {
-	uint64_t count = sightings - sheet_get_part(sheet, at + TIMING_UNTIMED, sightings);
-	uint64_t mean = sheet_get(sheet, at + TIMING_MEAN);
-	uint64_t remainder = sheet_get(sheet, at + TIMING_REMAINDER);
-	uint64_t spread = sheet_get(sheet, at + TIMING_SPREAD);
+	uint64_t count = sightings - packed_get_part(packed, at + TIMING_UNTIMED, sightings);
+	uint64_t mean = packed_get(packed, at + TIMING_MEAN);
+	uint64_t remainder = packed_get(packed, at + TIMING_REMAINDER);
+	uint64_t spread = packed_get(packed, at + TIMING_SPREAD);
 	return (struct timing){count, count * mean + remainder,
 			       least_squares(count, mean, remainder) + spread};
 }

@@ -9,7 +9,7 @@
 
 enum { GROUP_FUNCTIONS = 64 };
 
-struct job {
+struct encoding_job {
 	const struct event_profile *event; /* or else these: */
 	const struct function *functions;
 	size_t function_count;
@@ -28,7 +28,7 @@ struct worker {
 
 struct encoding {
 	const struct run *part;
-	VEC(struct job) jobs;
+	VEC(struct encoding_job) jobs;
 	struct worker *workers;
 };
 
@@ -46,7 +46,7 @@ static uint64_t hash_of(const struct buffer *scratch)
 	return hash_bytes(scratch->data, scratch->size);
 }
 
-static void encode_functions(struct job *job, struct worker *worker)
+static void encode_functions(struct encoding_job *job, struct worker *worker)
 {
 	if (!worker->encoder)
 		worker->encoder = function_encoder_create();
@@ -61,7 +61,7 @@ static void encode_functions(struct job *job, struct worker *worker)
 }
 
 /* Each of an event's keys holds the hash of all its payloads. */
-static void encode_event(struct job *job, const struct run *part, struct worker *worker)
+static void encode_event(struct encoding_job *job, const struct run *part, struct worker *worker)
 {
 	const struct event_profile *event = job->event;
 	struct buffer *scratch = &worker->scratch;
@@ -94,7 +94,7 @@ static void encode_event(struct job *job, const struct run *part, struct worker 
 static void do_job(void *context, size_t index, unsigned worker)
 {
 	struct encoding *encoding = context;
-	struct job *job = &encoding->jobs.items[index];
+	struct encoding_job *job = &encoding->jobs.items[index];
 	if (job->event)
 		encode_event(job, encoding->part, &encoding->workers[worker]);
 	else
@@ -107,7 +107,7 @@ static void plan_recording(struct encoding *encoding, const struct profile *prof
 	uint64_t *hashes = ARENA_NEW(&run->arena, uint64_t, profile->event_count);
 	for (size_t i = 0; i < profile->event_count; i++)
 		vec_push(&encoding->jobs,
-			 (struct job){.event = &profile->events[i], .hashes = &hashes[i]});
+			 (struct encoding_job){.event = &profile->events[i], .hashes = &hashes[i]});
 	vec_push(&run->recordings,
 		 (struct stored_recording){*profile, encoding->part->modules,
 					   encoding->part->module_count, .event_hashes = hashes});
@@ -120,11 +120,11 @@ static struct module_listing plan_module(struct encoding *encoding, const struct
 	uint64_t *hashes = ARENA_NEW(&run->arena, uint64_t, module->function_count);
 	for (size_t i = 0; i < module->function_count; i += GROUP_FUNCTIONS)
 		vec_push(&encoding->jobs,
-			 (struct job){.functions = &module->functions[i],
-				      .function_count =
-					      MIN(module->function_count - i, GROUP_FUNCTIONS),
-				      .module_key = module->key,
-				      .hashes = &hashes[i]});
+			 (struct encoding_job){
+				 .functions = &module->functions[i],
+				 .function_count = MIN(module->function_count - i, GROUP_FUNCTIONS),
+				 .module_key = module->key,
+				 .hashes = &hashes[i]});
 	CLEANUP(buffer_free) struct buffer scratch = {0};
 	struct listed_source *sources =
 		ARENA_NEW(&run->arena, struct listed_source, module->source_count);
@@ -146,7 +146,7 @@ static struct function_set *functions_of(struct encoded_run *run, uint64_t modul
 	return &run->modules.items[index].functions;
 }
 
-static void collect(const struct job *job, struct encoded_run *run)
+static void collect(const struct encoding_job *job, struct encoded_run *run)
 {
 	for (size_t i = 0; i < job->payloads.count; i++) {
 		const struct payload *payload = &job->payloads.items[i];

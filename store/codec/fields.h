@@ -1,4 +1,4 @@
-/* The fields that payloads are made of, beside numbers and sheets. */
+/* The fields that payloads are made of, beside numbers and packed tables. */
 #pragma once
 
 #include "base/buffer.h"

@@ -19,17 +19,17 @@ enum {
 };
 
 static void encode_chains(const struct chain *chains, size_t count, uint64_t id,
-			  struct sheet_writer *sheet, struct buffer *out)
+			  struct packed_writer *packed, struct buffer *out)
 {
 	buffer_add_u64(out, id);
 	for (const struct chain *chain = chains; chain < chains + count; chain++) {
-		sheet_put(sheet, CHAIN_ID, chain->id - id);
-		sheet_put(sheet, CHAIN_EVENTS, bits_of(chain->events));
-		sheet_put(sheet, CHAIN_COUNT, chain->count);
-		put_timing(sheet, CHAIN_TIMING, &chain->cycles, chain->count);
+		packed_put(packed, CHAIN_ID, chain->id - id);
+		packed_put(packed, CHAIN_EVENTS, bits_of(chain->events));
+		packed_put(packed, CHAIN_COUNT, chain->count);
+		put_timing(packed, CHAIN_TIMING, &chain->cycles, chain->count);
 		id = chain->id;
 	}
-	sheet_write(sheet, count, CHAIN_COLUMNS, 1 << CHAIN_EVENTS, out);
+	packed_write(packed, count, CHAIN_COLUMNS, 1 << CHAIN_EVENTS, out);
 }
 
 /* Where to end a chunk of about `wanted` chains so that those with one id stay together. */
@@ -48,12 +48,12 @@ static size_t chunk_end(const struct chain *chains, size_t count, size_t wanted)
 size_t chunk_encode(const struct chain *chains, size_t count, size_t guess, struct id_span *span,
 		    struct buffer *out)
 {
-	CLEANUP(sheet_writer_free) struct sheet_writer sheet = {0};
+	CLEANUP(packed_writer_free) struct packed_writer packed = {0};
 	size_t start = out->size;
 	size_t taken = chunk_end(chains, count, guess ? guess : CHUNK_FIRST_GUESS);
 	for (bool may_grow = true;; may_grow = false) {
 		out->size = start;
-		encode_chains(chains, taken, span->first, &sheet, out);
+		encode_chains(chains, taken, span->first, &packed, out);
 		size_t size = out->size - start;
 		size_t better = chunk_end(chains, count, taken * CHUNK_BYTES / size);
 		if (better == taken || (size <= CHUNK_BYTES && !may_grow))
@@ -69,25 +69,25 @@ bool chunk_decode(const struct buffer *payload, uint64_t wanted, struct id_span 
 {
 	struct cursor cur = cursor_over(payload->data, payload->size);
 	uint64_t id = span->first = cursor_u64(&cur);
-	struct sheet_reader sheet;
-	sheet_open(&cur, CHAIN_COLUMNS, &sheet);
+	struct packed_reader packed;
+	packed_open(&cur, CHAIN_COLUMNS, &packed);
 	if (id > span->last)
 		return false;
-	for (size_t i = 0; i < sheet.rows; i++) {
-		uint64_t step = sheet_get(&sheet, CHAIN_ID);
+	for (size_t i = 0; i < packed.rows; i++) {
+		uint64_t step = packed_get(&packed, CHAIN_ID);
 		if (step > span->last - id)
 			return false;
 		struct chain chain = {.id = id += step};
 		if (id > wanted)
 			break;
-		chain.events = float_of(&sheet, sheet_get(&sheet, CHAIN_EVENTS));
-		chain.count = sheet_get(&sheet, CHAIN_COUNT);
-		chain.cycles = get_timing(&sheet, CHAIN_TIMING, chain.count);
+		chain.events = float_of(&packed, packed_get(&packed, CHAIN_EVENTS));
+		chain.count = packed_get(&packed, CHAIN_COUNT);
+		chain.cycles = get_timing(&packed, CHAIN_TIMING, chain.count);
 		if (!__builtin_isfinite(chain.events))
 			return false;
 		vec_push(chains, chain);
 	}
-	return !sheet.failed;
+	return !packed.failed;
 }
 
 static int total_order(const void *left, const void *right)
@@ -137,18 +137,18 @@ void function_totals_derive(const struct event_profile *event, const struct modu
 void function_totals_encode(const struct event_profile *event, const function_total_vec *totals,
 			    struct buffer *out)
 {
-	CLEANUP(sheet_writer_free) struct sheet_writer sheet = {0};
+	CLEANUP(packed_writer_free) struct packed_writer packed = {0};
 	uint64_t name = 0, period = mean_period(event);
 	buffer_add_varint(out, period);
 	for (size_t i = 0; i < totals->count; i++) {
 		const struct function_total *total = &totals->items[i];
-		sheet_put(&sheet, TOTAL_NAME, total->name_hash - name);
-		sheet_put(&sheet, TOTAL_MODULE, total->module);
-		sheet_put(&sheet, TOTAL_SAMPLES, total->samples);
-		sheet_put_signed(&sheet, TOTAL_EVENTS, total->events - total->samples * period);
+		packed_put(&packed, TOTAL_NAME, total->name_hash - name);
+		packed_put(&packed, TOTAL_MODULE, total->module);
+		packed_put(&packed, TOTAL_SAMPLES, total->samples);
+		packed_put_signed(&packed, TOTAL_EVENTS, total->events - total->samples * period);
 		name = total->name_hash;
 	}
-	sheet_write(&sheet, totals->count, TOTAL_COLUMNS, 0, out);
+	packed_write(&packed, totals->count, TOTAL_COLUMNS, 0, out);
 }
 
 bool function_totals_decode(const struct buffer *payload, size_t module_count,
@@ -156,17 +156,19 @@ bool function_totals_decode(const struct buffer *payload, size_t module_count,
 {
 	struct cursor cur = cursor_over(payload->data, payload->size);
 	uint64_t name = 0, period = cursor_varint(&cur);
-	struct sheet_reader sheet;
-	sheet_open(&cur, TOTAL_COLUMNS, &sheet);
+	struct packed_reader packed;
+	packed_open(&cur, TOTAL_COLUMNS, &packed);
 	totals->count = 0;
-	for (size_t i = 0; i < sheet.rows; i++) {
-		struct function_total total = {.name_hash = name += sheet_get(&sheet, TOTAL_NAME)};
-		total.module = sheet_below(&sheet, sheet_get(&sheet, TOTAL_MODULE), module_count);
-		total.samples = sheet_get(&sheet, TOTAL_SAMPLES);
-		total.events = total.samples * period + sheet_get_signed(&sheet, TOTAL_EVENTS);
+	for (size_t i = 0; i < packed.rows; i++) {
+		struct function_total total = {.name_hash = name +=
+					       packed_get(&packed, TOTAL_NAME)};
+		total.module =
+			packed_below(&packed, packed_get(&packed, TOTAL_MODULE), module_count);
+		total.samples = packed_get(&packed, TOTAL_SAMPLES);
+		total.events = total.samples * period + packed_get_signed(&packed, TOTAL_EVENTS);
 		if (i && total_order(&totals->items[i - 1], &total) >= 0)
 			return false;
 		vec_push(totals, total);
 	}
-	return !sheet.failed;
+	return !packed.failed;
 }

@@ -237,24 +237,24 @@ static void write_column(const uint64_t *values, size_t count, bool repetitive, 
 	}
 }
 
-void sheet_write(struct sheet_writer *sheet, size_t rows, unsigned columns, uint32_t repetitive,
-		 struct buffer *out)
+void packed_write(struct packed_writer *packed, size_t rows, unsigned columns, uint32_t repetitive,
+		  struct buffer *out)
 {
 	buffer_add_varint(out, rows);
 	if (!rows)
 		return;
 	buffer_add_varint(out, columns);
 	for (unsigned i = 0; i < columns; i++) {
-		write_column(sheet->columns[i].items, sheet->columns[i].count, repetitive >> i & 1,
-			     out);
-		sheet->columns[i].count = 0;
+		write_column(packed->columns[i].items, packed->columns[i].count,
+			     repetitive >> i & 1, out);
+		packed->columns[i].count = 0;
 	}
 }
 
-void sheet_writer_free(struct sheet_writer *sheet)
+void packed_writer_free(struct packed_writer *packed)
 {
-	for (size_t i = 0; i < SHEET_MAX_COLUMNS; i++)
-		vec_free(&sheet->columns[i]);
+	for (size_t i = 0; i < PACKED_MAX_COLUMNS; i++)
+		vec_free(&packed->columns[i]);
 }
 
 static struct column_reader open_column(struct cursor *cur)
@@ -277,9 +277,9 @@ static struct column_reader open_column(struct cursor *cur)
 	return column;
 }
 
-void sheet_open(struct cursor *cur, unsigned columns, struct sheet_reader *ret)
+void packed_open(struct cursor *cur, unsigned columns, struct packed_reader *ret)
 {
-	*ret = (struct sheet_reader){0};
+	*ret = (struct packed_reader){0};
 	uint64_t rows = cursor_varint(cur);
 	uint64_t present = rows ? cursor_varint(cur) : 0;
 	for (uint64_t i = 0; i < present && !cur->overrun; i++) {
@@ -290,7 +290,7 @@ void sheet_open(struct cursor *cur, unsigned columns, struct sheet_reader *ret)
 	if (rows && (present < columns || rows >= NO_INDEX || rows > 8 * ret->columns[0].size))
 		cur->overrun = true;
 	if (cur->overrun)
-		*ret = (struct sheet_reader){.failed = true};
+		*ret = (struct packed_reader){.failed = true};
 	else
 		ret->rows = (size_t)rows;
 }
@@ -342,20 +342,20 @@ static inline uint64_t get_number(struct column_reader *column, unsigned order, 
 	return low_bits(bits >> (zeros + 1), digits) | (uint64_t)(zeros != 0) << digits;
 }
 
-uint64_t sheet_get_slowly(struct sheet_reader *sheet, unsigned column)
+uint64_t packed_get_slowly(struct packed_reader *packed, unsigned column)
 {
-	struct column_reader *reader = &sheet->columns[column];
-	uint64_t value = get_number(reader, reader->order, &sheet->failed);
+	struct column_reader *reader = &packed->columns[column];
+	uint64_t value = get_number(reader, reader->order, &packed->failed);
 	if (reader->dictionary) {
 		if (!value)
-			value = get_number(reader, reader->escape_order, &sheet->failed);
+			value = get_number(reader, reader->escape_order, &packed->failed);
 		else if (value <= reader->dictionary_count)
 			memcpy(&value, reader->dictionary + (value - 1) * sizeof value,
 			       sizeof value);
 		else
-			sheet->failed = true;
+			packed->failed = true;
 	}
 	if (reader->bit > 8 * reader->size)
-		sheet->failed = true;
+		packed->failed = true;
 	return value;
 }

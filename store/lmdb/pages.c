@@ -112,7 +112,7 @@ const char *pages_summarize(int fd, struct pages_summary *ret)
 	return flaw;
 }
 
-struct walk {
+struct page_walk {
 	int fd;
 	size_t page_size, page_count, file_size;
 	unsigned char *claimed; /* a bit per page */
@@ -125,7 +125,7 @@ struct node {
 	size_t page;		    /* a branch's child, a leaf's overflow value, or NO_PAGE */
 };
 
-static bool claim(struct walk *walk, size_t first, size_t count)
+static bool claim(struct page_walk *walk, size_t first, size_t count)
 {
 	if (first < META_PAGES || first >= walk->page_count || count > walk->page_count - first)
 		return false;
@@ -163,7 +163,7 @@ static size_t parse_node(const unsigned char *bytes, size_t room, bool is_leaf, 
 typedef VEC(struct node) node_vec;
 
 /* LMDB keeps a page's nodes packed at its end, so they must tile that exactly. */
-static bool parse_page(const struct walk *walk, const unsigned char *page, size_t number,
+static bool parse_page(const struct page_walk *walk, const unsigned char *page, size_t number,
 		       bool is_leaf, node_vec *nodes)
 {
 	struct page_header header;
@@ -196,7 +196,7 @@ static bool parse_page(const struct walk *walk, const unsigned char *page, size_
 	return end == walk->page_size;
 }
 
-static bool check_overflow(struct walk *walk, const struct node *node)
+static bool check_overflow(struct page_walk *walk, const struct node *node)
 {
 	struct page_header header;
 	if (node->page >= walk->page_count)
@@ -209,7 +209,7 @@ static bool check_overflow(struct walk *walk, const struct node *node)
 }
 
 /* A value of the free list is a count and that many page numbers, falling. */
-static bool claim_free_pages(struct walk *walk, const struct node *node)
+static bool claim_free_pages(struct page_walk *walk, const struct node *node)
 {
 	if (node->data_size < sizeof(size_t))
 		return false;
@@ -239,7 +239,8 @@ static int compare_key_to_node(const void *item, const void *node)
 	return compare_bytes(key->bytes, key->size, node);
 }
 
-static bool precedes(const struct walk *walk, const struct node *left, const struct node *right)
+static bool precedes(const struct page_walk *walk, const struct node *left,
+		     const struct node *right)
 {
 	if (!walk->in_free_list)
 		return compare_bytes(left->key, left->key_size, right) < 0;
@@ -250,7 +251,7 @@ static bool precedes(const struct walk *walk, const struct node *left, const str
 }
 
 /* A subtree. Its keys are from `low` up to `high`, either of which may be NULL. */
-struct visit {
+struct subtree {
 	size_t page;
 	unsigned height;
 	const struct node *low, *high;
@@ -258,7 +259,8 @@ struct visit {
 	size_t key_count;
 };
 
-static bool keys_in_order(const struct walk *walk, const struct visit *visit, const node_vec *nodes)
+static bool keys_in_order(const struct page_walk *walk, const struct subtree *visit,
+			  const node_vec *nodes)
 {
 	/* A branch's first key is not used. */
 	size_t first = visit->height > 1;
@@ -275,10 +277,10 @@ static bool keys_in_order(const struct walk *walk, const struct visit *visit, co
 	return true;
 }
 
-static bool check_page(struct walk *walk, const struct visit *visit);
+static bool check_page(struct page_walk *walk, const struct subtree *visit);
 
 /* The number of the visit's keys that fall before child `index`, which may be past the last. */
-static size_t keys_before(const struct visit *visit, const node_vec *nodes, size_t index)
+static size_t keys_before(const struct subtree *visit, const node_vec *nodes, size_t index)
 {
 	if (index >= nodes->count)
 		return visit->key_count;
@@ -287,12 +289,13 @@ static size_t keys_before(const struct visit *visit, const node_vec *nodes, size
 		     : 0;
 }
 
-static bool check_children(struct walk *walk, const struct visit *visit, const node_vec *nodes)
+static bool check_children(struct page_walk *walk, const struct subtree *visit,
+			   const node_vec *nodes)
 {
 	for (size_t i = 0; i < nodes->count; i++) {
 		const struct node *node = &nodes->items[i];
-		struct visit child = {node->page, visit->height - 1, i ? node : visit->low,
-				      .high = i + 1 < nodes->count ? node + 1 : visit->high};
+		struct subtree child = {node->page, visit->height - 1, i ? node : visit->low,
+					.high = i + 1 < nodes->count ? node + 1 : visit->high};
 		if (!walk->everything) {
 			/* A deletion may move nodes to or from a neighbour. */
 			if (keys_before(visit, nodes, i ? i - 1 : 0) ==
@@ -308,7 +311,7 @@ static bool check_children(struct walk *walk, const struct visit *visit, const n
 	return true;
 }
 
-static bool check_page(struct walk *walk, const struct visit *visit)
+static bool check_page(struct page_walk *walk, const struct subtree *visit)
 {
 	AUTO_FREE unsigned char *page = xmalloc(walk->page_size);
 	AUTO_FREE node_vec nodes = {0};
@@ -328,21 +331,21 @@ static bool check_page(struct walk *walk, const struct visit *visit)
 	return true;
 }
 
-static bool check_tree(struct walk *walk, const struct tree *tree, const struct key *keys,
+static bool check_tree(struct page_walk *walk, const struct tree *tree, const struct key *keys,
 		       size_t key_count)
 {
 	if ((tree->flags & TREE_ORDER_FLAGS) != (walk->in_free_list ? TREE_INTEGER_KEYS : 0))
 		return false;
 	if (tree->root == NO_PAGE)
 		return !tree->depth && !tree->entries;
-	struct visit root = {tree->root, tree->depth, .keys = keys, .key_count = key_count};
+	struct subtree root = {tree->root, tree->depth, .keys = keys, .key_count = key_count};
 	return tree->depth && tree->depth <= MAX_DEPTH && check_page(walk, &root);
 }
 
 const char *pages_check(int fd, const struct key *keys, size_t key_count)
 {
 	struct meta_page meta = {0};
-	struct walk walk = {.fd = fd};
+	struct page_walk walk = {.fd = fd};
 	const char *flaw = read_latest(fd, &meta, &walk.file_size);
 	if (flaw)
 		return flaw;

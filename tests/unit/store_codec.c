@@ -12,20 +12,20 @@
 
 static void assert_column(const uint64_t *values, size_t count, struct buffer *bytes)
 {
-	CLEANUP(sheet_writer_free) struct sheet_writer writer = {0};
+	CLEANUP(packed_writer_free) struct packed_writer writer = {0};
 	for (size_t i = 0; i < count; i++)
-		sheet_put(&writer, 0, values[i]);
-	sheet_write(&writer, count, 1, 1, bytes);
+		packed_put(&writer, 0, values[i]);
+	packed_write(&writer, count, 1, 1, bytes);
 	struct cursor cur = cursor_over(bytes->data, bytes->size);
-	struct sheet_reader reader;
-	sheet_open(&cur, 1, &reader);
+	struct packed_reader reader;
+	packed_open(&cur, 1, &reader);
 	assert_int_equal(reader.rows, count);
 	for (size_t i = 0; i < count; i++)
-		assert_int_equal(sheet_get(&reader, 0), values[i]);
+		assert_int_equal(packed_get(&reader, 0), values[i]);
 	assert_true(!reader.failed && !cur.left);
 }
 
-static void a_sheet_has_the_documented_bits(void **state)
+static void a_packed_table_has_the_documented_bits(void **state)
 {
 	(void)state;
 	CLEANUP(buffer_free) struct buffer bytes = {0};
@@ -53,12 +53,12 @@ static void later_columns_are_ignored(void **state)
 {
 	(void)state;
 	struct cursor cur = cursor_over("\x01\x02\x00\x01\x02\x00\x01\x01!", 9);
-	struct sheet_reader reader;
-	sheet_open(&cur, 1, &reader);
-	assert_int_equal(sheet_get(&reader, 0), 1);
+	struct packed_reader reader;
+	packed_open(&cur, 1, &reader);
+	assert_int_equal(packed_get(&reader, 0), 1);
 	assert_int_equal(cursor_u8(&cur), '!');
 	assert_false(reader.failed);
-	sheet_get(&reader, 0);
+	packed_get(&reader, 0);
 	assert_true(reader.failed);
 }
 
@@ -161,7 +161,7 @@ static void broken_promises_are_found(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(a_sheet_has_the_documented_bits),
+		cmocka_unit_test(a_packed_table_has_the_documented_bits),
 		cmocka_unit_test(numbers_of_every_width_come_back),
 		cmocka_unit_test(later_columns_are_ignored),
 		cmocka_unit_test(a_record_has_no_bit_to_spare),
