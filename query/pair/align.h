@@ -27,7 +27,7 @@ struct alignment {
 	int64_t first_shift;		       /* the new position less the old, before any edit */
 	int shift_cost;			       /* of each change in that difference */
 	int margin; /* how far a shift may stray from those of the unique keys and the ends */
-	int (*score)(const void *context, uint32_t old, uint32_t new); /* 0 or less forbids */
+	int (*score)(const void *context, uint32_t before, uint32_t after); /* 0 or less forbids */
 	const void *context;
 };
 

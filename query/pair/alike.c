@@ -30,7 +30,7 @@ struct token_index {
 	uint32_t *starts, *items;
 };
 
-struct candidate {
+struct item_candidate {
 	uint32_t items[SIDE_COUNT];
 	struct likeness likeness;
 	double rank;
@@ -38,12 +38,12 @@ struct candidate {
 	bool hopeless; /* no pieces make it good enough */
 };
 
-struct tally {
+struct vote_count {
 	uint32_t item;
 	float votes;
 };
 
-struct search {
+struct alike_search {
 	struct matcher *matcher;
 	bool allow_pieces;
 	struct token_index indices[SIDE_COUNT];
@@ -51,13 +51,13 @@ struct search {
 	float *votes; /* by item; all 0 between uses */
 	VEC(uint32_t) voted;
 	VEC(uint64_t) tokens;
-	VEC(struct candidate) candidates;
+	VEC(struct item_candidate) candidates;
 	struct map tried;
 	struct trace_buffer buffers[SIDE_COUNT];
 	struct arena arena;
 };
 
-static void search_free(struct search *search)
+static void search_free(struct alike_search *search)
 {
 	vec_free(&search->voted);
 	vec_free(&search->tokens);
@@ -74,17 +74,17 @@ static bool is_sought(const struct item *item)
 }
 
 /* True the first time for each token since the stamp was last raised. */
-static bool first_sight(struct search *search, uint32_t token)
+static bool first_sight(struct alike_search *search, uint32_t token)
 {
 	bool first = search->token_stamps[token] != search->stamp;
 	search->token_stamps[token] = search->stamp;
 	return first;
 }
 
-static void build_index(struct search *search, enum side side)
+static void build_index(struct alike_search *search, enum side side)
 {
 	const struct matcher *matcher = search->matcher;
-	const size_t tokens = (size_t)matcher->atlas->token_count + 1;
+	const size_t tokens = (size_t)matcher->positions->token_count + 1;
 	struct token_index *index = &search->indices[side];
 	index->starts = ARENA_NEW(&search->arena, uint32_t, tokens + 1);
 	for (int pass = 0; pass < 2; pass++) {
@@ -115,7 +115,7 @@ static void build_index(struct search *search, enum side side)
  * that visit them. The rarest tell most, and go first. Returns the votes that an item could have
  * got.
  */
-static float vote(struct search *search, const struct trace *trace, const bool *skip,
+static float vote(struct alike_search *search, const struct trace *trace, const bool *skip,
 		  enum side side)
 {
 	const struct token_index *index = &search->indices[side];
@@ -144,45 +144,48 @@ static float vote(struct search *search, const struct trace *trace, const bool *
 	return (float)used;
 }
 
-/* Keeps the `limit` tallies with most votes, in that order. Returns the new count. */
-static size_t keep_best(struct tally *best, size_t count, size_t limit, struct tally tally)
+/* Keeps the `limit` counts with most votes, in that order. Returns the new count. */
+static size_t keep_best(struct vote_count *best, size_t count, size_t limit,
+			struct vote_count entry)
 {
 	size_t at = count;
-	while (at && best[at - 1].votes < tally.votes)
+	while (at && best[at - 1].votes < entry.votes)
 		at--;
 	if (at == limit)
 		return count;
 	count = MIN(count + 1, limit);
 	memmove(best + at + 1, best + at, (count - at - 1) * sizeof *best);
-	best[at] = tally;
+	best[at] = entry;
 	return count;
 }
 
-static void try_candidate(struct search *search, uint32_t old, uint32_t new)
+static void try_candidate(struct alike_search *search, uint32_t before, uint32_t after)
 {
 	uint32_t serial = (uint32_t)search->tried.count;
-	if (map_get_or_put(&search->tried, (uint64_t)old << 32 | new, serial) != serial)
+	if (map_get_or_put(&search->tried, (uint64_t)before << 32 | after, serial) != serial)
 		return;
 	struct matcher *matcher = search->matcher;
-	const struct item *a = &matcher->items[SIDE_OLD][old], *b = &matcher->items[SIDE_NEW][new];
+	const struct item *a = &matcher->items[SIDE_OLD][before],
+			  *b = &matcher->items[SIDE_NEW][after];
 	struct likeness likeness = compare_traces(&matcher->comparer, a->trace, b->trace);
 	if (likeness.conflict || likeness.score < LEAST_SEED_SCORE)
 		return;
 	double rank =
 		likeness.score + FREQUENCY_BONUS * frequency_ratio(a, b) + likeness.layout / 50;
-	vec_push(&search->candidates, (struct candidate){{old, new},
-							 likeness,
-							 rank,
-							 frequency_ratio(a, b) >= LEAST_PIECE_RATIO,
-							 false});
+	vec_push(&search->candidates,
+		 (struct item_candidate){{before, after},
+					 likeness,
+					 rank,
+					 frequency_ratio(a, b) >= LEAST_PIECE_RATIO,
+					 false});
 }
 
-static void propose(struct search *search, enum side side, uint32_t index)
+static void propose(struct alike_search *search, enum side side, uint32_t index)
 {
 	const struct item *item = &search->matcher->items[side][index];
 	const struct item *others = search->matcher->items[other_side(side)];
 	float possible = vote(search, item->trace, NULL, other_side(side));
-	struct tally best[CANDIDATES];
+	struct vote_count best[CANDIDATES];
 	size_t count = 0;
 	vec_for_each(voted, &search->voted) {
 		const struct item *other = &others[*voted];
@@ -194,8 +197,8 @@ static void propose(struct search *search, enum side side, uint32_t index)
 		float size = (float)MIN(own, theirs) / (float)MAX(own, theirs);
 		count = keep_best(
 			best, count, CANDIDATES,
-			(struct tally){*voted,
-				       share + (size + (float)frequency_ratio(item, other)) / 4});
+			(struct vote_count){
+				*voted, share + (size + (float)frequency_ratio(item, other)) / 4});
 	}
 	for (size_t i = 0; i < count; i++)
 		try_candidate(search, side == SIDE_OLD ? index : best[i].item,
@@ -203,13 +206,13 @@ static void propose(struct search *search, enum side side, uint32_t index)
 }
 
 /* Items of each side that run one after another. */
-struct draft {
+struct piece_draft {
 	uint32_t pieces[SIDE_COUNT][PIECE_LIMIT];
 	uint32_t counts[SIDE_COUNT];
 	struct likeness likeness;
 };
 
-static const struct trace *draft_trace(struct search *search, const struct draft *draft,
+static const struct trace *draft_trace(struct alike_search *search, const struct piece_draft *draft,
 				       enum side side)
 {
 	const struct trace *parts[PIECE_LIMIT];
@@ -218,7 +221,7 @@ static const struct trace *draft_trace(struct search *search, const struct draft
 	return trace_join(&search->buffers[side], parts, draft->counts[side]);
 }
 
-static void judge_draft(struct search *search, struct draft *draft)
+static void judge_draft(struct alike_search *search, struct piece_draft *draft)
 {
 	draft->likeness =
 		compare_traces(&search->matcher->comparer, draft_trace(search, draft, SIDE_OLD),
@@ -226,7 +229,7 @@ static void judge_draft(struct search *search, struct draft *draft)
 }
 
 /* Where among one side's pieces an item could go: 0, their count, or NO_INDEX. */
-static uint32_t piece_position(const struct search *search, const struct draft *draft,
+static uint32_t piece_position(const struct alike_search *search, const struct piece_draft *draft,
 			       enum side side, uint32_t index, bool append)
 {
 	const struct item *items = search->matcher->items[side], *item = &items[index];
@@ -248,15 +251,15 @@ static uint32_t piece_position(const struct search *search, const struct draft *
 }
 
 /* Replaces `*best` by the draft with one more piece, if most of that piece was lacking. */
-static void try_piece(struct search *search, const struct draft *draft, enum side side,
-		      uint32_t index, uint32_t position, struct draft *best)
+static void try_piece(struct alike_search *search, const struct piece_draft *draft, enum side side,
+		      uint32_t index, uint32_t position, struct piece_draft *best)
 {
 	/* Two rounds of a loop that go different ways are not one path. */
 	const struct item *items = search->matcher->items[side];
 	if (traces_part_at_branch(&search->matcher->comparer, draft_trace(search, draft, side),
 				  items[index].trace))
 		return;
-	struct draft longer = *draft;
+	struct piece_draft longer = *draft;
 	uint32_t *pieces = longer.pieces[side];
 	memmove(pieces + position + 1, pieces + position,
 		(longer.counts[side]++ - position) * sizeof *pieces);
@@ -270,7 +273,7 @@ static void try_piece(struct search *search, const struct draft *draft, enum sid
 }
 
 /* Adds the best piece to one side, if there is one. */
-static bool extend_side(struct search *search, struct draft *draft, enum side side)
+static bool extend_side(struct alike_search *search, struct piece_draft *draft, enum side side)
 {
 	const enum side other = other_side(side);
 	if (draft->counts[side] == PIECE_LIMIT ||
@@ -280,7 +283,7 @@ static bool extend_side(struct search *search, struct draft *draft, enum side si
 	vote(search, draft_trace(search, draft, other),
 	     search->matcher->comparer.visit_shared[other].items, side);
 	const struct item *items = search->matcher->items[side];
-	struct tally best[PIECE_CANDIDATES];
+	struct vote_count best[PIECE_CANDIDATES];
 	size_t count = 0;
 	vec_for_each(voted, &search->voted) {
 		float votes = search->votes[*voted];
@@ -290,9 +293,10 @@ static bool extend_side(struct search *search, struct draft *draft, enum side si
 		     piece_position(search, draft, side, *voted, false) == NO_INDEX))
 			continue;
 		votes += (float)frequency_ratio(&items[*voted], &items[draft->pieces[side][0]]);
-		count = keep_best(best, count, PIECE_CANDIDATES, (struct tally){*voted, votes});
+		count = keep_best(best, count, PIECE_CANDIDATES,
+				  (struct vote_count){*voted, votes});
 	}
-	struct draft longer = *draft;
+	struct piece_draft longer = *draft;
 	for (size_t i = 0; i < 2 * count; i++) {
 		uint32_t position =
 			piece_position(search, draft, side, best[i / 2].item, i % 2 == 0);
@@ -313,16 +317,16 @@ static bool is_good_enough(const struct likeness *likeness)
 	       likeness->shared[1] >= CONTAINED * likeness->total[1];
 }
 
-static void settle(struct search *search, struct candidate *candidate, double least)
+static void settle(struct alike_search *search, struct item_candidate *candidate, double least)
 {
 	struct matcher *matcher = search->matcher;
 	if (candidate->hopeless ||
 	    !item_is_free(&matcher->items[SIDE_OLD][candidate->items[SIDE_OLD]]) ||
 	    !item_is_free(&matcher->items[SIDE_NEW][candidate->items[SIDE_NEW]]))
 		return;
-	struct draft draft = {{{candidate->items[SIDE_OLD]}, {candidate->items[SIDE_NEW]}},
-			      {1, 1},
-			      candidate->likeness};
+	struct piece_draft draft = {{{candidate->items[SIDE_OLD]}, {candidate->items[SIDE_NEW]}},
+				    {1, 1},
+				    candidate->likeness};
 	while (search->allow_pieces &&
 	       (extend_side(search, &draft, SIDE_OLD) || extend_side(search, &draft, SIDE_NEW)))
 		;
@@ -337,7 +341,7 @@ static void settle(struct search *search, struct candidate *candidate, double le
 
 static int compare_candidates(const void *left, const void *right)
 {
-	const struct candidate *a = left, *b = right;
+	const struct item_candidate *a = left, *b = right;
 	if (a->rank != b->rank)
 		return COMPARE(b->rank, a->rank);
 	enum side side = a->items[SIDE_OLD] != b->items[SIDE_OLD] ? SIDE_OLD : SIDE_NEW;
@@ -347,13 +351,13 @@ static int compare_candidates(const void *left, const void *right)
 void match_alike(struct matcher *matcher, bool allow_pieces)
 {
 	CLEANUP(search_free)
-	struct search search = {.matcher = matcher, .allow_pieces = allow_pieces};
+	struct alike_search search = {.matcher = matcher, .allow_pieces = allow_pieces};
 	for (enum side side = 0; side < SIDE_COUNT; side++)
 		for (uint32_t i = 0; i < matcher->counts[side]; i++)
 			if (is_sought(&matcher->items[side][i]))
 				item_trace(matcher, side, i);
 	search.token_stamps =
-		ARENA_NEW(&search.arena, uint32_t, (size_t)matcher->atlas->token_count + 1);
+		ARENA_NEW(&search.arena, uint32_t, (size_t)matcher->positions->token_count + 1);
 	search.votes = ARENA_NEW(&search.arena, float,
 				 MAX(matcher->counts[SIDE_OLD], matcher->counts[SIDE_NEW]));
 	build_index(&search, SIDE_OLD);

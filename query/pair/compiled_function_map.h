@@ -5,5 +5,5 @@
 
 #include "query/pair/module_pair.h"
 
-/* Sets the partners of the link's routines. Its scopes must have theirs. */
-void map_routines(struct link *link);
+/* Sets the partners of the pair's compiled functions. Its source functions must have theirs. */
+void map_compiled_functions(struct module_pair *pair);

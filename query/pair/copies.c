@@ -47,7 +47,7 @@ static void copy_index_init(struct matcher *matcher, enum side side, struct copy
 static bool start_together(const struct matcher *matcher, enum side side, uint32_t first,
 			   uint32_t second)
 {
-	const struct view_block *blocks = matcher->atlas->views[side]->blocks;
+	const struct view_block *blocks = matcher->positions->views[side]->blocks;
 	const struct item *items = matcher->items[side];
 	return !location_compare(&blocks[items[first].paths->blocks[0]].range.start,
 				 &blocks[items[second].paths->blocks[0]].range.start);

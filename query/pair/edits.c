@@ -8,15 +8,15 @@
 #include "query/pair/line_map.h"
 #include "query/pair/sources.h"
 
-/* A line on the current row's path, in a scope that has edits. */
+/* A line on the current row's path, in a source function that has edits. */
 struct passed_line {
-	struct link *link;
+	struct module_pair *pair;
 	enum side side;
 	uint32_t line;
 };
 
 struct edit_finder {
-	struct atlas *atlas;
+	struct position_map *positions;
 	struct map named; /* hash_text() of each name of --changed-func */
 	enum answer *block_matters[SIDE_COUNT];
 	VEC(struct passed_line) passed;
@@ -52,14 +52,14 @@ static void for_each_name(const struct run *run, void (*visit)(void *, const cha
 	}
 }
 
-struct name_search {
+struct changed_name_search {
 	struct suggestion suggestion;
 	bool found;
 };
 
 static void offer_name(void *context, const char *name)
 {
-	struct name_search *search = context;
+	struct changed_name_search *search = context;
 	if (!name || search->found)
 		return;
 	search->found = strcmp(name, search->suggestion.typed) == 0 ||
@@ -67,46 +67,47 @@ static void offer_name(void *context, const char *name)
 	suggestion_offer(&search->suggestion, name);
 }
 
-static struct error *check_name(const struct atlas *atlas, const char *name)
+static struct error *check_name(const struct position_map *positions, const char *name)
 {
-	const struct run *old = atlas->views[SIDE_OLD]->run, *new = atlas->views[SIDE_NEW]->run;
-	struct name_search search = {.suggestion = {.typed = name}};
-	for_each_name(old, offer_name, &search);
+	const struct run *before = positions->views[SIDE_OLD]->run,
+			 *after = positions->views[SIDE_NEW]->run;
+	struct changed_name_search search = {.suggestion = {.typed = name}};
+	for_each_name(before, offer_name, &search);
 	if (!search.found)
-		for_each_name(new, offer_name, &search);
+		for_each_name(after, offer_name, &search);
 	if (search.found)
 		return NULL;
 	if (search.suggestion.best)
 		return error_new("%s: no such function was sampled in %s or %s; did you mean "
 				 "--changed-func %s?",
-				 name, old->tag, new->tag, search.suggestion.best);
+				 name, before->tag, after->tag, search.suggestion.best);
 	return error_new("%s: no such function was sampled in %s or %s; give --changed-func a name "
 			 "from `hsdb report --functions`",
-			 name, old->tag, new->tag);
+			 name, before->tag, after->tag);
 }
 
-static bool may_have_edits(const struct link *link)
+static bool may_have_edits(const struct module_pair *pair)
 {
-	return link &&
-	       (link->has_tree || (!link->identical && link->modules[SIDE_OLD]->source_count &&
-				   link->modules[SIDE_NEW]->source_count));
+	return pair &&
+	       (pair->has_tree || (!pair->identical && pair->modules[SIDE_OLD]->source_count &&
+				   pair->modules[SIDE_NEW]->source_count));
 }
 
-struct error *edit_finder_create(struct atlas *atlas, const char *const *functions,
+struct error *edit_finder_create(struct position_map *positions, const char *const *functions,
 				 size_t function_count, struct edit_finder **ret)
 {
 	for (size_t i = 0; i < function_count; i++)
-		TRY(check_name(atlas, functions[i]));
+		TRY(check_name(positions, functions[i]));
 	struct edit_finder *finder = *ret = xcalloc(1, sizeof *finder);
-	finder->atlas = atlas;
+	finder->positions = positions;
 	finder->idle = !function_count;
-	vec_for_each(link, &atlas->links.all)
-		finder->idle = finder->idle && !may_have_edits(link);
+	vec_for_each(pair, &positions->pairs.all)
+		finder->idle = finder->idle && !may_have_edits(pair);
 	for (size_t i = 0; i < function_count; i++)
 		map_put(&finder->named, hash_text(functions[i]), 0);
 	for (enum side side = 0; side < SIDE_COUNT; side++)
 		finder->block_matters[side] =
-			ARENA_NEW(&finder->arena, enum answer, atlas->views[side]->block_count);
+			ARENA_NEW(&finder->arena, enum answer, positions->views[side]->block_count);
 	return NULL;
 }
 
@@ -134,24 +135,24 @@ static bool is_named(const struct edit_finder *finder, const char *name, const c
 
 static uint64_t passed_key(const struct edit_finder *finder, const struct passed_line *passed)
 {
-	uint64_t link = (uint64_t)(passed->link - finder->atlas->links.all.items);
-	return (link * SIDE_COUNT + passed->side) << 32 | passed->line;
+	uint64_t pair = (uint64_t)(passed->pair - finder->positions->pairs.all.items);
+	return (pair * SIDE_COUNT + passed->side) << 32 | passed->line;
 }
 
-/* Returns whether the frame or a caller is in a scope that has edits or is named. */
+/* Returns whether the frame or a caller is in a source function that has edits or is named. */
 static bool add_frames(struct edit_finder *finder, struct region region, const struct frame *frame)
 {
-	const struct outline *outline = &region.link->outlines[region.side];
+	const struct source_index *index = &region.pair->indexes[region.side];
 	bool matters = false;
 	for (; frame; frame = frame->caller) {
-		struct passed_line passed = {region.link, region.side,
-					     outline_line_of(outline, frame)};
-		uint32_t index = outline->lines.items[passed.line].scope;
-		const struct scope *scope = &outline->scopes.items[index];
-		if (is_named(finder, scope->name, scope->display))
+		struct passed_line passed = {region.pair, region.side,
+					     source_index_line_of(index, frame)};
+		uint32_t id = index->lines.items[passed.line].function;
+		const struct source_function *function = &index->functions.items[id];
+		if (is_named(finder, function->name, function->display))
 			matters = finder->passes_named = true;
-		map_lines(region.link, region.side, index);
-		if (!scope->has_edits)
+		map_lines(region.pair, region.side, id);
+		if (!function->has_edits)
 			continue;
 		matters = true;
 		uint32_t serial = (uint32_t)finder->passed.count;
@@ -165,13 +166,14 @@ static bool add_frames(struct edit_finder *finder, struct region region, const s
 static bool add_code(struct edit_finder *finder, enum side side, uint32_t module,
 		     const struct function *function, uint64_t start, uint64_t last)
 {
-	if (!function || (!finder->named.count &&
-			  !may_have_edits(links_find(&finder->atlas->links, side, module))))
+	if (!function ||
+	    (!finder->named.count &&
+	     !may_have_edits(module_pairs_find(&finder->positions->pairs, side, module))))
 		return false;
 	bool matters = is_named(finder, function->symbol, function->display);
 	finder->passes_named = finder->passes_named || matters;
-	struct region region = atlas_region(finder->atlas, side, module, function);
-	if (!region.routine || !region.routine->row_lines)
+	struct region region = region_of(finder->positions, side, module, function);
+	if (!region.compiled || !region.compiled->row_lines)
 		return matters;
 	struct stretches rows = region_stretches(region, MAX(start, function->address), last);
 	for (size_t i = rows.begin; i < rows.end; i++)
@@ -186,7 +188,7 @@ void edit_finder_add_path(struct edit_finder *finder, enum side side, const stru
 		if (*known == ANSWER_NO)
 			continue;
 		const struct view_block *block =
-			&finder->atlas->views[side]->blocks[path->blocks[i]];
+			&finder->positions->views[side]->blocks[path->blocks[i]];
 		const struct range *range = &block->range;
 		bool matters = add_code(finder, side, range->start.module, block->function,
 					range->start.address, range->end);
@@ -201,20 +203,21 @@ void edit_finder_add_path(struct edit_finder *finder, enum side side, const stru
 void edit_finder_add_function(struct edit_finder *finder, enum side side,
 			      const struct view_function *function)
 {
-	uint32_t module = (uint32_t)(function->module - finder->atlas->views[side]->run->modules);
+	uint32_t module =
+		(uint32_t)(function->module - finder->positions->views[side]->run->modules);
 	add_code(finder, side, module, function->function, 0, UINT64_MAX);
 }
 
 static struct edited_line describe(struct edit_finder *finder, const struct passed_line *passed,
-				   const struct scope *scope, uint32_t number)
+				   const struct source_function *function, uint32_t number)
 {
-	struct source *source = source_of(passed->link, passed->side, scope->file);
+	struct compared_file *source = source_of(passed->pair, passed->side, function->file);
 	return (struct edited_line){
 		.side = passed->side,
-		.function = scope->display,
-		.file = passed->link->outlines[passed->side].files.items[scope->file].path,
+		.function = function->display,
+		.file = passed->pair->indexes[passed->side].files.items[function->file].path,
 		.line = number,
-		.text = source_line_text(passed->link, source, number, &finder->arena),
+		.text = source_line_text(passed->pair, source, number, &finder->arena),
 	};
 }
 
@@ -235,18 +238,18 @@ void edit_finder_finish_row(struct edit_finder *finder, struct pair_row *row)
 {
 	AUTO_FREE VEC(struct edited_line) edits = {0};
 	vec_for_each(passed, &finder->passed) {
-		const struct outline *outline = &passed->link->outlines[passed->side];
-		const struct outline_line *line = &outline->lines.items[passed->line];
-		const struct scope *scope = &outline->scopes.items[line->scope];
+		const struct source_index *index = &passed->pair->indexes[passed->side];
+		const struct indexed_line *line = &index->lines.items[passed->line];
+		const struct source_function *function = &index->functions.items[line->function];
 		if (line->edited)
-			vec_push(&edits, describe(finder, passed, scope, line->number));
+			vec_push(&edits, describe(finder, passed, function, line->number));
 		/* A line without code is on the path if the lines on both sides of it are. */
-		for (uint32_t i = 0; i < scope->quiet_edit_count; i++) {
-			const struct quiet_edit *quiet = &scope->quiet_edits[i];
-			struct passed_line after = {passed->link, passed->side, quiet->after};
-			if (quiet->before == passed->line &&
-			    map_get(&finder->is_passed, passed_key(finder, &after)) != NO_INDEX)
-				vec_push(&edits, describe(finder, passed, scope, quiet->number));
+		for (uint32_t i = 0; i < function->quiet_edit_count; i++) {
+			const struct quiet_edit *quiet = &function->quiet_edits[i];
+			struct passed_line below = {passed->pair, passed->side, quiet->below};
+			if (quiet->above == passed->line &&
+			    map_get(&finder->is_passed, passed_key(finder, &below)) != NO_INDEX)
+				vec_push(&edits, describe(finder, passed, function, quiet->number));
 		}
 	}
 	vec_sort(&edits, compare_edits);
@@ -278,36 +281,36 @@ static bool is_marked(const void *context, const struct module *module, const ch
 	return marked->count && file && map_get(marked, mark_key(module, file, line)) != NO_INDEX;
 }
 
-static void mark_scope(struct edit_finder *finder, struct link *link, enum side side,
-		       uint32_t index)
+static void mark_function(struct edit_finder *finder, struct module_pair *pair, enum side side,
+			  uint32_t id)
 {
-	const struct outline *outline = &link->outlines[side];
-	const struct scope *scope = &outline->scopes.items[index];
-	const char *file = outline->files.items[scope->file].path;
-	bool named = is_named(finder, scope->name, scope->display);
-	if (source_of(link, side, scope->file))
-		map_lines(link, side, index);
-	for (uint32_t i = 0; i < scope->line_count; i++) {
-		const struct outline_line *line = scope_line(outline, scope, i);
+	const struct source_index *index = &pair->indexes[side];
+	const struct source_function *function = &index->functions.items[id];
+	const char *file = index->files.items[function->file].path;
+	bool named = is_named(finder, function->name, function->display);
+	if (source_of(pair, side, function->file))
+		map_lines(pair, side, id);
+	for (uint32_t i = 0; i < function->line_count; i++) {
+		const struct indexed_line *line = function_line(index, function, i);
 		if (named || line->edited)
-			map_put(&finder->marked[side],
-				mark_key(outline->module, file, line->number), 0);
+			map_put(&finder->marked[side], mark_key(index->module, file, line->number),
+				0);
 	}
-	for (uint32_t i = 0; i < scope->quiet_edit_count; i++)
+	for (uint32_t i = 0; i < function->quiet_edit_count; i++)
 		map_put(&finder->marked[side],
-			mark_key(outline->module, file, scope->quiet_edits[i].number), 0);
+			mark_key(index->module, file, function->quiet_edits[i].number), 0);
 }
 
 const struct edit_marks *edit_finder_marks(struct edit_finder *finder, enum side side)
 {
 	if (finder->marks[side].is_edited)
 		return &finder->marks[side];
-	vec_for_each(link, &finder->atlas->links.all) {
-		if (!finder->named.count && !may_have_edits(link))
+	vec_for_each(pair, &finder->positions->pairs.all) {
+		if (!finder->named.count && !may_have_edits(pair))
 			continue;
-		link_open(link);
-		for (uint32_t i = 0; i < link->outlines[side].scopes.count; i++)
-			mark_scope(finder, link, side, i);
+		module_pair_open(pair);
+		for (uint32_t i = 0; i < pair->indexes[side].functions.count; i++)
+			mark_function(finder, pair, side, i);
 	}
 	finder->marks[side] = (struct edit_marks){is_marked, &finder->marked[side]};
 	return &finder->marks[side];

@@ -6,8 +6,9 @@
 struct edit_finder;
 
 /* Fails for a name in `functions`, which is --changed-func, that neither run has. */
-[[nodiscard]] struct error *edit_finder_create(struct atlas *atlas, const char *const *functions,
-					       size_t function_count, struct edit_finder **ret);
+[[nodiscard]] struct error *edit_finder_create(struct position_map *positions,
+					       const char *const *functions, size_t function_count,
+					       struct edit_finder **ret);
 void edit_finder_destroy(struct edit_finder *finder);
 
 /* These add code of either side to the row that is being looked at. */

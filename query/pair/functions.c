@@ -15,31 +15,34 @@ static uint64_t family_key(const char *dso, const char *symbol)
 }
 
 /* The family_key() of an old function's counterpart under the maps, or 0. */
-static uint64_t counterpart_key(struct atlas *atlas, const struct view_function *function)
+static uint64_t counterpart_key(struct position_map *positions,
+				const struct view_function *function)
 {
-	uint32_t module = module_index(atlas->views[SIDE_OLD], function);
-	const struct link *link = links_find(&atlas->links, SIDE_OLD, module);
-	if (!link)
+	uint32_t module = module_index(positions->views[SIDE_OLD], function);
+	const struct module_pair *pair = module_pairs_find(&positions->pairs, SIDE_OLD, module);
+	if (!pair)
 		return 0;
-	const char *dso = link->modules[SIDE_NEW]->name;
-	if (link->identical || !function->function)
-		return link->related ? family_key(dso, function->symbol) : 0;
-	struct region region = atlas_region(atlas, SIDE_OLD, module, function->function);
-	if (region.routine->partner == NO_INDEX)
+	const char *dso = pair->modules[SIDE_NEW]->name;
+	if (pair->identical || !function->function)
+		return pair->related ? family_key(dso, function->symbol) : 0;
+	struct region region = region_of(positions, SIDE_OLD, module, function->function);
+	if (region.compiled->partner == NO_INDEX)
 		return 0;
-	const char *symbol = region_partner(region).routine->function->symbol;
+	const char *symbol = region_partner(region).compiled->function->symbol;
 	return symbol ? family_key(dso, symbol) : 0;
 }
 
-void match_functions(struct atlas *atlas, struct matcher *ret)
+void match_functions(struct position_map *positions, struct matcher *ret)
 {
-	*ret = (struct matcher){.atlas = atlas};
+	*ret = (struct matcher){.positions = positions};
 	CLEANUP(map_free) struct map group_of_family = {0};
 	/* A bit for each side that it has. */
-	AUTO_FREE uint8_t *sides_of_group = xcalloc(
-		atlas->views[SIDE_OLD]->function_count + atlas->views[SIDE_NEW]->function_count, 1);
+	AUTO_FREE uint8_t *sides_of_group =
+		xcalloc(positions->views[SIDE_OLD]->function_count +
+				positions->views[SIDE_NEW]->function_count,
+			1);
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
-		const struct view *view = atlas->views[side];
+		const struct view *view = positions->views[side];
 		ret->counts[side] = (uint32_t)view->function_count;
 		ret->items[side] = ARENA_NEW(&ret->arena, struct item, view->function_count);
 		for (size_t i = 0; i < view->function_count; i++) {
@@ -60,9 +63,9 @@ void match_functions(struct atlas *atlas, struct matcher *ret)
 		uint32_t group = ret->items[SIDE_OLD][i].group;
 		if (sides_of_group[group] != 1U << SIDE_OLD)
 			continue;
-		uint32_t other =
-			map_get(&group_of_family,
-				counterpart_key(atlas, &atlas->views[SIDE_OLD]->functions[i]));
+		uint32_t other = map_get(
+			&group_of_family,
+			counterpart_key(positions, &positions->views[SIDE_OLD]->functions[i]));
 		if (other != NO_INDEX && sides_of_group[other] == 1U << SIDE_NEW) {
 			map_put(&renamed, group, other);
 			sides_of_group[group] = sides_of_group[other] = 0;

@@ -52,7 +52,7 @@ void comparer_free(struct comparer *comparer)
 	} while (0)
 
 /* Moves out to the next function. One that is split in parts, or inlined in itself, counts once. */
-static void step_out(const struct place *places, struct position *at)
+static void step_out(const struct place *places, struct trace_position *at)
 {
 	uint32_t function = places[at->place].function;
 	do {
@@ -65,7 +65,8 @@ static void step_out(const struct place *places, struct position *at)
 }
 
 /* Two positions with one token agree if their callers do, as far as both are known. */
-static bool callers_agree(const struct place *places, struct position a, struct position b)
+static bool callers_agree(const struct place *places, struct trace_position a,
+			  struct trace_position b)
 {
 	while (a.place != b.place || a.caller != b.caller) {
 		step_out(places, &a);
@@ -73,7 +74,8 @@ static bool callers_agree(const struct place *places, struct position a, struct 
 		if (a.place == NO_PLACE || b.place == NO_PLACE)
 			break;
 		const struct place *x = &places[a.place], *y = &places[b.place];
-		if (x->token != y->token && !(x->function == y->function && x->lone && y->lone))
+		if (x->token != y->token &&
+		    !(x->function == y->function && x->unmatched && y->unmatched))
 			return false;
 	}
 	return true;
@@ -89,15 +91,16 @@ static int common_tokens(const struct token_set *a, const struct token_set *b)
 }
 
 /* Taken or not is a matter of layout. What tells the ways of a branch apart is what lies ahead. */
-static int fork_value(struct atlas *atlas, const struct move *a, const struct move *b)
+static int fork_value(struct position_map *positions, const struct trace_move *a,
+		      const struct trace_move *b)
 {
 	struct fork *x = a->fork, *y = b->fork;
 	if (x->block == y->block)
 		return a->taken == b->taken ? VALUE_STRAIGHT + VALUE_SAME_LAYOUT : VALUE_CROSSED;
-	if (x->twin && x->twin == y->twin)
+	if (x->identical && x->identical == y->identical)
 		return 0;
-	fork_look_ahead(atlas, x);
-	fork_look_ahead(atlas, y);
+	fork_look_ahead(positions, x);
+	fork_look_ahead(positions, y);
 	int straight = common_tokens(&x->ways[a->taken], &y->ways[b->taken]) +
 		       common_tokens(&x->ways[!a->taken], &y->ways[!b->taken]);
 	int crossed = common_tokens(&x->ways[a->taken], &y->ways[!b->taken]) +
@@ -112,10 +115,11 @@ static int fork_value(struct atlas *atlas, const struct move *a, const struct mo
 }
 
 /* For moves at the same position; 0 if they are different ones. */
-static int move_value(struct atlas *atlas, const struct move *a, const struct move *b)
+static int move_value(struct position_map *positions, const struct trace_move *a,
+		      const struct trace_move *b)
 {
 	if (a->kind == MOVE_FORK || b->kind == MOVE_FORK)
-		return a->kind == b->kind ? fork_value(atlas, a, b) : 0;
+		return a->kind == b->kind ? fork_value(positions, a, b) : 0;
 	if (!a->callee || !b->callee || a->callee == b->callee)
 		return VALUE_UNSURE;
 	bool indirect = a->kind == MOVE_INDIRECT_CALL || b->kind == MOVE_INDIRECT_CALL;
@@ -139,7 +143,7 @@ static uint32_t align_moves(struct comparer *comparer, const struct trace *a, co
 			    uint32_t passes)
 {
 	const uint32_t columns = passes * b->move_count;
-	vec_extend_to(&comparer->first_with_token, (size_t)comparer->atlas->token_count + 1);
+	vec_extend_to(&comparer->first_with_token, (size_t)comparer->positions->token_count + 1);
 	vec_zero(&comparer->common, 1);
 	vec_zero(&comparer->best_before, columns + 1);
 	vec_extend_to(&comparer->next_with_token, columns);
@@ -151,14 +155,14 @@ static uint32_t align_moves(struct comparer *comparer, const struct trace *a, co
 			   j);
 	uint32_t *best = comparer->best_before.items;
 	for (uint32_t i = 0; i < a->move_count; i++) {
-		const struct move *move = &a->moves[i];
+		const struct trace_move *move = &a->moves[i];
 		for (uint32_t next = comparer->first_with_token.items[move->at.token]; next;
 		     next = comparer->next_with_token.items[next - 1]) {
 			uint32_t j = next - 1, own = j < b->move_count ? j : j - b->move_count;
-			if (!callers_agree(comparer->atlas->places.items, move->at,
+			if (!callers_agree(comparer->positions->places.items, move->at,
 					   b->moves[own].at))
 				continue;
-			int value = move_value(comparer->atlas, move, &b->moves[own]);
+			int value = move_value(comparer->positions, move, &b->moves[own]);
 			if (!value)
 				continue;
 			uint32_t total = comparer->common.items[best[j]].total + (uint32_t)value;
@@ -260,7 +264,7 @@ static void flag_shared_visits(struct comparer *comparer, const struct trace *a,
 		for (uint32_t next = comparer->first_with_token.items[a->visits[i].at.token]; next;
 		     next = comparer->next_with_token.items[next - 1])
 			if (!(in_a[i] && in_b[next - 1]) &&
-			    callers_agree(comparer->atlas->places.items, a->visits[i].at,
+			    callers_agree(comparer->positions->places.items, a->visits[i].at,
 					  b->visits[next - 1].at))
 				in_a[i] = in_b[next - 1] = true;
 	for (uint32_t j = 0; j < b->visit_count; j++)
@@ -289,7 +293,7 @@ static uint32_t weigh(struct comparer *comparer, const struct trace *trace, size
 	const uint32_t *gap_of_move = comparer->gap_of_move[k].items;
 	uint32_t shared = 0, visit_index = 0;
 	for (uint32_t i = 0; i < trace->move_count; i++) {
-		const struct move *move = &trace->moves[i];
+		const struct trace_move *move = &trace->moves[i];
 		if (gap_of_move[i] & IS_COMMON) {
 			shared += move->weight;
 			continue;
@@ -304,7 +308,7 @@ static uint32_t weigh(struct comparer *comparer, const struct trace *trace, size
 			gap->own[k] += move->weight;
 	}
 	for (uint32_t i = 0; i < trace->visit_count; i++) {
-		const struct visit *visit = &trace->visits[i];
+		const struct trace_visit *visit = &trace->visits[i];
 		uint32_t next = gap_of_move[visit->moves_before];
 		struct gap *into = &comparer->gaps.items[next & ~IS_COMMON];
 		if (!comparer->visit_shared[k].items[i]) {
@@ -341,7 +345,7 @@ static bool has_detour(const struct comparer *comparer, bool rotated)
 }
 
 /* A trace that ends among the terms of a condition may yet reach the arm by the next one. */
-static bool leaves_line(const struct trace *trace, const struct move *move)
+static bool leaves_line(const struct trace *trace, const struct trace_move *move)
 {
 	uint32_t index = (uint32_t)(move - trace->moves);
 	for (uint32_t i = trace->visit_count; i-- && trace->visits[i].moves_before > index;)
@@ -350,18 +354,18 @@ static bool leaves_line(const struct trace *trace, const struct move *move)
 	return false;
 }
 
-static bool avoids(struct comparer *comparer, const struct trace *trace, struct position at)
+static bool avoids(struct comparer *comparer, const struct trace *trace, struct trace_position at)
 {
-	for (const struct move *move = trace->moves; move < trace->moves + trace->move_count;
+	for (const struct trace_move *move = trace->moves; move < trace->moves + trace->move_count;
 	     move++) {
 		if (!move->fork)
 			continue;
-		fork_look_ahead(comparer->atlas, move->fork);
-		const struct place *places = comparer->atlas->places.items;
+		fork_look_ahead(comparer->positions, move->fork);
+		const struct place *places = comparer->positions->places.items;
 		uint32_t place = move->fork->first_places[!move->taken];
 		if (places[place].token == at.token &&
 		    callers_agree(places, at,
-				  (struct position){at.token, place, move->at.caller}) &&
+				  (struct trace_position){at.token, place, move->at.caller}) &&
 		    leaves_line(trace, move))
 			return true;
 	}
@@ -375,7 +379,7 @@ static bool avoids(struct comparer *comparer, const struct trace *trace, struct 
 static bool enters_other_arm(struct comparer *comparer, const struct trace *const traces[2],
 			     size_t k)
 {
-	const struct visit *visits = traces[k]->visits;
+	const struct trace_visit *visits = traces[k]->visits;
 	const bool *shared = comparer->visit_shared[k].items;
 	for (uint32_t i = 0; i < traces[k]->visit_count; i++) {
 		bool opens_arm = i == 0 || (visits[i].moves_before != visits[i - 1].moves_before &&

@@ -12,9 +12,9 @@ struct likeness {
 	double layout;	  /* the share of the common forks that are compiled alike */
 };
 
-/* Memory for comparisons. Set `atlas`, and zero the rest. */
+/* Memory for comparisons. Set `position map`, and zero the rest. */
 struct comparer {
-	struct atlas *atlas;
+	struct position_map *positions;
 	VEC(uint32_t) first_with_token; /* an index in `next_with_token`, plus 1 */
 	VEC(uint32_t) next_with_token, best_before;
 	VEC(struct common_move) common;

@@ -4,9 +4,12 @@
 #include "query/pair/module_pair.h"
 
 /*
- * How alike two scopes are, from 0 to 1: by their text where both have source, else by their code.
+ * How alike two source functions are, from 0 to 1: by their text where both have source, else by
+ * their code.
  */
-double scope_similarity(struct link *link, uint32_t old_scope, uint32_t new_scope);
+double function_similarity(struct module_pair *pair, uint32_t before_function,
+			   uint32_t after_function);
 
-/* Sets the partners and edits of the lines of a scope and of its partner, unless that is done. */
-void map_lines(struct link *link, enum side side, uint32_t index);
+/* Sets the partners and edits of the lines of a source function and of its partner, unless that is
+ * done. */
+void map_lines(struct module_pair *pair, enum side side, uint32_t index);

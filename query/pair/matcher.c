@@ -8,7 +8,7 @@
 typedef uint64_t item_key(struct matcher *matcher, enum side side, uint32_t index);
 
 /* Whether two items with equal keys are a pair. */
-typedef bool item_check(struct matcher *matcher, uint32_t old, uint32_t new);
+typedef bool item_check(struct matcher *matcher, uint32_t before, uint32_t after);
 
 /* The shares of a run's events, in its coldest free items, that the tolerant step passes over. */
 static const double RARE_SHARE = 0.008, NEGLIGIBLE_SHARE = 0.002;
@@ -16,9 +16,11 @@ static const double SAME_LINES_SCORE = 0.85;
 
 enum { ALWAYS_SEARCHED = 400 };
 
-static void matcher_init(struct matcher *matcher, struct atlas *atlas, struct tracer *tracer)
+static void matcher_init(struct matcher *matcher, struct position_map *positions,
+			 struct trace_cache *traces)
 {
-	*matcher = (struct matcher){.atlas = atlas, .tracer = tracer, .comparer = {.atlas = atlas}};
+	*matcher = (struct matcher){
+		.positions = positions, .traces = traces, .comparer = {.positions = positions}};
 }
 
 void matcher_free(struct matcher *matcher)
@@ -31,7 +33,7 @@ const struct trace *item_trace(struct matcher *matcher, enum side side, uint32_t
 {
 	struct item *item = &matcher->items[side][index];
 	if (!item->trace)
-		item->trace = tracer_trace(matcher->tracer, side, item->paths);
+		item->trace = trace_of_path(matcher->traces, side, item->paths);
 	return item->trace;
 }
 
@@ -92,20 +94,21 @@ static unsigned flags_of_path(const uint8_t *block_flags, const struct view_path
 static void classify_by_module(struct matcher *matcher, enum side side)
 {
 	enum { NEEDS_MAPS = 1, NO_COUNTERPART = 2 };
-	const struct view *view = matcher->atlas->views[side];
-	AUTO_FREE uint8_t *link_flags = xcalloc(view->run->module_count, 1);
+	const struct view *view = matcher->positions->views[side];
+	AUTO_FREE uint8_t *module_flags = xcalloc(view->run->module_count, 1);
 	for (uint32_t i = 0; i < view->run->module_count; i++) {
-		const struct link *link = links_find(&matcher->atlas->links, side, i);
+		const struct module_pair *pair =
+			module_pairs_find(&matcher->positions->pairs, side, i);
 		/* The id of code without a symbol holds its module's name. */
-		if (!link)
-			link_flags[i] = NO_COUNTERPART;
-		else if (!link->identical ||
-			 strcmp(link->modules[SIDE_OLD]->name, link->modules[SIDE_NEW]->name) != 0)
-			link_flags[i] = NEEDS_MAPS;
+		if (!pair)
+			module_flags[i] = NO_COUNTERPART;
+		else if (!pair->identical ||
+			 strcmp(pair->modules[SIDE_OLD]->name, pair->modules[SIDE_NEW]->name) != 0)
+			module_flags[i] = NEEDS_MAPS;
 	}
 	AUTO_FREE uint8_t *flags = xmalloc(view->block_count);
 	for (size_t i = 0; i < view->block_count; i++)
-		flags[i] = link_flags[view->blocks[i].range.start.module];
+		flags[i] = module_flags[view->blocks[i].range.start.module];
 	for (uint32_t i = 0; i < matcher->counts[side]; i++) {
 		struct item *item = &matcher->items[side][i];
 		unsigned all = flags_of_path(flags, item->paths);
@@ -116,7 +119,7 @@ static void classify_by_module(struct matcher *matcher, enum side side)
 			all = flags_of_path(flags, ++item->paths);
 		}
 		item->closed = !all;
-		item->stranded = all & NO_COUNTERPART;
+		item->unpairable = all & NO_COUNTERPART;
 	}
 }
 
@@ -144,7 +147,7 @@ static void summarize_item(const struct range_summary *summaries, struct item *i
 	for (uint32_t k = 0; k < item->paths->block_count; k++) {
 		const struct range_summary *summary = &summaries[item->paths->blocks[k]];
 		item->closed = item->closed && summary->offsets;
-		item->stranded = item->stranded || summary->stranded;
+		item->unpairable = item->unpairable || summary->unpairable;
 		item->by_shape = item->by_shape || summary->by_shape;
 		item->sites = hash_mix(item->sites, summary->sites);
 		item->offsets = hash_mix(item->offsets, summary->offsets);
@@ -156,7 +159,7 @@ static void summarize_item(const struct range_summary *summaries, struct item *i
 static void classify_free_items(struct matcher *matcher)
 {
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
-		matcher->summaries[side] = range_summaries(matcher->atlas, side);
+		matcher->summaries[side] = range_summaries(matcher->positions, side);
 		for (uint32_t i = 0; i < matcher->counts[side]; i++)
 			if (item_is_free(&matcher->items[side][i]))
 				summarize_item(matcher->summaries[side], &matcher->items[side][i]);
@@ -166,7 +169,7 @@ static void classify_free_items(struct matcher *matcher)
 static uint64_t id_key(struct matcher *matcher, enum side side, uint32_t index)
 {
 	return matcher->items[side][index].closed
-		       ? hash_mix(matcher->atlas->views[side]->chains[index].id, 0)
+		       ? hash_mix(matcher->positions->views[side]->chains[index].id, 0)
 		       : 0;
 }
 
@@ -188,19 +191,18 @@ static bool lacks_some(const struct token_set *set, const struct token_set *othe
 }
 
 /* A range has the same ends whichever arm of an `if` the compiler put between them. */
-static bool take_same_ways(struct matcher *matcher, uint32_t old, uint32_t new)
+static bool take_same_ways(struct matcher *matcher, uint32_t before, uint32_t after)
 {
-	const struct view_path *a = matcher->items[SIDE_OLD][old].paths,
-			       *b = matcher->items[SIDE_NEW][new].paths;
+	const struct view_path *a = matcher->items[SIDE_OLD][before].paths,
+			       *b = matcher->items[SIDE_NEW][after].paths;
 	for (uint32_t k = 0; k < MIN(a->block_count, b->block_count); k++) {
-		const struct range_summary *x = summary_of(matcher, SIDE_OLD, old, k);
-		const struct range_summary *y = summary_of(matcher, SIDE_NEW, new, k);
+		const struct range_summary *x = summary_of(matcher, SIDE_OLD, before, k);
+		const struct range_summary *y = summary_of(matcher, SIDE_NEW, after, k);
 		if (!(x->offsets && y->offsets) && lacks_some(&x->lines, &y->lines) &&
 		    lacks_some(&y->lines, &x->lines) &&
-		    traces_part_at_branch(
-			    &matcher->comparer,
-			    tracer_range_trace(matcher->tracer, SIDE_OLD, a->blocks[k]),
-			    tracer_range_trace(matcher->tracer, SIDE_NEW, b->blocks[k])))
+		    traces_part_at_branch(&matcher->comparer,
+					  trace_of_range(matcher->traces, SIDE_OLD, a->blocks[k]),
+					  trace_of_range(matcher->traces, SIDE_NEW, b->blocks[k])))
 			return false;
 	}
 	return true;
@@ -213,10 +215,10 @@ static uint64_t rare_lines_key(struct matcher *matcher, enum side side, uint32_t
 	return item->closed ? 0 : item->lines;
 }
 
-static bool are_alike(struct matcher *matcher, uint32_t old, uint32_t new)
+static bool are_alike(struct matcher *matcher, uint32_t before, uint32_t after)
 {
-	return compare_traces(&matcher->comparer, item_trace(matcher, SIDE_OLD, old),
-			      item_trace(matcher, SIDE_NEW, new))
+	return compare_traces(&matcher->comparer, item_trace(matcher, SIDE_OLD, before),
+			      item_trace(matcher, SIDE_NEW, after))
 		       .score >= SAME_LINES_SCORE;
 }
 
@@ -237,7 +239,7 @@ static void flag_rare_items(struct matcher *matcher, enum side side)
 		if (item_is_free(&matcher->items[side][i]))
 			vec_push(&order, &matcher->items[side][i]);
 	vec_sort(&order, compare_events);
-	double sum = 0, total = (double)matcher->atlas->views[side]->events;
+	double sum = 0, total = (double)matcher->positions->views[side]->events;
 	for (size_t i = 0; i + ALWAYS_SEARCHED < order.count; i++) {
 		sum += order.items[i]->events;
 		order.items[i]->rare = sum < RARE_SHARE * total;
@@ -253,11 +255,11 @@ static void match_tolerantly(struct matcher *matcher, bool allow_pieces)
 	match_by_key(matcher, rare_lines_key, are_alike);
 }
 
-void match_chains(struct atlas *atlas, struct tracer *tracer, struct matcher *ret)
+void match_chains(struct position_map *positions, struct trace_cache *traces, struct matcher *ret)
 {
-	matcher_init(ret, atlas, tracer);
+	matcher_init(ret, positions, traces);
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
-		const struct view *view = atlas->views[side];
+		const struct view *view = positions->views[side];
 		ret->counts[side] = (uint32_t)view->chain_count;
 		ret->items[side] = ARENA_NEW(&ret->arena, struct item, view->chain_count);
 		for (size_t i = 0; i < view->chain_count; i++) {
@@ -282,10 +284,10 @@ void match_chains(struct atlas *atlas, struct tracer *tracer, struct matcher *re
 
 static uint64_t address_key(struct matcher *matcher, enum side side, uint32_t index)
 {
-	const struct range *range = &matcher->atlas->views[side]->blocks[index].range;
-	uint64_t link = matcher->atlas->links.of_module[side][range->start.module];
+	const struct range *range = &matcher->positions->views[side]->blocks[index].range;
+	uint64_t pair = matcher->positions->pairs.of_module[side][range->start.module];
 	return matcher->items[side][index].closed
-		       ? hash_mix(hash_mix(link << 48, range->start.address), range->end)
+		       ? hash_mix(hash_mix(pair << 48, range->start.address), range->end)
 		       : 0;
 }
 
@@ -294,17 +296,17 @@ static uint64_t open_sites_key(struct matcher *matcher, enum side side, uint32_t
 	return matcher->items[side][index].closed ? 0 : sites_key(matcher, side, index);
 }
 
-static uint64_t sites_and_routine_key(struct matcher *matcher, enum side side, uint32_t index)
+static uint64_t sites_and_function_key(struct matcher *matcher, enum side side, uint32_t index)
 {
 	uint64_t key = open_sites_key(matcher, side, index);
-	return key ? hash_mix(key, summary_of(matcher, side, index, 0)->routine) : 0;
+	return key ? hash_mix(key, summary_of(matcher, side, index, 0)->compiled) : 0;
 }
 
-void match_ranges(struct atlas *atlas, struct tracer *tracer, struct matcher *ret)
+void match_ranges(struct position_map *positions, struct trace_cache *traces, struct matcher *ret)
 {
-	matcher_init(ret, atlas, tracer);
+	matcher_init(ret, positions, traces);
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
-		const struct view *view = atlas->views[side];
+		const struct view *view = positions->views[side];
 		ret->counts[side] = (uint32_t)view->block_count;
 		ret->items[side] = ARENA_NEW(&ret->arena, struct item, view->block_count);
 		struct view_path *paths =
@@ -323,7 +325,7 @@ void match_ranges(struct atlas *atlas, struct tracer *tracer, struct matcher *re
 		return;
 	classify_free_items(ret);
 	match_by_key(ret, offsets_key, NULL);
-	match_by_key(ret, sites_and_routine_key, take_same_ways);
+	match_by_key(ret, sites_and_function_key, take_same_ways);
 	match_by_key(ret, open_sites_key, take_same_ways);
 	match_tolerantly(ret, false);
 }

@@ -8,10 +8,10 @@ struct item {
 	const struct view_path *paths; /* from the hottest whose modules all have counterparts */
 	size_t path_count;
 	double events;
-	double frequency;	 /* its share of the sightings, a little more than 0 */
-	uint32_t group;		 /* or NO_INDEX */
-	bool closed;		 /* all of its code is the same in both runs */
-	bool stranded, by_shape; /* as for one of its ranges */
+	double frequency;	   /* its share of the sightings, a little more than 0 */
+	uint32_t group;		   /* or NO_INDEX */
+	bool closed;		   /* all of its code is the same in both runs */
+	bool unpairable, by_shape; /* as for one of its ranges */
 	bool rare; /* too little of the run to be worth a search; it can still be found by one */
 	bool negligible;		/* nor that */
 	uint64_t sites, offsets, lines; /* hashes of those of its ranges */
@@ -19,8 +19,8 @@ struct item {
 };
 
 struct matcher {
-	struct atlas *atlas;
-	struct tracer *tracer;
+	struct position_map *positions;
+	struct trace_cache *traces;
 	const struct range_summary *summaries[SIDE_COUNT]; /* unless both runs are of one build */
 	struct comparer comparer;
 	struct item *items[SIDE_COUNT];
@@ -30,15 +30,15 @@ struct matcher {
 };
 
 /* These fill in `*ret` with every item that has a counterpart in a group. */
-void match_chains(struct atlas *atlas, struct tracer *tracer, struct matcher *ret);
-void match_ranges(struct atlas *atlas, struct tracer *tracer, struct matcher *ret);
+void match_chains(struct position_map *positions, struct trace_cache *traces, struct matcher *ret);
+void match_ranges(struct position_map *positions, struct trace_cache *traces, struct matcher *ret);
 /* Its items have no paths, and a group may have one side only. */
-void match_functions(struct atlas *atlas, struct matcher *ret);
+void match_functions(struct position_map *positions, struct matcher *ret);
 void matcher_free(struct matcher *matcher);
 
 static inline bool item_is_free(const struct item *item)
 {
-	return item->group == NO_INDEX && !item->stranded;
+	return item->group == NO_INDEX && !item->unpairable;
 }
 
 const struct trace *item_trace(struct matcher *matcher, enum side side, uint32_t index);

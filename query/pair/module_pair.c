@@ -31,15 +31,15 @@ static bool has_own_name(const struct function *function)
 	return function->symbol && !function->is_plt;
 }
 
-struct kinship {
+struct shared_names {
 	size_t telling; /* function names in both that say something */
 	size_t fewer;	/* the telling names of the module that has fewer */
 };
 
-static struct kinship measure_kinship(const struct module *const modules[SIDE_COUNT])
+static struct shared_names count_shared_names(const struct module *const modules[SIDE_COUNT])
 {
-	CLEANUP(map_free) struct map old_names = {0};
-	struct kinship kinship = {.fewer = SIZE_MAX};
+	CLEANUP(map_free) struct map before_names = {0};
+	struct shared_names shared = {.fewer = SIZE_MAX};
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		size_t count = 0;
 		for (size_t i = 0; i < modules[side]->function_count; i++) {
@@ -49,14 +49,15 @@ static struct kinship measure_kinship(const struct module *const modules[SIDE_CO
 			bool tells = !is_in_every_program(function->symbol);
 			count += tells;
 			if (side == SIDE_OLD) {
-				map_put(&old_names, name_hash(function->symbol), 0);
-			} else if (map_get(&old_names, name_hash(function->symbol)) != NO_INDEX) {
-				kinship.telling += tells;
+				map_put(&before_names, name_hash(function->symbol), 0);
+			} else if (map_get(&before_names, name_hash(function->symbol)) !=
+				   NO_INDEX) {
+				shared.telling += tells;
 			}
 		}
-		kinship.fewer = MIN(kinship.fewer, count);
+		shared.fewer = MIN(shared.fewer, count);
 	}
-	return kinship;
+	return shared;
 }
 
 /* An unresolved module's own key depends on its name. */
@@ -67,20 +68,20 @@ static uint64_t build_key(const struct module *module)
 			module->resolved);
 }
 
-static void add_link(struct links *links, const struct run *const runs[SIDE_COUNT], uint32_t old,
-		     uint32_t new)
+static void add_pair(struct module_pairs *pairs, const struct run *const runs[SIDE_COUNT],
+		     uint32_t before, uint32_t after)
 {
-	struct link link = {
-		.modules = {&runs[SIDE_OLD]->modules[old], &runs[SIDE_NEW]->modules[new]}};
-	link.identical = build_key(link.modules[SIDE_OLD]) == build_key(link.modules[SIDE_NEW]);
-	link.related = link.identical;
-	if (!link.identical) {
-		struct kinship kinship = measure_kinship(link.modules);
-		link.related = kinship.telling >= 3 && 2 * kinship.telling >= kinship.fewer;
+	struct module_pair pair = {
+		.modules = {&runs[SIDE_OLD]->modules[before], &runs[SIDE_NEW]->modules[after]}};
+	pair.identical = build_key(pair.modules[SIDE_OLD]) == build_key(pair.modules[SIDE_NEW]);
+	pair.related = pair.identical;
+	if (!pair.identical) {
+		struct shared_names shared = count_shared_names(pair.modules);
+		pair.related = shared.telling >= 3 && 2 * shared.telling >= shared.fewer;
 	}
-	links->of_module[SIDE_OLD][old] = links->of_module[SIDE_NEW][new] =
-		(uint32_t)links->all.count;
-	vec_push(&links->all, link);
+	pairs->of_module[SIDE_OLD][before] = pairs->of_module[SIDE_NEW][after] =
+		(uint32_t)pairs->all.count;
+	vec_push(&pairs->all, pair);
 }
 
 static uint64_t named_build_key(const struct module *module)
@@ -108,7 +109,7 @@ static uint64_t versionless_key(const struct module *module)
 	return module->resolved ? key : 0;
 }
 
-static void link_by_key(struct links *links, const struct run *const runs[SIDE_COUNT],
+static void pair_by_key(struct module_pairs *pairs, const struct run *const runs[SIDE_COUNT],
 			uint64_t (*key_of)(const struct module *))
 {
 	CLEANUP(arena_free) struct arena scratch = {0};
@@ -116,7 +117,7 @@ static void link_by_key(struct links *links, const struct run *const runs[SIDE_C
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		uint64_t *keys = ARENA_NEW(&scratch, uint64_t, runs[side]->module_count);
 		for (size_t i = 0; i < runs[side]->module_count; i++)
-			if (links->of_module[side][i] == NO_INDEX)
+			if (pairs->of_module[side][i] == NO_INDEX)
 				keys[i] = key_of(&runs[side]->modules[i]);
 		lists.keys[side] = keys;
 		lists.counts[side] = (uint32_t)runs[side]->module_count;
@@ -124,20 +125,20 @@ static void link_by_key(struct links *links, const struct run *const runs[SIDE_C
 	AUTO_FREE uint32_t *partners = match_keys(&lists, REPEATS_SKIPPED);
 	for (uint32_t i = 0; i < lists.counts[SIDE_OLD]; i++)
 		if (partners[i] != NO_INDEX)
-			add_link(links, runs, i, partners[i]);
+			add_pair(pairs, runs, i, partners[i]);
 }
 
-struct suitor {
+struct module_candidate {
 	size_t shared;
-	uint32_t old, new;
+	uint32_t before, after;
 };
 
-static int compare_suitors(const void *left, const void *right)
+static int compare_candidates(const void *left, const void *right)
 {
-	const struct suitor *a = left, *b = right;
+	const struct module_candidate *a = left, *b = right;
 	if (a->shared != b->shared)
 		return COMPARE(b->shared, a->shared);
-	return a->old != b->old ? COMPARE(a->old, b->old) : COMPARE(a->new, b->new);
+	return a->before != b->before ? COMPARE(a->before, b->before) : COMPARE(a->after, b->after);
 }
 
 struct name_holder {
@@ -145,7 +146,7 @@ struct name_holder {
 	uint32_t earlier; /* of the same name, or NO_INDEX */
 };
 
-/* The old modules without a link that have a function of each name. */
+/* The old modules without a counterpart that have a function of each name. */
 struct name_index {
 	struct map latest; /* by name_hash() */
 	VEC(struct name_holder) holders;
@@ -171,13 +172,13 @@ static void index_names(struct name_index *index, const struct module *module, u
 	}
 }
 
-typedef VEC(struct suitor) suitor_vec;
+typedef VEC(struct module_candidate) candidate_vec;
 
 /* A name that says something counts twice. */
-static void add_suitors(const struct name_index *index, const struct module *module, uint32_t new,
-			suitor_vec *suitors)
+static void add_candidates(const struct name_index *index, const struct module *module,
+			   uint32_t after, candidate_vec *candidates)
 {
-	CLEANUP(map_free) struct map suitor_of_old = {0};
+	CLEANUP(map_free) struct map candidate_of_before = {0};
 	for (size_t i = 0; i < module->function_count; i++) {
 		const struct function *function = &module->functions[i];
 		if (!has_own_name(function))
@@ -185,12 +186,12 @@ static void add_suitors(const struct name_index *index, const struct module *mod
 		size_t weight = is_in_every_program(function->symbol) ? 1 : 2;
 		for (uint32_t at = map_get(&index->latest, name_hash(function->symbol));
 		     at < index->holders.count; at = index->holders.items[at].earlier) {
-			uint32_t old = index->holders.items[at].module;
-			uint32_t suitor =
-				map_get_or_put(&suitor_of_old, old, (uint32_t)suitors->count);
-			if (suitor >= suitors->count)
-				vec_push(suitors, (struct suitor){0, old, new});
-			suitors->items[suitor].shared += weight;
+			uint32_t before = index->holders.items[at].module;
+			uint32_t candidate = map_get_or_put(&candidate_of_before, before,
+							    (uint32_t)candidates->count);
+			if (candidate >= candidates->count)
+				vec_push(candidates, (struct module_candidate){0, before, after});
+			candidates->items[candidate].shared += weight;
 		}
 	}
 }
@@ -199,98 +200,99 @@ static void add_suitors(const struct name_index *index, const struct module *mod
  * A shared `main` is enough here: in modules that are not related, each function must prove itself.
  * It goes by an index, since `perf inject --jit` makes a module of each compiled function.
  */
-static void link_by_content(struct links *links, const struct run *const runs[SIDE_COUNT])
+static void pair_by_content(struct module_pairs *pairs, const struct run *const runs[SIDE_COUNT])
 {
 	CLEANUP(name_index_free) struct name_index index = {0};
-	for (uint32_t old = 0; old < runs[SIDE_OLD]->module_count; old++)
-		if (!links_find(links, SIDE_OLD, old))
-			index_names(&index, &runs[SIDE_OLD]->modules[old], old);
-	AUTO_FREE suitor_vec suitors = {0};
-	for (uint32_t new = 0; new < runs[SIDE_NEW]->module_count; new ++)
-		if (!links_find(links, SIDE_NEW, new))
-			add_suitors(&index, &runs[SIDE_NEW]->modules[new], new, &suitors);
-	vec_sort(&suitors, compare_suitors);
-	vec_for_each(suitor, &suitors)
-		if (!links_find(links, SIDE_OLD, suitor->old) &&
-		    !links_find(links, SIDE_NEW, suitor->new))
-			add_link(links, runs, suitor->old, suitor->new);
+	for (uint32_t before = 0; before < runs[SIDE_OLD]->module_count; before++)
+		if (!module_pairs_find(pairs, SIDE_OLD, before))
+			index_names(&index, &runs[SIDE_OLD]->modules[before], before);
+	AUTO_FREE candidate_vec candidates = {0};
+	for (uint32_t after = 0; after < runs[SIDE_NEW]->module_count; after++)
+		if (!module_pairs_find(pairs, SIDE_NEW, after))
+			add_candidates(&index, &runs[SIDE_NEW]->modules[after], after, &candidates);
+	vec_sort(&candidates, compare_candidates);
+	vec_for_each(candidate, &candidates)
+		if (!module_pairs_find(pairs, SIDE_OLD, candidate->before) &&
+		    !module_pairs_find(pairs, SIDE_NEW, candidate->after))
+			add_pair(pairs, runs, candidate->before, candidate->after);
 }
 
-void links_init(const struct run *old, const struct run *new, struct links *ret)
+void module_pairs_init(const struct run *before, const struct run *after, struct module_pairs *ret)
 {
-	const struct run *const runs[SIDE_COUNT] = {old, new};
-	*ret = (struct links){0};
+	const struct run *const runs[SIDE_COUNT] = {before, after};
+	*ret = (struct module_pairs){0};
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		ret->of_module[side] = xcalloc(runs[side]->module_count, sizeof(uint32_t));
 		memset(ret->of_module[side], 0xff, runs[side]->module_count * sizeof(uint32_t));
 	}
-	link_by_key(ret, runs, named_build_key);
-	link_by_key(ret, runs, build_key);
-	link_by_key(ret, runs, name_key);
-	link_by_key(ret, runs, path_key);
-	link_by_key(ret, runs, versionless_key);
-	link_by_content(ret, runs);
+	pair_by_key(ret, runs, named_build_key);
+	pair_by_key(ret, runs, build_key);
+	pair_by_key(ret, runs, name_key);
+	pair_by_key(ret, runs, path_key);
+	pair_by_key(ret, runs, versionless_key);
+	pair_by_content(ret, runs);
 }
 
-void links_free(struct links *links)
+void module_pairs_free(struct module_pairs *pairs)
 {
-	vec_for_each(link, &links->all) {
-		outline_free(&link->outlines[SIDE_OLD]);
-		outline_free(&link->outlines[SIDE_NEW]);
-		vec_free(&link->renames);
-		disasm_destroy(link->disasm);
-		arena_free(&link->arena);
+	vec_for_each(pair, &pairs->all) {
+		source_index_free(&pair->indexes[SIDE_OLD]);
+		source_index_free(&pair->indexes[SIDE_NEW]);
+		vec_free(&pair->renames);
+		disasm_destroy(pair->disasm);
+		arena_free(&pair->arena);
 	}
-	vec_free(&links->all);
-	free(links->of_module[SIDE_OLD]);
-	free(links->of_module[SIDE_NEW]);
+	vec_free(&pairs->all);
+	free(pairs->of_module[SIDE_OLD]);
+	free(pairs->of_module[SIDE_NEW]);
 }
 
-struct link *links_find(const struct links *links, enum side side, uint32_t module)
+struct module_pair *module_pairs_find(const struct module_pairs *pairs, enum side side,
+				      uint32_t module)
 {
-	uint32_t index = links->of_module[side][module];
-	return index == NO_INDEX ? NULL : &links->all.items[index];
+	uint32_t index = pairs->of_module[side][module];
+	return index == NO_INDEX ? NULL : &pairs->all.items[index];
 }
 
-struct outline_job {
-	struct link *link;
-	enum outline_detail detail;
+struct index_job {
+	struct module_pair *pair;
+	enum index_detail detail;
 };
 
-static void outline_side(void *context, size_t side, unsigned worker)
+static void index_side(void *context, size_t side, unsigned worker)
 {
 	(void)worker;
-	const struct outline_job *job = context;
-	/* Built aside, since the two in the link share cache lines. */
-	struct outline outline;
-	outline_init(job->link->modules[side], job->detail, &outline);
-	job->link->outlines[side] = outline;
+	const struct index_job *job = context;
+	/* Built aside, since the two in the pair share cache lines. */
+	struct source_index index;
+	source_index_init(job->pair->modules[side], job->detail, &index);
+	job->pair->indexes[side] = index;
 }
 
-void link_outline(struct link *link)
+void module_pair_index(struct module_pair *pair)
 {
 	enum { FUNCTIONS_WORTH_A_THREAD = 200 };
-	if (link->outlines[SIDE_OLD].module)
+	if (pair->indexes[SIDE_OLD].module)
 		return;
-	struct outline_job job = {link, OUTLINE_NAMES};
-	if (link->identical && !link->wants_lines)
-		job.detail = OUTLINE_ROUTINES;
+	struct index_job job = {pair, INDEX_NAMES};
+	if (pair->identical && !pair->wants_lines)
+		job.detail = INDEX_COMPILED_FUNCTIONS;
 	/* Lines on one side only are of no use, but the shapes of the code still are. */
-	else if (module_has_lines(link->modules[SIDE_OLD]) &&
-		 module_has_lines(link->modules[SIDE_NEW]))
-		job.detail = OUTLINE_LINES;
-	bool large = job.detail == OUTLINE_LINES &&
-		     link->modules[SIDE_OLD]->function_count >= FUNCTIONS_WORTH_A_THREAD;
-	parallel_for(large ? MIN(parallel_processors(), SIDE_COUNT) : 1, SIDE_COUNT, outline_side,
+	else if (module_has_lines(pair->modules[SIDE_OLD]) &&
+		 module_has_lines(pair->modules[SIDE_NEW]))
+		job.detail = INDEX_LINES;
+	bool large = job.detail == INDEX_LINES &&
+		     pair->modules[SIDE_OLD]->function_count >= FUNCTIONS_WORTH_A_THREAD;
+	parallel_for(large ? MIN(parallel_processors(), SIDE_COUNT) : 1, SIDE_COUNT, index_side,
 		     &job);
 }
 
-void link_open(struct link *link)
+void module_pair_open(struct module_pair *pair)
 {
-	if (link->is_open)
+	if (pair->is_open)
 		return;
-	link->is_open = true;
-	link_outline(link);
-	map_scopes(link);
-	map_routines(link);
+	pair->is_open = true;
+	module_pair_index(pair);
+	map_source_functions(pair);
+	map_compiled_functions(pair);
 }

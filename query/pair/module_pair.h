@@ -11,33 +11,35 @@ struct rename {
 	uint64_t name_hashes[SIDE_COUNT];
 };
 
-struct link {
+struct module_pair {
 	const struct module *modules[SIDE_COUNT];
 	bool identical;	  /* the same build */
 	bool related;	  /* they share so many names that one more is no coincidence */
 	bool is_open;	  /* the rest is set */
 	bool wants_lines; /* even of one build, for which addresses otherwise do */
 	bool has_tree;	  /* some source comes from --before or --after */
-	struct outline outlines[SIDE_COUNT];
+	struct source_index indexes[SIDE_COUNT];
 	VEC(struct rename) renames;
 	struct disasm *disasm; /* made on first use */
 	struct arena arena;
 };
 
-struct links {
-	VEC(struct link) all;
+struct module_pairs {
+	VEC(struct module_pair) all;
 	uint32_t *of_module[SIDE_COUNT]; /* an index in `all`, or NO_INDEX */
 };
 
-/* Finds the counterparts of the runs' modules. This is cheap: no link is opened. */
-void links_init(const struct run *old, const struct run *new, struct links *ret);
-void links_free(struct links *links);
+/* Finds the counterparts of the runs' modules. This is cheap: no pair is opened. */
+void module_pairs_init(const struct run *before, const struct run *after, struct module_pairs *ret);
+void module_pairs_free(struct module_pairs *pairs);
 
-/* The link of a module, or NULL. */
-struct link *links_find(const struct links *links, enum side side, uint32_t module);
+/* The pair of a module, or NULL. */
+struct module_pair *module_pairs_find(const struct module_pairs *pairs, enum side side,
+				      uint32_t module);
 
-/* Makes the outlines, unless that is done. Source trees are read between this and link_open(). */
-void link_outline(struct link *link);
+/* Makes the source indexes, unless that is done. Source trees are read between this and
+ * link_open(). */
+void module_pair_index(struct module_pair *pair);
 
-/* Gives files, scopes and routines their partners, unless that is done. */
-void link_open(struct link *link);
+/* Gives files, source functions and compiled functions their partners, unless that is done. */
+void module_pair_open(struct module_pair *pair);

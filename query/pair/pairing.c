@@ -13,8 +13,8 @@
 #include "query/pair/sources.h"
 
 struct pairing {
-	struct atlas atlas;
-	struct tracer *tracer;
+	struct position_map positions;
+	struct trace_cache *traces;
 	struct edit_finder *edits;
 	struct pair_rows chains, blocks, functions; /* `rows` is NULL until they are worked out */
 	struct arena arena;
@@ -26,7 +26,7 @@ const char *pair_status_name(enum pair_status status)
 	return names[status];
 }
 
-static struct error *read_tree(struct atlas *atlas, enum side side, const char *dir,
+static struct error *read_tree(struct position_map *positions, enum side side, const char *dir,
 			       struct warnings *warnings)
 {
 	const char *option = side == SIDE_OLD ? "--before" : "--after";
@@ -38,36 +38,37 @@ static struct error *read_tree(struct atlas *atlas, enum side side, const char *
 	}
 	closedir(handle);
 	size_t found = 0;
-	vec_for_each(link, &atlas->links.all) {
-		link_outline(link);
-		found += sources_read_tree(link, side, dir, warnings);
+	vec_for_each(pair, &positions->pairs.all) {
+		module_pair_index(pair);
+		found += sources_read_tree(pair, side, dir, warnings);
 	}
 	if (!found)
 		warnings_add(warnings,
 			     "%s: has none of the source files of %s; give %s the top of its tree, "
 			     "and build with -g",
-			     dir, atlas->views[side]->run->tag, option);
+			     dir, positions->views[side]->run->tag, option);
 	return NULL;
 }
 
-struct error *pairing_create(const struct view *old, const struct view *new,
+struct error *pairing_create(const struct view *before, const struct view *after,
 			     const struct pairing_options *options, struct warnings *warnings,
 			     struct pairing **ret)
 {
 	static const struct pairing_options defaults = {0};
 	options = options ? options : &defaults;
 	CLEANUP(pairing_destroyp) struct pairing *pairing = xcalloc(1, sizeof *pairing);
-	atlas_init(old, new, &pairing->atlas);
-	vec_for_each(link, &pairing->atlas.links.all)
-		link->wants_lines = options->source_dirs[SIDE_OLD] ||
+	position_map_init(before, after, &pairing->positions);
+	vec_for_each(pair, &pairing->positions.pairs.all)
+		pair->wants_lines = options->source_dirs[SIDE_OLD] ||
 				    options->source_dirs[SIDE_NEW] ||
 				    options->changed_function_count;
 	for (enum side side = 0; side < SIDE_COUNT; side++)
 		if (options->source_dirs[side])
-			TRY(read_tree(&pairing->atlas, side, options->source_dirs[side], warnings));
-	TRY(edit_finder_create(&pairing->atlas, options->changed_functions,
+			TRY(read_tree(&pairing->positions, side, options->source_dirs[side],
+				      warnings));
+	TRY(edit_finder_create(&pairing->positions, options->changed_functions,
 			       options->changed_function_count, &pairing->edits));
-	pairing->tracer = tracer_create(&pairing->atlas);
+	pairing->traces = trace_cache_create(&pairing->positions);
 	*ret = STEAL(pairing);
 	return NULL;
 }
@@ -76,9 +77,9 @@ void pairing_destroy(struct pairing *pairing)
 {
 	if (!pairing)
 		return;
-	tracer_destroy(pairing->tracer);
+	trace_cache_destroy(pairing->traces);
 	edit_finder_destroy(pairing->edits);
-	atlas_free(&pairing->atlas);
+	position_map_free(&pairing->positions);
 	arena_free(&pairing->arena);
 	free(pairing);
 }
@@ -87,46 +88,46 @@ void pairing_destroy(struct pairing *pairing)
  * Adds up the operations of a path's code that has no lines: `exact` as they are laid out, else
  * without jumps and in any order.
  */
-static uint64_t path_shape(struct atlas *atlas, enum side side, const struct view_path *path,
-			   bool exact)
+static uint64_t path_shape(struct position_map *positions, enum side side,
+			   const struct view_path *path, bool exact)
 {
 	uint64_t sum = 0;
 	for (uint32_t i = 0; i < path->block_count; i++) {
-		const struct view_block *block = &atlas->views[side]->blocks[path->blocks[i]];
+		const struct view_block *block = &positions->views[side]->blocks[path->blocks[i]];
 		const struct range *range = &block->range;
 		struct region region =
-			atlas_region(atlas, side, range->start.module, block->function);
-		if (!region.routine || region.routine->row_lines || region.link->identical ||
+			region_of(positions, side, range->start.module, block->function);
+		if (!region.compiled || region.compiled->row_lines || region.pair->identical ||
 		    block->function->is_plt)
 			continue;
 		if (exact) {
-			sum = hash_mix(sum, shape_between(region.link, block->function,
+			sum = hash_mix(sum, shape_between(region.pair, block->function,
 							  range->start.address, range->end));
 			continue;
 		}
 		struct stretches blocks =
 			region_stretches(region, range->start.address, range->end);
 		for (size_t k = blocks.begin; k < blocks.end; k++)
-			sum += block_shape(region.link, region.routine, k);
+			sum += block_shape(region.pair, region.compiled, k);
 	}
 	return sum;
 }
 
 /* Without lines, other instructions are all that can be seen of an edit. */
-static bool shapes_differ(struct atlas *atlas, const struct matcher *matcher,
+static bool shapes_differ(struct position_map *positions, const struct matcher *matcher,
 			  const struct pair_row *row)
 {
-	const struct item *old = &matcher->items[SIDE_OLD][row->members[SIDE_OLD][0]];
-	const struct item *new = &matcher->items[SIDE_NEW][row->members[SIDE_NEW][0]];
-	if (!old->by_shape && !new->by_shape)
+	const struct item *before = &matcher->items[SIDE_OLD][row->members[SIDE_OLD][0]];
+	const struct item *after = &matcher->items[SIDE_NEW][row->members[SIDE_NEW][0]];
+	if (!before->by_shape && !after->by_shape)
 		return false;
 	if (row->status == PAIR_SAME)
-		return path_shape(atlas, SIDE_OLD, old->paths, true) !=
-		       path_shape(atlas, SIDE_NEW, new->paths, true);
+		return path_shape(positions, SIDE_OLD, before->paths, true) !=
+		       path_shape(positions, SIDE_NEW, after->paths, true);
 	uint64_t sums[SIDE_COUNT] = {0};
 	for (enum side side = 0; side < SIDE_COUNT; side++)
 		for (uint32_t i = 0; i < row->member_count[side]; i++)
-			sums[side] += path_shape(atlas, side,
+			sums[side] += path_shape(positions, side,
 						 matcher->items[side][row->members[side][i]].paths,
 						 false);
 	return sums[SIDE_OLD] != sums[SIDE_NEW];
@@ -138,15 +139,15 @@ typedef uint64_t identity(const struct view *view, uint32_t index);
 static void make_path_rows(struct pairing *pairing, const struct matcher *matcher,
 			   identity *identity_of, struct pair_rows *result)
 {
-	struct atlas *atlas = &pairing->atlas;
+	struct position_map *positions = &pairing->positions;
 	struct pair_row *rows = rows_of_groups(matcher, &pairing->arena, result);
 	for (struct pair_row *row = rows; row < rows + result->count; row++) {
 		if (row->status != PAIR_SAME)
 			continue;
-		if (identity_of(atlas->views[SIDE_OLD], row->members[SIDE_OLD][0]) !=
-		    identity_of(atlas->views[SIDE_NEW], row->members[SIDE_NEW][0]))
+		if (identity_of(positions->views[SIDE_OLD], row->members[SIDE_OLD][0]) !=
+		    identity_of(positions->views[SIDE_NEW], row->members[SIDE_NEW][0]))
 			row->status = PAIR_MOVED;
-		if (shapes_differ(atlas, matcher, row))
+		if (shapes_differ(positions, matcher, row))
 			row->status = PAIR_CHANGED;
 		for (enum side side = 0; side < SIDE_COUNT; side++) {
 			for (uint32_t i = 0; i < row->member_count[side]; i++) {
@@ -169,7 +170,7 @@ const struct pair_rows *pairing_chains(struct pairing *pairing)
 {
 	if (!pairing->chains.rows) {
 		CLEANUP(matcher_free) struct matcher matcher;
-		match_chains(&pairing->atlas, pairing->tracer, &matcher);
+		match_chains(&pairing->positions, pairing->traces, &matcher);
 		make_path_rows(pairing, &matcher, chain_identity, &pairing->chains);
 	}
 	return &pairing->chains;
@@ -184,7 +185,7 @@ const struct pair_rows *pairing_blocks(struct pairing *pairing)
 {
 	if (!pairing->blocks.rows) {
 		CLEANUP(matcher_free) struct matcher matcher;
-		match_ranges(&pairing->atlas, pairing->tracer, &matcher);
+		match_ranges(&pairing->positions, pairing->traces, &matcher);
 		make_path_rows(pairing, &matcher, block_identity, &pairing->blocks);
 	}
 	return &pairing->blocks;
@@ -203,9 +204,9 @@ const struct pair_rows *pairing_functions(struct pairing *pairing)
 	struct pair_rows *result = &pairing->functions;
 	if (result->rows)
 		return result;
-	const struct view *const *views = pairing->atlas.views;
+	const struct view *const *views = pairing->positions.views;
 	CLEANUP(matcher_free) struct matcher matcher;
-	match_functions(&pairing->atlas, &matcher);
+	match_functions(&pairing->positions, &matcher);
 	struct pair_row *rows = rows_of_groups(&matcher, &pairing->arena, result);
 	for (struct pair_row *row = rows; row < rows + result->count; row++) {
 		if (row->status != PAIR_SAME)

@@ -46,7 +46,7 @@ struct pairing_options {
 struct pairing;
 
 /* Fails only for options that name something unreadable or unknown. `options` may be NULL. */
-[[nodiscard]] struct error *pairing_create(const struct view *old, const struct view *new,
+[[nodiscard]] struct error *pairing_create(const struct view *before, const struct view *after,
 					   const struct pairing_options *options,
 					   struct warnings *warnings, struct pairing **ret);
 void pairing_destroy(struct pairing *pairing);

@@ -28,18 +28,18 @@ static inline void token_set_join(struct token_set *set, const struct token_set 
 
 struct place {
 	uint32_t token;
-	uint32_t function;	 /* the token of the scope or routine */
+	uint32_t function;	 /* the token of the source function or compiled function */
 	uint32_t outer;		 /* the place of the call, or NO_PLACE */
-	bool lone;		 /* the function has a counterpart, but this token has none */
-	bool loose;		 /* this token or an outer one is lone or edited */
+	bool unmatched;		 /* the function has a counterpart, but this token has none */
+	bool loose;		 /* this token or an outer one is unmatched or edited */
 	struct token_set tokens; /* of the whole stack */
 };
 
 enum { FRAME_CACHE_SIZE = 1024 };
 
-struct atlas {
+struct position_map {
 	const struct view *views[SIDE_COUNT];
-	struct links links;
+	struct module_pairs pairs;
 	VEC(struct place) places;
 	struct map place_of_parts;
 	struct recent_frame {
@@ -55,28 +55,30 @@ struct atlas {
 
 /* A function of one of the runs. */
 struct region {
-	struct link *link; /* open; NULL if the module has no counterpart */
+	struct module_pair *pair; /* open; NULL if the module has no counterpart */
 	enum side side;
-	struct routine *routine; /* NULL with `link`, or where there is no function */
+	struct compiled_function *compiled; /* NULL with `pair`, or where there is no function */
 };
 
-void atlas_init(const struct view *old, const struct view *new, struct atlas *ret);
-void atlas_free(struct atlas *atlas);
+void position_map_init(const struct view *before, const struct view *after,
+		       struct position_map *ret);
+void position_map_free(struct position_map *positions);
 
 /* `function` is one of that module's, or NULL. */
-struct region atlas_region(struct atlas *atlas, enum side side, uint32_t module,
-			   const struct function *function);
+struct region region_of(struct position_map *positions, enum side side, uint32_t module,
+			const struct function *function);
 
 /* The counterpart of a region, which must have one. */
 struct region region_partner(struct region region);
 
 static inline bool region_has_code(struct region region)
 {
-	return region.routine &&
-	       (region.routine->row_lines || region.routine->function->block_count);
+	return region.compiled &&
+	       (region.compiled->row_lines || region.compiled->function->block_count);
 }
 
-/* The rest take regions that have a routine. Its stretches are its rows, else its basic blocks. */
+/* The rest take regions that have a compiled function. Its stretches are its rows, else its basic
+ * blocks. */
 struct stretches {
 	size_t begin, end;
 };
@@ -84,18 +86,19 @@ struct stretches {
 /* Those that hold a byte from `start` to `last`. */
 struct stretches region_stretches(struct region region, uint64_t start, uint64_t last);
 uint32_t stretch_offset(struct region region, size_t stretch);
-uint32_t stretch_place(struct atlas *atlas, struct region region, size_t stretch);
-uint32_t frame_place(struct atlas *atlas, struct region region, const struct frame *frame);
-uint32_t place_at(struct atlas *atlas, struct region region, uint64_t address);
+uint32_t stretch_place(struct position_map *positions, struct region region, size_t stretch);
+uint32_t frame_place(struct position_map *positions, struct region region,
+		     const struct frame *frame);
+uint32_t place_at(struct position_map *positions, struct region region, uint64_t address);
 
-/* Of one of the lines in the region's outline. */
-uint32_t line_token(struct atlas *atlas, struct region region, uint32_t index);
-uint32_t routine_token(struct atlas *atlas, struct region region);
+/* Of one of the lines in the region's index. */
+uint32_t line_token(struct position_map *positions, struct region region, uint32_t index);
+uint32_t compiled_function_token(struct position_map *positions, struct region region);
 /* The token of its source function, which its clones share; else routine_token(). */
-uint32_t function_token(struct atlas *atlas, struct region region);
+uint32_t function_token(struct position_map *positions, struct region region);
 
 /* Whether its partner has the same code at the same offsets, from the same places. */
-bool region_is_twin(struct region region);
+bool region_is_identical(struct region region);
 
 /* The place that `place` would be, had its outermost function been inlined at `caller`. */
-uint32_t place_under(struct atlas *atlas, uint32_t place, uint32_t caller);
+uint32_t place_under(struct position_map *positions, uint32_t place, uint32_t caller);

@@ -7,12 +7,12 @@
 
 enum { FEWEST_INSTRUCTIONS_TO_ANCHOR = 3, JUMP_LIMIT = 4 };
 
-static struct disasm *decoder_of(struct link *link)
+static struct disasm *decoder_of(struct module_pair *pair)
 {
-	enum isa isa = link->modules[SIDE_OLD]->isa;
-	if (!link->disasm && isa == link->modules[SIDE_NEW]->isa)
-		link->disasm = disasm_create(isa);
-	return link->disasm;
+	enum isa isa = pair->modules[SIDE_OLD]->isa;
+	if (!pair->disasm && isa == pair->modules[SIDE_NEW]->isa)
+		pair->disasm = disasm_create(isa);
+	return pair->disasm;
 }
 
 static struct code code_of(const struct function *function)
@@ -20,27 +20,27 @@ static struct code code_of(const struct function *function)
 	return (struct code){function->code, function->size, function->address};
 }
 
-uint64_t shape_between(struct link *link, const struct function *function, uint64_t start,
+uint64_t shape_between(struct module_pair *pair, const struct function *function, uint64_t start,
 		       uint64_t last)
 {
-	if (!function->code || !decoder_of(link))
+	if (!function->code || !decoder_of(pair))
 		return 0;
 	struct code code = code_of(function);
-	return disasm_shape(link->disasm, &code, start, last);
+	return disasm_shape(pair->disasm, &code, start, last);
 }
 
-uint64_t block_shape(struct link *link, struct routine *routine, size_t index)
+uint64_t block_shape(struct module_pair *pair, struct compiled_function *compiled, size_t index)
 {
-	const struct function *function = routine->function;
-	if (!routine->shapes)
-		routine->shapes = ARENA_NEW(&link->arena, uint64_t, function->block_count);
+	const struct function *function = compiled->function;
+	if (!compiled->shapes)
+		compiled->shapes = ARENA_NEW(&pair->arena, uint64_t, function->block_count);
 	const struct code_block *block = &function->blocks[index];
 	bool jumps = block->kind == BRANCH_COND || block->kind == BRANCH_JUMP;
-	if (!routine->shapes[index] && !(jumps && block->last == block->start))
-		routine->shapes[index] =
-			shape_between(link, function, function->address + block->start,
+	if (!compiled->shapes[index] && !(jumps && block->last == block->start))
+		compiled->shapes[index] =
+			shape_between(pair, function, function->address + block->start,
 				      function->address + block->last - jumps);
-	return routine->shapes[index];
+	return compiled->shapes[index];
 }
 
 /* The block that a block's direct jump goes to, or NO_INDEX if there is none in the function. */
@@ -90,60 +90,63 @@ uint64_t layout_hash(const struct function *function)
 	return hash;
 }
 
-static bool block_bytes_are_equal(const struct function *old, const struct function *new,
+static bool block_bytes_are_equal(const struct function *before, const struct function *after,
 				  size_t index)
 {
-	const struct code_block *block = &old->blocks[index];
-	uint32_t end = index + 1 < old->block_count ? block[1].start : old->size;
-	return memcmp(old->code + block->start, new->code + block->start, end - block->start) == 0;
+	const struct code_block *block = &before->blocks[index];
+	uint32_t end = index + 1 < before->block_count ? block[1].start : before->size;
+	return memcmp(before->code + block->start, after->code + block->start,
+		      end - block->start) == 0;
 }
 
-bool operations_are_equal(struct link *link, const struct function *old, const struct function *new)
+bool operations_are_equal(struct module_pair *pair, const struct function *before,
+			  const struct function *after)
 {
-	if (!old->code || !new->code)
-		return !old->code && !new->code;
-	for (size_t i = 0; i < old->block_count; i++) {
-		const struct code_block *block = &old->blocks[i];
-		if (!block_bytes_are_equal(old, new, i) &&
-		    shape_between(link, old, old->address + block->start,
-				  old->address + block->last) !=
-			    shape_between(link, new, new->address + block->start,
-					  new->address + block->last))
+	if (!before->code || !after->code)
+		return !before->code && !after->code;
+	for (size_t i = 0; i < before->block_count; i++) {
+		const struct code_block *block = &before->blocks[i];
+		if (!block_bytes_are_equal(before, after, i) &&
+		    shape_between(pair, before, before->address + block->start,
+				  before->address + block->last) !=
+			    shape_between(pair, after, after->address + block->start,
+					  after->address + block->last))
 			return false;
 	}
 	return true;
 }
 
 /* Only x86-64 shows which operands are addresses. */
-static bool may_hold_address(struct link *link, const struct code *code,
+static bool may_hold_address(struct module_pair *pair, const struct code *code,
 			     const struct instruction *instruction)
 {
-	if (instruction->target || link->modules[SIDE_OLD]->isa != ISA_X86_64)
+	if (instruction->target || pair->modules[SIDE_OLD]->isa != ISA_X86_64)
 		return true;
 	CLEANUP(buffer_free) struct buffer text = {0};
-	disasm_text(link->disasm, code, instruction, &text);
+	disasm_text(pair->disasm, code, instruction, &text);
 	return strstr(buffer_text(&text), "rip");
 }
 
-bool constants_are_equal(struct link *link, const struct function *old, const struct function *new)
+bool constants_are_equal(struct module_pair *pair, const struct function *before,
+			 const struct function *after)
 {
-	if (!old->code || !new->code || old->size != new->size || !decoder_of(link))
+	if (!before->code || !after->code || before->size != after->size || !decoder_of(pair))
 		return false;
-	struct code code = code_of(old);
+	struct code code = code_of(before);
 	struct instruction instruction;
-	for (uint32_t at = 0; at < old->size; at += instruction.size) {
-		if (!disasm_decode(link->disasm, &code, old->address + at, &instruction))
+	for (uint32_t at = 0; at < before->size; at += instruction.size) {
+		if (!disasm_decode(pair->disasm, &code, before->address + at, &instruction))
 			return false;
-		if (memcmp(old->code + at, new->code + at, instruction.size) != 0 &&
-		    !may_hold_address(link, &code, &instruction))
+		if (memcmp(before->code + at, after->code + at, instruction.size) != 0 &&
+		    !may_hold_address(pair, &code, &instruction))
 			return false;
 	}
 	return true;
 }
 
 struct block_match {
-	struct link *link;
-	struct routine *const *routines;
+	struct module_pair *pair;
+	struct compiled_function *const *compiled_functions;
 	uint32_t *const *partners;
 	uint32_t *predecessors[SIDE_COUNT]; /* the only one, else NO_INDEX */
 	VEC(uint32_t) pending;		    /* old blocks whose neighbours are still to be tried */
@@ -152,7 +155,7 @@ struct block_match {
 static const struct code_block *block_at(const struct block_match *match, enum side side,
 					 uint32_t index)
 {
-	return &match->routines[side]->function->blocks[index];
+	return &match->compiled_functions[side]->function->blocks[index];
 }
 
 /* Whether a block falls into the next or jumps to it is a matter of layout. */
@@ -167,12 +170,12 @@ static uint64_t callee_key(const struct block_match *match, enum side side, uint
 	if (block->kind != BRANCH_CALL || !block->callee)
 		return 0;
 	uint64_t hash = name_hash(block->callee);
-	return outline_knows(&match->link->outlines[other_side(side)], hash) ? hash : 0;
+	return source_index_knows(&match->pair->indexes[other_side(side)], hash) ? hash : 0;
 }
 
 static uint64_t block_key(const struct block_match *match, enum side side, uint32_t index)
 {
-	return hash_mix(block_shape(match->link, match->routines[side], index) +
+	return hash_mix(block_shape(match->pair, match->compiled_functions[side], index) +
 				callee_key(match, side, index),
 			block_role(block_at(match, side, index)));
 }
@@ -184,26 +187,26 @@ static uint64_t anchor_key(const struct block_match *match, enum side side, uint
 		       : 0;
 }
 
-static void join_blocks(struct block_match *match, uint32_t old, uint32_t new)
+static void join_blocks(struct block_match *match, uint32_t before, uint32_t after)
 {
-	match->partners[SIDE_OLD][old] = new;
-	match->partners[SIDE_NEW][new] = old;
-	vec_push(&match->pending, old);
+	match->partners[SIDE_OLD][before] = after;
+	match->partners[SIDE_NEW][after] = before;
+	vec_push(&match->pending, before);
 }
 
 /* 2 for blocks of one shape, 1 for those that could be edits of each other, else 0. */
-static int block_affinity(const struct block_match *match, uint32_t old, uint32_t new)
+static int block_affinity(const struct block_match *match, uint32_t before, uint32_t after)
 {
-	if (old == NO_INDEX || new == NO_INDEX)
+	if (before == NO_INDEX || after == NO_INDEX)
 		return 0;
-	if (match->partners[SIDE_OLD][old] != NO_INDEX ||
-	    match->partners[SIDE_NEW][new] != NO_INDEX)
-		return match->partners[SIDE_OLD][old] == new ? 3 : 0;
-	if (block_key(match, SIDE_OLD, old) == block_key(match, SIDE_NEW, new))
+	if (match->partners[SIDE_OLD][before] != NO_INDEX ||
+	    match->partners[SIDE_NEW][after] != NO_INDEX)
+		return match->partners[SIDE_OLD][before] == after ? 3 : 0;
+	if (block_key(match, SIDE_OLD, before) == block_key(match, SIDE_NEW, after))
 		return 2;
-	return block_role(block_at(match, SIDE_OLD, old)) ==
-		       block_role(block_at(match, SIDE_NEW, new)) &&
-	       callee_key(match, SIDE_OLD, old) == callee_key(match, SIDE_NEW, new);
+	return block_role(block_at(match, SIDE_OLD, before)) ==
+		       block_role(block_at(match, SIDE_NEW, after)) &&
+	       callee_key(match, SIDE_OLD, before) == callee_key(match, SIDE_NEW, after);
 }
 
 /* Passes over blocks that only jump. */
@@ -248,18 +251,19 @@ static uint32_t *find_predecessors(const struct function *function)
 	return predecessors;
 }
 
-static void try_blocks(struct block_match *match, uint32_t old, uint32_t new, int least)
+static void try_blocks(struct block_match *match, uint32_t before, uint32_t after, int least)
 {
-	if (block_affinity(match, old, new) >= least && match->partners[SIDE_OLD][old] == NO_INDEX)
-		join_blocks(match, old, new);
+	if (block_affinity(match, before, after) >= least &&
+	    match->partners[SIDE_OLD][before] == NO_INDEX)
+		join_blocks(match, before, after);
 }
 
 /* Above 0 if two blocks end in opposite tests, and below if in the same. */
-static int inversion_evidence(const struct block_match *match, uint32_t old, uint32_t new)
+static int inversion_evidence(const struct block_match *match, uint32_t before, uint32_t after)
 {
-	enum isa isa = match->link->modules[SIDE_OLD]->isa;
-	unsigned a = block_condition(isa, match->routines[SIDE_OLD]->function, old);
-	unsigned b = block_condition(isa, match->routines[SIDE_NEW]->function, new);
+	enum isa isa = match->pair->modules[SIDE_OLD]->isa;
+	unsigned a = block_condition(isa, match->compiled_functions[SIDE_OLD]->function, before);
+	unsigned b = block_condition(isa, match->compiled_functions[SIDE_NEW]->function, after);
 	if (a == NO_CONDITION || (a ^ b) > 1)
 		return 0;
 	return a == b ? -2 : 2;
@@ -269,18 +273,19 @@ static int inversion_evidence(const struct block_match *match, uint32_t old, uin
 static void spread(struct block_match *match, size_t first, int least)
 {
 	for (size_t i = first; i < match->pending.count; i++) {
-		uint32_t old = match->pending.items[i], new = match->partners[SIDE_OLD][old];
+		uint32_t before = match->pending.items[i],
+			 after = match->partners[SIDE_OLD][before];
 		uint32_t a[2], b[2];
-		find_successors(match->routines[SIDE_OLD]->function, old, a);
-		find_successors(match->routines[SIDE_NEW]->function, new, b);
+		find_successors(match->compiled_functions[SIDE_OLD]->function, before, a);
+		find_successors(match->compiled_functions[SIDE_NEW]->function, after, b);
 		int straight =
 			block_affinity(match, a[0], b[0]) + block_affinity(match, a[1], b[1]);
 		int crossed = block_affinity(match, a[0], b[1]) + block_affinity(match, a[1], b[0]);
-		bool inverted = crossed - straight + inversion_evidence(match, old, new) > 0;
+		bool inverted = crossed - straight + inversion_evidence(match, before, after) > 0;
 		try_blocks(match, a[0], b[inverted], least);
 		try_blocks(match, a[1], b[!inverted], least);
-		try_blocks(match, match->predecessors[SIDE_OLD][old],
-			   match->predecessors[SIDE_NEW][new], least);
+		try_blocks(match, match->predecessors[SIDE_OLD][before],
+			   match->predecessors[SIDE_NEW][after], least);
 	}
 }
 
@@ -291,7 +296,8 @@ static void match_unique(struct block_match *match,
 	struct key_lists lists;
 	uint64_t *keys[SIDE_COUNT];
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
-		lists.counts[side] = (uint32_t)match->routines[side]->function->block_count;
+		lists.counts[side] =
+			(uint32_t)match->compiled_functions[side]->function->block_count;
 		lists.keys[side] = keys[side] = xcalloc(lists.counts[side], sizeof(uint64_t));
 		for (uint32_t i = 0; i < lists.counts[side]; i++)
 			if (match->partners[side][i] == NO_INDEX)
@@ -311,7 +317,8 @@ static double matched_share(const struct block_match *match)
 {
 	double matched = 0, total = 0;
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
-		for (uint32_t i = 0; i < match->routines[side]->function->block_count; i++) {
+		for (uint32_t i = 0; i < match->compiled_functions[side]->function->block_count;
+		     i++) {
 			uint32_t partner = match->partners[side][i];
 			uint32_t instructions = block_at(match, side, i)->instructions;
 			total += instructions;
@@ -324,21 +331,23 @@ static double matched_share(const struct block_match *match)
 	return total > 0 ? matched / total : 0;
 }
 
-double match_blocks(struct link *link, struct routine *const routines[SIDE_COUNT],
+double match_blocks(struct module_pair *pair,
+		    struct compiled_function *const compiled_functions[SIDE_COUNT],
 		    uint32_t *const partners[SIDE_COUNT])
 {
-	struct block_match match = {.link = link, .routines = routines, .partners = partners};
+	struct block_match match = {
+		.pair = pair, .compiled_functions = compiled_functions, .partners = partners};
 	for (enum side side = 0; side < SIDE_COUNT; side++)
 		memset(partners[side], 0xff,
-		       routines[side]->function->block_count * sizeof(uint32_t));
-	if (!routines[SIDE_OLD]->function->block_count ||
-	    !routines[SIDE_NEW]->function->block_count)
+		       compiled_functions[side]->function->block_count * sizeof(uint32_t));
+	if (!compiled_functions[SIDE_OLD]->function->block_count ||
+	    !compiled_functions[SIDE_NEW]->function->block_count)
 		return 0;
 	for (enum side side = 0; side < SIDE_COUNT; side++)
-		match.predecessors[side] = find_predecessors(routines[side]->function);
+		match.predecessors[side] = find_predecessors(compiled_functions[side]->function);
 	match_unique(&match, anchor_key, REPEATS_SKIPPED);
 	match_unique(&match, callee_key, REPEATS_SKIPPED);
-	if (!function_is_cold_part(routines[SIDE_OLD]->function))
+	if (!function_is_cold_part(compiled_functions[SIDE_OLD]->function))
 		try_blocks(&match, 0, 0, 1);
 	spread(&match, 0, 2);
 	match_unique(&match, anchor_key, REPEATS_SKIPPED);

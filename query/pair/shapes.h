@@ -4,11 +4,11 @@
 #include "query/pair/module_pair.h"
 
 /* disasm_shape() of the instructions from `start` to `last`; 0 where the code is not known. */
-uint64_t shape_between(struct link *link, const struct function *function, uint64_t start,
+uint64_t shape_between(struct module_pair *pair, const struct function *function, uint64_t start,
 		       uint64_t last);
 
 /* The shape of a block without its closing jump, which is a matter of layout; 0 if that is all. */
-uint64_t block_shape(struct link *link, struct routine *routine, size_t index);
+uint64_t block_shape(struct module_pair *pair, struct compiled_function *compiled, size_t index);
 
 enum { NO_CONDITION = 0 };
 
@@ -21,15 +21,17 @@ unsigned block_condition(enum isa isa, const struct function *function, size_t i
 uint64_t layout_hash(const struct function *function);
 
 /* Whether two functions of one layout have the same operations. */
-bool operations_are_equal(struct link *link, const struct function *old,
-			  const struct function *new);
+bool operations_are_equal(struct module_pair *pair, const struct function *before,
+			  const struct function *after);
 
 /* Whether two functions of one layout differ in nothing but what could be addresses. */
-bool constants_are_equal(struct link *link, const struct function *old, const struct function *new);
+bool constants_are_equal(struct module_pair *pair, const struct function *before,
+			 const struct function *after);
 
 /*
  * Fills in the new block for each old one and the reverse, NO_INDEX where there is none. Returns
  * the share of the instructions that are in blocks matched with one of the same shape.
  */
-double match_blocks(struct link *link, struct routine *const routines[SIDE_COUNT],
+double match_blocks(struct module_pair *pair,
+		    struct compiled_function *const compiled_functions[SIDE_COUNT],
 		    uint32_t *const partners[SIDE_COUNT]);

@@ -3,5 +3,5 @@
 
 #include "query/pair/module_pair.h"
 
-/* Sets the partners of the link's files and scopes, and its renames. */
-void map_scopes(struct link *link);
+/* Sets the partners of the pair's files and source functions, and its renames. */
+void map_source_functions(struct module_pair *pair);

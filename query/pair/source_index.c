@@ -10,16 +10,17 @@ enum { BRANCHES_COND = 1, BRANCHES_CALL = 2, BRANCHES_INDIRECT = 4 };
 
 enum { PAGE_LINES = 16, CALL_CACHE_SIZE = 1024 };
 
-/* Consecutive lines of a scope. Pages keep the tables small, and most rows in the last one used. */
+/* Consecutive lines of a source function. Pages keep the tables small, and most rows in the last
+ * one used. */
 struct line_page {
-	uint32_t scope, first;
+	uint32_t function, first;
 	uint32_t lines[PAGE_LINES]; /* an index plus 1, or 0 */
 };
 
 /* Strings and frames are shared within a module, so the caches go by their addresses. */
-struct builder {
-	struct outline *outline;
-	struct map scope_of_names, page_of_scope, callee_of_pointer;
+struct index_builder {
+	struct source_index *index;
+	struct map function_of_names, page_of_function, callee_of_pointer;
 	uint64_t last_key;
 	uint32_t last_page;
 	struct {
@@ -49,31 +50,32 @@ bool function_is_cold_part(const struct function *function)
 	return function->symbol && strstr(function->symbol, ".cold");
 }
 
-static uint32_t add_file(struct outline *outline, const char *path)
+static uint32_t add_file(struct source_index *index, const char *path)
 {
-	uint32_t index = intern_add(&outline->paths, path, strlen(path));
-	if (index == outline->files.count)
-		vec_push(&outline->files, (struct outline_file){.path = path, .partner = NO_INDEX});
-	return index;
+	uint32_t id = intern_add(&index->paths, path, strlen(path));
+	if (id == index->files.count)
+		vec_push(&index->files, (struct indexed_file){.path = path, .partner = NO_INDEX});
+	return id;
 }
 
-static uint32_t add_scope(struct builder *builder, const struct frame *frame)
+static uint32_t add_function(struct index_builder *builder, const struct frame *frame)
 {
-	struct outline *outline = builder->outline;
-	struct scope scope = {.name = frame->name ? frame->name : "",
-			      .file = add_file(outline, frame->file ? frame->file : ""),
-			      .first_line = frame->first_line,
-			      .partner = NO_INDEX};
-	scope.display = frame->display ? frame->display : scope.name;
-	scope.name_hash = name_hash(scope.name);
-	uint64_t names = hash_mix(scope.name_hash, (uint64_t)scope.file << 32 | scope.first_line);
-	uint32_t index =
-		map_get_or_put(&builder->scope_of_names, names, (uint32_t)outline->scopes.count);
-	if (index == outline->scopes.count) {
-		vec_push(&outline->scopes, scope);
-		map_put(&outline->names, scope.name_hash, 0);
+	struct source_index *index = builder->index;
+	struct source_function function = {.name = frame->name ? frame->name : "",
+					   .file = add_file(index, frame->file ? frame->file : ""),
+					   .first_line = frame->first_line,
+					   .partner = NO_INDEX};
+	function.display = frame->display ? frame->display : function.name;
+	function.name_hash = name_hash(function.name);
+	uint64_t names =
+		hash_mix(function.name_hash, (uint64_t)function.file << 32 | function.first_line);
+	uint32_t id = map_get_or_put(&builder->function_of_names, names,
+				     (uint32_t)index->functions.count);
+	if (id == index->functions.count) {
+		vec_push(&index->functions, function);
+		map_put(&index->names, function.name_hash, 0);
 	}
-	return index;
+	return id;
 }
 
 /* Cheaper than hash_mix(), since it is made for every row. */
@@ -85,63 +87,63 @@ static inline uint64_t page_key(const struct frame *frame)
 	       (uint64_t)(uintptr_t)frame->file * 0x2545f4914f6cdd1dU;
 }
 
-uint32_t outline_line_of(const struct outline *outline, const struct frame *frame)
+uint32_t source_index_line_of(const struct source_index *index, const struct frame *frame)
 {
-	uint32_t page = map_get(&outline->page_of_frame, page_key(frame));
-	return outline->pages.items[page].lines[frame->line % PAGE_LINES] - 1;
+	uint32_t page = map_get(&index->page_of_frame, page_key(frame));
+	return index->pages.items[page].lines[frame->line % PAGE_LINES] - 1;
 }
 
-static uint32_t add_page(struct builder *builder, const struct frame *frame, uint64_t key)
+static uint32_t add_page(struct index_builder *builder, const struct frame *frame, uint64_t key)
 {
-	struct outline *outline = builder->outline;
-	uint32_t index = map_get(&outline->page_of_frame, key);
-	if (index != NO_INDEX)
-		return index;
+	struct source_index *index = builder->index;
+	uint32_t id = map_get(&index->page_of_frame, key);
+	if (id != NO_INDEX)
+		return id;
 	struct line_page page = {
-		add_scope(builder, frame), frame->line / PAGE_LINES * PAGE_LINES, {0}};
-	index = map_get_or_put(&builder->page_of_scope, (uint64_t)page.scope << 32 | page.first,
-			       (uint32_t)outline->pages.count);
-	if (index == outline->pages.count)
-		vec_push(&outline->pages, page);
-	map_put(&outline->page_of_frame, key, index);
-	return index;
+		add_function(builder, frame), frame->line / PAGE_LINES * PAGE_LINES, {0}};
+	id = map_get_or_put(&builder->page_of_function, (uint64_t)page.function << 32 | page.first,
+			    (uint32_t)index->pages.count);
+	if (id == index->pages.count)
+		vec_push(&index->pages, page);
+	map_put(&index->page_of_frame, key, id);
+	return id;
 }
 
-static uint32_t add_line(struct builder *builder, const struct frame *frame)
+static uint32_t add_line(struct index_builder *builder, const struct frame *frame)
 {
-	struct outline *outline = builder->outline;
+	struct source_index *index = builder->index;
 	uint64_t key = page_key(frame);
-	if (key != builder->last_key || !outline->pages.count) {
+	if (key != builder->last_key || !index->pages.count) {
 		builder->last_page = add_page(builder, frame, key);
 		builder->last_key = key;
 	}
-	struct line_page *page = &outline->pages.items[builder->last_page];
+	struct line_page *page = &index->pages.items[builder->last_page];
 	uint32_t *slot = &page->lines[frame->line % PAGE_LINES];
 	if (!*slot) {
-		vec_push(&outline->lines, (struct outline_line){.scope = page->scope,
-								.number = frame->line,
-								.partner = NO_INDEX});
-		outline->scopes.items[page->scope].line_count++;
-		*slot = (uint32_t)outline->lines.count;
+		vec_push(&index->lines, (struct indexed_line){.function = page->function,
+							      .number = frame->line,
+							      .partner = NO_INDEX});
+		index->functions.items[page->function].line_count++;
+		*slot = (uint32_t)index->lines.count;
 	}
 	return *slot - 1;
 }
 
 /* An inlined call counts as a call, so that a change of inlining does not show. */
-static void add_callers(struct builder *builder, const struct frame *caller, uint32_t callee)
+static void add_callers(struct index_builder *builder, const struct frame *caller, uint32_t callee)
 {
-	struct outline *outline = builder->outline;
+	struct source_index *index = builder->index;
 	for (; caller; caller = caller->caller) {
 		size_t slot = (uintptr_t)caller / sizeof *caller % CALL_CACHE_SIZE;
 		if (builder->calls[slot].caller == caller && builder->calls[slot].callee == callee)
 			return;
 		builder->calls[slot].caller = caller;
 		builder->calls[slot].callee = callee;
-		uint32_t index = add_line(builder, caller);
-		struct outline_line *call = &outline->lines.items[index];
-		call->callees |= callee_bit(outline->scopes.items[callee].name_hash);
+		uint32_t id = add_line(builder, caller);
+		struct indexed_line *call = &index->lines.items[id];
+		call->callees |= callee_bit(index->functions.items[callee].name_hash);
 		call->branches |= BRANCHES_CALL;
-		callee = call->scope;
+		callee = call->function;
 	}
 }
 
@@ -164,33 +166,33 @@ static uint64_t operation_bit(enum isa isa, const struct function *function, siz
 	return (uint64_t)1 << ((size << 8 | *code) * 0x9e3779b1U >> 26);
 }
 
-static uint64_t add_callee(struct builder *builder, const char *callee)
+static uint64_t add_callee(struct index_builder *builder, const char *callee)
 {
 	uint32_t low_bits = map_get(&builder->callee_of_pointer, (uintptr_t)callee);
 	if (low_bits == NO_INDEX) {
 		uint64_t hash = name_hash(callee);
-		map_put(&builder->outline->names, hash, 0);
+		map_put(&builder->index->names, hash, 0);
 		low_bits = (uint16_t)hash;
 		map_put(&builder->callee_of_pointer, (uintptr_t)callee, low_bits);
 	}
 	return callee_bit(low_bits);
 }
 
-static void add_branches(struct builder *builder, const struct routine *routine)
+static void add_branches(struct index_builder *builder, const struct compiled_function *compiled)
 {
-	const struct function *function = routine->function;
+	const struct function *function = compiled->function;
 	size_t row = 0;
 	for (size_t i = 0; i < function->block_count; i++) {
 		const struct code_block *block = &function->blocks[i];
 		uint64_t callee = block->callee ? add_callee(builder, block->callee) : 0;
-		if (!routine->row_lines)
+		if (!compiled->row_lines)
 			continue;
 		while (row + 1 < function->row_count &&
 		       function->rows[row + 1].offset <= block->last)
 			row++;
-		if (routine->row_lines[row] == NO_INDEX)
+		if (compiled->row_lines[row] == NO_INDEX)
 			continue;
-		struct outline_line *line = &builder->outline->lines.items[routine->row_lines[row]];
+		struct indexed_line *line = &builder->index->lines.items[compiled->row_lines[row]];
 		if (block->kind == BRANCH_COND) {
 			line->branches |= BRANCHES_COND;
 		} else if (block->kind == BRANCH_INDIRECT_CALL ||
@@ -205,94 +207,98 @@ static void add_branches(struct builder *builder, const struct routine *routine)
 	}
 }
 
-static void add_rows(struct builder *builder, struct routine *routine)
+static void add_rows(struct index_builder *builder, struct compiled_function *compiled)
 {
-	const struct function *function = routine->function;
-	struct outline *outline = builder->outline;
-	uint32_t *lines = ARENA_NEW(&outline->arena, uint32_t, function->row_count);
+	const struct function *function = compiled->function;
+	struct source_index *index = builder->index;
+	uint32_t *lines = ARENA_NEW(&index->arena, uint32_t, function->row_count);
 	for (size_t i = 0; i < function->row_count; i++) {
 		const struct frame *frame = function->rows[i].site;
 		lines[i] = frame ? add_line(builder, frame) : NO_INDEX;
 		if (!frame)
 			continue;
-		struct outline_line *line = &outline->lines.items[lines[i]];
-		line->operations |= operation_bit(outline->module->isa, function, i);
-		add_callers(builder, frame->caller, line->scope);
-		if (routine->row_lines)
+		struct indexed_line *line = &index->lines.items[lines[i]];
+		line->operations |= operation_bit(index->module->isa, function, i);
+		add_callers(builder, frame->caller, line->function);
+		if (compiled->row_lines)
 			continue;
 		while (frame->caller)
 			frame = frame->caller;
-		routine->scope = outline->lines.items[outline_line_of(outline, frame)].scope;
-		routine->row_lines = lines;
+		compiled->source_function =
+			index->lines.items[source_index_line_of(index, frame)].function;
+		compiled->row_lines = lines;
 	}
 }
 
-static void list_lines_by_scope(struct outline *outline)
+static void list_lines_by_function(struct source_index *index)
 {
-	vec_for_each(scope, &outline->scopes) {
-		scope->lines = ARENA_NEW(&outline->arena, uint32_t, scope->line_count);
-		scope->line_count = 0;
+	vec_for_each(function, &index->functions) {
+		function->lines = ARENA_NEW(&index->arena, uint32_t, function->line_count);
+		function->line_count = 0;
 	}
 	AUTO_FREE VEC(uint64_t) order = {0};
-	for (size_t i = 0; i < outline->pages.count; i++)
-		vec_push(&order, (uint64_t)outline->pages.items[i].first << 32 | i);
+	for (size_t i = 0; i < index->pages.count; i++)
+		vec_push(&order, (uint64_t)index->pages.items[i].first << 32 | i);
 	vec_sort(&order, compare_u64);
 	vec_for_each(entry, &order) {
-		const struct line_page *page = &outline->pages.items[(uint32_t)*entry];
-		struct scope *scope = &outline->scopes.items[page->scope];
+		const struct line_page *page = &index->pages.items[(uint32_t)*entry];
+		struct source_function *function = &index->functions.items[page->function];
 		for (size_t i = 0; i < PAGE_LINES; i++)
 			if (page->lines[i])
-				scope->lines[scope->line_count++] = page->lines[i] - 1;
+				function->lines[function->line_count++] = page->lines[i] - 1;
 	}
 }
 
 /* The ratios are those of optimised C. They only spare the tables most of their growing. */
-static void reserve_for_rows(struct builder *builder)
+static void reserve_for_rows(struct index_builder *builder)
 {
 	enum { ROWS_PER_LINE = 2, ROWS_PER_PAGE = 8 };
-	struct outline *outline = builder->outline;
+	struct source_index *index = builder->index;
 	size_t rows = 0;
-	for (size_t i = 0; i < outline->module->function_count; i++)
-		rows += outline->module->functions[i].row_count;
-	vec_reserve(&outline->lines, rows / ROWS_PER_LINE);
-	vec_reserve(&outline->pages, rows / ROWS_PER_PAGE);
-	map_reserve(&outline->page_of_frame, rows / ROWS_PER_PAGE);
-	map_reserve(&builder->page_of_scope, rows / ROWS_PER_PAGE);
+	for (size_t i = 0; i < index->module->function_count; i++)
+		rows += index->module->functions[i].row_count;
+	vec_reserve(&index->lines, rows / ROWS_PER_LINE);
+	vec_reserve(&index->pages, rows / ROWS_PER_PAGE);
+	map_reserve(&index->page_of_frame, rows / ROWS_PER_PAGE);
+	map_reserve(&builder->page_of_function, rows / ROWS_PER_PAGE);
 }
 
-void outline_init(const struct module *module, enum outline_detail detail, struct outline *ret)
+void source_index_init(const struct module *module, enum index_detail detail,
+		       struct source_index *ret)
 {
-	*ret = (struct outline){.module = module};
-	ret->routines = ARENA_NEW(&ret->arena, struct routine, module->function_count);
-	struct builder builder = {.outline = ret};
-	if (detail == OUTLINE_LINES)
+	*ret = (struct source_index){.module = module};
+	ret->compiled_functions =
+		ARENA_NEW(&ret->arena, struct compiled_function, module->function_count);
+	struct index_builder builder = {.index = ret};
+	if (detail == INDEX_LINES)
 		reserve_for_rows(&builder);
 	for (size_t i = 0; i < module->function_count; i++) {
-		struct routine *routine = &ret->routines[i];
-		*routine = (struct routine){
-			.function = &module->functions[i], .scope = NO_INDEX, .partner = NO_INDEX};
-		if (detail == OUTLINE_ROUTINES)
+		struct compiled_function *compiled = &ret->compiled_functions[i];
+		*compiled = (struct compiled_function){.function = &module->functions[i],
+						       .source_function = NO_INDEX,
+						       .partner = NO_INDEX};
+		if (detail == INDEX_COMPILED_FUNCTIONS)
 			continue;
-		if (routine->function->symbol)
-			map_put(&ret->names, name_hash(routine->function->symbol), 0);
-		if (detail == OUTLINE_LINES && !routine->function->is_plt)
-			add_rows(&builder, routine);
-		add_branches(&builder, routine);
+		if (compiled->function->symbol)
+			map_put(&ret->names, name_hash(compiled->function->symbol), 0);
+		if (detail == INDEX_LINES && !compiled->function->is_plt)
+			add_rows(&builder, compiled);
+		add_branches(&builder, compiled);
 	}
-	list_lines_by_scope(ret);
-	map_free(&builder.scope_of_names);
-	map_free(&builder.page_of_scope);
+	list_lines_by_function(ret);
+	map_free(&builder.function_of_names);
+	map_free(&builder.page_of_function);
 	map_free(&builder.callee_of_pointer);
 }
 
-void outline_free(struct outline *outline)
+void source_index_free(struct source_index *index)
 {
-	vec_free(&outline->files);
-	vec_free(&outline->scopes);
-	vec_free(&outline->lines);
-	vec_free(&outline->pages);
-	map_free(&outline->page_of_frame);
-	arena_free(&outline->arena);
-	map_free(&outline->names);
-	intern_free(&outline->paths);
+	vec_free(&index->files);
+	vec_free(&index->functions);
+	vec_free(&index->lines);
+	vec_free(&index->pages);
+	map_free(&index->page_of_frame);
+	arena_free(&index->arena);
+	map_free(&index->names);
+	intern_free(&index->paths);
 }

@@ -4,11 +4,11 @@
 #include "base/intern.h"
 #include "query/pair/pairing.h"
 
-/* A source line that has code. Each `partner` here is an index in the other run's outline. */
-struct outline_line {
-	uint32_t scope, number;
+/* A source line that has code. Each `partner` here is an index in the other run's index. */
+struct indexed_line {
+	uint32_t function, number;
 	uint32_t partner;
-	uint32_t token; /* see atlas.h; 0 until it is needed */
+	uint32_t token; /* see position_map.h; 0 until it is needed */
 	/* What the line does, as small Bloom filters: over all of its copies in the module. */
 	uint64_t callees, operations;
 	uint8_t branches;
@@ -18,11 +18,11 @@ struct outline_line {
 /* An edited line without code of its own, between two that have some. */
 struct quiet_edit {
 	uint32_t number;
-	uint32_t before, after; /* indices in the outline's lines */
+	uint32_t above, below; /* indices in the index's lines */
 };
 
 /* The part of a source function that is in one file, wherever it was compiled or inlined. */
-struct scope {
+struct source_function {
 	const char *name, *display;
 	uint64_t name_hash;
 	uint32_t file;
@@ -36,34 +36,34 @@ struct scope {
 	uint32_t quiet_edit_count;
 };
 
-struct outline_file {
+struct indexed_file {
 	const char *path;
 	uint32_t partner;
-	struct source *source; /* or NULL; see sources.h */
+	struct compared_file *source; /* or NULL; see sources.h */
 	bool source_sought;
 };
 
 enum answer { ANSWER_UNKNOWN, ANSWER_NO, ANSWER_YES };
 
 /* One of the module's functions. Those without `row_lines` are compared by shape. */
-struct routine {
+struct compiled_function {
 	const struct function *function;
 	const uint32_t *row_lines; /* of the innermost frames; NO_INDEX for a row without a site */
-	uint32_t scope;		   /* the outermost one, or NO_INDEX */
+	uint32_t source_function;  /* the outermost one, or NO_INDEX */
 	uint32_t partner;
 	uint32_t token;
-	enum answer is_twin;
+	enum answer is_identical;
 	uint64_t *shapes;		     /* see shapes.h */
-	uint32_t *block_places, *row_places; /* see atlas.h; NO_PLACE until one is needed */
+	uint32_t *block_places, *row_places; /* see position_map.h; NO_PLACE until one is needed */
 	struct fork **forks;		     /* see trace.h */
 };
 
-struct outline {
+struct source_index {
 	const struct module *module;
-	struct routine *routines; /* one per function of the module */
-	VEC(struct outline_file) files;
-	VEC(struct scope) scopes;
-	VEC(struct outline_line) lines;
+	struct compiled_function *compiled_functions; /* one per function of the module */
+	VEC(struct indexed_file) files;
+	VEC(struct source_function) functions;
+	VEC(struct indexed_line) lines;
 
 	struct map names; /* the name_hash() of every function that is seen or called */
 	struct intern paths;
@@ -84,25 +84,26 @@ static inline uint64_t callee_bit(uint64_t hash)
 bool module_has_lines(const struct module *module);
 bool function_is_cold_part(const struct function *function);
 
-enum outline_detail {
-	OUTLINE_ROUTINES,
-	OUTLINE_NAMES, /* too */
-	OUTLINE_LINES, /* too, with their scopes and files */
+enum index_detail {
+	INDEX_COMPILED_FUNCTIONS,
+	INDEX_NAMES, /* too */
+	INDEX_LINES, /* too, with their source functions and files */
 };
 
-void outline_init(const struct module *module, enum outline_detail detail, struct outline *ret);
-void outline_free(struct outline *outline);
+void source_index_init(const struct module *module, enum index_detail detail,
+		       struct source_index *ret);
+void source_index_free(struct source_index *index);
 
-/* The index of the line of one of the frames that the outline was made from. */
-uint32_t outline_line_of(const struct outline *outline, const struct frame *frame);
+/* The index of the line of one of the frames that the index was made from. */
+uint32_t source_index_line_of(const struct source_index *index, const struct frame *frame);
 
-static inline bool outline_knows(const struct outline *outline, uint64_t hash)
+static inline bool source_index_knows(const struct source_index *index, uint64_t hash)
 {
-	return map_get(&outline->names, hash) != NO_INDEX;
+	return map_get(&index->names, hash) != NO_INDEX;
 }
 
-static inline struct outline_line *scope_line(const struct outline *outline,
-					      const struct scope *scope, uint32_t index)
+static inline struct indexed_line *
+function_line(const struct source_index *index, const struct source_function *function, uint32_t id)
 {
-	return &outline->lines.items[scope->lines[index]];
+	return &index->lines.items[function->lines[id]];
 }

@@ -12,14 +12,14 @@ enum {
 	NAME_SLACK = 2, /* lines by which a name may follow the start of its definition */
 };
 
-struct source *source_of(struct link *link, enum side side, uint32_t file)
+struct compared_file *source_of(struct module_pair *pair, enum side side, uint32_t file)
 {
-	struct outline_file *entry = &link->outlines[side].files.items[file];
+	struct indexed_file *entry = &pair->indexes[side].files.items[file];
 	if (!entry->source_sought) {
 		entry->source_sought = true;
-		const struct source_file *stored = module_source(link->modules[side], entry->path);
+		const struct source_file *stored = module_source(pair->modules[side], entry->path);
 		if (stored) {
-			entry->source = ARENA_NEW(&link->arena, struct source, 1);
+			entry->source = ARENA_NEW(&pair->arena, struct compared_file, 1);
 			entry->source->file = *stored;
 		}
 	}
@@ -38,7 +38,7 @@ static bool has_c_comments(const char *path)
 	return true;
 }
 
-/* The end of the literal at `at`. A lone quote is a Rust lifetime or a digit separator. */
+/* The end of the literal at `at`. A unmatched quote is a Rust lifetime or a digit separator. */
 static size_t skip_literal(const char *text, size_t size, size_t at)
 {
 	if (text[at] == '\'' && text[at + 1] != '\\' && (at + 2 >= size || text[at + 2] != '\''))
@@ -68,7 +68,7 @@ static void blank_comments(char *text, size_t size)
 	}
 }
 
-static void prepare_text(struct source *source, struct arena *arena)
+static void prepare_text(struct compared_file *source, struct arena *arena)
 {
 	if (source->code)
 		return;
@@ -86,57 +86,57 @@ static void prepare_text(struct source *source, struct arena *arena)
 	source->starts = starts;
 }
 
-const char *source_code_line(struct link *link, struct source *source, uint32_t number,
-			     size_t *length)
+const char *source_code_line(struct module_pair *pair, struct compared_file *source,
+			     uint32_t number, size_t *length)
 {
-	prepare_text(source, &link->arena);
+	prepare_text(source, &pair->arena);
 	*length = source->starts[number] - source->starts[number - 1];
 	return source->code + source->starts[number - 1];
 }
 
-const char *source_line_text(struct link *link, struct source *source, uint32_t number,
-			     struct arena *arena)
+const char *source_line_text(struct module_pair *pair, struct compared_file *source,
+			     uint32_t number, struct arena *arena)
 {
 	if (!source || !source->file.text || !number || number > source->file.line_count)
 		return NULL;
 	size_t length;
-	const char *code = source_code_line(link, source, number, &length);
+	const char *code = source_code_line(pair, source, number, &length);
 	const char *text = source->file.text + (code - source->code);
 	while (length && (text[length - 1] == '\n' || text[length - 1] == '\r'))
 		length--;
 	return arena_strndup(arena, text, length);
 }
 
-const char *scope_word(const struct scope *scope, struct arena *arena)
+const char *function_word(const struct source_function *function, struct arena *arena)
 {
 	/* The last word outside brackets: "sort" in "std::sort<int*>". */
 	const char *word = NULL;
 	size_t length = 0;
 	int depth = 0;
-	for (const char *at = scope->display; *at; at++) {
+	for (const char *at = function->display; *at; at++) {
 		depth += (*at == '<' || *at == '[') - (*at == '>' || *at == ']');
 		if (*at == '{')
 			return NULL;
 		if (depth || !is_word_character(*at))
 			continue;
-		if (at == scope->display || !is_word_character(at[-1])) {
+		if (at == function->display || !is_word_character(at[-1])) {
 			word = at;
 			length = 0;
 		}
 		length++;
 	}
-	if (!word || strstr(scope->display, "operator"))
+	if (!word || strstr(function->display, "operator"))
 		return NULL;
 	return arena_strndup(arena, word, length);
 }
 
-static bool name_is_at_definition(struct link *link, struct source *source, const char *word,
-				  uint32_t first_line)
+static bool name_is_at_definition(struct module_pair *pair, struct compared_file *source,
+				  const char *word, uint32_t first_line)
 {
 	for (uint32_t number = first_line;
 	     number <= source->file.line_count && number - first_line <= NAME_SLACK; number++) {
 		size_t length;
-		const char *code = source_code_line(link, source, number, &length);
+		const char *code = source_code_line(pair, source, number, &length);
 		if (memmem(code, length, word, strlen(word)))
 			return true;
 	}
@@ -147,29 +147,30 @@ static bool name_is_at_definition(struct link *link, struct source *source, cons
  * Whether the lines that have code hold some, and the functions' names stand at their definitions.
  * A few may not: macros make up names, and #line directives are often a little off.
  */
-static bool source_fits(struct link *link, enum side side, uint32_t file, struct source *source)
+static bool source_fits(struct module_pair *pair, enum side side, uint32_t file,
+			struct compared_file *source)
 {
 	CLEANUP(arena_free) struct arena scratch = {0};
-	struct outline *outline = &link->outlines[side];
+	struct source_index *index = &pair->indexes[side];
 	size_t lines = 0, empty_lines = 0, names = 0, missing_names = 0;
-	vec_for_each(scope, &outline->scopes) {
-		if (scope->file != file)
+	vec_for_each(function, &index->functions) {
+		if (function->file != file)
 			continue;
-		for (uint32_t i = 0; i < scope->line_count; i++) {
-			uint32_t number = scope_line(outline, scope, i)->number;
+		for (uint32_t i = 0; i < function->line_count; i++) {
+			uint32_t number = function_line(index, function, i)->number;
 			if (number > source->file.line_count)
 				return false;
 			if (!number)
 				continue;
 			size_t length;
-			const char *code = source_code_line(link, source, number, &length);
+			const char *code = source_code_line(pair, source, number, &length);
 			lines++;
 			empty_lines += !source_line_hash(code, length);
 		}
-		const char *word = scope->first_line ? scope_word(scope, &scratch) : NULL;
+		const char *word = function->first_line ? function_word(function, &scratch) : NULL;
 		names += word != NULL;
 		missing_names +=
-			word && !name_is_at_definition(link, source, word, scope->first_line);
+			word && !name_is_at_definition(pair, source, word, function->first_line);
 	}
 	return 20 * empty_lines <= lines && 3 * missing_names <= names;
 }
@@ -189,24 +190,24 @@ static char *read_from_tree(const char *dir, const char *path, struct buffer *co
 	return NULL;
 }
 
-size_t sources_read_tree(struct link *link, enum side side, const char *dir,
+size_t sources_read_tree(struct module_pair *pair, enum side side, const char *dir,
 			 struct warnings *warnings)
 {
 	CLEANUP(buffer_free) struct buffer contents = {0};
 	AUTO_FREE char *first_misfit = NULL;
 	size_t found = 0, misfits = 0;
-	for (uint32_t i = 0; i < link->outlines[side].files.count; i++) {
-		struct outline_file *file = &link->outlines[side].files.items[i];
+	for (uint32_t i = 0; i < pair->indexes[side].files.count; i++) {
+		struct indexed_file *file = &pair->indexes[side].files.items[i];
 		AUTO_FREE char *path = read_from_tree(dir, file->path, &contents);
 		if (!path)
 			continue;
 		found++;
-		struct source *source = ARENA_NEW(&link->arena, struct source, 1);
-		source_file_init(&link->arena, file->path, buffer_text(&contents), contents.size,
+		struct compared_file *source = ARENA_NEW(&pair->arena, struct compared_file, 1);
+		source_file_init(&pair->arena, file->path, buffer_text(&contents), contents.size,
 				 true, &source->file);
-		if (source_fits(link, side, i, source)) {
+		if (source_fits(pair, side, i, source)) {
 			file->source = source;
-			file->source_sought = link->has_tree = true;
+			file->source_sought = pair->has_tree = true;
 		} else if (!misfits++) {
 			first_misfit = STEAL(path);
 		}
@@ -217,7 +218,7 @@ size_t sources_read_tree(struct link *link, enum side side, const char *dir,
 		warnings_add(warnings,
 			     "%s: not the version that %s was built from%s, so it is not used; "
 			     "give %s that build's tree",
-			     first_misfit, link->modules[side]->name, misfits > 1 ? more : "",
+			     first_misfit, pair->modules[side]->name, misfits > 1 ? more : "",
 			     side == SIDE_OLD ? "--before" : "--after");
 	}
 	return found;

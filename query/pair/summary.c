@@ -29,31 +29,33 @@ uint64_t range_identity(const struct view_block *block)
 }
 
 /* Code without a function is known only by its address, which means something within one build. */
-static uint64_t twin_offset(struct atlas *atlas, struct region region, uint64_t address)
+static uint64_t identical_offset(struct position_map *positions, struct region region,
+				 uint64_t address)
 {
-	if (region.link && region.link->identical)
-		return hash_mix((uint64_t)(region.link - atlas->links.all.items) << 48, address);
-	if (!region.routine || !region_is_twin(region))
+	if (region.pair && region.pair->identical)
+		return hash_mix((uint64_t)(region.pair - positions->pairs.all.items) << 48,
+				address);
+	if (!region.compiled || !region_is_identical(region))
 		return 0;
-	return hash_mix((uint64_t)routine_token(atlas, region) << 32,
-			address - region.routine->function->address);
+	return hash_mix((uint64_t)compiled_function_token(positions, region) << 32,
+			address - region.compiled->function->address);
 }
 
 struct summarizer {
-	struct atlas *atlas;
+	struct position_map *positions;
 	enum side side;
-	const struct routine *routine; /* of the last range with lines */
-	size_t row;		       /* where that started */
+	const struct compiled_function *compiled; /* of the last range with lines */
+	size_t row;				  /* where that started */
 };
 
 /* Adds a row's site to `sites`, and returns its innermost token. */
-static uint32_t add_site(struct atlas *atlas, struct region region, size_t row,
+static uint32_t add_site(struct position_map *positions, struct region region, size_t row,
 			 struct range_summary *summary)
 {
-	const struct frame *site = region.routine->function->rows[row].site;
-	uint32_t token = site ? line_token(atlas, region, region.routine->row_lines[row])
-			      : function_token(atlas, region);
-	uint64_t caller = site ? frame_place(atlas, region, site->caller) : NO_PLACE;
+	const struct frame *site = region.compiled->function->rows[row].site;
+	uint32_t token = site ? line_token(positions, region, region.compiled->row_lines[row])
+			      : function_token(positions, region);
+	uint64_t caller = site ? frame_place(positions, region, site->caller) : NO_PLACE;
 	summary->sites = hash_mix(summary->sites, caller << 32 | token);
 	return token;
 }
@@ -69,34 +71,34 @@ static size_t advance_row(const struct function *function, size_t row, uint64_t 
 static void summarize_lines(struct summarizer *summarizer, struct region region,
 			    const struct range *range, struct range_summary *summary)
 {
-	struct atlas *atlas = summarizer->atlas;
-	const struct routine *routine = region.routine;
-	size_t first =
-		advance_row(routine->function, routine == summarizer->routine ? summarizer->row : 0,
-			    range->start.address);
-	size_t last = advance_row(routine->function, first, range->end);
-	summarizer->routine = routine;
+	struct position_map *positions = summarizer->positions;
+	const struct compiled_function *compiled = region.compiled;
+	size_t first = advance_row(compiled->function,
+				   compiled == summarizer->compiled ? summarizer->row : 0,
+				   range->start.address);
+	size_t last = advance_row(compiled->function, first, range->end);
+	summarizer->compiled = compiled;
 	summarizer->row = first;
-	summary->start_token = add_site(atlas, region, first, summary);
-	summary->end_token = add_site(atlas, region, last, summary);
+	summary->start_token = add_site(positions, region, first, summary);
+	summary->end_token = add_site(positions, region, last, summary);
 	for (size_t i = first; i <= last && !summary->offsets; i++)
-		if (routine->row_lines[i] != NO_INDEX)
+		if (compiled->row_lines[i] != NO_INDEX)
 			token_set_add(&summary->lines,
-				      line_token(atlas, region, routine->row_lines[i]));
+				      line_token(positions, region, compiled->row_lines[i]));
 }
 
-static void summarize_blocks(struct atlas *atlas, struct region region, const struct range *range,
-			     struct range_summary *summary)
+static void summarize_blocks(struct position_map *positions, struct region region,
+			     const struct range *range, struct range_summary *summary)
 {
 	struct stretches blocks = region_stretches(region, range->start.address, range->end);
 	/* An indirect jump may land inside a block. */
-	uint64_t inset = range->start.address - region.routine->function->address -
+	uint64_t inset = range->start.address - region.compiled->function->address -
 			 stretch_offset(region, blocks.begin);
 	summary->sites = hash_mix(inset, 0);
 	summary->by_shape = true;
 	for (size_t i = blocks.begin; i < blocks.end; i++) {
-		uint32_t place = stretch_place(atlas, region, i);
-		summary->end_token = atlas->places.items[place].token;
+		uint32_t place = stretch_place(positions, region, i);
+		summary->end_token = positions->places.items[place].token;
 		summary->start_token =
 			i == blocks.begin ? summary->end_token : summary->start_token;
 		summary->sites = hash_mix(summary->sites, summary->end_token);
@@ -106,53 +108,53 @@ static void summarize_blocks(struct atlas *atlas, struct region region, const st
 
 static struct range_summary summarize(struct summarizer *summarizer, const struct view_block *block)
 {
-	struct atlas *atlas = summarizer->atlas;
+	struct position_map *positions = summarizer->positions;
 	const struct range *range = &block->range;
 	struct region first =
-		atlas_region(atlas, summarizer->side, range->start.module, block->function);
+		region_of(positions, summarizer->side, range->start.module, block->function);
 	struct region last =
-		atlas_region(atlas, summarizer->side, range->start.module, block->end_function);
-	uint64_t start = twin_offset(atlas, first, range->start.address),
-		 end = twin_offset(atlas, last, range->end);
+		region_of(positions, summarizer->side, range->start.module, block->end_function);
+	uint64_t start = identical_offset(positions, first, range->start.address),
+		 end = identical_offset(positions, last, range->end);
 	struct range_summary summary = {0};
 	if (start && end) {
 		summary.offsets = hash_mix(hash_mix(0, start), end) | 1;
 		token_set_add(&summary.lines, (uint32_t)(summary.offsets >> 32));
 	}
 	bool has_code = region_has_code(first) && region_has_code(last);
-	if (has_code && first.routine->row_lines) {
-		summary.routine = routine_token(atlas, first);
+	if (has_code && first.compiled->row_lines) {
+		summary.compiled = compiled_function_token(positions, first);
 		summarize_lines(summarizer, first, range, &summary);
 	} else if (has_code && !summary.offsets) {
-		summary.routine = routine_token(atlas, first);
+		summary.compiled = compiled_function_token(positions, first);
 		if (block->function->is_plt)
-			summary.sites = hash_mix(summary.routine, 0);
+			summary.sites = hash_mix(summary.compiled, 0);
 		else
-			summarize_blocks(atlas, first, range, &summary);
+			summarize_blocks(positions, first, range, &summary);
 	} else {
 		/*
 		 * The lines of one build are not mapped, but its paths of equal sites still share
 		 * an id.
 		 */
-		bool by_sites = summary.offsets && first.link->identical && block->start_site;
+		bool by_sites = summary.offsets && first.pair->identical && block->start_site;
 		summary.sites = by_sites ? range_identity(block) : summary.offsets;
 		summary.start_token = (uint32_t)start;
 		summary.end_token = (uint32_t)end;
-		summary.stranded = !summary.offsets;
+		summary.unpairable = !summary.offsets;
 	}
 	return summary;
 }
 
-const struct range_summary *range_summaries(struct atlas *atlas, enum side side)
+const struct range_summary *range_summaries(struct position_map *positions, enum side side)
 {
-	if (!atlas->summaries[side]) {
-		const struct view *view = atlas->views[side];
-		struct summarizer summarizer = {.atlas = atlas, .side = side};
+	if (!positions->summaries[side]) {
+		const struct view *view = positions->views[side];
+		struct summarizer summarizer = {.positions = positions, .side = side};
 		struct range_summary *summaries =
-			ARENA_NEW(&atlas->arena, struct range_summary, view->block_count);
+			ARENA_NEW(&positions->arena, struct range_summary, view->block_count);
 		for (size_t i = 0; i < view->block_count; i++)
 			summaries[i] = summarize(&summarizer, &view->blocks[i]);
-		atlas->summaries[side] = summaries;
+		positions->summaries[side] = summaries;
 	}
-	return atlas->summaries[side];
+	return positions->summaries[side];
 }

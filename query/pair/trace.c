@@ -21,21 +21,21 @@ struct range_entry {
 	const struct code_block *last_block; /* or NULL */
 };
 
-struct tracer {
-	struct atlas *atlas;
+struct trace_cache {
+	struct position_map *positions;
 	struct range_entry **ranges[SIDE_COUNT]; /* made on first use */
 	struct trace_buffer range, path;
 	struct arena arena;
 };
 
-struct tracer *tracer_create(struct atlas *atlas)
+struct trace_cache *trace_cache_create(struct position_map *positions)
 {
-	struct tracer *tracer = xcalloc(1, sizeof *tracer);
-	tracer->atlas = atlas;
+	struct trace_cache *traces = xcalloc(1, sizeof *traces);
+	traces->positions = positions;
 	for (enum side side = 0; side < SIDE_COUNT; side++)
-		tracer->ranges[side] =
-			xcalloc(atlas->views[side]->block_count, sizeof(struct range_entry *));
-	return tracer;
+		traces->ranges[side] =
+			xcalloc(positions->views[side]->block_count, sizeof(struct range_entry *));
+	return traces;
 }
 
 void trace_buffer_free(struct trace_buffer *buffer)
@@ -44,32 +44,33 @@ void trace_buffer_free(struct trace_buffer *buffer)
 	vec_free(&buffer->visits);
 }
 
-void tracer_destroy(struct tracer *tracer)
+void trace_cache_destroy(struct trace_cache *traces)
 {
-	if (!tracer)
+	if (!traces)
 		return;
-	free(tracer->ranges[SIDE_OLD]);
-	free(tracer->ranges[SIDE_NEW]);
-	trace_buffer_free(&tracer->range);
-	trace_buffer_free(&tracer->path);
-	arena_free(&tracer->arena);
-	free(tracer);
+	free(traces->ranges[SIDE_OLD]);
+	free(traces->ranges[SIDE_NEW]);
+	trace_buffer_free(&traces->range);
+	trace_buffer_free(&traces->path);
+	arena_free(&traces->arena);
+	free(traces);
 }
 
 /* The tokens from `address` up to the next branch that is not a plain jump. */
-static struct token_set look_ahead(struct atlas *atlas, struct region region, uint64_t address,
-				   uint32_t *first)
+static struct token_set look_ahead(struct position_map *positions, struct region region,
+				   uint64_t address, uint32_t *first)
 {
 	struct token_set set = {0};
-	const struct module *module = region.link->modules[region.side];
+	const struct module *module = region.pair->modules[region.side];
 	for (int i = 0; i < LOOK_AHEAD_BLOCKS; i++) {
-		const struct function *function = region.routine->function;
+		const struct function *function = region.compiled->function;
 		if (address - function->address >= function->size) {
 			function = module_function_at(module, address);
 			if (!function)
 				break;
-			region.routine = &region.link->outlines[region.side]
-						  .routines[function - module->functions];
+			region.compiled =
+				&region.pair->indexes[region.side]
+					 .compiled_functions[function - module->functions];
 		}
 		size_t index = function_block_index(function, address);
 		if (index == function->block_count)
@@ -78,8 +79,8 @@ static struct token_set look_ahead(struct atlas *atlas, struct region region, ui
 		struct stretches stretches =
 			region_stretches(region, address, function->address + block->last);
 		for (size_t k = stretches.begin; k < stretches.end; k++) {
-			uint32_t place = stretch_place(atlas, region, k);
-			token_set_join(&set, &atlas->places.items[place].tokens);
+			uint32_t place = stretch_place(positions, region, k);
+			token_set_join(&set, &positions->places.items[place].tokens);
 			*first = *first ? *first : place;
 		}
 		if (block->kind == BRANCH_JUMP)
@@ -98,19 +99,19 @@ static uint64_t block_end(const struct function *function, const struct code_blo
 	return function->address + (is_last ? function->size : block[1].start);
 }
 
-void fork_look_ahead(struct atlas *atlas, struct fork *fork)
+void fork_look_ahead(struct position_map *positions, struct fork *fork)
 {
 	if (fork->looked_ahead)
 		return;
-	const struct function *function = fork->region.routine->function;
+	const struct function *function = fork->region.compiled->function;
 	const struct code_block *block = &function->blocks[fork->index];
-	struct token_set fallen = look_ahead(atlas, fork->region, block_end(function, block),
+	struct token_set fallen = look_ahead(positions, fork->region, block_end(function, block),
 					     &fork->first_places[false]);
 	struct token_set taken =
-		look_ahead(atlas, fork->region, block->target, &fork->first_places[true]);
-	uint32_t own = place_at(atlas, fork->region, function->address + block->last);
+		look_ahead(positions, fork->region, block->target, &fork->first_places[true]);
+	uint32_t own = place_at(positions, fork->region, function->address + block->last);
 	for (size_t i = 0; i < ARRAY_COUNT(taken.words); i++) {
-		uint64_t here = atlas->places.items[own].tokens.words[i];
+		uint64_t here = positions->places.items[own].tokens.words[i];
 		fork->ways[false].words[i] = fallen.words[i] & ~taken.words[i] & ~here;
 		fork->ways[true].words[i] = taken.words[i] & ~fallen.words[i] & ~here;
 	}
@@ -118,26 +119,26 @@ void fork_look_ahead(struct atlas *atlas, struct fork *fork)
 	fork->looked_ahead = true;
 }
 
-static struct fork *fork_of(struct tracer *tracer, struct region region, size_t index)
+static struct fork *fork_of(struct trace_cache *traces, struct region region, size_t index)
 {
-	struct routine *routine = region.routine;
-	const struct function *function = routine->function;
-	if (!routine->forks)
-		routine->forks = ARENA_NEW(&tracer->arena, struct fork *, function->block_count);
-	if (routine->forks[index])
-		return routine->forks[index];
-	struct fork *fork = ARENA_NEW(&tracer->arena, struct fork, 1);
+	struct compiled_function *compiled = region.compiled;
+	const struct function *function = compiled->function;
+	if (!compiled->forks)
+		compiled->forks = ARENA_NEW(&traces->arena, struct fork *, function->block_count);
+	if (compiled->forks[index])
+		return compiled->forks[index];
+	struct fork *fork = ARENA_NEW(&traces->arena, struct fork, 1);
 	*fork = (struct fork){
 		.block = &function->blocks[index], .region = region, .index = (uint32_t)index};
-	if (!routine->row_lines)
+	if (!compiled->row_lines)
 		fork->condition =
-			block_condition(region.link->modules[region.side]->isa, function, index);
-	if (region_is_twin(region)) {
-		fork->twin = routine_token(tracer->atlas, region);
+			block_condition(region.pair->modules[region.side]->isa, function, index);
+	if (region_is_identical(region)) {
+		fork->identical = compiled_function_token(traces->positions, region);
 		if (region.side == SIDE_NEW)
-			fork->block = &region_partner(region).routine->function->blocks[index];
+			fork->block = &region_partner(region).compiled->function->blocks[index];
 	}
-	return routine->forks[index] = fork;
+	return compiled->forks[index] = fork;
 }
 
 static void buffer_clear(struct trace_buffer *buffer)
@@ -164,47 +165,47 @@ static const struct trace *buffer_keep(struct trace_buffer *buffer, struct arena
 	return trace;
 }
 
-static struct position position_of(const struct atlas *atlas, uint32_t place)
+static struct trace_position position_of(const struct position_map *positions, uint32_t place)
 {
-	return (struct position){atlas->places.items[place].token, place, NO_PLACE};
+	return (struct trace_position){positions->places.items[place].token, place, NO_PLACE};
 }
 
-static void add_move(struct tracer *tracer, uint32_t place, struct move move)
+static void add_move(struct trace_cache *traces, uint32_t place, struct trace_move move)
 {
 
-	move.at = position_of(tracer->atlas, place);
+	move.at = position_of(traces->positions, place);
 	move.weight = move.kind == MOVE_FORK ? WEIGHT_DECISION : WEIGHT_CALL;
 	/*
 	 * A block without a counterpart may well have one, merged with others: its way still
 	 * counts.
 	 */
-	if (tracer->atlas->places.items[place].loose &&
-	    (!move.fork || move.fork->region.routine->row_lines))
+	if (traces->positions->places.items[place].loose &&
+	    (!move.fork || move.fork->region.compiled->row_lines))
 		move.weight = WEIGHT_LOOSE;
-	vec_push(&tracer->range.moves, move);
+	vec_push(&traces->range.moves, move);
 }
 
 /* Compilers interleave lines, so each counts once between two moves. */
-static void add_visit(struct tracer *tracer, uint32_t place)
+static void add_visit(struct trace_cache *traces, uint32_t place)
 {
 	enum { LOOK_BACK = 16 };
-	struct trace_buffer *buffer = &tracer->range;
+	struct trace_buffer *buffer = &traces->range;
 	for (size_t i = buffer->visits.count;
 	     i-- && buffer->visits.count - i <= LOOK_BACK &&
 	     buffer->visits.items[i].moves_before == buffer->moves.count;)
 		if (buffer->visits.items[i].at.place == place)
 			return;
-	bool loose = tracer->atlas->places.items[place].loose;
-	vec_push(&buffer->visits,
-		 (struct visit){position_of(tracer->atlas, place), (uint32_t)buffer->moves.count,
-				loose ? WEIGHT_LOOSE : WEIGHT_VISIT});
+	bool loose = traces->positions->places.items[place].loose;
+	vec_push(&buffer->visits, (struct trace_visit){position_of(traces->positions, place),
+						       (uint32_t)buffer->moves.count,
+						       loose ? WEIGHT_LOOSE : WEIGHT_VISIT});
 }
 
 /* Adds the visits and forks from `start` to `end`, and returns the block that holds `end`. */
-static const struct code_block *trace_region(struct tracer *tracer, struct region region,
+static const struct code_block *trace_region(struct trace_cache *traces, struct region region,
 					     uint64_t start, uint64_t end)
 {
-	const struct function *function = region.routine->function;
+	const struct function *function = region.compiled->function;
 	struct stretches stretches = region_stretches(region, start, end);
 	size_t index = function_block_index(function, start);
 	uint32_t place = NO_PLACE;
@@ -215,21 +216,21 @@ static const struct code_block *trace_region(struct tracer *tracer, struct regio
 		for (; stretches.begin < stretches.end &&
 		       stretch_offset(region, stretches.begin) <= block->last;
 		     stretches.begin++) {
-			place = stretch_place(tracer->atlas, region, stretches.begin);
-			if (!only_jumps || region.routine->row_lines)
-				add_visit(tracer, place);
+			place = stretch_place(traces->positions, region, stretches.begin);
+			if (!only_jumps || region.compiled->row_lines)
+				add_visit(traces, place);
 		}
 		uint64_t last = function->address + block->last;
 		if (block->kind == BRANCH_COND && last <= end && place != NO_PLACE)
-			add_move(tracer, place,
-				 (struct move){.kind = MOVE_FORK,
-					       .fork = fork_of(tracer, region, index),
-					       .taken = last == end});
+			add_move(traces, place,
+				 (struct trace_move){.kind = MOVE_FORK,
+						     .fork = fork_of(traces, region, index),
+						     .taken = last == end});
 		if (block_end(function, block) > end)
 			return block;
 	}
 	for (; stretches.begin < stretches.end; stretches.begin++)
-		add_visit(tracer, stretch_place(tracer->atlas, region, stretches.begin));
+		add_visit(traces, stretch_place(traces->positions, region, stretches.begin));
 	return NULL;
 }
 
@@ -240,45 +241,47 @@ static bool is_tail_call(const struct function *function, const struct code_bloc
 	return name_hash(block->callee) != name_hash(function->symbol);
 }
 
-static void add_closing_move(struct tracer *tracer, struct region region, const struct range *range,
-			     const struct code_block *block)
+static void add_closing_move(struct trace_cache *traces, struct region region,
+			     const struct range *range, const struct code_block *block)
 {
 	bool indirect = range->kind == BRANCH_INDIRECT_CALL;
-	if (indirect || range->kind == BRANCH_CALL || is_tail_call(region.routine->function, block))
-		add_move(tracer, place_at(tracer->atlas, region, range->end),
-			 (struct move){.kind = indirect ? MOVE_INDIRECT_CALL : MOVE_CALL});
+	if (indirect || range->kind == BRANCH_CALL ||
+	    is_tail_call(region.compiled->function, block))
+		add_move(traces, place_at(traces->positions, region, range->end),
+			 (struct trace_move){.kind = indirect ? MOVE_INDIRECT_CALL : MOVE_CALL});
 }
 
-static const struct range_entry *trace_range(struct tracer *tracer, enum side side, uint32_t index)
+static const struct range_entry *trace_range(struct trace_cache *traces, enum side side,
+					     uint32_t index)
 {
-	if (tracer->ranges[side][index])
-		return tracer->ranges[side][index];
-	struct range_entry *entry = tracer->ranges[side][index] =
-		ARENA_NEW(&tracer->arena, struct range_entry, 1);
-	const struct view_block *block = &tracer->atlas->views[side]->blocks[index];
+	if (traces->ranges[side][index])
+		return traces->ranges[side][index];
+	struct range_entry *entry = traces->ranges[side][index] =
+		ARENA_NEW(&traces->arena, struct range_entry, 1);
+	const struct view_block *block = &traces->positions->views[side]->blocks[index];
 	const struct range *range = &block->range;
-	entry->first = atlas_region(tracer->atlas, side, range->start.module, block->function);
+	entry->first = region_of(traces->positions, side, range->start.module, block->function);
 	struct region last =
-		atlas_region(tracer->atlas, side, range->start.module, block->end_function);
-	buffer_clear(&tracer->range);
+		region_of(traces->positions, side, range->start.module, block->end_function);
+	buffer_clear(&traces->range);
 	if (!region_has_code(entry->first) || !region_has_code(last)) {
-		tracer->range.trace.opaque = range_summaries(tracer->atlas, side)[index].sites;
+		traces->range.trace.opaque = range_summaries(traces->positions, side)[index].sites;
 	} else if (!block->function->is_plt) {
-		for (struct region region = entry->first; region.routine <= last.routine;
-		     region.routine++)
+		for (struct region region = entry->first; region.compiled <= last.compiled;
+		     region.compiled++)
 			entry->last_block = trace_region(
-				tracer, region,
-				MAX(range->start.address, region.routine->function->address),
+				traces, region,
+				MAX(range->start.address, region.compiled->function->address),
 				range->end);
-		add_closing_move(tracer, last, range, entry->last_block);
+		add_closing_move(traces, last, range, entry->last_block);
 	}
-	entry->trace = buffer_keep(&tracer->range, &tracer->arena);
+	entry->trace = buffer_keep(&traces->range, &traces->arena);
 	return entry;
 }
 
-const struct trace *tracer_range_trace(struct tracer *tracer, enum side side, uint32_t block)
+const struct trace *trace_of_range(struct trace_cache *traces, enum side side, uint32_t block)
 {
-	return trace_range(tracer, side, block)->trace;
+	return trace_range(traces, side, block)->trace;
 }
 
 static void append(struct trace_buffer *buffer, const struct trace *part, uint32_t caller,
@@ -287,7 +290,7 @@ static void append(struct trace_buffer *buffer, const struct trace *part, uint32
 	vec_reserve(&buffer->moves, part->move_count);
 	vec_reserve(&buffer->visits, part->visit_count);
 	for (uint32_t i = 0; i < part->visit_count; i++) {
-		struct visit *visit = &buffer->visits.items[buffer->visits.count++];
+		struct trace_visit *visit = &buffer->visits.items[buffer->visits.count++];
 		*visit = part->visits[i];
 		visit->moves_before += (uint32_t)buffer->moves.count;
 		visit->at.caller = caller ? caller : visit->at.caller;
@@ -295,7 +298,7 @@ static void append(struct trace_buffer *buffer, const struct trace *part, uint32
 		buffer->trace.weight += visit->weight;
 	}
 	for (uint32_t i = 0; i < part->move_count; i++) {
-		struct move *move = &buffer->moves.items[buffer->moves.count++];
+		struct trace_move *move = &buffer->moves.items[buffer->moves.count++];
 		*move = part->moves[i];
 		move->at.caller = caller ? caller : move->at.caller;
 		move->weight = loose ? WEIGHT_LOOSE : move->weight;
@@ -316,10 +319,10 @@ static bool starts_after_call(const struct view_block *block)
 	return index && index < function->block_count && is_call(function->blocks[index - 1].kind);
 }
 
-static struct trace_ends find_ends(struct tracer *tracer, enum side side,
+static struct trace_ends find_ends(struct trace_cache *traces, enum side side,
 				   const struct view_path *path)
 {
-	const struct view_block *blocks = tracer->atlas->views[side]->blocks;
+	const struct view_block *blocks = traces->positions->views[side]->blocks;
 	const struct view_block *first = &blocks[path->blocks[0]];
 	struct trace_ends ends = {.start = first->range.start,
 				  .start_function = first->function,
@@ -332,7 +335,7 @@ static struct trace_ends find_ends(struct tracer *tracer, enum side side,
 			range = &blocks[path->blocks[--at]].range;
 		ends.exit_kind = is_call(range->kind) ? EXIT_UNKNOWN : EXIT_BY_RETURN;
 	}
-	const struct code_block *block = tracer->ranges[side][path->blocks[at]]->last_block;
+	const struct code_block *block = traces->ranges[side][path->blocks[at]]->last_block;
 	if (!block || ends.exit_kind == EXIT_BY_RETURN)
 		return ends;
 	const struct function *function = blocks[path->blocks[at]].end_function;
@@ -365,42 +368,42 @@ static uint64_t variant_family(const char *symbol)
 	return 0;
 }
 
-static void enter_callee(struct tracer *tracer, struct region callee)
+static void enter_callee(struct trace_cache *traces, struct region callee)
 {
-	struct trace_buffer *buffer = &tracer->path;
-	uint32_t token = function_token(tracer->atlas, callee);
+	struct trace_buffer *buffer = &traces->path;
+	uint32_t token = function_token(traces->positions, callee);
 	buffer->moves.items[buffer->moves.count - 1].callee = token;
 	if (!buffer->trace.variant.family)
 		buffer->trace.variant = (struct variant_call){
-			variant_family(callee.routine->function->symbol), token,
+			variant_family(callee.compiled->function->symbol), token,
 			(uint32_t)buffer->moves.count - 1, (uint32_t)buffer->visits.count,
 			buffer->trace.weight - buffer->moves.items[buffer->moves.count - 1].weight};
 }
 
-const struct trace *tracer_trace(struct tracer *tracer, enum side side,
-				 const struct view_path *path)
+const struct trace *trace_of_path(struct trace_cache *traces, enum side side,
+				  const struct view_path *path)
 {
-	struct atlas *atlas = tracer->atlas;
-	struct trace_buffer *buffer = &tracer->path;
+	struct position_map *positions = traces->positions;
+	struct trace_buffer *buffer = &traces->path;
 	buffer_clear(buffer);
 	uint32_t caller = NO_PLACE;
 	bool calling = false; /* the last move is a call whose callee is still to come */
 	for (uint32_t i = 0; i < path->block_count; i++) {
-		const struct range_entry *entry = trace_range(tracer, side, path->blocks[i]);
+		const struct range_entry *entry = trace_range(traces, side, path->blocks[i]);
 		const struct trace *part = entry->trace;
 		if (calling && part->visit_count) {
-			enter_callee(tracer, entry->first);
+			enter_callee(traces, entry->first);
 			calling = false;
 		}
-		append(buffer, part, caller, atlas->places.items[caller].loose);
+		append(buffer, part, caller, positions->places.items[caller].loose);
 		if (part->move_count && part->moves[part->move_count - 1].kind >= MOVE_CALL) {
-			caller = place_under(atlas, part->moves[part->move_count - 1].at.place,
+			caller = place_under(positions, part->moves[part->move_count - 1].at.place,
 					     caller);
 			calling = true;
 		}
 	}
-	buffer->trace.ends = find_ends(tracer, side, path);
-	return buffer_keep(buffer, &tracer->arena);
+	buffer->trace.ends = find_ends(traces, side, path);
+	return buffer_keep(buffer, &traces->arena);
 }
 
 bool trace_leads_to(const struct trace_ends *first, const struct trace_ends *second)

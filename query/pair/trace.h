@@ -4,15 +4,16 @@
 #include "query/pair/summary.h"
 
 /* A place, and the calls on the path that led to its function. */
-struct position {
+struct trace_position {
 	uint32_t token; /* the place's */
 	uint32_t place, caller;
 };
 
 /* A conditional branch. */
 struct fork {
-	const struct code_block *block; /* the old run's, if the function is a twin */
-	uint32_t twin;			/* then its routine's token, else 0 */
+	const struct code_block
+		*block;	    /* the old run's, if the function is identical in both runs */
+	uint32_t identical; /* then its compiled function's token, else 0 */
 	struct region region;
 	uint32_t index;	    /* of its block in the region */
 	unsigned condition; /* block_condition(), where there are no lines to go by */
@@ -23,15 +24,15 @@ struct fork {
 };
 
 /* Completes a fork, unless that is done. */
-void fork_look_ahead(struct atlas *atlas, struct fork *fork);
+void fork_look_ahead(struct position_map *positions, struct fork *fork);
 
 enum move_kind { MOVE_FORK, MOVE_CALL, MOVE_INDIRECT_CALL };
 
 /*
  * A branch that the source asks for, unlike a jump. Returns and indirect jumps end a path anyway.
  */
-struct move {
-	struct position at;
+struct trace_move {
+	struct trace_position at;
 	uint32_t callee; /* its function_token(), or 0 if the path ends before it */
 	struct fork *fork;
 	uint8_t kind;
@@ -40,8 +41,8 @@ struct move {
 };
 
 /* A line or basic block that is passed. */
-struct visit {
-	struct position at;
+struct trace_visit {
+	struct trace_position at;
 	uint32_t moves_before;
 	uint8_t weight;
 };
@@ -69,8 +70,8 @@ struct variant_call {
 };
 
 struct trace {
-	const struct move *moves;
-	const struct visit *visits;
+	const struct trace_move *moves;
+	const struct trace_visit *visits;
 	uint32_t move_count, visit_count;
 	uint32_t weight; /* of all moves and visits */
 	uint64_t opaque; /* a hash of the ranges whose code is not known */
@@ -79,25 +80,25 @@ struct trace {
 };
 
 /* Makes traces, and keeps them. */
-struct tracer;
+struct trace_cache;
 
-struct tracer *tracer_create(struct atlas *atlas);
-void tracer_destroy(struct tracer *tracer);
+struct trace_cache *trace_cache_create(struct position_map *positions);
+void trace_cache_destroy(struct trace_cache *traces);
 
-/* No range of the path may be stranded. The trace lives as long as the tracer. */
-const struct trace *tracer_trace(struct tracer *tracer, enum side side,
-				 const struct view_path *path);
+/* No range of the path may be unpairable. The trace lives as long as the cache. */
+const struct trace *trace_of_path(struct trace_cache *traces, enum side side,
+				  const struct view_path *path);
 
 /* That of one range alone: it has no `weight` or `ends`. */
-const struct trace *tracer_range_trace(struct tracer *tracer, enum side side, uint32_t block);
+const struct trace *trace_of_range(struct trace_cache *traces, enum side side, uint32_t block);
 
 /* Whether execution can go from the end of `first` straight to the start of `second`. */
 bool trace_leads_to(const struct trace_ends *first, const struct trace_ends *second);
 
 /* Holds traces that are put together from others. Starts zeroed. */
 struct trace_buffer {
-	VEC(struct move) moves;
-	VEC(struct visit) visits;
+	VEC(struct trace_move) moves;
+	VEC(struct trace_visit) visits;
 	struct trace trace;
 };
 
