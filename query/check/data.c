@@ -2,90 +2,88 @@
 #include <math.h>
 
 #include "query/check/wording.h"
+#include "query/print/objects.h"
 #include "query/print/table.h"
 
-static void lines_json(struct json *json, const struct finding *finding)
+static void lines_json(struct document *doc, const struct finding *finding)
 {
-	json_open_array(json, "lines");
+	field_list(doc, "lines");
 	for (size_t i = 0; i < finding->line_count; i++) {
 		const struct check_line *line = &finding->lines[i];
-		json_open_object(json, NULL);
-		json_string(json, "function", line->frame->display);
-		source_file_json(json, line->frame->file);
-		json_count(json, "line", line->frame->line);
-		json_bool(json, "changed", line->edited);
-		json_number(json, "growth", line->growth);
-		json_string(json, "text", line->text);
-		json_close_object(json);
+		field_object(doc, NULL);
+		field_name(doc, "function", line->frame->display);
+		field_source_file(doc, line->frame->file);
+		field_count(doc, "line", line->frame->line);
+		field_bool(doc, "changed", line->edited);
+		field_number(doc, "growth", line->growth);
+		field_name(doc, "text", line->text);
+		field_end(doc);
 	}
-	json_close_array(json);
+	field_end(doc);
 }
 
-static void side_json(struct json *json, const char *key, const struct check *check,
+static void side_json(struct document *doc, const char *key, const struct check *check,
 		      const struct finding *finding, enum side side)
 {
 	const struct members *members = &finding->members[side];
 	if (finding->subject == SUBJECT_CHAINS) {
-		chain_json(json, key, check->views[side], members,
-			   pairing_marks(check->pairing, side));
+		field_chain(doc, key, check->views[side], members,
+			    pairing_marks(check->pairing, side));
 	} else if (!members->count) {
-		json_null(json, key);
+		field_absent(doc, key);
 	} else {
 		const struct view_function *function =
 			&check->views[side]->functions[members->indices[0]];
-		json_open_object(json, key);
-		json_string(json, "symbol", function->display);
-		json_string(json, "dso", function->dso);
-		json_count(json, "samples", (uint64_t)llround(members->amount.samples));
-		json_number(json, "hits", members->amount.hits);
-		json_close_object(json);
+		field_object(doc, key);
+		field_name(doc, "symbol", function->display);
+		field_name(doc, "dso", function->dso);
+		field_count(doc, "samples", (uint64_t)llround(members->amount.samples));
+		field_number(doc, "hits", members->amount.hits);
+		field_end(doc);
 	}
 }
 
-static void findings_json(struct json *json, const char *key, const struct check_report *report,
+static void findings_json(struct document *doc, const char *key, const struct check_report *report,
 			  struct finding_list list)
 {
 	CLEANUP(arena_free) struct arena arena = {0};
-	json_open_array(json, key);
+	field_list(doc, key);
 	for (const struct finding *finding = list.items; finding < list.items + list.shown;
 	     finding++) {
-		json_open_object(json, NULL);
-		json_string(json, "kind", finding_kind(finding));
-		json_string(json, "id", finding_id(report->check, finding, &arena));
-		json_string(json, "symbol", finding_symbol(finding));
-		json_string(json, "dso", finding->function ? finding->function->dso : NULL);
-		json_string(json, "status", pair_status_name(finding->status));
-		json_string(json, "verdict", verdict_name(finding->verdict.kind));
-		json_number(json, "growth", finding->verdict.growth);
-		json_string(json, "excuse", excuse_name(finding->excuse));
-		lines_json(json, finding);
-		json_string(json, "show", finding_command(report, finding, &arena));
-		side_json(json, "old", report->check, finding, SIDE_OLD);
-		side_json(json, "new", report->check, finding, SIDE_NEW);
-		json_close_object(json);
+		field_object(doc, NULL);
+		field_name(doc, "kind", finding_kind(finding));
+		field_name(doc, "id", finding_id(report->check, finding, &arena));
+		field_name(doc, "symbol", finding_symbol(finding));
+		field_name(doc, "dso", finding->function ? finding->function->dso : NULL);
+		field_name(doc, "status", pair_status_name(finding->status));
+		field_name(doc, "verdict", verdict_name(finding->verdict.kind));
+		field_number(doc, "growth", finding->verdict.growth);
+		field_name(doc, "excuse", excuse_name(finding->excuse));
+		lines_json(doc, finding);
+		field_name(doc, "show", finding_command(report, finding, &arena));
+		side_json(doc, "old", report->check, finding, SIDE_OLD);
+		side_json(doc, "new", report->check, finding, SIDE_NEW);
+		field_end(doc);
 	}
-	json_close_array(json);
+	field_end(doc);
 }
 
 void check_json(const struct check_report *report, struct output *out)
 {
 	const struct check *check = report->check;
-	struct json json = {.text = &out->text};
-	json_open_object(&json, NULL);
-	json_string(&json, "event", check->views[SIDE_OLD]->event);
-	json_string(&json, "old", check->views[SIDE_OLD]->run->tag);
-	json_string(&json, "new", check->views[SIDE_NEW]->run->tag);
-	json_bool(&json, "passed", !check->regression_count);
-	json_number(&json, "threshold", check->threshold);
-	json_number(&json, "total_change", check->scaling.total_change);
-	scaling_json(&json, &check->scaling);
-	findings_json(&json, "rows", report, regressions_of(report));
-	findings_json(&json, "excused", report, excused_of(report));
-	json_open_array(&json, "notes");
+	CLEANUP(document_closep) struct document *doc = document_open(out);
+	field_name(doc, "event", check->views[SIDE_OLD]->event);
+	field_name(doc, "old", check->views[SIDE_OLD]->run->tag);
+	field_name(doc, "new", check->views[SIDE_NEW]->run->tag);
+	field_bool(doc, "passed", !check->regression_count);
+	field_number(doc, "threshold", check->threshold);
+	field_number(doc, "total_change", check->scaling.total_change);
+	field_scale(doc, &check->scaling);
+	findings_json(doc, "rows", report, regressions_of(report));
+	findings_json(doc, "excused", report, excused_of(report));
+	field_list(doc, "notes");
 	for (size_t i = 0; i < check->note_count; i++)
-		json_string(&json, NULL, check->notes[i]);
-	json_close_array(&json);
-	json_close_object(&json);
+		field_name(doc, NULL, check->notes[i]);
 }
 
 void check_csv(const struct check_report *report, struct output *out)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "query/pair/pairing.h"
-#include "query/print/row_json.h"
 #include "query/stats/verdict.h"
 #include "query/view/selection.h"
 

@@ -53,43 +53,44 @@ static double stddev_of(const struct block_side *side)
 	return sqrt(timing_variance(&side->amount->cycles));
 }
 
-static void spread_json(struct json *json, const struct comparison *comparison,
+static void spread_json(struct document *doc, const struct comparison *comparison,
 			const struct comparison_row *row)
 {
-	json_open_array(json, "stddev");
+	field_list(doc, "stddev");
 	for (size_t run = 0; run < comparison->run_count; run++) {
 		struct block_side side = block_side_of(comparison, row, run);
-		json_number(json, NULL, stddev_of(&side));
+		field_number(doc, NULL, stddev_of(&side));
 	}
-	json_close_array(json);
-	json_open_array(json, "histogram");
+	field_end(doc);
+	field_list(doc, "histogram");
 	for (size_t run = 0; run < comparison->run_count; run++) {
 		struct block_side side = block_side_of(comparison, row, run);
 		if (!side.amount->cycles.count) {
-			json_null(json, NULL);
+			field_absent(doc, NULL);
 			continue;
 		}
-		json_open_array(json, NULL);
+		field_list(doc, NULL);
 		for (size_t bucket = 0; bucket < CYCLE_BUCKETS; bucket++)
-			json_count(json, NULL, side.histogram[bucket]);
-		json_close_array(json);
+			field_count(doc, NULL, side.histogram[bucket]);
+		field_end(doc);
 	}
-	json_close_array(json);
+	field_end(doc);
 }
 
-static void extend_row_json(struct json *json, const struct comparison_row *row, const void *opaque)
+static void extend_row_json(struct document *doc, const struct comparison_row *row,
+			    const void *opaque)
 {
 	const struct json_context *context = opaque;
 	const struct comparison *comparison = context->comparison;
-	json_open_array(json, "function_hits");
+	field_list(doc, "function_hits");
 	for (size_t run = 0; run < comparison->run_count; run++) {
 		const struct view_block *block = block_side_of(comparison, row, run).block;
-		json_number(json, NULL,
-			    block ? block_function_hits(comparison->views[run], block) : NAN);
+		field_number(doc, NULL,
+			     block ? block_function_hits(comparison->views[run], block) : NAN);
 	}
-	json_close_array(json);
+	field_end(doc);
 	if (context->layout->histograms)
-		spread_json(json, comparison, row);
+		spread_json(doc, comparison, row);
 }
 
 static const char csv_titles[] = "symbol,dso,start,end,start_address,end_address,count,hits,cycles,"

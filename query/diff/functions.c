@@ -207,65 +207,62 @@ static double figure_of(const struct overhead *overhead, const struct overhead_r
 					 : (double)cell->samples;
 }
 
-static void row_json(struct json *json, const struct overhead *overhead,
+static void row_json(struct document *doc, const struct overhead *overhead,
 		     const struct overhead_row *row, const struct diff_layout *layout)
 {
 	static const char *const figure_keys[] = {"hits", "samples", "periods", "values",
 						  "growths"};
 	CLEANUP(arena_free) struct arena arena = {0};
-	json_open_object(json, NULL);
-	json_string(json, "symbol", row->names[KEY_SYMBOL]);
-	json_string(json, "dso", row->names[KEY_DSO]);
-	json_string(json, "srcline", row->names[KEY_SRCLINE]);
-	json_bool(json, "significant", row->significant);
-	json_number(json, "change", row->change);
+	field_object(doc, NULL);
+	field_name(doc, "symbol", row->names[KEY_SYMBOL]);
+	field_name(doc, "dso", row->names[KEY_DSO]);
+	field_name(doc, "srcline", row->names[KEY_SRCLINE]);
+	field_bool(doc, "significant", row->significant);
+	field_number(doc, "change", row->change);
 	for (enum figure figure = FIGURE_HITS; figure <= FIGURE_GROWTH; figure++) {
-		json_open_array(json, figure_keys[figure]);
+		field_list(doc, figure_keys[figure]);
 		for (size_t run = 0; run < overhead->run_count; run++)
-			json_number(json, NULL, figure_of(overhead, row, run, figure));
-		json_close_array(json);
+			field_number(doc, NULL, figure_of(overhead, row, run, figure));
+		field_end(doc);
 	}
-	json_open_array(json, "verdicts");
+	field_list(doc, "verdicts");
 	for (size_t run = 0; run < overhead->run_count; run++)
-		json_string(json, NULL,
-			    has_verdict(row, run) ? verdict_name(row->cells[run].verdict.kind)
-						  : NULL);
-	json_close_array(json);
+		field_name(doc, NULL,
+			   has_verdict(row, run) ? verdict_name(row->cells[run].verdict.kind)
+						 : NULL);
+	field_end(doc);
 	if (layout->formulas) {
-		json_open_array(json, "formulas");
+		field_list(doc, "formulas");
 		for (size_t run = 0; run < overhead->run_count; run++)
-			json_string(json, NULL,
-				    run && row->cells[run].samples
-					    ? formula_of(&arena, overhead, row, run)
-					    : NULL);
-		json_close_array(json);
+			field_name(doc, NULL,
+				   run && row->cells[run].samples
+					   ? formula_of(&arena, overhead, row, run)
+					   : NULL);
+		field_end(doc);
 	}
-	json_close_object(json);
+	field_end(doc);
 }
 
 static void print_json(const struct overhead *overhead, const struct diff_layout *layout,
 		       struct output *out)
 {
-	struct json json = {.text = &out->text};
+	CLEANUP(document_closep) struct document *doc = document_open(out);
 	size_t count = overhead->run_count;
-	json_open_object(&json, NULL);
-	diff_runs_json(&json, overhead->views, count);
-	json_string(&json, "compute", compute_name(overhead->options.compute));
-	scaling_json(&json, &overhead->scalings[count - 1]);
+	diff_runs_json(doc, overhead->views, count);
+	field_name(doc, "compute", compute_name(overhead->options.compute));
+	field_scale(doc, &overhead->scalings[count - 1]);
 	if (count > 2) {
-		json_open_array(&json, "steps");
+		field_list(doc, "steps");
 		for (size_t run = 1; run < count; run++) {
-			json_open_object(&json, NULL);
-			scaling_json(&json, &overhead->scalings[run]);
-			json_close_object(&json);
+			field_object(doc, NULL);
+			field_scale(doc, &overhead->scalings[run]);
+			field_end(doc);
 		}
-		json_close_array(&json);
+		field_end(doc);
 	}
-	json_open_array(&json, "functions");
+	field_list(doc, "functions");
 	for (size_t i = 0; i < overhead->row_count; i++)
-		row_json(&json, overhead, &overhead->rows[i], layout);
-	json_close_array(&json);
-	json_close_object(&json);
+		row_json(doc, overhead, &overhead->rows[i], layout);
 }
 
 static void add_csv_row(struct table *table, const struct overhead *overhead,

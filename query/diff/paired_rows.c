@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "query/print/edit_json.h"
+#include "query/print/objects.h"
 
 bool diff_row_in_later_run(const struct comparison *comparison, const struct comparison_row *row)
 {
@@ -81,103 +81,100 @@ struct edit_marks diff_marks(const struct comparison *comparison, size_t run)
 	return marks ? *marks : (struct edit_marks){is_never_edited, NULL};
 }
 
-void diff_runs_json(struct json *json, const struct view *const *views, size_t count)
+void diff_runs_json(struct document *doc, const struct view *const *views, size_t count)
 {
-	json_string(json, "event", views[0]->event);
-	json_open_array(json, "tags");
+	field_name(doc, "event", views[0]->event);
+	field_list(doc, "tags");
 	for (size_t run = 0; run < count; run++)
-		json_string(json, NULL, views[run]->run->tag);
-	json_close_array(json);
+		field_name(doc, NULL, views[run]->run->tag);
+	field_end(doc);
 }
 
-static void step_json(struct json *json, const struct comparison_step *step)
+static void step_json(struct document *doc, const struct comparison_step *step)
 {
-	json_open_object(json, "paired");
-	json_number(json, "old", step->paired[SIDE_OLD]);
-	json_number(json, "new", step->paired[SIDE_NEW]);
-	json_close_object(json);
-	json_number(json, "overlap", step->overlap);
-	scaling_json(json, &step->scaling);
+	field_object(doc, "paired");
+	field_number(doc, "old", step->paired[SIDE_OLD]);
+	field_number(doc, "new", step->paired[SIDE_NEW]);
+	field_end(doc);
+	field_number(doc, "overlap", step->overlap);
+	field_scale(doc, &step->scaling);
 }
 
-static void opening_json(struct json *json, const struct comparison *comparison)
+static void opening_json(struct document *doc, const struct comparison *comparison)
 {
 	size_t count = comparison->run_count;
-	diff_runs_json(json, comparison->views, count);
-	step_json(json, &comparison->steps[count - 1]);
+	diff_runs_json(doc, comparison->views, count);
+	step_json(doc, &comparison->steps[count - 1]);
 	if (count == 2)
 		return;
-	json_open_array(json, "steps");
+	field_list(doc, "steps");
 	for (size_t run = 1; run < count; run++) {
-		json_open_object(json, NULL);
-		step_json(json, &comparison->steps[run]);
-		json_close_object(json);
+		field_object(doc, NULL);
+		step_json(doc, &comparison->steps[run]);
+		field_end(doc);
 	}
-	json_close_array(json);
+	field_end(doc);
 }
 
-static void cell_json(struct json *json, const struct comparison_cell *cell)
+static void cell_json(struct document *doc, const struct comparison_cell *cell)
 {
-	json_string(json, "verdict", verdict_name(cell->verdict.kind));
-	json_number(json, "growth", cell->verdict.growth);
-	edits_json(json, cell->edits, cell->edit_count);
+	field_name(doc, "verdict", verdict_name(cell->verdict.kind));
+	field_number(doc, "growth", cell->verdict.growth);
+	field_edits(doc, cell->edits, cell->edit_count);
 }
 
-static void members_json(struct json *json, const char *key, const struct comparison *comparison,
+static void members_json(struct document *doc, const char *key, const struct comparison *comparison,
 			 const struct comparison_row *row, size_t run)
 {
 	struct edit_marks marks = diff_marks(comparison, run);
 	if (comparison->subject == SUBJECT_CHAINS)
-		chain_json(json, key, comparison->views[run], &row->cells[run].members, &marks);
+		field_chain(doc, key, comparison->views[run], &row->cells[run].members, &marks);
 	else
-		block_json(json, key, comparison->views[run], &row->cells[run].members, &marks);
+		field_block(doc, key, comparison->views[run], &row->cells[run].members, &marks);
 }
 
-static void row_json(struct json *json, const struct comparison *comparison,
+static void row_json(struct document *doc, const struct comparison *comparison,
 		     const struct comparison_row *row)
 {
-	json_string(json, "status", pair_status_name(row->status));
-	json_bool(json, "significant", row->significant);
-	json_number(json, "change", row->change);
-	cell_json(json, &row->cells[diff_telling_run(comparison, row)]);
+	field_name(doc, "status", pair_status_name(row->status));
+	field_bool(doc, "significant", row->significant);
+	field_number(doc, "change", row->change);
+	cell_json(doc, &row->cells[diff_telling_run(comparison, row)]);
 	if (comparison->run_count == 2) {
-		members_json(json, "old", comparison, row, 0);
-		members_json(json, "new", comparison, row, 1);
+		members_json(doc, "old", comparison, row, 0);
+		members_json(doc, "new", comparison, row, 1);
 		return;
 	}
-	json_open_array(json, "runs");
+	field_list(doc, "runs");
 	for (size_t run = 0; run < comparison->run_count; run++)
-		members_json(json, NULL, comparison, row, run);
-	json_close_array(json);
-	json_open_array(json, "steps");
+		members_json(doc, NULL, comparison, row, run);
+	field_end(doc);
+	field_list(doc, "steps");
 	for (size_t run = 1; run < comparison->run_count; run++) {
 		const struct comparison_cell *cell = &row->cells[run];
-		json_open_object(json, NULL);
-		json_string(json, "status",
-			    diff_row_verdict(row, run) ? pair_status_name(cell->status) : "absent");
-		json_bool(json, "significant", cell->verdict.significant);
-		cell_json(json, cell);
-		json_close_object(json);
+		field_object(doc, NULL);
+		field_name(doc, "status",
+			   diff_row_verdict(row, run) ? pair_status_name(cell->status) : "absent");
+		field_bool(doc, "significant", cell->verdict.significant);
+		cell_json(doc, cell);
+		field_end(doc);
 	}
-	json_close_array(json);
+	field_end(doc);
 }
 
 void diff_print_json(const struct comparison *comparison, const row_vec *rows,
 		     const struct row_extension *extension, struct output *out)
 {
-	struct json json = {.text = &out->text};
-	json_open_object(&json, NULL);
-	opening_json(&json, comparison);
-	json_open_array(&json, "rows");
+	CLEANUP(document_closep) struct document *doc = document_open(out);
+	opening_json(doc, comparison);
+	field_list(doc, "rows");
 	for (size_t i = 0; i < rows->count; i++) {
-		json_open_object(&json, NULL);
-		row_json(&json, comparison, rows->items[i]);
+		field_object(doc, NULL);
+		row_json(doc, comparison, rows->items[i]);
 		if (extension)
-			extension->write(&json, rows->items[i], extension->context);
-		json_close_object(&json);
+			extension->write(doc, rows->items[i], extension->context);
+		field_end(doc);
 	}
-	json_close_array(&json);
-	json_close_object(&json);
 }
 
 void diff_add_csv_row_columns(struct table *table, const struct comparison *comparison,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "query/diff/layout.h"
+#include "query/print/objects.h"
 
 typedef VEC(const struct comparison_row *) row_vec;
 
@@ -25,11 +26,11 @@ size_t diff_telling_run(const struct comparison *comparison, const struct compar
 struct edit_marks diff_marks(const struct comparison *comparison, size_t run);
 
 /* The members "event" and "tags". */
-void diff_runs_json(struct json *json, const struct view *const *views, size_t count);
+void diff_runs_json(struct document *doc, const struct view *const *views, size_t count);
 
 /* Writes members of its own into the object of a row. */
 struct row_extension {
-	void (*write)(struct json *json, const struct comparison_row *row, const void *context);
+	void (*write)(struct document *doc, const struct comparison_row *row, const void *context);
 	const void *context;
 };
 

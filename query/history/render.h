@@ -15,5 +15,5 @@ const char *history_summary(const struct history *history, struct arena *arena);
 const char *history_status_name(const struct history_row *row);
 
 void history_text(const struct history *history, struct output *out);
-void history_json(const struct history *history, struct output *out);
-void history_csv(const struct history *history, struct output *out);
+/* JSON or CSV. */
+void history_data(const struct history *history, struct output *out);

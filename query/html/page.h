@@ -1,6 +1,7 @@
 /* `hsdb html`: a series of runs as one page that needs nothing but a browser. */
 #pragma once
 
+#include "base/buffer.h"
 #include "query/html/series.h"
 #include "query/stats/verdict.h"
 

@@ -129,12 +129,6 @@ void json_bool(struct json *json, const char *key, bool value)
 	buffer_add_text(json->text, value ? "true" : "false");
 }
 
-void json_address(struct json *json, const char *key, uint64_t address)
-{
-	begin_value(json, key);
-	buffer_printf(json->text, "\"0x%" PRIx64 "\"", address);
-}
-
 void json_id(struct json *json, const char *key, uint64_t id)
 {
 	begin_value(json, key);

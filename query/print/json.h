@@ -1,4 +1,4 @@
-/* Writes JSON. The result is valid for any bytes and any number. */
+/* The syntax of JSON, valid for any bytes and any number. Verbs write it through document.h. */
 #pragma once
 
 #include <stdbool.h>
@@ -26,7 +26,5 @@ void json_number(struct json *json, const char *key, double value);
 void json_count(struct json *json, const char *key, uint64_t value);
 void json_bool(struct json *json, const char *key, bool value);
 void json_null(struct json *json, const char *key);
-/* "0x..." */
-void json_address(struct json *json, const char *key, uint64_t address);
 /* 16 hex digits. */
 void json_id(struct json *json, const char *key, uint64_t id);

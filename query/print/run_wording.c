@@ -27,12 +27,13 @@ void print_cut_note(size_t shown, size_t selected, const char *noun, struct outp
 		output_paragraph(out, "# ", "No %ss to show.", noun);
 }
 
-void open_run_json(struct json *json, const struct view *view)
+struct document *run_document_open(const struct view *view, struct output *out)
 {
-	json_open_object(json, NULL);
-	json_string(json, "tag", view->run->tag);
-	json_string(json, "event", view->event);
-	json_count(json, "samples", view->samples);
+	struct document *doc = document_open(out);
+	field_name(doc, "tag", view->run->tag);
+	field_name(doc, "event", view->event);
+	field_count(doc, "samples", view->samples);
+	return doc;
 }
 
 void add_file_cells(struct table *table, const struct frame *frame)

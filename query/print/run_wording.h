@@ -1,7 +1,7 @@
 /* The lines and phrases that the views of one run share. */
 #pragma once
 
-#include "query/print/json.h"
+#include "query/print/document.h"
 #include "query/print/table.h"
 #include "query/print/wording.h"
 
@@ -14,8 +14,8 @@ void print_cycles_note(const struct view *view, struct output *out);
 /* Says so if `top` cut rows off, or if there are none. `noun` is singular. */
 void print_cut_note(size_t shown, size_t selected, const char *noun, struct output *out);
 
-/* Opens the outermost object, with the members that name the run and the event. */
-void open_run_json(struct json *json, const struct view *view);
+/* A document that starts with the fields that name the run and the event. */
+struct document *run_document_open(const struct view *view, struct output *out);
 
 /* Adds the CSV cells "file" and "path", which are empty for NULL. */
 void add_file_cells(struct table *table, const struct frame *frame);

@@ -37,10 +37,12 @@ void table_add_column(struct table *table, struct column column);
 /* Adds plain columns, as for CSV, from a list like "id,hits,cycles". */
 void table_add_columns(struct table *table, const char *titles);
 
+/* `format` takes the one double. NULL for NAN and the infinities. */
+const char *figure_text(struct arena *arena, const char *format, double value);
+
 /* A name or other text. NULL is absent: "-" in text, and empty in CSV. */
 void table_name(struct table *table, const char *text);
 PRINTF_LIKE(2, 3) void table_printf(struct table *table, const char *format, ...);
-/* `format` takes the one double. NAN is absent. */
 void table_number(struct table *table, const char *format, double value);
 void table_count(struct table *table, uint64_t value);
 /* Sets the style of the cell added last. */

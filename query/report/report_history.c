@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "query/print/objects.h"
 #include "query/print/run_wording.h"
 #include "query/print/short_name.h"
 #include "query/print/table.h"
@@ -173,59 +174,56 @@ static double percent_of_samples(const struct branch_node *node, uint64_t count)
 	return node->samples ? 100 * (double)count / (double)node->samples : NAN;
 }
 
-static void branch_json(struct json *json, const struct branch_node *node)
+static void branch_json(struct document *doc, const struct branch_node *node)
 {
 	CLEANUP(arena_free) struct arena arena = {0};
 	const struct branch_facts *facts = &node->facts;
-	site_json(json, "from", &node->from, NULL);
-	site_json(json, "to", &node->to, NULL);
-	json_string(json, "branch_type", branch_type_name(facts->kind, facts->backward));
-	json_bool(json, "cross_4k", facts->outcomes.cross_4k);
-	json_bool(json, "cross_2m", facts->outcomes.cross_2m);
-	json_number(json, "predicted", outcomes_predicted(&facts->outcomes));
-	json_number(json, "abort", percent_of_samples(node, facts->outcomes.aborted));
-	json_number(json, "cycles", facts->cycles);
-	json_number(json, "iterations", facts->iterations);
-	json_string(json, "annotation", branch_annotation(&arena, facts));
+	field_site(doc, "from", &node->from, NULL);
+	field_site(doc, "to", &node->to, NULL);
+	field_name(doc, "branch_type", branch_type_name(facts->kind, facts->backward));
+	field_bool(doc, "cross_4k", facts->outcomes.cross_4k);
+	field_bool(doc, "cross_2m", facts->outcomes.cross_2m);
+	field_number(doc, "predicted", outcomes_predicted(&facts->outcomes));
+	field_number(doc, "abort", percent_of_samples(node, facts->outcomes.aborted));
+	field_number(doc, "cycles", facts->cycles);
+	field_number(doc, "iterations", facts->iterations);
+	field_name(doc, "annotation", branch_annotation(&arena, facts));
 }
 
-static void node_json(struct json *json, const struct branch_node *node, bool is_root)
+static void node_json(struct document *doc, const struct branch_node *node, bool is_root)
 {
-	json_open_object(json, NULL);
+	field_object(doc, NULL);
 	if (is_root) {
-		site_json(json, "site", &node->from, NULL);
-		json_string(json, "dso", node->from.module->name);
+		field_site(doc, "site", &node->from, NULL);
+		field_name(doc, "dso", node->from.module->name);
 	} else {
-		branch_json(json, node);
+		branch_json(doc, node);
 	}
-	json_count(json, "samples", node->samples);
-	json_number(json, "hits", node->hits);
-	json_number(json, "pruned", node->pruned);
-	json_open_array(json, "branches");
+	field_count(doc, "samples", node->samples);
+	field_number(doc, "hits", node->hits);
+	field_number(doc, "pruned", node->pruned);
+	field_list(doc, "branches");
 	for (const struct branch_node *child = node->child; child; child = child->sibling)
-		node_json(json, child, false);
-	json_close_array(json);
-	json_close_object(json);
+		node_json(doc, child, false);
+	field_end(doc);
+	field_end(doc);
 }
 
 static void print_json(const struct view *view, const struct history *history, struct output *out)
 {
-	struct json json = {.text = &out->text};
-	open_run_json(&json, view);
-	json_open_array(&json, "lines");
+	CLEANUP(document_closep) struct document *doc = run_document_open(view, out);
+	field_list(doc, "lines");
 	for (size_t i = 0; i < history->forest.count; i++)
-		node_json(&json, history->forest.roots[i], true);
-	json_close_array(&json);
-	json_open_array(&json, "statistics");
+		node_json(doc, history->forest.roots[i], true);
+	field_end(doc);
+	field_list(doc, "statistics");
 	for (size_t i = 0; i < history->statistic_count; i++) {
-		json_open_object(&json, NULL);
-		json_string(&json, "branch_type", history->statistics[i].name);
-		json_count(&json, "count", history->statistics[i].count);
-		json_number(&json, "percent", history->statistics[i].percent);
-		json_close_object(&json);
+		field_object(doc, NULL);
+		field_name(doc, "branch_type", history->statistics[i].name);
+		field_count(doc, "count", history->statistics[i].count);
+		field_number(doc, "percent", history->statistics[i].percent);
+		field_end(doc);
 	}
-	json_close_array(&json);
-	json_close_object(&json);
 }
 
 /* Nodes are numbered from 1, and `*numbered` counts them. A root has `parent` 0. */

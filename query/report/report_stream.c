@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "query/print/row_json.h"
+#include "query/print/objects.h"
 #include "query/print/run_wording.h"
 #include "query/print/short_name.h"
 #include "query/print/table.h"
@@ -118,16 +118,13 @@ static void print_text(const struct report *report, struct hot_rows rows, struct
 
 static void print_json(const struct view *view, struct hot_rows rows, struct output *out)
 {
-	struct json json = {.text = &out->text};
-	open_run_json(&json, view);
-	json_number(&json, "unchained", view->unchained);
-	json_open_array(&json, "chains");
+	CLEANUP(document_closep) struct document *doc = run_document_open(view, out);
+	field_number(doc, "unchained", view->unchained);
+	field_list(doc, "chains");
 	for (size_t i = 0; i < rows.count; i++) {
 		struct members chain = {&rows.indices[i], 1, view->chains[rows.indices[i]].amount};
-		chain_json(&json, NULL, view, &chain, NULL);
+		field_chain(doc, NULL, view, &chain, NULL);
 	}
-	json_close_array(&json);
-	json_close_object(&json);
 }
 
 static void add_csv_row(struct table *table, const struct view *view,

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "query/print/row_json.h"
+#include "query/print/objects.h"
 #include "query/print/run_wording.h"
 #include "query/print/short_name.h"
 #include "query/print/table.h"
@@ -55,22 +55,19 @@ static double unchained_hits(const struct view *view, const struct view_function
 
 static void functions_json(const struct view *view, struct hot_rows rows, struct output *out)
 {
-	struct json json = {.text = &out->text};
-	open_run_json(&json, view);
-	json_open_array(&json, "functions");
+	CLEANUP(document_closep) struct document *doc = run_document_open(view, out);
+	field_list(doc, "functions");
 	for (size_t i = 0; i < rows.count; i++) {
 		const struct view_function *function = &view->functions[rows.indices[i]];
-		json_open_object(&json, NULL);
-		json_string(&json, "symbol", function->display);
-		json_string(&json, "linkage_name", function->symbol);
-		json_string(&json, "dso", function->dso);
-		json_number(&json, "samples", function->amount.samples);
-		json_number(&json, "hits", function->amount.hits);
-		json_number(&json, "unchained", unchained_hits(view, function));
-		json_close_object(&json);
+		field_object(doc, NULL);
+		field_name(doc, "symbol", function->display);
+		field_name(doc, "linkage_name", function->symbol);
+		field_name(doc, "dso", function->dso);
+		field_number(doc, "samples", function->amount.samples);
+		field_number(doc, "hits", function->amount.hits);
+		field_number(doc, "unchained", unchained_hits(view, function));
+		field_end(doc);
 	}
-	json_close_array(&json);
-	json_close_object(&json);
 }
 
 static void functions_csv(const struct view *view, struct hot_rows rows, struct output *out)
@@ -127,25 +124,22 @@ void report_functions(const struct report *report, struct output *out)
 static void lines_json(const struct view *view, const struct hot_lines *rows, struct output *out)
 {
 	CLEANUP(source_text_free) struct source_text sources = {0};
-	struct json json = {.text = &out->text};
-	open_run_json(&json, view);
-	json_open_array(&json, "lines");
+	CLEANUP(document_closep) struct document *doc = run_document_open(view, out);
+	field_list(doc, "lines");
 	for (size_t i = 0; i < rows->count; i++) {
 		const struct hot_line *line = &rows->lines[i];
 		const struct site *site = &line->site;
-		json_open_object(&json, NULL);
-		json_string(&json, "function", site_function(site));
-		source_file_json(&json, site->frame ? site->frame->file : NULL);
-		json_number(&json, "line", known(site->frame ? site->frame->line : 0));
-		json_string(&json, "position", site_position(&sources.arena, site));
-		json_string(&json, "dso", site->module->name);
-		json_count(&json, "samples", line->samples);
-		json_number(&json, "hits", line->hits);
-		json_string(&json, "source", source_text_line(&sources, site->module, site->frame));
-		json_close_object(&json);
+		field_object(doc, NULL);
+		field_name(doc, "function", site_function(site));
+		field_source_file(doc, site->frame ? site->frame->file : NULL);
+		field_number(doc, "line", known(site->frame ? site->frame->line : 0));
+		field_name(doc, "position", site_position(&sources.arena, site));
+		field_name(doc, "dso", site->module->name);
+		field_count(doc, "samples", line->samples);
+		field_number(doc, "hits", line->hits);
+		field_name(doc, "source", source_text_line(&sources, site->module, site->frame));
+		field_end(doc);
 	}
-	json_close_array(&json);
-	json_close_object(&json);
 }
 
 static void lines_csv(const struct hot_lines *rows, struct output *out)
@@ -227,15 +221,12 @@ static double sum_of_mean_cycles(const struct view *view)
 
 static void blocks_json(const struct view *view, struct hot_rows rows, struct output *out)
 {
-	struct json json = {.text = &out->text};
-	open_run_json(&json, view);
-	json_open_array(&json, "blocks");
+	CLEANUP(document_closep) struct document *doc = run_document_open(view, out);
+	field_list(doc, "blocks");
 	for (size_t i = 0; i < rows.count; i++) {
 		struct members block = {&rows.indices[i], 1, view->blocks[rows.indices[i]].amount};
-		block_json(&json, NULL, view, &block, NULL);
+		field_block(doc, NULL, view, &block, NULL);
 	}
-	json_close_array(&json);
-	json_close_object(&json);
 }
 
 static void blocks_csv(const struct view *view, struct hot_rows rows, struct output *out)

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "query/print/row_json.h"
+#include "query/print/objects.h"
 #include "query/print/run_wording.h"
 #include "query/print/table.h"
 #include "query/show/show.h"
@@ -31,119 +31,117 @@ static struct site site_of(const struct listed_part *part,
 			     instruction->site, instruction->address};
 }
 
-static void instructions_json(struct json *json, const struct listed_part *part,
+static void instructions_json(struct document *doc, const struct listed_part *part,
 			      const struct listed_block *block)
 {
-	json_open_array(json, "instructions");
+	field_list(doc, "instructions");
 	for (size_t i = 0; i < block->instruction_count; i++) {
 		const struct listed_instruction *instruction = &block->instructions[i];
 		struct site site = site_of(part, instruction);
-		json_open_object(json, NULL);
-		json_address(json, "address", instruction->address);
-		json_string(json, "text", instruction->text);
-		json_number(json, "hits", instruction->hits);
-		site_json(json, "site", &site, NULL);
-		json_string(json, "source", instruction->source);
-		json_close_object(json);
+		field_object(doc, NULL);
+		field_address(doc, "address", instruction->address);
+		field_name(doc, "text", instruction->text);
+		field_number(doc, "hits", instruction->hits);
+		field_site(doc, "site", &site, NULL);
+		field_name(doc, "source", instruction->source);
+		field_end(doc);
 	}
-	json_close_array(json);
+	field_end(doc);
 }
 
-static void basic_blocks_json(struct json *json, const struct shown *shown,
+static void basic_blocks_json(struct document *doc, const struct shown *shown,
 			      const struct listed_part *part)
 {
 	CLEANUP(arena_free) struct arena arena = {0};
 	const bool *selected = shown_blocks(shown, part, &arena);
-	json_open_array(json, "basic_blocks");
+	field_list(doc, "basic_blocks");
 	for (size_t i = 0; i < part->block_count; i++) {
 		const struct listed_block *block = &part->blocks[i];
 		if (!selected[i])
 			continue;
-		json_open_object(json, NULL);
-		json_address(json, "start_address", block->instructions[0].address);
-		json_address(json, "end_address",
-			     block->instructions[block->instruction_count - 1].address);
-		json_number(json, "count", count_of(shown->view, block));
-		json_number(json, "hits", block->hits);
-		json_string(json, "branch_type", branch_type_name(block->kind, block->backward));
+		field_object(doc, NULL);
+		field_address(doc, "start_address", block->instructions[0].address);
+		field_address(doc, "end_address",
+			      block->instructions[block->instruction_count - 1].address);
+		field_number(doc, "count", count_of(shown->view, block));
+		field_number(doc, "hits", block->hits);
+		field_name(doc, "branch_type", branch_type_name(block->kind, block->backward));
 		if (part->range)
-			json_bool(json, "taken", ends_part(part, block));
-		json_number(json, "taken_rate", listed_block_taken(block));
-		json_number(json, "mispredicted", mispredicted(&block->flow.outcomes));
-		instructions_json(json, part, block);
-		json_close_object(json);
+			field_bool(doc, "taken", ends_part(part, block));
+		field_number(doc, "taken_rate", listed_block_taken(block));
+		field_number(doc, "mispredicted", mispredicted(&block->flow.outcomes));
+		instructions_json(doc, part, block);
+		field_end(doc);
 	}
-	json_close_array(json);
+	field_end(doc);
 }
 
-static void path_json(struct json *json, const struct shown *shown, size_t index)
+static void path_json(struct document *doc, const struct shown *shown, size_t index)
 {
 	CLEANUP(arena_free) struct arena arena = {0};
 	const struct view_path *path = &shown->chain->paths[index];
 	const struct listing *listing = &shown->listings[index];
 	const bool *selected = shown_parts(shown, listing, &arena);
-	json_open_object(json, NULL);
-	json_number(json, "hits", hits_of(shown->view, path->events));
-	json_count(json, "count", path->count);
-	json_number(json, "instructions", path_instructions(shown->view, path));
-	json_open_array(json, "ranges");
+	field_object(doc, NULL);
+	field_number(doc, "hits", hits_of(shown->view, path->events));
+	field_count(doc, "count", path->count);
+	field_number(doc, "instructions", path_instructions(shown->view, path));
+	field_list(doc, "ranges");
 	for (size_t i = 0; i < listing->count; i++) {
 		const struct view_block *range = listing->parts[i].range;
 		if (!selected[i])
 			continue;
-		json_open_object(json, NULL);
-		block_json(json, "block", shown->view,
-			   &(struct members){&path->blocks[i], 1, range->amount}, NULL);
-		json_number(json, "ipc", block_ipc(range));
-		json_number(json, "mispredicted", mispredicted(&range->range.outcomes));
-		basic_blocks_json(json, shown, &listing->parts[i]);
-		json_close_object(json);
+		field_object(doc, NULL);
+		field_block(doc, "block", shown->view,
+			    &(struct members){&path->blocks[i], 1, range->amount}, NULL);
+		field_number(doc, "ipc", block_ipc(range));
+		field_number(doc, "mispredicted", mispredicted(&range->range.outcomes));
+		basic_blocks_json(doc, shown, &listing->parts[i]);
+		field_end(doc);
 	}
-	json_close_array(json);
-	json_close_object(json);
+	field_end(doc);
+	field_end(doc);
 }
 
-static void shown_chain_json(struct json *json, const struct shown *shown)
+static void shown_chain_json(struct document *doc, const struct shown *shown)
 {
 	const struct view_chain *chain = shown->chain;
 	uint32_t index = (uint32_t)(chain - shown->view->chains);
-	chain_json(json, "chain", shown->view, &(struct members){&index, 1, chain->amount}, NULL);
-	json_number(json, "ipc",
-		    path_instructions(shown->view, &chain->paths[0]) /
-			    timing_mean(&chain->amount.cycles));
-	json_open_array(json, "paths");
+	field_chain(doc, "chain", shown->view, &(struct members){&index, 1, chain->amount}, NULL);
+	field_number(doc, "ipc",
+		     path_instructions(shown->view, &chain->paths[0]) /
+			     timing_mean(&chain->amount.cycles));
+	field_list(doc, "paths");
 	for (size_t i = 0; i < shown->listing_count; i++)
-		path_json(json, shown, i);
-	json_close_array(json);
+		path_json(doc, shown, i);
+	field_end(doc);
 }
 
-static void functions_json(struct json *json, const struct shown *shown)
+static void functions_json(struct document *doc, const struct shown *shown)
 {
-	json_open_array(json, "functions");
+	field_list(doc, "functions");
 	for (size_t i = 0; i < shown->listings[0].count; i++) {
 		const struct listed_part *part = &shown->listings[0].parts[i];
-		json_open_object(json, NULL);
-		json_string(json, "symbol", part->function->display);
-		json_string(json, "linkage_name", part->function->symbol);
-		json_string(json, "dso", part->module->name);
-		json_address(json, "address", part->function->address);
-		json_count(json, "size", part->function->size);
-		json_number(json, "hits", part->hits);
-		basic_blocks_json(json, shown, part);
-		json_close_object(json);
+		field_object(doc, NULL);
+		field_name(doc, "symbol", part->function->display);
+		field_name(doc, "linkage_name", part->function->symbol);
+		field_name(doc, "dso", part->module->name);
+		field_address(doc, "address", part->function->address);
+		field_count(doc, "size", part->function->size);
+		field_number(doc, "hits", part->hits);
+		basic_blocks_json(doc, shown, part);
+		field_end(doc);
 	}
-	json_close_array(json);
+	field_end(doc);
 }
 
 void show_json(const struct shown *shown, struct output *out)
 {
-	struct json json = {.text = &out->text};
-	open_run_json(&json, shown->view);
+	CLEANUP(document_closep) struct document *doc = run_document_open(shown->view, out);
 	if (shown->chain)
-		shown_chain_json(&json, shown);
+		shown_chain_json(doc, shown);
 	else
-		functions_json(&json, shown);
-	json_close_object(&json);
+		functions_json(doc, shown);
 }
 
 /* Where a CSV row stands. `block` and `instruction` are NULL where the code is not known. */

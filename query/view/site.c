@@ -57,8 +57,8 @@ const char *site_label(struct arena *arena, const struct site *site)
 			    path_base_name(site->frame->file), site->frame->line);
 }
 
-static bool frame_is_edited(const struct module *module, const struct frame *frame,
-			    const struct edit_marks *marks)
+bool frame_is_edited(const struct module *module, const struct frame *frame,
+		     const struct edit_marks *marks)
 {
 	return marks && marks->is_edited(marks->context, module, frame->file, frame->line);
 }
@@ -69,55 +69,6 @@ bool site_is_edited(const struct site *site, const struct edit_marks *marks)
 		if (frame_is_edited(site->module, frame, marks))
 			return true;
 	return false;
-}
-
-void source_file_json(struct json *json, const char *path)
-{
-	json_string(json, "file", path ? path_base_name(path) : NULL);
-	json_string(json, "path", path);
-}
-
-static void frame_members(struct json *json, const struct frame *frame, bool changed)
-{
-	json_string(json, "function", frame->display);
-	source_file_json(json, frame->file);
-	json_count(json, "line", frame->line);
-	json_bool(json, "changed", changed);
-}
-
-static void lineless_members(struct json *json, const struct site *site)
-{
-	json_string(json, "function", site_function(site));
-	source_file_json(json, NULL);
-	json_null(json, "line");
-	json_bool(json, "changed", false);
-}
-
-void site_json(struct json *json, const char *key, const struct site *site,
-	       const struct edit_marks *marks)
-{
-	json_open_object(json, key);
-	if (site->frame)
-		frame_members(json, site->frame, site_is_edited(site, marks));
-	else
-		lineless_members(json, site);
-	json_string(json, "dso", site->module->name);
-	json_address(json, "address", site->address);
-	if (site->function && site->function->symbol)
-		json_count(json, "offset", site->address - site->function->address);
-	else
-		json_null(json, "offset");
-	json_open_array(json, "inlined_in");
-	for (const struct frame *frame = site->frame ? site->frame->caller : NULL; frame;
-	     frame = frame->caller) {
-		json_open_object(json, NULL);
-		frame_members(json, frame, frame_is_edited(site->module, frame, marks));
-		json_open_array(json, "inlined_in");
-		json_close_array(json);
-		json_close_object(json);
-	}
-	json_close_array(json);
-	json_close_object(json);
 }
 
 const char *path_labels(struct arena *arena, const struct view *view, const struct view_path *path,

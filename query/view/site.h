@@ -1,7 +1,6 @@
-/* How an instruction's place is named in text and in JSON, from whatever is known of it. */
+/* How an instruction's place is named, from whatever is known of it. */
 #pragma once
 
-#include "query/print/json.h"
 #include "query/view/view.h"
 
 struct site {
@@ -33,18 +32,11 @@ struct edit_marks {
 	const void *context;
 };
 
+bool frame_is_edited(const struct module *module, const struct frame *frame,
+		     const struct edit_marks *marks);
 /* Whether the line of any frame of the site was edited. */
 bool site_is_edited(const struct site *site, const struct edit_marks *marks);
 
 /* A path's site_label()s for one cell of CSV: with ";" between them, and "*" after edited ones. */
 const char *path_labels(struct arena *arena, const struct view *view, const struct view_path *path,
 			const struct edit_marks *marks);
-
-/*
- * Writes "file" and "path": a source file's base name and its whole path. Both are null for NULL.
- */
-void source_file_json(struct json *json, const char *path);
-
-/* Writes a SITE object. */
-void site_json(struct json *json, const char *key, const struct site *site,
-	       const struct edit_marks *marks);

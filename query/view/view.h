@@ -20,6 +20,13 @@ struct amount {
 	const struct repeat *repeats; /* one per recording of the view */
 };
 
+/* Chains or blocks of one view that stand in one row, and their total. */
+struct members {
+	const uint32_t *indices; /* in the view's table, hottest first */
+	size_t count;		 /* 0 if the run has none */
+	struct amount amount;
+};
+
 /* A range. The command line calls it a block, as perf does. */
 struct view_block {
 	struct range range; /* summed over the recordings */

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "query/print/document.h"
 #include "query/print/json.h"
 #include "query/print/table.h"
 #include "query/view/event.h"
@@ -60,6 +61,47 @@ static void json_is_valid_for_anything(void **state)
 			    "[\n \"\\\"\\\\\\u000a\\ufffd\\u003c/a>\",\n null,\n 100,\n 0\n]\n");
 }
 
+static void assert_document(enum format format, const char *expected)
+{
+	static const struct text_column columns[] = {
+		{.path = "old.hits", .title = "Hits", .format = "%.1f%%"},
+		{.path = "ids", .title = "Ids", .hidden = true},
+		{.path = "name", .title = "Name"},
+		{0},
+	};
+	struct output out = {.format = format};
+	struct document *doc = document_open(&out);
+	field_count(doc, "name", 7);
+	field_rows(doc, "rows", "name,old_hits=old.hits,ids,second=runs.1", columns);
+	field_object(doc, NULL);
+	field_name(doc, "name", "=f");
+	field_object(doc, "old");
+	field_number(doc, "hits", 2.5);
+	field_name(doc, "name", "inner");
+	field_end(doc);
+	field_names(doc, "ids", (const char *[]){"a", "b"}, 2);
+	field_names(doc, "runs", (const char *[]){NULL, "y"}, 2);
+	field_end(doc);
+	field_object(doc, NULL);
+	field_absent(doc, "old");
+	document_close(doc);
+	assert_string_equal(buffer_text(&out.text), expected);
+	buffer_free(&out.text);
+}
+
+static void columns_pick_from_the_fields_that_json_holds(void **state)
+{
+	(void)state;
+	assert_document(FORMAT_JSON,
+			"{\n \"name\":7,\n \"rows\":[\n"
+			"  {\"name\":\"=f\",\"old\":{\"hits\":2.5,\"name\":\"inner\"},"
+			"\"ids\":[\"a\",\"b\"],\"runs\":[null,\"y\"]},\n  {\"old\":null}]\n}\n");
+	assert_document(FORMAT_CSV, "name,old_hits,ids,second\n\"'=f\",2.500000,a b,y\n,,,\n");
+	assert_document(FORMAT_TEXT, "Hits  Name\n2.5%  =f\n   -  -\n");
+	assert_document(FORMAT_MARKDOWN,
+			"| Hits | Name |\n| ---: | --- |\n| 2.5% | =f |\n| - | - |\n");
+}
+
 static void spellings_of_one_event_compare(void **state)
 {
 	(void)state;
@@ -91,6 +133,7 @@ int main(void)
 		cmocka_unit_test(a_table_gives_way_step_by_step),
 		cmocka_unit_test(csv_quotes_names_and_defuses_formulas),
 		cmocka_unit_test(json_is_valid_for_anything),
+		cmocka_unit_test(columns_pick_from_the_fields_that_json_holds),
 		cmocka_unit_test(spellings_of_one_event_compare),
 		cmocka_unit_test(the_busy_half_of_a_hybrid_event_is_the_default),
 	};

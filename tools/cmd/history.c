@@ -158,12 +158,10 @@ static struct error *run_history(struct invocation *call)
 
 	CLEANUP(history_destroyp) struct history *history = NULL;
 	TRY(history_create(&request, &call->warnings, &history));
-	if (call->out.format == FORMAT_JSON)
-		history_json(history, &call->out);
-	else if (call->out.format == FORMAT_CSV)
-		history_csv(history, &call->out);
-	else
+	if (call->out.format == FORMAT_TEXT)
 		history_text(history, &call->out);
+	else
+		history_data(history, &call->out);
 	return NULL;
 }
 

@@ -2,7 +2,7 @@
 #include <time.h>
 
 #include "base/text.h"
-#include "query/print/json.h"
+#include "query/print/document.h"
 #include "query/print/table.h"
 #include "query/view/run_order.h"
 #include "tools/cli/command.h"
@@ -52,37 +52,34 @@ static const char *format_date(int64_t seconds, enum format format, struct date_
 	return length ? space->text : NULL;
 }
 
-static void write_run(struct json *json, const struct run *run)
+static void write_run(struct document *doc, const struct run *run)
 {
 	CLEANUP(run_totals_free) struct run_totals totals = sum_run(run);
 	struct date_text date;
-	json_open_object(json, NULL);
-	json_string(json, "tag", run->tag);
-	json_count(json, "recordings", run->profile_count);
-	json_count(json, "samples", totals.samples);
-	json_count(json, "branches", totals.branches);
-	json_open_object(json, "meta");
+	field_object(doc, NULL);
+	field_name(doc, "tag", run->tag);
+	field_count(doc, "recordings", run->profile_count);
+	field_count(doc, "samples", totals.samples);
+	field_count(doc, "branches", totals.branches);
+	field_object(doc, "meta");
 	for (size_t i = 0; i < run->meta_count; i++)
-		json_string(json, run->meta[i].key, run->meta[i].value);
-	json_close_object(json);
-	json_open_array(json, "events");
+		field_name(doc, run->meta[i].key, run->meta[i].value);
+	field_end(doc);
+	field_list(doc, "events");
 	vec_for_each(name, &totals.events)
-		json_string(json, NULL, *name);
-	json_close_array(json);
-	json_string(json, "date", format_date(run_date(run), FORMAT_JSON, &date));
-	json_string(json, "ingested", format_date(run->ingested_at, FORMAT_JSON, &date));
-	json_close_object(json);
+		field_name(doc, NULL, *name);
+	field_end(doc);
+	field_name(doc, "date", format_date(run_date(run), FORMAT_JSON, &date));
+	field_name(doc, "ingested", format_date(run->ingested_at, FORMAT_JSON, &date));
+	field_end(doc);
 }
 
 static void write_json(const struct run_headers *headers, struct output *out)
 {
-	struct json json = {.text = &out->text};
-	json_open_object(&json, NULL);
-	json_open_array(&json, "runs");
+	CLEANUP(document_closep) struct document *doc = document_open(out);
+	field_list(doc, "runs");
 	for (size_t i = 0; i < headers->runs.count; i++)
-		write_run(&json, headers->runs.items[i]);
-	json_close_array(&json);
-	json_close_object(&json);
+		write_run(doc, headers->runs.items[i]);
 }
 
 static void add_row(struct table *table, const struct run *run, enum format format)

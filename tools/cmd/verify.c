@@ -1,5 +1,5 @@
 /* hsdb verify: checks a whole database, and names the damaged runs. */
-#include "query/print/json.h"
+#include "query/print/document.h"
 #include "query/print/table.h"
 #include "query/print/wording.h"
 #include "store/upkeep.h"
@@ -26,20 +26,17 @@ static bool is_sound(const struct verification *found)
 
 static void write_json(const struct verification *found, struct output *out)
 {
-	struct json json = {.text = &out->text};
-	json_open_object(&json, NULL);
-	json_bool(&json, "sound", is_sound(found));
-	json_string(&json, "problem", found->problem);
-	json_open_array(&json, "runs");
+	CLEANUP(document_closep) struct document *doc = document_open(out);
+	field_bool(doc, "sound", is_sound(found));
+	field_name(doc, "problem", found->problem);
+	field_list(doc, "runs");
 	vec_for_each(run, &found->runs) {
-		json_open_object(&json, NULL);
-		json_string(&json, "tag", run->tag);
-		json_string(&json, "status", health_words[run->health]);
-		json_string(&json, "problem", run->problem);
-		json_close_object(&json);
+		field_object(doc, NULL);
+		field_name(doc, "tag", run->tag);
+		field_name(doc, "status", health_words[run->health]);
+		field_name(doc, "problem", run->problem);
+		field_end(doc);
 	}
-	json_close_array(&json);
-	json_close_object(&json);
 }
 
 static void write_csv(const struct verification *found, struct output *out)
