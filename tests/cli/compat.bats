@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The database of the first release. Every later release must give the same answers from it.
+# What releases wrote and printed. Every later release must read the one, and keep to the other.
 
 load common
 load database
@@ -39,4 +39,15 @@ gives_its_answers() {
 	hsdb compact
 	hsdb merge .hsdb --db merged
 	gives_its_answers merged
+}
+
+@test "every release's flags, exit statuses, JSON keys, CSV columns and chain ids are kept" {
+	local released lost
+	for released in "$ROOT"/tests/compat/*/interface.jsonl; do
+		"$ROOT/tests/compat/interface" "${released%/*}" >now.jsonl
+		lost=$(jq -r --slurpfile now now.jsonl '.command as $command |
+			(.facts - [$now[] | select(.command == $command).facts[]])[] |
+			"hsdb \($command): lost \(.)"' "$released")
+		same "$lost" ""
+	done
 }
