@@ -3,8 +3,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "base/text.h"
 
 enum { READ_STEP = 64 * 1024 };
 
@@ -91,4 +95,68 @@ bool file_read(const char *path, size_t limit, struct buffer *contents)
 bool file_read_named(const char *path, size_t limit, struct buffer *contents)
 {
 	return read_and_close(open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY), limit, contents);
+}
+
+static bool write_in_place(const char *path, const struct buffer *contents)
+{
+	CLEANUP(close_fd) int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666);
+	return fd >= 0 && write_fully(fd, contents->data, contents->size);
+}
+
+static mode_t mode_of_new_file(void)
+{
+	mode_t mask = umask(0);
+	umask(mask);
+	return 0666 & ~mask;
+}
+
+static bool write_and_rename(const char *path, mode_t mode, const struct buffer *contents)
+{
+	AUTO_FREE char *draft =
+		xasprintf("%.*s.hsdb-XXXXXX", (int)(path_base_name(path) - path), path);
+	CLEANUP(close_fd) int fd = mkostemp(draft, O_CLOEXEC);
+	if (fd < 0)
+		return false;
+	/* Some file systems have no modes. */
+	(void)fchmod(fd, mode);
+	if (write_fully(fd, contents->data, contents->size) && fsync(fd) == 0 &&
+	    rename(draft, path) == 0)
+		return true;
+	int saved = errno;
+	unlink(draft);
+	errno = saved;
+	return false;
+}
+
+bool file_replace(const char *path, const struct buffer *contents)
+{
+	signal(SIGXFSZ, SIG_IGN);
+	struct stat status;
+	if (lstat(path, &status) != 0)
+		return write_and_rename(path, mode_of_new_file(), contents);
+	AUTO_FREE char *target = realpath(path, NULL);
+	if (!target || stat(target, &status) != 0 || !S_ISREG(status.st_mode))
+		return write_in_place(path, contents);
+	return access(target, W_OK) == 0 &&
+	       write_and_rename(target, status.st_mode & 0777, contents);
+}
+
+static int create_temporary(const char *directory)
+{
+	AUTO_FREE char *path = xasprintf("%s/hsdb-XXXXXX", directory);
+	int fd = mkostemp(path, O_CLOEXEC);
+	if (fd >= 0)
+		unlink(path);
+	return fd;
+}
+
+int open_scratch(const char **directory)
+{
+	signal(SIGXFSZ, SIG_IGN);
+	*directory = getenv("TMPDIR");
+	if (*directory && **directory)
+		return create_temporary(*directory);
+	/* /tmp comes last because it is often kept in memory. */
+	int fd = create_temporary(*directory = "/var/tmp");
+	return fd >= 0 ? fd : create_temporary(*directory = "/tmp");
 }

@@ -30,3 +30,14 @@ int open_regular(const char *path);
 
 /* The same for a path that the user named, which may be a pipe, as in <(sudo cat FILE). */
 [[nodiscard]] bool file_read_named(const char *path, size_t limit, struct buffer *contents);
+
+/*
+ * Writes an output file, which then holds either all of `contents` or what it held before. It keeps
+ * its mode, and a link to it stays a link. A device or a pipe is just written to. Returns false
+ * with errno set on failure.
+ */
+[[nodiscard]] bool file_replace(const char *path, const struct buffer *contents);
+
+/* Opens a new file without a name in $TMPDIR, else /var/tmp or /tmp, or returns -1 with errno set.
+ */
+int open_scratch(const char **directory);

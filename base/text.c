@@ -92,6 +92,28 @@ void buffer_add_printable(struct buffer *buffer, const char *text)
 	}
 }
 
+const char *shell_word(struct arena *arena, const char *word)
+{
+	static const char plain[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
+	if (*word && !word[strspn(word, plain)])
+		return word;
+	CLEANUP(buffer_free) struct buffer quoted = {0};
+	buffer_add_char(&quoted, '\'');
+	for (size_t left = strlen(word), length; left; word += length, left -= length) {
+		uint32_t point;
+		length = utf8_decode(word, left, &point);
+		if (point == '\'')
+			buffer_add_text(&quoted, "'\\''");
+		else if (is_printable(point, length))
+			buffer_add(&quoted, word, length);
+		else
+			for (size_t i = 0; i < length; i++)
+				buffer_printf(&quoted, "'$'\\%03o''", (unsigned char)word[i]);
+	}
+	return arena_printf(arena, "%s'", buffer_text(&quoted));
+}
+
 /* The main blocks only: wcwidth() would tie the output to the locale. */
 static size_t character_width(uint32_t point)
 {

@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/arena.h"
 #include "base/buffer.h"
 
 bool text_starts_with(const char *text, const char *prefix);
@@ -32,6 +33,12 @@ size_t utf8_decode(const char *text, size_t size, uint32_t *ret);
  * overrides and invalid UTF-8 become \xNN.
  */
 void buffer_add_printable(struct buffer *buffer, const char *text);
+
+/*
+ * `word` as one word of a command that is suggested: itself, or a quoted copy. That is printable,
+ * so it is still right once printed: a newline becomes $'\012'.
+ */
+const char *shell_word(struct arena *arena, const char *word);
 
 /* The terminal columns that valid UTF-8 takes. */
 size_t text_width(const char *text);

@@ -101,15 +101,6 @@ static struct error *refuse(const struct perf_source *source, const void *start,
 	return error_new("%s: is not a perf.data file; %s", source->name, open_remedy);
 }
 
-static int create_temporary(const char *directory)
-{
-	AUTO_FREE char *path = xasprintf("%s/hsdb-XXXXXX", directory);
-	int fd = mkostemp(path, O_CLOEXEC);
-	if (fd >= 0)
-		unlink(path);
-	return fd;
-}
-
 static struct error *spool_failure(const struct perf_source *source, const char *directory)
 {
 	int number = errno;
@@ -122,12 +113,8 @@ static struct error *spool_failure(const struct perf_source *source, const char 
 /* Puts a temporary file in the place of the stream, whose first bytes are in the header. */
 static struct error *spool(struct perf_source *source)
 {
-	const char *directory = getenv("TMPDIR");
-	bool chosen = directory && *directory;
-	/* /tmp comes last because it is often kept in memory. */
-	CLEANUP(close_fd) int copy = create_temporary(directory = chosen ? directory : "/var/tmp");
-	if (copy < 0 && !chosen)
-		copy = create_temporary(directory = "/tmp");
+	const char *directory;
+	CLEANUP(close_fd) int copy = open_scratch(&directory);
 	if (copy < 0)
 		return spool_failure(source, directory);
 

@@ -27,16 +27,8 @@ const char *finding_symbol(const struct finding *finding)
 
 static void add_word(struct buffer *command, const char *word)
 {
-	static const char plain[] =
-		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
-	bool is_plain = *word && !word[strspn(word, plain)];
-	buffer_add_text(command, is_plain ? " " : " '");
-	for (; *word; word++) {
-		if (*word == '\'')
-			buffer_add_text(command, "'\\'");
-		buffer_add_char(command, *word);
-	}
-	buffer_add_text(command, is_plain ? "" : "'");
+	CLEANUP(arena_free) struct arena arena = {0};
+	buffer_printf(command, " %s", shell_word(&arena, word));
 }
 
 static void add_option(struct buffer *command, const char *flag, const char *value)

@@ -120,10 +120,12 @@ static void search_view(struct run_source *source, const struct view *view,
 static struct error *unknown_symbol(const struct history_request *request,
 				    const struct name_search *search)
 {
+	CLEANUP(arena_free) struct arena arena = {0};
 	if (search->host)
 		return error_new("%s: it is inlined and has no samples as a function of its own; "
 				 "follow %s, or a chain from `hsdb report -S %s`",
-				 request->symbol, search->host, request->symbol);
+				 request->symbol, search->host,
+				 shell_word(&arena, request->symbol));
 	const char *where = request->selection.dsos ? " in those modules" : "";
 	if (search->suggestion.best)
 		return error_new("%s: no run has samples in such a function%s; did you mean '%s'?",

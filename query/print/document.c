@@ -169,6 +169,7 @@ void field_end(struct document *doc)
 	doc->open.count--;
 	if (!document_is_table(doc)) {
 		(field.is_list ? json_close_array : json_close_object)(&doc->json);
+		output_spill(doc->out);
 	} else if (field.column != NO_INDEX) {
 		doc->column = field.column;
 		fill_cell(doc, buffer_text(&doc->joined), true);

@@ -3,8 +3,11 @@
 
 #include <string.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "query/print/short_name.h"
+
+enum { MOST_HELD = 1 << 20, COPY_STEP = 64 * 1024 };
 
 static const char ELLIPSIS[] = "..";
 
@@ -179,4 +182,44 @@ void output_end_line(struct output *out)
 	while (out->text.size && out->text.data[out->text.size - 1] == ' ')
 		out->text.size--;
 	buffer_add_char(&out->text, '\n');
+	output_spill(out);
+}
+
+void output_spill(struct output *out)
+{
+	if (out->text.size < MOST_HELD || out->cannot_spill)
+		return;
+	size_t size = out->text.size - 1;
+	const char *directory;
+	if (!out->spilled)
+		out->scratch_fd = open_scratch(&directory);
+	out->cannot_spill =
+		out->scratch_fd < 0 || !write_fully(out->scratch_fd, out->text.data, size);
+	if (!out->cannot_spill) {
+		out->spilled += size;
+		out->text.data[0] = out->text.data[size];
+		out->text.size = 1;
+	} else if (!out->spilled) {
+		close_fd(&out->scratch_fd);
+	}
+}
+
+bool output_write(const struct output *out, int fd)
+{
+	char piece[COPY_STEP];
+	for (uint64_t at = 0; at < out->spilled; at += sizeof piece) {
+		size_t size = (size_t)MIN(out->spilled - at, sizeof piece);
+		if (pread_fully(out->scratch_fd, piece, size, at) != (ssize_t)size ||
+		    !write_fully(fd, piece, size))
+			return false;
+	}
+	return write_fully(fd, out->text.data, out->text.size);
+}
+
+void output_free(struct output *out)
+{
+	if (out->spilled)
+		close_fd(&out->scratch_fd);
+	out->spilled = 0;
+	buffer_free(&out->text);
 }

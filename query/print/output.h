@@ -11,7 +11,10 @@ enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV, FORMAT_MARKDOWN };
 enum style { STYLE_PLAIN, STYLE_HEADING, STYLE_DIM, STYLE_WORSE, STYLE_BETTER, STYLE_CHANGED };
 
 struct output {
-	struct buffer text;
+	struct buffer text; /* all that follows the spilled bytes */
+	uint64_t spilled;   /* the bytes that were moved to a scratch file */
+	int scratch_fd;	    /* open while `spilled` is not 0 */
+	bool cannot_spill;
 	enum format format;
 	size_t width; /* the columns that text should fit; 0 for no limit, as in a file */
 	bool color;
@@ -52,3 +55,11 @@ size_t output_width_of(const char *text);
 
 /* Drops trailing spaces, and ends the line. */
 void output_end_line(struct output *out);
+
+/* Moves a long text to the scratch file, all but its last byte. Without room there, it stays. */
+void output_spill(struct output *out);
+
+/* Writes all of the output. Returns false with errno set on failure. */
+[[nodiscard]] bool output_write(const struct output *out, int fd);
+
+void output_free(struct output *out);

@@ -437,9 +437,11 @@ struct error *view_require_chains(const struct view *view)
 	};
 	if (view->stack_mode == STACKS_ALL)
 		return NULL;
+	CLEANUP(arena_free) struct arena arena = {0};
 	return error_new("%s: event '%s' %s; record with `perf record -b`, or with `hsdb record` "
 			 "on any machine, or see `hsdb report %s --functions`",
-			 view->run->tag, view->event, causes[view->stack_mode], view->run->tag);
+			 view->run->tag, view->event, causes[view->stack_mode],
+			 shell_word(&arena, view->run->tag));
 }
 
 uint32_t view_find_chain(const struct view *view, uint64_t id)

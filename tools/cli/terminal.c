@@ -9,7 +9,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/text.h"
 
 enum { DEFAULT_COLUMNS = 80, DEFAULT_ROWS = 24, FEWEST_COLUMNS = 20, SHELL_NOT_FOUND = 127 };
@@ -50,7 +49,7 @@ static bool fits_window(const struct buffer *text)
 }
 
 /* False if there is no pager to run, so that the text has not been shown. */
-static bool page(const struct buffer *text)
+static bool page(const struct output *out)
 {
 	const char *pager = getenv("PAGER");
 	if (!pager)
@@ -70,7 +69,7 @@ static bool page(const struct buffer *text)
 	if (started) {
 		/* Ctrl-C is the pager's to handle, and it may quit before it has read all. */
 		signal(SIGINT, SIG_IGN);
-		[[maybe_unused]] bool read_all = write_fully(ends[1], text->data, text->size);
+		[[maybe_unused]] bool read_all = output_write(out, ends[1]);
 	}
 	close(ends[1]);
 	int status = 0;
@@ -79,12 +78,13 @@ static bool page(const struct buffer *text)
 	return started && !(WIFEXITED(status) && WEXITSTATUS(status) == SHELL_NOT_FOUND);
 }
 
-struct error *terminal_print(const struct buffer *text, bool may_page)
+struct error *terminal_print(const struct output *out, bool may_page)
 {
 	signal(SIGPIPE, SIG_IGN);
-	if (may_page && terminal_columns(STDOUT_FILENO) && !fits_window(text) && page(text))
+	if (may_page && terminal_columns(STDOUT_FILENO) &&
+	    (out->spilled || !fits_window(&out->text)) && page(out))
 		return NULL;
-	if (write_fully(STDOUT_FILENO, text->data, text->size) || errno == EPIPE)
+	if (output_write(out, STDOUT_FILENO) || errno == EPIPE)
 		return NULL;
 	return error_os(errno, "standard output", "send the output somewhere else");
 }

@@ -17,4 +17,4 @@ void terminal_configure(struct output *out, enum color_choice color);
  * Writes `text` to standard output, through $PAGER if that is allowed and it would not fit the
  * terminal. A reader that has gone away is no error.
  */
-[[nodiscard]] struct error *terminal_print(const struct buffer *text, bool may_page);
+[[nodiscard]] struct error *terminal_print(const struct output *out, bool may_page);

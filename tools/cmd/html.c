@@ -1,6 +1,5 @@
 /* hsdb html: runs as one page. */
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -197,17 +196,6 @@ static struct error *add_all_runs(struct invocation *call, struct inputs *inputs
 	return NULL;
 }
 
-static struct error *write_page(const char *path, const struct buffer *html)
-{
-	static const char remedy[] = "name a file that can be written with -o";
-	CLEANUP(close_fd) int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-	if (fd < 0 || !write_fully(fd, html->data, html->size))
-		return error_os(errno, path, remedy);
-	int written = fd;
-	fd = -1;
-	return close(written) == 0 ? NULL : error_os(errno, path, remedy);
-}
-
 static struct error *parse_options(struct invocation *call, struct page_options *options)
 {
 	unsigned scale = SCALE_MEDIAN;
@@ -242,7 +230,8 @@ static struct error *run_html(struct invocation *call)
 		buffer_add(&call->out.text, page.html.data, page.html.size);
 		return NULL;
 	}
-	TRY(write_page(path, &page.html));
+	if (!file_replace(path, &page.html))
+		return error_os(errno, path, "name a file that can be written with -o");
 	invocation_flush_warnings(call);
 	notice("%s: %zu run%s, %zu of %zu chains, %zu kB", path, source.count, plural(source.count),
 	       page.chains, page.all_chains, (page.html.size + 500) / 1000);

@@ -1,6 +1,6 @@
 /* hsdb verify: checks a whole database, and names the damaged runs. */
+#include "base/text.h"
 #include "query/print/document.h"
-#include "query/print/table.h"
 #include "query/print/wording.h"
 #include "store/upkeep.h"
 #include "tools/cli/command.h"
@@ -24,12 +24,12 @@ static bool is_sound(const struct verification *found)
 	return !found->problem && count_runs(found, RUN_SOUND) == found->runs.count;
 }
 
-static void write_json(const struct verification *found, struct output *out)
+static void write_data(const struct verification *found, struct output *out)
 {
 	CLEANUP(document_closep) struct document *doc = document_open(out);
 	field_bool(doc, "sound", is_sound(found));
 	field_name(doc, "problem", found->problem);
-	field_list(doc, "runs");
+	field_rows(doc, "runs", "tag,status,problem", NULL);
 	vec_for_each(run, &found->runs) {
 		field_object(doc, NULL);
 		field_name(doc, "tag", run->tag);
@@ -39,20 +39,9 @@ static void write_json(const struct verification *found, struct output *out)
 	}
 }
 
-static void write_csv(const struct verification *found, struct output *out)
-{
-	CLEANUP(table_free) struct table table = {0};
-	table_add_columns(&table, "tag,status,problem");
-	vec_for_each(run, &found->runs) {
-		table_name(&table, run->tag);
-		table_name(&table, health_words[run->health]);
-		table_name(&table, run->problem);
-	}
-	table_print(&table, out);
-}
-
 static void write_text(const struct verification *found, const char *dir, struct output *out)
 {
+	CLEANUP(arena_free) struct arena arena = {0};
 	size_t count = found->runs.count, lost = count_runs(found, RUN_LOST);
 	if (is_sound(found)) {
 		output_printf(out, "%s: sound, with %zu run%s\n", dir, count, plural(count));
@@ -72,19 +61,17 @@ static void write_text(const struct verification *found, const char *dir, struct
 		output_printf(out, "No run is whole. Restore the database from a backup.\n");
 	else
 		output_printf(out, "To rescue %zu of %zu run%s: hsdb merge %s --db NEW-DIRECTORY\n",
-			      count - lost, count, plural(count), dir);
+			      count - lost, count, plural(count), shell_word(&arena, dir));
 }
 
 static struct error *run_verify(struct invocation *call)
 {
 	CLEANUP(verification_free) struct verification found = {0};
 	TRY(store_verify(call->database, &found));
-	if (call->out.format == FORMAT_JSON)
-		write_json(&found, &call->out);
-	else if (call->out.format == FORMAT_CSV)
-		write_csv(&found, &call->out);
-	else
+	if (call->out.format == FORMAT_TEXT)
 		write_text(&found, call->database, &call->out);
+	else
+		write_data(&found, &call->out);
 	if (call->out.format == FORMAT_CSV && found.problem)
 		warnings_add(
 			&call->warnings,
