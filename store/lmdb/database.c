@@ -21,6 +21,12 @@ enum { FAULT = MDB_KEYEXIST - 1 };
 
 enum { MAP_STEP = 1 << 20 };
 
+/* From here on LMDB writes another format: 0.9.90 is what 1.0 was called before its release. */
+#define FIRST_UNKNOWN_LMDB MDB_VERINT(0, 9, 90)
+#if MDB_VERSION_FULL >= FIRST_UNKNOWN_LMDB
+#error "hsdb needs LMDB 0.9, whose files 1.0 can neither read nor write"
+#endif
+
 struct database {
 	struct directory directory;
 	MDB_env *env;
@@ -200,17 +206,41 @@ static struct error *need_snapshot(struct database *database)
 	return explain(database, status);
 }
 
+static struct error *check_library(const char *dir)
+{
+	int major, minor, patch;
+	mdb_version(&major, &minor, &patch);
+	if (MDB_VERINT(major, minor, patch) < FIRST_UNKNOWN_LMDB)
+		return NULL;
+	return error_new("%s: the LMDB library is version %d.%d.%d, which has another file format; "
+			 "run hsdb with LMDB 0.9",
+			 dir, major, minor, patch);
+}
+
+static struct error *check_format(const struct directory *directory)
+{
+	const char *writer = pages_other_format(directory->data_fd);
+	if (!writer)
+		return NULL;
+	return error_new("%s: it was written by %s, in another file format; convert it with that "
+			 "LMDB's `mdb_dump` and LMDB 0.9's `mdb_load`",
+			 directory->data_path, writer);
+}
+
 struct error *database_open(const char *dir, enum database_use use, struct warnings *warnings,
 			    struct database **ret)
 {
 	if (!*dir)
 		return error_new("--db: the path is empty; name a directory");
+	TRY(check_library(dir));
 	guard_install();
 	struct database *database = xcalloc(1, sizeof *database);
 	directory_init(&database->directory, dir);
 	struct error *error = directory_attach(&database->directory,
 					       use == DATABASE_READ ? LOCK_READERS : LOCK_WRITERS,
 					       use == DATABASE_COMPACT ? LOCK_ALONE : LOCK_SHARED);
+	if (!error)
+		error = check_format(&database->directory);
 	if (error) {
 		database_close(database);
 		return error;

@@ -11,6 +11,7 @@
 #define NO_PAGE SIZE_MAX
 
 enum {
+	LMDB_FORMAT = 1,
 	PAGE_BRANCH = 1,
 	PAGE_LEAF = 2,
 	PAGE_OVERFLOW = 4,
@@ -79,8 +80,9 @@ static bool read_meta(int fd, size_t offset, struct meta_page *ret)
 static bool is_meta(const struct meta_page *meta)
 {
 	uint32_t size = meta->free.page_size;
-	return meta->header.flags & PAGE_META && meta->magic == LMDB_MAGIC && meta->version == 1 &&
-	       size >= MIN_PAGE_SIZE && size <= MAX_PAGE_SIZE && !(size & (size - 1));
+	return meta->header.flags & PAGE_META && meta->magic == LMDB_MAGIC &&
+	       meta->version == LMDB_FORMAT && size >= MIN_PAGE_SIZE && size <= MAX_PAGE_SIZE &&
+	       !(size & (size - 1));
 }
 
 static const char *read_latest(int fd, struct meta_page *ret, size_t *file_size)
@@ -110,6 +112,28 @@ const char *pages_summarize(int fd, struct pages_summary *ret)
 	const char *flaw = read_latest(fd, &meta, &ret->file_size);
 	ret->transaction = meta.transaction;
 	return flaw;
+}
+
+/* The magic number and the format's version follow the page header, whose size has changed. */
+const char *pages_other_format(int fd)
+{
+	enum { HEADER_WORDS_32_BIT = 3, HEADER_WORDS_64_BIT = 4, HEADER_WORDS_LMDB_1 = 6 };
+	uint32_t words[HEADER_WORDS_LMDB_1 + 1];
+	struct meta_page first, second;
+	if (!read_at(fd, words, sizeof words, 0) || !read_meta(fd, 0, &first))
+		return NULL;
+	/* One flipped bit does not make another format: both pages must say so. */
+	if (first.magic == LMDB_MAGIC)
+		return first.version != LMDB_FORMAT &&
+				       read_meta(fd, first.free.page_size, &second) &&
+				       second.magic == LMDB_MAGIC && second.version == first.version
+			       ? "an LMDB other than 0.9"
+			       : NULL;
+	if (words[HEADER_WORDS_LMDB_1] == LMDB_MAGIC)
+		return "LMDB 1.0 or later";
+	if (words[HEADER_WORDS_32_BIT] == LMDB_MAGIC || words[HEADER_WORDS_64_BIT] == LMDB_MAGIC)
+		return "an LMDB of another word size";
+	return NULL;
 }
 
 struct page_walk {

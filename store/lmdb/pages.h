@@ -11,6 +11,9 @@ struct pages_summary {
 	uint64_t transaction; /* the latest */
 };
 
+/* If the file is LMDB's, but in a format that this one cannot read, what wrote it; else NULL. */
+const char *pages_other_format(int fd);
+
 /* Both return NULL, or what is wrong in a few words. */
 
 /* Checks the two meta pages. */

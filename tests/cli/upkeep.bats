@@ -53,6 +53,39 @@ v1,2,80,320,2024-05-01T00:00:00Z,cycles,cc=clang date=2024-05-01"
 	same "$(ls junk)" data.mdb
 }
 
+@test "an LMDB library of another format is refused by its version, and writes nothing" {
+	ingest 1 a
+	cp .hsdb/data.mdb before
+	echo 'char *mdb_version(int *a, int *b, int *c) { *a = 1; *b = *c = 0; return ""; }' |
+		cc -shared -fPIC -x c - -o version.so
+	local newer=(env LD_PRELOAD="$PWD/version.so" ASAN_OPTIONS=verify_asan_link_order=0 hsdb)
+	refuses 'LMDB library is version 1.0.0' "${newer[@]}" list
+	refuses 'LMDB library is version 1.0.0' "${newer[@]}" verify
+	refuses 'LMDB library is version 1.0.0' "${newer[@]}" ingest 1.data --tag b --db new
+	[[ ! -e new ]]
+	cmp before .hsdb/data.mdb
+}
+
+@test "a file of another LMDB is refused as that, and never called damaged" {
+	[[ $(getconf LONG_BIT) == 64 ]] || skip "LMDB's files depend on the word size"
+	ingest 1 a
+	mkdir newer narrow versioned
+	# The page header has 24 bytes in LMDB 1.0, 16 here, and 12 on a 32-bit machine.
+	{ head -c 8 /dev/zero && cat .hsdb/data.mdb; } >newer/data.mdb
+	tail -c +5 .hsdb/data.mdb >narrow/data.mdb
+	cp .hsdb/data.mdb versioned
+	for page in 0 "$(getconf PAGE_SIZE)"; do
+		printf '\2' | dd of=versioned/data.mdb bs=1 seek=$((page + 20)) conv=notrunc status=none
+	done
+	for verb in list verify compact 'ingest 1.data --tag b'; do
+		read -ra words <<<"$verb"
+		refuses 'written by LMDB 1.0 or later' hsdb "${words[@]}" --db newer
+	done
+	refuses 'written by LMDB 1.0 or later' hsdb merge newer
+	refuses 'another word size' hsdb list --db narrow
+	refuses 'an LMDB other than 0.9' hsdb list --db versioned
+}
+
 @test "append adds repeats and meta but no recording twice, and replace keeps the place" {
 	ingest 1 a --meta x=1 --meta y=1
 	ingest 2 b
