@@ -25,8 +25,7 @@ struct error *error_new(const char *format, ...)
 
 struct error *error_os(int number, const char *path, const char *remedy)
 {
-	char space[128];
-	return error_new("%s: %s; %s", path, strerror_r(number, space, sizeof space), remedy);
+	return error_new("%s: %s; %s", path, strerror(number), remedy);
 }
 
 void error_destroy(struct error *error)

@@ -82,11 +82,9 @@ struct error *elf_file_open(const char *path, struct elf_file **ret)
 	CLEANUP(elf_file_closep) struct elf_file *file = create(path, open_regular(path));
 	struct stat status;
 	if (file->fd < 0 || fstat(file->fd, &status) != 0) {
-		char space[128];
 		if (errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG)
 			return NULL;
-		return error_new("%s", errno == EINVAL ? "not a regular file"
-						       : strerror_r(errno, space, sizeof space));
+		return error_new("%s", errno == EINVAL ? "not a regular file" : strerror(errno));
 	}
 	if (__builtin_mul_overflow(status.st_mtim.tv_sec, 1000000000, &file->modified_at) ||
 	    __builtin_add_overflow(file->modified_at, status.st_mtim.tv_nsec, &file->modified_at))

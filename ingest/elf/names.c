@@ -7,8 +7,13 @@
 
 /* Keeps out libiberty.h, which declares an xmalloc() of its own. */
 #define LIBIBERTY_H
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/ansidecl.h>
 #include <libiberty/demangle.h>
+#else /* as Fedora's binutils-devel has them */
+#include <ansidecl.h>
+#include <demangle.h>
+#endif
 
 #include "base/hash.h"
 #include "base/text.h"

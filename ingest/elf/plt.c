@@ -106,9 +106,10 @@ static void find_stubs(const struct elf_file *file, uint64_t got, struct code se
 
 static bool is_ifunc_relocation(const struct elf_file *file, uint64_t type)
 {
+	enum { AARCH64_IRELATIVE = 1032 }; /* musl's <elf.h> lacks it */
 	return type == (file->header.e_machine == EM_X86_64 ? R_X86_64_IRELATIVE
 			: file->header.e_machine == EM_386  ? R_386_IRELATIVE
-							    : R_AARCH64_IRELATIVE);
+							    : AARCH64_IRELATIVE);
 }
 
 /* What the file holds at `address`: the addend of a relocation that has no field for one. */

@@ -48,15 +48,6 @@ static bool find_unwritten(pid_t tid, uint64_t done, struct user_regs_struct *ca
 	return false;
 }
 
-static bool skip_done(uint64_t done, unsigned long long *buffer, unsigned long long *size)
-{
-	if (done >= *size)
-		return false;
-	*buffer += done;
-	*size -= done;
-	return true;
-}
-
 /* Turns the result of a short transfer into a call for the rest. False if it is not one. */
 static bool ask_for_rest(pid_t tid, struct user_regs_struct *call)
 {
@@ -68,11 +59,15 @@ static bool ask_for_rest(pid_t tid, struct user_regs_struct *call)
 	switch (call->orig_rax) {
 	case SYS_write:
 	case SYS_sendto:
-		return skip_done(done, &call->rsi, &call->rdx);
 	case SYS_read:
-		return skip_done(done, &call->rsi, &call->rdx) && is_endless_device(tid, call->rdi);
+		call->rsi += done;
+		call->rdx -= done;
+		return (int64_t)call->rdx > 0 &&
+		       (call->orig_rax != SYS_read || is_endless_device(tid, call->rdi));
 	case SYS_getrandom:
-		return skip_done(done, &call->rdi, &call->rsi);
+		call->rdi += done;
+		call->rsi -= done;
+		return (int64_t)call->rsi > 0;
 	case SYS_writev:
 		return find_unwritten(tid, done, call);
 	default:
