@@ -485,6 +485,11 @@ struct debug_info *binary_debug_info(const struct binary *binary)
 	return binary->debug_info;
 }
 
+const struct elf_file *binary_elf_file(const struct binary *binary)
+{
+	return binary->file;
+}
+
 bool binary_is_live(const struct binary *binary, uint64_t address)
 {
 	return address && address >= binary->first_code && binary_code(binary, address).size;

@@ -18,8 +18,8 @@ enum { COMPRESSED_BY_ZLIB = 1, COMPRESSED_BY_ZSTD = 2 };
 /* No real section comes near either limit. The second is also zlib's own. */
 static const uint64_t SECTION_LIMIT = (uint64_t)16 << 30, RATIO_LIMIT = 1032;
 
-static const char *const wanted[] = {"line",  "line_str", "str",      "info", "abbrev",
-				     "types", "ranges",	  "rnglists", "addr", "str_offsets"};
+static const char *const wanted[] = {"line",   "line_str", "str",  "info",	  "abbrev", "types",
+				     "ranges", "rnglists", "addr", "str_offsets", "frame"};
 enum { LINE, LINE_STR, STR, WANTED_COUNT = ARRAY_COUNT(wanted) };
 
 struct shared_file {

@@ -15,6 +15,9 @@ void debug_info_destroy(struct debug_info *info);
 /* NULL unless binary_info() has `has_dwarf`. */
 struct debug_info *binary_debug_info(const struct binary *binary);
 
+/* The file that has the code, or NULL. */
+const struct elf_file *binary_elf_file(const struct binary *binary);
+
 /* Whether an address can be that of code which the linker kept. Dead code is left near 0. */
 bool binary_is_live(const struct binary *binary, uint64_t address);
 
