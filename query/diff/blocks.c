@@ -1,7 +1,6 @@
 /* Prints a comparison of blocks. */
 #include "query/diff/blocks.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 #include "query/diff/block_tables.h"
@@ -43,23 +42,13 @@ static void print_tables(const struct comparison *comparison, const row_vec *row
 	}
 }
 
-struct json_context {
-	const struct comparison *comparison;
-	const struct diff_layout *layout;
-};
-
-static double stddev_of(const struct block_side *side)
-{
-	return sqrt(timing_variance(&side->amount->cycles));
-}
-
-static void spread_json(struct document *doc, const struct comparison *comparison,
-			const struct comparison_row *row)
+static void spread_fields(struct document *doc, const struct comparison *comparison,
+			  const struct comparison_row *row)
 {
 	field_list(doc, "stddev");
 	for (size_t run = 0; run < comparison->run_count; run++) {
 		struct block_side side = block_side_of(comparison, row, run);
-		field_number(doc, NULL, stddev_of(&side));
+		field_number(doc, NULL, sqrt(timing_variance(&side.amount->cycles)));
 	}
 	field_end(doc);
 	field_list(doc, "histogram");
@@ -77,66 +66,29 @@ static void spread_json(struct document *doc, const struct comparison *compariso
 	field_end(doc);
 }
 
-static void extend_row_json(struct document *doc, const struct comparison_row *row,
-			    const void *opaque)
+static void write_data(const struct comparison *comparison, const row_vec *rows,
+		       const struct diff_layout *layout, struct output *out)
 {
-	const struct json_context *context = opaque;
-	const struct comparison *comparison = context->comparison;
-	field_list(doc, "function_hits");
-	for (size_t run = 0; run < comparison->run_count; run++) {
-		const struct view_block *block = block_side_of(comparison, row, run).block;
-		field_number(doc, NULL,
-			     block ? block_function_hits(comparison->views[run], block) : NAN);
-	}
-	field_end(doc);
-	if (context->layout->histograms)
-		spread_json(doc, comparison, row);
-}
-
-static const char csv_titles[] = "symbol,dso,start,end,start_address,end_address,count,hits,cycles,"
-				 "sampled_cycles,function_hits,stddev,histogram";
-enum { CSV_TITLE_COUNT = 13 };
-
-static void add_csv_block(struct table *table, const struct view *view,
-			  const struct block_side *side)
-{
-	const struct view_block *block = side->block;
-	if (!block) {
-		for (size_t i = 0; i < CSV_TITLE_COUNT; i++)
-			table_name(table, NULL);
-		return;
-	}
-	struct site start = site_of_start(block), end = site_of_end(block);
-	table_name(table, block_symbol(block));
-	table_name(table, block->module->name);
-	table_name(table, site_position(&table->arena, &start));
-	table_name(table, site_position(&table->arena, &end));
-	table_printf(table, "0x%" PRIx64, start.address);
-	table_printf(table, "0x%" PRIx64, end.address);
-	table_count(table, side->amount->count);
-	table_number(table, "%.6f", side->amount->hits);
-	table_number(table, "%.6f", timing_mean(&side->amount->cycles));
-	table_number(table, "%.6f", side->sampled_cycles);
-	table_number(table, "%.6f", block_function_hits(view, block));
-	table_number(table, "%.6f", stddev_of(side));
-	CLEANUP(buffer_free) struct buffer counts = {0};
-	for (size_t i = 0; side->amount->cycles.count && i < CYCLE_BUCKETS; i++)
-		buffer_printf(&counts, "%s%" PRIu64, i ? " " : "", side->histogram[i]);
-	table_printf(table, "%s", buffer_text(&counts));
-}
-
-static void print_csv(const struct comparison *comparison, const row_vec *rows, struct output *out)
-{
-	CLEANUP(table_free) struct table table = {0};
-	diff_add_csv_row_columns(&table, comparison, csv_titles);
-	for (size_t i = 0; i < rows->count; i++) {
-		diff_add_csv_row_start(&table, comparison, rows->items[i]);
+	static const char columns[] = "symbol,dso,start=start.position,end=end.position,"
+				      "start_address,end_address,count,hits,cycles,sampled_cycles";
+	CLEANUP(document_closep)
+	struct document *doc =
+		diff_open_rows(comparison, columns, "function_hits,stddev,histogram", out);
+	vec_for_each(row, rows) {
+		field_object(doc, NULL);
+		diff_row_fields(doc, comparison, *row);
+		field_list(doc, "function_hits");
 		for (size_t run = 0; run < comparison->run_count; run++) {
-			struct block_side side = block_side_of(comparison, rows->items[i], run);
-			add_csv_block(&table, comparison->views[run], &side);
+			const struct view_block *block = block_side_of(comparison, *row, run).block;
+			field_number(doc, NULL,
+				     block ? block_function_hits(comparison->views[run], block)
+					   : NAN);
 		}
+		field_end(doc);
+		if (layout->histograms || document_is_table(doc))
+			spread_fields(doc, comparison, *row);
+		field_end(doc);
 	}
-	table_print(&table, out);
 }
 
 void diff_blocks_print(const struct comparison *comparison, bool by_function,
@@ -149,16 +101,12 @@ void diff_blocks_print(const struct comparison *comparison, bool by_function,
 	if (by_function)
 		block_rows_group(comparison, &rows);
 
-	if (out->format == FORMAT_JSON) {
-		struct json_context context = {comparison, layout};
-		diff_print_json(comparison, &rows,
-				&(struct row_extension){extend_row_json, &context}, out);
-	} else if (out->format == FORMAT_CSV) {
-		print_csv(comparison, &rows, out);
-	} else {
-		if (!layout->quiet)
-			print_opening(comparison, layout, out);
-		print_tables(comparison, &rows, by_function, layout, out);
-		print_left_out(layout->quiet ? 0 : left_out, "row", out);
+	if (out->format != FORMAT_TEXT) {
+		write_data(comparison, &rows, layout, out);
+		return;
 	}
+	if (!layout->quiet)
+		print_opening(comparison, layout, out);
+	print_tables(comparison, &rows, by_function, layout, out);
+	print_left_out(layout->quiet ? 0 : left_out, "row", out);
 }

@@ -207,8 +207,8 @@ static double figure_of(const struct overhead *overhead, const struct overhead_r
 					 : (double)cell->samples;
 }
 
-static void row_json(struct document *doc, const struct overhead *overhead,
-		     const struct overhead_row *row, const struct diff_layout *layout)
+static void write_row(struct document *doc, const struct overhead *overhead,
+		      const struct overhead_row *row, const struct diff_layout *layout)
 {
 	static const char *const figure_keys[] = {"hits", "samples", "periods", "values",
 						  "growths"};
@@ -220,9 +220,11 @@ static void row_json(struct document *doc, const struct overhead *overhead,
 	field_bool(doc, "significant", row->significant);
 	field_number(doc, "change", row->change);
 	for (enum figure figure = FIGURE_HITS; figure <= FIGURE_GROWTH; figure++) {
+		bool is_whole = figure == FIGURE_SAMPLES || figure == FIGURE_PERIOD;
 		field_list(doc, figure_keys[figure]);
 		for (size_t run = 0; run < overhead->run_count; run++)
-			field_number(doc, NULL, figure_of(overhead, row, run, figure));
+			(is_whole ? field_whole
+				  : field_number)(doc, NULL, figure_of(overhead, row, run, figure));
 		field_end(doc);
 	}
 	field_list(doc, "verdicts");
@@ -243,12 +245,12 @@ static void row_json(struct document *doc, const struct overhead *overhead,
 	field_end(doc);
 }
 
-static void print_json(const struct overhead *overhead, const struct diff_layout *layout,
+static void write_data(const struct overhead *overhead, const struct diff_layout *layout,
 		       struct output *out)
 {
 	CLEANUP(document_closep) struct document *doc = document_open(out);
 	size_t count = overhead->run_count;
-	diff_runs_json(doc, overhead->views, count);
+	diff_runs_fields(doc, overhead->views, count);
 	field_name(doc, "compute", compute_name(overhead->options.compute));
 	field_scale(doc, &overhead->scalings[count - 1]);
 	if (count > 2) {
@@ -260,51 +262,24 @@ static void print_json(const struct overhead *overhead, const struct diff_layout
 		}
 		field_end(doc);
 	}
-	field_list(doc, "functions");
-	for (size_t i = 0; i < overhead->row_count; i++)
-		row_json(doc, overhead, &overhead->rows[i], layout);
-}
-
-static void add_csv_row(struct table *table, const struct overhead *overhead,
-			const struct overhead_row *row)
-{
-	table_name(table, row->names[KEY_SYMBOL]);
-	table_name(table, row->names[KEY_DSO]);
-	table_name(table, row->names[KEY_SRCLINE]);
-	table_printf(table, "%s", row->significant ? "true" : "false");
-	for (size_t run = 0; run < overhead->run_count; run++) {
-		table_number(table, "%.6f", figure_of(overhead, row, run, FIGURE_HITS));
-		table_number(table, "%.0f", figure_of(overhead, row, run, FIGURE_SAMPLES));
-		table_number(table, "%.0f", figure_of(overhead, row, run, FIGURE_PERIOD));
-	}
-	for (size_t run = 1; run < overhead->run_count; run++) {
-		table_number(table, "%.6f", figure_of(overhead, row, run, FIGURE_VALUE));
-		diff_add_csv_verdict(table,
-				     has_verdict(row, run) ? &row->cells[run].verdict : NULL);
-	}
-}
-
-static void print_csv(const struct overhead *overhead, struct output *out)
-{
-	CLEANUP(table_free) struct table table = {0};
-	size_t count = overhead->run_count;
-	table_add_columns(&table, "symbol,dso,srcline,significant");
+	CLEANUP(buffer_free) struct buffer csv = {0};
+	buffer_add_text(&csv, "symbol,dso,srcline,significant");
 	for (size_t run = 0; run < count; run++)
-		diff_add_csv_columns(&table, "hits,samples,period", run, count);
+		diff_add_csv_columns(&csv, "hits,samples,period=periods", CSV_RUN_LISTS, run,
+				     count);
 	for (size_t run = 1; run < count; run++)
-		diff_add_csv_step_columns(&table, "value,verdict,growth", run, count);
+		diff_add_csv_columns(&csv, "value=values,verdict=verdicts,growth=growths",
+				     CSV_STEP_LISTS, run, count);
+	field_rows(doc, "functions", buffer_text(&csv), NULL);
 	for (size_t i = 0; i < overhead->row_count; i++)
-		add_csv_row(&table, overhead, &overhead->rows[i]);
-	table_print(&table, out);
+		write_row(doc, overhead, &overhead->rows[i], layout);
 }
 
 void diff_functions_print(const struct overhead *overhead, const struct diff_layout *layout,
 			  struct output *out)
 {
-	if (out->format == FORMAT_JSON)
-		print_json(overhead, layout, out);
-	else if (out->format == FORMAT_CSV)
-		print_csv(overhead, out);
-	else
+	if (out->format == FORMAT_TEXT)
 		print_text(overhead, layout, out);
+	else
+		write_data(overhead, layout, out);
 }

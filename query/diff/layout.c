@@ -114,32 +114,28 @@ void diff_add_run_column(struct table *table, struct column column, size_t run, 
 	table_add_column(table, column);
 }
 
-void diff_add_csv_columns(struct table *table, const char *titles, size_t run, size_t run_count)
+void diff_add_csv_columns(struct buffer *csv, const char *columns, enum diff_csv_source source,
+			  size_t run, size_t run_count)
 {
-	while (*titles) {
-		int length = (int)strcspn(titles, ",");
-		const char *title =
-			run_count > 2 ? arena_printf(&table->arena, "%.*s_%zu", length, titles, run)
-				      : arena_printf(&table->arena, "%s_%.*s", run ? "new" : "old",
-						     length, titles);
-		table_add_column(table, (struct column){.title = title});
-		titles += length + (titles[length] == ',');
+	AUTO_FREE char *copy = xstrdup(columns);
+	bool is_step = source == CSV_STEP_OBJECT || source == CSV_STEP_LISTS;
+	const char *side = run ? "new" : "old";
+	for (char *rest = copy; rest;) {
+		char *key = strsep(&rest, ","), *title = strsep(&key, "=");
+		key = key ? key : title;
+		if (run_count > 2)
+			buffer_printf(csv, ",%s_%zu=", title, run);
+		else
+			buffer_printf(csv, ",%s%s%s=", is_step ? "" : side, is_step ? "" : "_",
+				      title);
+		if (source == CSV_RUN_LISTS || source == CSV_STEP_LISTS)
+			buffer_printf(csv, "%s.%zu", key, run);
+		else if (run_count > 2)
+			buffer_printf(csv, "%s.%zu.%s", is_step ? "steps" : "runs", run - is_step,
+				      key);
+		else
+			buffer_printf(csv, "%s%s%s", is_step ? "" : side, is_step ? "" : ".", key);
 	}
-}
-
-void diff_add_csv_step_columns(struct table *table, const char *titles, size_t run,
-			       size_t run_count)
-{
-	if (run_count > 2)
-		diff_add_csv_columns(table, titles, run, run_count);
-	else
-		table_add_columns(table, titles);
-}
-
-void diff_add_csv_verdict(struct table *table, const struct verdict *verdict)
-{
-	table_name(table, verdict ? verdict_name(verdict->kind) : NULL);
-	table_number(table, "%.6f", verdict ? verdict->growth : NAN);
 }
 
 enum style diff_verdict_style(const struct verdict *verdict)

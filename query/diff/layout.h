@@ -35,15 +35,20 @@ void diff_print_table(struct table *table, const char *const *headings,
 /* Adds a text column of one run, which with three or more runs is called "TITLE/INDEX". */
 void diff_add_run_column(struct table *table, struct column column, size_t run, size_t run_count);
 
-/* Adds CSV columns from a list like "id,hits": "old_id", "new_id", or with more runs "id_0". */
-void diff_add_csv_columns(struct table *table, const char *titles, size_t run, size_t run_count);
+/* Where a row has the fields of one run, or those of a step: a later run against the first. */
+enum diff_csv_source {
+	CSV_RUN_OBJECT,	 /* "old", "new", or with more runs an item of "runs" */
+	CSV_STEP_OBJECT, /* the row itself, or with more runs an item of "steps" */
+	CSV_RUN_LISTS,	 /* each field is a list, with an item for each run */
+	CSV_STEP_LISTS,
+};
 
-/* The same for what is said of a later run against the first: of two runs, just "verdict". */
-void diff_add_csv_step_columns(struct table *table, const char *titles, size_t run,
-			       size_t run_count);
-
-/* Adds the cells "verdict" and "growth", which are empty for NULL. */
-void diff_add_csv_verdict(struct table *table, const struct verdict *verdict);
+/*
+ * Appends `columns`, which are as for field_rows(), for one run. "id" is then titled "old_id" or
+ * "new_id", for a step just "id", and with more runs "id_2".
+ */
+void diff_add_csv_columns(struct buffer *csv, const char *columns, enum diff_csv_source source,
+			  size_t run, size_t run_count);
 
 /* Adds a verdict as a word or two; "-" for NULL. */
 void diff_add_verdict(struct table *table, const struct verdict *verdict);

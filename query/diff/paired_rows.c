@@ -81,7 +81,7 @@ struct edit_marks diff_marks(const struct comparison *comparison, size_t run)
 	return marks ? *marks : (struct edit_marks){is_never_edited, NULL};
 }
 
-void diff_runs_json(struct document *doc, const struct view *const *views, size_t count)
+void diff_runs_fields(struct document *doc, const struct view *const *views, size_t count)
 {
 	field_name(doc, "event", views[0]->event);
 	field_list(doc, "tags");
@@ -90,7 +90,7 @@ void diff_runs_json(struct document *doc, const struct view *const *views, size_
 	field_end(doc);
 }
 
-static void step_json(struct document *doc, const struct comparison_step *step)
+static void step_fields(struct document *doc, const struct comparison_step *step)
 {
 	field_object(doc, "paired");
 	field_number(doc, "old", step->paired[SIDE_OLD]);
@@ -100,31 +100,32 @@ static void step_json(struct document *doc, const struct comparison_step *step)
 	field_scale(doc, &step->scaling);
 }
 
-static void opening_json(struct document *doc, const struct comparison *comparison)
+static void opening_fields(struct document *doc, const struct comparison *comparison)
 {
 	size_t count = comparison->run_count;
-	diff_runs_json(doc, comparison->views, count);
-	step_json(doc, &comparison->steps[count - 1]);
+	diff_runs_fields(doc, comparison->views, count);
+	step_fields(doc, &comparison->steps[count - 1]);
 	if (count == 2)
 		return;
 	field_list(doc, "steps");
 	for (size_t run = 1; run < count; run++) {
 		field_object(doc, NULL);
-		step_json(doc, &comparison->steps[run]);
+		step_fields(doc, &comparison->steps[run]);
 		field_end(doc);
 	}
 	field_end(doc);
 }
 
-static void cell_json(struct document *doc, const struct comparison_cell *cell)
+static void cell_fields(struct document *doc, const struct comparison_cell *cell)
 {
 	field_name(doc, "verdict", verdict_name(cell->verdict.kind));
 	field_number(doc, "growth", cell->verdict.growth);
 	field_edits(doc, cell->edits, cell->edit_count);
 }
 
-static void members_json(struct document *doc, const char *key, const struct comparison *comparison,
-			 const struct comparison_row *row, size_t run)
+static void field_members(struct document *doc, const char *key,
+			  const struct comparison *comparison, const struct comparison_row *row,
+			  size_t run)
 {
 	struct edit_marks marks = diff_marks(comparison, run);
 	if (comparison->subject == SUBJECT_CHAINS)
@@ -133,21 +134,21 @@ static void members_json(struct document *doc, const char *key, const struct com
 		field_block(doc, key, comparison->views[run], &row->cells[run].members, &marks);
 }
 
-static void row_json(struct document *doc, const struct comparison *comparison,
+void diff_row_fields(struct document *doc, const struct comparison *comparison,
 		     const struct comparison_row *row)
 {
 	field_name(doc, "status", pair_status_name(row->status));
 	field_bool(doc, "significant", row->significant);
 	field_number(doc, "change", row->change);
-	cell_json(doc, &row->cells[diff_telling_run(comparison, row)]);
+	cell_fields(doc, &row->cells[diff_telling_run(comparison, row)]);
 	if (comparison->run_count == 2) {
-		members_json(doc, "old", comparison, row, 0);
-		members_json(doc, "new", comparison, row, 1);
+		field_members(doc, "old", comparison, row, 0);
+		field_members(doc, "new", comparison, row, 1);
 		return;
 	}
 	field_list(doc, "runs");
 	for (size_t run = 0; run < comparison->run_count; run++)
-		members_json(doc, NULL, comparison, row, run);
+		field_members(doc, NULL, comparison, row, run);
 	field_end(doc);
 	field_list(doc, "steps");
 	for (size_t run = 1; run < comparison->run_count; run++) {
@@ -156,42 +157,28 @@ static void row_json(struct document *doc, const struct comparison *comparison,
 		field_name(doc, "status",
 			   diff_row_verdict(row, run) ? pair_status_name(cell->status) : "absent");
 		field_bool(doc, "significant", cell->verdict.significant);
-		cell_json(doc, cell);
+		if (diff_row_verdict(row, run) || !document_is_table(doc))
+			cell_fields(doc, cell);
 		field_end(doc);
 	}
 	field_end(doc);
 }
 
-void diff_print_json(const struct comparison *comparison, const row_vec *rows,
-		     const struct row_extension *extension, struct output *out)
+struct document *diff_open_rows(const struct comparison *comparison, const char *columns,
+				const char *listed_columns, struct output *out)
 {
-	CLEANUP(document_closep) struct document *doc = document_open(out);
-	opening_json(doc, comparison);
-	field_list(doc, "rows");
-	for (size_t i = 0; i < rows->count; i++) {
-		field_object(doc, NULL);
-		row_json(doc, comparison, rows->items[i]);
-		if (extension)
-			extension->write(doc, rows->items[i], extension->context);
-		field_end(doc);
+	size_t count = comparison->run_count;
+	CLEANUP(buffer_free) struct buffer csv = {0};
+	buffer_add_text(&csv, "status,significant");
+	for (size_t run = 1; run < count; run++)
+		diff_add_csv_columns(&csv, "verdict,growth", CSV_STEP_OBJECT, run, count);
+	for (size_t run = 0; run < count; run++) {
+		diff_add_csv_columns(&csv, columns, CSV_RUN_OBJECT, run, count);
+		if (listed_columns)
+			diff_add_csv_columns(&csv, listed_columns, CSV_RUN_LISTS, run, count);
 	}
-}
-
-void diff_add_csv_row_columns(struct table *table, const struct comparison *comparison,
-			      const char *titles)
-{
-	table_add_columns(table, "status,significant");
-	for (size_t run = 1; run < comparison->run_count; run++)
-		diff_add_csv_step_columns(table, "verdict,growth", run, comparison->run_count);
-	for (size_t run = 0; run < comparison->run_count; run++)
-		diff_add_csv_columns(table, titles, run, comparison->run_count);
-}
-
-void diff_add_csv_row_start(struct table *table, const struct comparison *comparison,
-			    const struct comparison_row *row)
-{
-	table_printf(table, "%s", pair_status_name(row->status));
-	table_printf(table, "%s", row->significant ? "true" : "false");
-	for (size_t run = 1; run < comparison->run_count; run++)
-		diff_add_csv_verdict(table, diff_row_verdict(row, run));
+	struct document *doc = document_open(out);
+	opening_fields(doc, comparison);
+	field_rows(doc, "rows", buffer_text(&csv), NULL);
+	return doc;
 }

@@ -25,22 +25,14 @@ size_t diff_telling_run(const struct comparison *comparison, const struct compar
 /* Marks the edited lines of one run. The first run's are those edited in any later one. */
 struct edit_marks diff_marks(const struct comparison *comparison, size_t run);
 
-/* The members "event" and "tags". */
-void diff_runs_json(struct document *doc, const struct view *const *views, size_t count);
+/* "event" and "tags" */
+void diff_runs_fields(struct document *doc, const struct view *const *views, size_t count);
 
-/* Writes members of its own into the object of a row. */
-struct row_extension {
-	void (*write)(struct document *doc, const struct comparison_row *row, const void *context);
-	const void *context;
-};
-
-/* The whole JSON of a diff. `extension` may be NULL. */
-void diff_print_json(const struct comparison *comparison, const row_vec *rows,
-		     const struct row_extension *extension, struct output *out);
-
-/* CSV's columns: the status and the verdicts, then `titles`, as in "id,hits", for each run. */
-void diff_add_csv_row_columns(struct table *table, const struct comparison *comparison,
-			      const char *titles);
-/* The cells of a row that come before those of its runs. */
-void diff_add_csv_row_start(struct table *table, const struct comparison *comparison,
-			    const struct comparison_row *row);
+/*
+ * Opens a diff's JSON or CSV, up to its first row. For each run, CSV has `columns` of its chain or
+ * block, and then `listed_columns`, unless that is NULL, from lists that the caller adds to a row.
+ */
+struct document *diff_open_rows(const struct comparison *comparison, const char *columns,
+				const char *listed_columns, struct output *out);
+void diff_row_fields(struct document *doc, const struct comparison *comparison,
+		     const struct comparison_row *row);

@@ -338,47 +338,6 @@ static void print_text(const struct comparison *comparison, const row_vec *rows,
 	arena_free(&printer.arena);
 }
 
-static const char csv_titles[] = "id,ids,hits,cycles,executions,sites";
-enum { CSV_TITLE_COUNT = 6 };
-
-static void add_csv_chain(struct table *table, const struct comparison *comparison,
-			  const struct comparison_row *row, size_t run)
-{
-	const struct view *view = comparison->views[run];
-	const struct members *members = &row->cells[run].members;
-	if (!members->count) {
-		for (size_t i = 0; i < CSV_TITLE_COUNT; i++)
-			table_name(table, NULL);
-		return;
-	}
-	CLEANUP(arena_free) struct arena arena = {0};
-	CLEANUP(buffer_free) struct buffer list = {0};
-	const struct view_chain *chain = cell_chain(view, &row->cells[run]);
-	table_printf(table, "%016" PRIx64, chain->id);
-	for (size_t i = 0; i < members->count; i++)
-		buffer_printf(&list, "%s%016" PRIx64, i ? " " : "",
-			      view->chains[members->indices[i]].id);
-	table_printf(table, "%s", buffer_text(&list));
-	table_number(table, "%.6f", members->amount.hits);
-	table_number(table, "%.6f", timing_mean(&members->amount.cycles));
-	table_number(table, "%.0f", amount_executions(view, &members->amount));
-
-	struct edit_marks marks = diff_marks(comparison, run);
-	table_name(table, path_labels(&arena, view, chain->paths, &marks));
-}
-
-static void print_csv(const struct comparison *comparison, const row_vec *rows, struct output *out)
-{
-	CLEANUP(table_free) struct table table = {0};
-	diff_add_csv_row_columns(&table, comparison, csv_titles);
-	for (size_t i = 0; i < rows->count; i++) {
-		diff_add_csv_row_start(&table, comparison, rows->items[i]);
-		for (size_t run = 0; run < comparison->run_count; run++)
-			add_csv_chain(&table, comparison, rows->items[i], run);
-	}
-	table_print(&table, out);
-}
-
 void diff_streams_print(const struct comparison *comparison, const struct diff_layout *layout,
 			struct output *out)
 {
@@ -389,8 +348,12 @@ void diff_streams_print(const struct comparison *comparison, const struct diff_l
 		return;
 	}
 	diff_cut_rows(&rows, layout);
-	if (out->format == FORMAT_JSON)
-		diff_print_json(comparison, &rows, NULL, out);
-	else
-		print_csv(comparison, &rows, out);
+	CLEANUP(document_closep)
+	struct document *doc =
+		diff_open_rows(comparison, "id,ids,hits,cycles,executions,sites", NULL, out);
+	vec_for_each(row, &rows) {
+		field_object(doc, NULL);
+		diff_row_fields(doc, comparison, *row);
+		field_end(doc);
+	}
 }

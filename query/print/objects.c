@@ -32,6 +32,13 @@ void field_site(struct document *doc, const char *key, const struct site *site,
 		const struct edit_marks *marks)
 {
 	field_object(doc, key);
+	if (document_is_table(doc)) {
+		CLEANUP(arena_free) struct arena arena = {0};
+		field_name(doc, "position", site_position(&arena, site));
+		field_name(doc, "label", site_label(&arena, site));
+		field_end(doc);
+		return;
+	}
 	if (site->frame)
 		frame_fields(doc, site->frame, site_is_edited(site, marks));
 	else
@@ -109,23 +116,15 @@ void field_chain(struct document *doc, const char *key, const struct view *view,
 	field_end(doc);
 }
 
-const char *block_symbol(const struct view_block *block)
+void block_fields(struct document *doc, const struct view *view, const struct members *blocks,
+		  const struct edit_marks *marks)
 {
-	return block->function && block->function->display ? block->function->display : "[unknown]";
-}
-
-void field_block(struct document *doc, const char *key, const struct view *view,
-		 const struct members *blocks, const struct edit_marks *marks)
-{
-	if (!blocks->count) {
-		field_absent(doc, key);
-		return;
-	}
 	const struct view_block *block = &view->blocks[blocks->indices[0]];
 	const struct timing *cycles = &blocks->amount.cycles;
 	struct site start = site_of_start(block), end = site_of_end(block);
-	field_object(doc, key);
-	field_name(doc, "symbol", block_symbol(block));
+	field_name(doc, "symbol",
+		   block->function && block->function->display ? block->function->display
+							       : "[unknown]");
 	field_name(doc, "dso", block->module->name);
 	field_site(doc, "start", &start, marks);
 	field_site(doc, "end", &end, marks);
@@ -140,6 +139,17 @@ void field_block(struct document *doc, const char *key, const struct view *view,
 	field_known(doc, "basic_blocks", block_basic_blocks(view, block));
 	field_number(doc, "ipc", block_ipc(block));
 	field_name(doc, "branch_type", branch_type_name(block->range.kind, block->range.backward));
+}
+
+void field_block(struct document *doc, const char *key, const struct view *view,
+		 const struct members *blocks, const struct edit_marks *marks)
+{
+	if (!blocks->count) {
+		field_absent(doc, key);
+		return;
+	}
+	field_object(doc, key);
+	block_fields(doc, view, blocks, marks);
 	field_end(doc);
 }
 

@@ -9,6 +9,7 @@
 /* "file" and "path": a source file's base name and its whole path. Both are absent for NULL. */
 void field_source_file(struct document *doc, const char *path);
 
+/* For the columns of a table it has "position" and "label", as in site.h. */
 void field_site(struct document *doc, const char *key, const struct site *site,
 		const struct edit_marks *marks);
 
@@ -18,8 +19,9 @@ void field_chain(struct document *doc, const char *key, const struct view *view,
 void field_block(struct document *doc, const char *key, const struct view *view,
 		 const struct members *blocks, const struct edit_marks *marks);
 
-/* A BLOCK's "symbol": "[unknown]" where there is none. */
-const char *block_symbol(const struct view_block *block);
+/* The fields of a block alone, for an object that has more. */
+void block_fields(struct document *doc, const struct view *view, const struct members *blocks,
+		  const struct edit_marks *marks);
 
 /* "edits" */
 void field_edits(struct document *doc, const struct edited_line *edits, size_t count);

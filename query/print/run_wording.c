@@ -1,8 +1,6 @@
 /* The lines and phrases that the views of one run share. */
 #include "query/print/run_wording.h"
 
-#include "base/text.h"
-
 void print_run_heading(const struct view *view, struct output *out)
 {
 	CLEANUP(arena_free) struct arena arena = {0};
@@ -34,13 +32,6 @@ struct document *run_document_open(const struct view *view, struct output *out)
 	field_name(doc, "event", view->event);
 	field_count(doc, "samples", view->samples);
 	return doc;
-}
-
-void add_file_cells(struct table *table, const struct frame *frame)
-{
-	const char *path = frame ? frame->file : NULL;
-	table_name(table, path ? path_base_name(path) : NULL);
-	table_name(table, path);
 }
 
 const char *chain_figures(struct arena *arena, const struct view *view, const struct amount *amount)

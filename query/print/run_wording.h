@@ -2,7 +2,6 @@
 #pragma once
 
 #include "query/print/document.h"
-#include "query/print/table.h"
 #include "query/print/wording.h"
 
 /* "# Run 'v2', event 'cycles:u': 3740 samples in 2 recordings" */
@@ -16,9 +15,6 @@ void print_cut_note(size_t shown, size_t selected, const char *noun, struct outp
 
 /* A document that starts with the fields that name the run and the event. */
 struct document *run_document_open(const struct view *view, struct output *out);
-
-/* Adds the CSV cells "file" and "path", which are empty for NULL. */
-void add_file_cells(struct table *table, const struct frame *frame);
 
 /* "cycles: 25, hits: 20.06%, executions: 1.2M" */
 const char *chain_figures(struct arena *arena, const struct view *view,

@@ -7,7 +7,6 @@
 #include "query/print/objects.h"
 #include "query/print/run_wording.h"
 #include "query/print/short_name.h"
-#include "query/print/table.h"
 #include "query/report/branch_tree.h"
 #include "query/report/report.h"
 
@@ -142,13 +141,13 @@ static void print_tree(const struct report *report, const struct branch_node *ro
 	buffer_free(&printer.margin);
 }
 
-struct history {
+struct branch_history {
 	struct branch_forest forest;
 	const struct branch_statistic *statistics;
 	size_t statistic_count;
 };
 
-static void print_text(const struct report *report, const struct history *history,
+static void print_text(const struct report *report, const struct branch_history *history,
 		       struct output *out)
 {
 	print_run_heading(report->view, out);
@@ -174,15 +173,24 @@ static double percent_of_samples(const struct branch_node *node, uint64_t count)
 	return node->samples ? 100 * (double)count / (double)node->samples : NAN;
 }
 
-static void branch_json(struct document *doc, const struct branch_node *node)
+/* CSV has 0 or 1. */
+static void field_crossing(struct document *doc, const char *key, bool crosses)
+{
+	if (document_is_table(doc))
+		field_count(doc, key, crosses);
+	else
+		field_bool(doc, key, crosses);
+}
+
+static void branch_fields(struct document *doc, const struct branch_node *node)
 {
 	CLEANUP(arena_free) struct arena arena = {0};
 	const struct branch_facts *facts = &node->facts;
 	field_site(doc, "from", &node->from, NULL);
 	field_site(doc, "to", &node->to, NULL);
 	field_name(doc, "branch_type", branch_type_name(facts->kind, facts->backward));
-	field_bool(doc, "cross_4k", facts->outcomes.cross_4k);
-	field_bool(doc, "cross_2m", facts->outcomes.cross_2m);
+	field_crossing(doc, "cross_4k", facts->outcomes.cross_4k);
+	field_crossing(doc, "cross_2m", facts->outcomes.cross_2m);
 	field_number(doc, "predicted", outcomes_predicted(&facts->outcomes));
 	field_number(doc, "abort", percent_of_samples(node, facts->outcomes.aborted));
 	field_number(doc, "cycles", facts->cycles);
@@ -190,31 +198,49 @@ static void branch_json(struct document *doc, const struct branch_node *node)
 	field_name(doc, "annotation", branch_annotation(&arena, facts));
 }
 
-static void node_json(struct document *doc, const struct branch_node *node, bool is_root)
+/* JSON nests the nodes. CSV numbers them from 1, which `*numbered` counts; a root's `parent` is 0.
+ */
+static void write_node(struct document *doc, const struct branch_node *node, size_t parent,
+		       size_t *numbered)
 {
+	bool is_flat = document_is_table(doc);
+	size_t number = ++*numbered;
 	field_object(doc, NULL);
-	if (is_root) {
-		field_site(doc, "site", &node->from, NULL);
+	if (parent)
+		branch_fields(doc, node);
+	else
+		field_site(doc, is_flat ? "from" : "site", &node->from, NULL);
+	if (!parent || is_flat)
 		field_name(doc, "dso", node->from.module->name);
-	} else {
-		branch_json(doc, node);
-	}
 	field_count(doc, "samples", node->samples);
 	field_number(doc, "hits", node->hits);
 	field_number(doc, "pruned", node->pruned);
-	field_list(doc, "branches");
+	if (is_flat) {
+		field_count(doc, "node", number);
+		field_known(doc, "parent", parent);
+		field_end(doc);
+	} else {
+		field_list(doc, "branches");
+	}
 	for (const struct branch_node *child = node->child; child; child = child->sibling)
-		node_json(doc, child, false);
-	field_end(doc);
-	field_end(doc);
+		write_node(doc, child, number, numbered);
+	if (!is_flat) {
+		field_end(doc);
+		field_end(doc);
+	}
 }
 
-static void print_json(const struct view *view, const struct history *history, struct output *out)
+static void write_data(const struct view *view, const struct branch_history *history,
+		       struct output *out)
 {
 	CLEANUP(document_closep) struct document *doc = run_document_open(view, out);
-	field_list(doc, "lines");
+	field_rows(doc, "lines",
+		   "node,parent,dso,from=from.label,to=to.label,samples,hits,pruned,"
+		   "branch_type,cross_4k,cross_2m,predicted,abort,cycles,iterations",
+		   NULL);
+	size_t numbered = 0;
 	for (size_t i = 0; i < history->forest.count; i++)
-		node_json(doc, history->forest.roots[i], true);
+		write_node(doc, history->forest.roots[i], 0, &numbered);
 	field_end(doc);
 	field_list(doc, "statistics");
 	for (size_t i = 0; i < history->statistic_count; i++) {
@@ -226,54 +252,14 @@ static void print_json(const struct view *view, const struct history *history, s
 	}
 }
 
-/* Nodes are numbered from 1, and `*numbered` counts them. A root has `parent` 0. */
-static void add_csv_rows(struct table *table, const struct branch_node *node, size_t parent,
-			 size_t *numbered)
-{
-	CLEANUP(arena_free) struct arena arena = {0};
-	const struct branch_facts *facts = &node->facts;
-	size_t number = ++*numbered;
-	table_count(table, number);
-	table_number(table, "%.0f", parent ? (double)parent : NAN);
-	table_name(table, node->from.module->name);
-	table_name(table, site_label(&arena, &node->from));
-	table_name(table, parent ? site_label(&arena, &node->to) : NULL);
-	table_count(table, node->samples);
-	table_number(table, "%.6f", node->hits);
-	table_number(table, "%.6f", node->pruned);
-	table_name(table, branch_type_name(facts->kind, facts->backward));
-	table_number(table, "%.0f", parent ? (double)(facts->outcomes.cross_4k > 0) : NAN);
-	table_number(table, "%.0f", parent ? (double)(facts->outcomes.cross_2m > 0) : NAN);
-	table_number(table, "%.6f", outcomes_predicted(&facts->outcomes));
-	table_number(table, "%.6f",
-		     parent ? percent_of_samples(node, facts->outcomes.aborted) : NAN);
-	table_number(table, "%.6f", facts->cycles);
-	table_number(table, "%.6f", parent ? facts->iterations : NAN);
-	for (const struct branch_node *child = node->child; child; child = child->sibling)
-		add_csv_rows(table, child, number, numbered);
-}
-
-static void print_csv(const struct branch_forest *forest, struct output *out)
-{
-	CLEANUP(table_free) struct table table = {0};
-	table_add_columns(&table, "node,parent,dso,from,to,samples,hits,pruned,branch_type,"
-				  "cross_4k,cross_2m,predicted,abort,cycles,iterations");
-	size_t numbered = 0;
-	for (size_t i = 0; i < forest->count; i++)
-		add_csv_rows(&table, forest->roots[i], 0, &numbered);
-	table_print(&table, out);
-}
-
 void report_branch_history(const struct report *report, struct output *out)
 {
 	CLEANUP(arena_free) struct arena arena = {0};
-	struct history history = {
+	struct branch_history history = {
 		.forest = branch_forest_of(&arena, report->view, &report->selection)};
 	history.statistics = branch_statistics(&arena, report->view, &history.statistic_count);
-	if (out->format == FORMAT_JSON)
-		print_json(report->view, &history, out);
-	else if (out->format == FORMAT_CSV)
-		print_csv(&history.forest, out);
-	else
+	if (out->format == FORMAT_TEXT)
 		print_text(report, &history, out);
+	else
+		write_data(report->view, &history, out);
 }

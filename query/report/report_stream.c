@@ -5,7 +5,6 @@
 #include "query/print/objects.h"
 #include "query/print/run_wording.h"
 #include "query/print/short_name.h"
-#include "query/print/table.h"
 #include "query/report/report.h"
 #include "query/view/block_facts.h"
 #include "query/view/hot_rows.h"
@@ -116,46 +115,23 @@ static void print_text(const struct report *report, struct hot_rows rows, struct
 	print_cut_note(rows.count, rows.selected, "chain", out);
 }
 
-static void print_json(const struct view *view, struct hot_rows rows, struct output *out)
+static void write_data(const struct view *view, struct hot_rows rows, struct output *out)
 {
 	CLEANUP(document_closep) struct document *doc = run_document_open(view, out);
 	field_number(doc, "unchained", view->unchained);
-	field_list(doc, "chains");
+	field_rows(doc, "chains", "id,hits,cycles,executions,count,sites", NULL);
 	for (size_t i = 0; i < rows.count; i++) {
 		struct members chain = {&rows.indices[i], 1, view->chains[rows.indices[i]].amount};
 		field_chain(doc, NULL, view, &chain, NULL);
 	}
 }
 
-static void add_csv_row(struct table *table, const struct view *view,
-			const struct view_chain *chain)
-{
-	CLEANUP(arena_free) struct arena arena = {0};
-	table_printf(table, "%016" PRIx64, chain->id);
-	table_number(table, "%.6f", chain->amount.hits);
-	table_number(table, "%.6f", timing_mean(&chain->amount.cycles));
-	table_number(table, "%.0f", amount_executions(view, &chain->amount));
-	table_count(table, chain->amount.count);
-	table_name(table, path_labels(&arena, view, chain->paths, NULL));
-}
-
-static void print_csv(const struct view *view, struct hot_rows rows, struct output *out)
-{
-	CLEANUP(table_free) struct table table = {0};
-	table_add_columns(&table, "id,hits,cycles,executions,count,sites");
-	for (size_t i = 0; i < rows.count; i++)
-		add_csv_row(&table, view, &view->chains[rows.indices[i]]);
-	table_print(&table, out);
-}
-
 void report_stream(const struct report *report, struct output *out)
 {
 	CLEANUP(arena_free) struct arena arena = {0};
 	struct hot_rows rows = hot_chains(&arena, report->view, &report->selection);
-	if (out->format == FORMAT_JSON)
-		print_json(report->view, rows, out);
-	else if (out->format == FORMAT_CSV)
-		print_csv(report->view, rows, out);
-	else
+	if (out->format == FORMAT_TEXT)
 		print_text(report, rows, out);
+	else
+		write_data(report->view, rows, out);
 }

@@ -1,10 +1,8 @@
 /* Writes annotated code as JSON and as CSV. */
-#include <inttypes.h>
 #include <math.h>
 
 #include "query/print/objects.h"
 #include "query/print/run_wording.h"
-#include "query/print/table.h"
 #include "query/show/show.h"
 #include "query/view/hot_rows.h"
 
@@ -144,89 +142,78 @@ void show_json(const struct shown *shown, struct output *out)
 		functions_json(doc, shown);
 }
 
-/* Where a CSV row stands. `block` and `instruction` are NULL where the code is not known. */
-struct place {
-	size_t path, range; /* from 1; 0 in a function */
-	const struct listed_part *part;
-	const struct listed_block *block;
-	const struct listed_instruction *instruction;
-};
-
-static void add_range_cells(struct table *table, const struct place *place)
+/* The fields that the rows of a part share. `variant` and `range` count from 1. */
+static void open_row(struct document *doc, const struct listed_part *part, size_t variant,
+		     size_t range)
 {
-	const struct view_block *range = place->part->range;
-	table_count(table, place->path);
-	table_count(table, place->range);
-	table_number(table, "%.6f", timing_mean(&range->range.cycles));
-	table_number(table, "%.6f", block_ipc(range));
+	field_object(doc, NULL);
+	if (part->range) {
+		field_count(doc, "variant", variant);
+		field_count(doc, "range", range);
+		field_number(doc, "cycles", timing_mean(&part->range->range.cycles));
+		field_number(doc, "ipc", block_ipc(part->range));
+	}
+	field_name(doc, "symbol", part->function ? part->function->display : NULL);
+	field_name(doc, "dso", part->module->name);
 }
 
-static void add_instruction_cells(struct table *table, const struct view *view,
-				  const struct place *place)
+static void instruction_fields(struct document *doc, const struct view *view,
+			       const struct listed_block *block, size_t index)
 {
-	const struct listed_block *block = place->block;
-	const struct listed_instruction *instruction = place->instruction;
-	const struct frame *site = instruction->site;
-	bool is_branch = instruction == &block->instructions[block->instruction_count - 1] &&
-			 block->kind != BRANCH_NONE;
-	table_printf(table, "0x%" PRIx64, block->instructions[0].address);
-	table_printf(table, "0x%" PRIx64, instruction->address);
-	table_name(table, instruction->text);
-	add_file_cells(table, site);
-	table_number(table, "%.0f", site ? (double)site->line : NAN);
-	table_name(table, instruction->source);
-	table_number(table, "%.6f", instruction->hits);
-	table_number(table, "%.0f", count_of(view, block));
-	table_name(table, is_branch ? branch_type_name(block->kind, block->backward) : NULL);
-	table_number(table, "%.6f", is_branch ? listed_block_taken(block) : NAN);
-	table_number(table, "%.6f", is_branch ? mispredicted(&block->flow.outcomes) : NAN);
+	const struct listed_instruction *instruction = &block->instructions[index];
+	field_address(doc, "basic_block", block->instructions[0].address);
+	field_address(doc, "address", instruction->address);
+	field_name(doc, "instruction", instruction->text);
+	if (instruction->site) {
+		field_source_file(doc, instruction->site->file);
+		field_count(doc, "line", instruction->site->line);
+	}
+	field_name(doc, "source", instruction->source);
+	field_number(doc, "hits", instruction->hits);
+	field_whole(doc, "count", count_of(view, block));
+	if (index + 1 == block->instruction_count && block->kind != BRANCH_NONE) {
+		field_name(doc, "branch_type", branch_type_name(block->kind, block->backward));
+		field_number(doc, "taken_rate", listed_block_taken(block));
+		field_number(doc, "mispredicted", mispredicted(&block->flow.outcomes));
+	}
 }
 
-static void add_row(struct table *table, const struct view *view, const struct place *place)
-{
-	const struct listed_part *part = place->part;
-	if (part->range)
-		add_range_cells(table, place);
-	table_name(table, part->function ? part->function->display : NULL);
-	table_name(table, part->module->name);
-	if (place->instruction)
-		add_instruction_cells(table, view, place);
-	while (table->cells.count % table->columns.count)
-		table_name(table, NULL);
-}
-
-static void add_part_rows(struct table *table, const struct shown *shown, struct place place)
+/* A row for each instruction, or one for the part if its code is not known. */
+static void write_part_rows(struct document *doc, const struct shown *shown, size_t path,
+			    size_t index)
 {
 	CLEANUP(arena_free) struct arena arena = {0};
-	const bool *selected = shown_blocks(shown, place.part, &arena);
-	if (!place.part->block_count)
-		add_row(table, shown->view, &place);
-	for (size_t b = 0; b < place.part->block_count; b++) {
-		place.block = &place.part->blocks[b];
-		for (size_t i = 0; selected[b] && i < place.block->instruction_count; i++) {
-			place.instruction = &place.block->instructions[i];
-			add_row(table, shown->view, &place);
+	const struct listed_part *part = &shown->listings[path].parts[index];
+	const bool *selected = shown_blocks(shown, part, &arena);
+	if (!part->block_count) {
+		open_row(doc, part, path + 1, index + 1);
+		field_end(doc);
+	}
+	for (size_t b = 0; b < part->block_count; b++) {
+		for (size_t i = 0; selected[b] && i < part->blocks[b].instruction_count; i++) {
+			open_row(doc, part, path + 1, index + 1);
+			instruction_fields(doc, shown->view, &part->blocks[b], i);
+			field_end(doc);
 		}
 	}
 }
 
+#define INSTRUCTION_COLUMNS                                                                        \
+	"symbol,dso,basic_block,address,instruction,file,path,line,source,hits,count,"             \
+	"branch_type,taken_rate,mispredicted"
+
 void show_csv(const struct shown *shown, struct output *out)
 {
 	CLEANUP(arena_free) struct arena arena = {0};
-	CLEANUP(table_free) struct table table = {0};
-	if (shown->chain)
-		table_add_columns(&table, "variant,range,cycles,ipc");
-	table_add_columns(&table,
-			  "symbol,dso,basic_block,address,instruction,file,path,line,source,hits,"
-			  "count,branch_type,taken_rate,mispredicted");
+	CLEANUP(document_closep) struct document *doc = document_open(out);
+	field_rows(doc, "instructions",
+		   shown->chain ? "variant,range,cycles,ipc," INSTRUCTION_COLUMNS
+				: INSTRUCTION_COLUMNS,
+		   NULL);
 	for (size_t path = 0; path < shown->listing_count; path++) {
-		const struct listing *listing = &shown->listings[path];
-		const bool *selected = shown_parts(shown, listing, &arena);
-		for (size_t i = 0; i < listing->count; i++)
+		const bool *selected = shown_parts(shown, &shown->listings[path], &arena);
+		for (size_t i = 0; i < shown->listings[path].count; i++)
 			if (selected[i])
-				add_part_rows(&table, shown,
-					      (struct place){path + 1, i + 1,
-							     .part = &listing->parts[i]});
+				write_part_rows(doc, shown, path, i);
 	}
-	table_print(&table, out);
 }

@@ -1,7 +1,5 @@
 /* hsdb compact: gives free pages back to the file system. */
-#include <inttypes.h>
-
-#include "query/print/json.h"
+#include "query/print/document.h"
 #include "store/upkeep.h"
 #include "tools/cli/command.h"
 
@@ -15,15 +13,14 @@ static struct error *run_compact(struct invocation *call)
 	struct compaction sizes;
 	TRY(store_compact(call->database, &call->warnings, &sizes));
 	struct output *out = &call->out;
-	if (out->format == FORMAT_JSON) {
-		struct json json = {.text = &out->text};
-		json_open_object(&json, NULL);
-		json_count(&json, "bytes_before", sizes.before);
-		json_count(&json, "bytes_after", sizes.after);
-		json_close_object(&json);
-	} else if (out->format == FORMAT_CSV) {
-		output_printf(out, "bytes_before,bytes_after\n%" PRIu64 ",%" PRIu64 "\n",
-			      sizes.before, sizes.after);
+	if (out->format != FORMAT_TEXT) {
+		CLEANUP(document_closep) struct document *doc = document_open(out);
+		if (document_is_table(doc)) {
+			field_rows(doc, "sizes", "bytes_before,bytes_after", NULL);
+			field_object(doc, NULL);
+		}
+		field_count(doc, "bytes_before", sizes.before);
+		field_count(doc, "bytes_after", sizes.after);
 	} else if (sizes.after < sizes.before) {
 		output_printf(out, "%s: compacted from %.2f MB to %.2f MB\n", call->database,
 			      megabytes(sizes.before), megabytes(sizes.after));

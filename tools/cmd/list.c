@@ -3,7 +3,6 @@
 
 #include "base/text.h"
 #include "query/print/document.h"
-#include "query/print/table.h"
 #include "query/view/run_order.h"
 #include "tools/cli/command.h"
 
@@ -52,7 +51,23 @@ static const char *format_date(int64_t seconds, enum format format, struct date_
 	return length ? space->text : NULL;
 }
 
-static void write_run(struct document *doc, const struct run *run)
+/* An object in JSON, and "KEY=VALUE ..." in a table. */
+static void field_meta(struct document *doc, const struct run *run)
+{
+	CLEANUP(arena_free) struct arena arena = {0};
+	bool is_list = document_is_table(doc);
+	(is_list ? field_list : field_object)(doc, "meta");
+	for (size_t i = 0; i < run->meta_count; i++) {
+		const char *key = run->meta[i].key, *value = run->meta[i].value;
+		if (is_list)
+			field_name(doc, NULL, arena_printf(&arena, "%s=%s", key, value));
+		else
+			field_name(doc, key, value);
+	}
+	field_end(doc);
+}
+
+static void write_run(struct document *doc, const struct run *run, enum format format)
 {
 	CLEANUP(run_totals_free) struct run_totals totals = sum_run(run);
 	struct date_text date;
@@ -61,67 +76,29 @@ static void write_run(struct document *doc, const struct run *run)
 	field_count(doc, "recordings", run->profile_count);
 	field_count(doc, "samples", totals.samples);
 	field_count(doc, "branches", totals.branches);
-	field_object(doc, "meta");
-	for (size_t i = 0; i < run->meta_count; i++)
-		field_name(doc, run->meta[i].key, run->meta[i].value);
-	field_end(doc);
-	field_list(doc, "events");
-	vec_for_each(name, &totals.events)
-		field_name(doc, NULL, *name);
-	field_end(doc);
-	field_name(doc, "date", format_date(run_date(run), FORMAT_JSON, &date));
-	field_name(doc, "ingested", format_date(run->ingested_at, FORMAT_JSON, &date));
+	field_meta(doc, run);
+	field_names(doc, "events", totals.events.items, totals.events.count);
+	field_name(doc, "date", format_date(run_date(run), format, &date));
+	field_name(doc, "ingested", format_date(run->ingested_at, format, &date));
 	field_end(doc);
 }
 
-static void write_json(const struct run_headers *headers, struct output *out)
+static void write_runs(const struct run_headers *headers, struct output *out)
 {
+	static const struct text_column columns[] = {
+		{"tag", .title = "Tag"},
+		{"recordings", "Recordings", .format = "%.0f"},
+		{"samples", "Samples", .format = "%.0f"},
+		{"branches", "Branches", .format = "%.0f"},
+		{"date", .title = "Date (UTC)"},
+		{"events", "Events", .may_wrap = true},
+		{"meta", "Meta", .may_wrap = true},
+		{0},
+	};
 	CLEANUP(document_closep) struct document *doc = document_open(out);
-	field_list(doc, "runs");
-	for (size_t i = 0; i < headers->runs.count; i++)
-		write_run(doc, headers->runs.items[i]);
-}
-
-static void add_row(struct table *table, const struct run *run, enum format format)
-{
-	CLEANUP(run_totals_free) struct run_totals totals = sum_run(run);
-	CLEANUP(buffer_free) struct buffer events = {0};
-	CLEANUP(buffer_free) struct buffer meta = {0};
-	vec_for_each(name, &totals.events)
-		buffer_printf(&events, "%s%s", events.size ? " " : "", *name);
-	for (size_t i = 0; i < run->meta_count; i++)
-		buffer_printf(&meta, "%s%s=%s", i ? " " : "", run->meta[i].key, run->meta[i].value);
-	struct date_text date;
-	table_name(table, run->tag);
-	table_count(table, run->profile_count);
-	table_count(table, totals.samples);
-	table_count(table, totals.branches);
-	table_name(table, format_date(run_date(run), format, &date));
-	table_name(table, buffer_text(&events));
-	table_name(table, buffer_text(&meta));
-}
-
-static void add_text_columns(struct table *table)
-{
-	table_add_column(table, (struct column){.title = "Tag"});
-	table_add_column(table, (struct column){.title = "Recordings", .align = ALIGN_RIGHT});
-	table_add_column(table, (struct column){.title = "Samples", .align = ALIGN_RIGHT});
-	table_add_column(table, (struct column){.title = "Branches", .align = ALIGN_RIGHT});
-	table_add_column(table, (struct column){.title = "Date (UTC)"});
-	table_add_column(table, (struct column){.title = "Events", .may_wrap = true});
-	table_add_column(table, (struct column){.title = "Meta", .may_wrap = true});
-}
-
-static void write_table(const struct run_headers *headers, struct output *out)
-{
-	CLEANUP(table_free) struct table table = {0};
-	if (out->format == FORMAT_CSV)
-		table_add_columns(&table, "tag,recordings,samples,branches,date,events,meta");
-	else
-		add_text_columns(&table);
-	for (size_t i = 0; i < headers->runs.count; i++)
-		add_row(&table, headers->runs.items[i], out->format);
-	table_print(&table, out);
+	field_rows(doc, "runs", "tag,recordings,samples,branches,date,events,meta", columns);
+	vec_for_each(run, &headers->runs)
+		write_run(doc, *run, out->format);
 }
 
 static struct error *run_list(struct invocation *call)
@@ -133,10 +110,7 @@ static struct error *run_list(struct invocation *call)
 	CLEANUP(run_headers_free) struct run_headers headers = {0};
 	TRY(store_headers(store, &headers));
 	runs_sort(&headers, (enum run_order)order);
-	if (call->out.format == FORMAT_JSON)
-		write_json(&headers, &call->out);
-	else
-		write_table(&headers, &call->out);
+	write_runs(&headers, &call->out);
 	return NULL;
 }
 

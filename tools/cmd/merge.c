@@ -1,6 +1,5 @@
 /* hsdb merge: brings in the runs of other databases. */
-#include "query/print/json.h"
-#include "query/print/table.h"
+#include "query/print/document.h"
 #include "store/upkeep.h"
 #include "tools/cli/command.h"
 
@@ -15,49 +14,27 @@ static const char *action_word(const struct merged_run *run)
 	return words[run->action];
 }
 
-static void write_json(const struct merge_result *result, struct output *out)
+static void write_runs(const struct merge_result *result, struct output *out)
 {
-	struct json json = {.text = &out->text};
-	json_open_object(&json, NULL);
-	json_open_array(&json, "runs");
+	static const struct text_column columns[] = {
+		{"tag", .title = "Tag"},
+		{"action", .title = "Action"},
+		{"recordings", "Recordings", .format = "%.0f"},
+		{"duplicates", "Duplicates left out", .format = "%.0f"},
+		{"from", "From", .may_wrap = true},
+		{0},
+	};
+	CLEANUP(document_closep) struct document *doc = document_open(out);
+	field_rows(doc, "runs", "tag,action,recordings,duplicates,from", columns);
 	vec_for_each(run, &result->runs) {
-		json_open_object(&json, NULL);
-		json_string(&json, "tag", run->tag);
-		json_string(&json, "action", action_word(run));
-		json_count(&json, "recordings", run->recordings);
-		json_count(&json, "duplicates", run->repeats);
-		json_string(&json, "from", run->source);
-		json_close_object(&json);
+		field_object(doc, NULL);
+		field_name(doc, "tag", run->tag);
+		field_name(doc, "action", action_word(run));
+		field_count(doc, "recordings", run->recordings);
+		field_count(doc, "duplicates", run->repeats);
+		field_name(doc, "from", run->source);
+		field_end(doc);
 	}
-	json_close_array(&json);
-	json_close_object(&json);
-}
-
-static void add_text_columns(struct table *table)
-{
-	table_add_column(table, (struct column){.title = "Tag"});
-	table_add_column(table, (struct column){.title = "Action"});
-	table_add_column(table, (struct column){.title = "Recordings", .align = ALIGN_RIGHT});
-	table_add_column(table,
-			 (struct column){.title = "Duplicates left out", .align = ALIGN_RIGHT});
-	table_add_column(table, (struct column){.title = "From", .may_wrap = true});
-}
-
-static void write_table(const struct merge_result *result, struct output *out)
-{
-	CLEANUP(table_free) struct table table = {0};
-	if (out->format == FORMAT_CSV)
-		table_add_columns(&table, "tag,action,recordings,duplicates,from");
-	else
-		add_text_columns(&table);
-	vec_for_each(run, &result->runs) {
-		table_name(&table, run->tag);
-		table_name(&table, action_word(run));
-		table_count(&table, run->recordings);
-		table_count(&table, run->repeats);
-		table_name(&table, run->source);
-	}
-	table_print(&table, out);
 }
 
 static struct error *run_merge(struct invocation *call)
@@ -74,10 +51,7 @@ static struct error *run_merge(struct invocation *call)
 	};
 	CLEANUP(merge_result_free) struct merge_result result = {0};
 	TRY(store_merge(&request, &call->warnings, &result));
-	if (call->out.format == FORMAT_JSON)
-		write_json(&result, &call->out);
-	else
-		write_table(&result, &call->out);
+	write_runs(&result, &call->out);
 	return NULL;
 }
 
