@@ -6,8 +6,9 @@
 
 /* How a view is printed. Starts zeroed. */
 struct diff_layout {
-	size_t top;	       /* rows, in each section of a text; 0 for all */
-	bool baseline_only;    /* only rows that the first run shares with another */
+	size_t top;	    /* rows, in each section of a text; 0 for all */
+	bool baseline_only; /* only rows that the first run shares with another */
+	bool significant_only;
 	bool quiet;	       /* no opening lines and no titles */
 	bool verbose;	       /* chains: annotate each branch */
 	bool histograms;       /* cycles by function: add their spread */

@@ -270,7 +270,8 @@ static void select_rows(struct tally *tally)
 			       !(row->cells[0].samples && in_later_run(result, &row->row));
 		if (dropped && (row->selected || !options->relative))
 			result->baseline_total -= row->cells[0].events;
-		if (row->selected && !dropped && largest >= options->selection.percent_limit)
+		if (row->selected && !dropped && largest >= options->selection.percent_limit &&
+		    (row->row.significant || !options->significant_only))
 			rows[count++] = row->row;
 	}
 	if (options->ordered)

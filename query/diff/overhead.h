@@ -20,7 +20,8 @@ struct overhead_options {
 	bool ordered;
 	size_t order;
 	bool baseline_only; /* only rows that the first run shares with another */
-	bool relative;	    /* shares are of the selection, not of the run */
+	bool significant_only;
+	bool relative; /* shares are of the selection, not of the run */
 	/* For each run, what shares are of, if that is more than its view holds; or NULL. */
 	const uint64_t *totals;
 	enum scale_mode scale;

@@ -18,6 +18,8 @@ void diff_gather_rows(const struct comparison *comparison, const struct diff_lay
 {
 	for (size_t i = 0; i < comparison->row_count; i++) {
 		const struct comparison_row *row = &comparison->rows[i];
+		if (layout->significant_only && !row->significant)
+			continue;
 		if (!layout->baseline_only ||
 		    (row->cells[0].members.count && diff_row_in_later_run(comparison, row)))
 			vec_push(rows, row);

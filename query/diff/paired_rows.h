@@ -6,7 +6,7 @@
 
 typedef VEC(const struct comparison_row *) row_vec;
 
-/* Appends the rows that the layout's `baseline_only` lets through, in the comparison's order. */
+/* Appends the rows that the layout lets through, in the comparison's order. */
 void diff_gather_rows(const struct comparison *comparison, const struct diff_layout *layout,
 		      row_vec *rows);
 

@@ -302,7 +302,10 @@ static void print_movers(struct printer *printer, const row_vec *rows)
 	const char *movers = shown ? " Largest movers, in hits:" : "";
 	if (significant)
 		output_paragraph(printer->out, "# ", "%zu of %zu rows differ%s significantly.%s",
-				 significant, rows->count, significant == 1 ? "s" : "", movers);
+				 significant,
+				 printer->layout->significant_only ? printer->comparison->row_count
+								   : rows->count,
+				 significant == 1 ? "s" : "", movers);
 	else
 		output_paragraph(printer->out, "# ", "No row differs significantly.%s", movers);
 	if (shown)

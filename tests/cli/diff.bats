@@ -331,3 +331,22 @@ hot chain pair 2: $(id_of v1 slow)  hits +7.50, cycles +25  (runs slower)
 	refuses separate hsdb diff v1 v2 -t .
 	refuses v3 hsdb diff v1 v3
 }
+
+@test "--significant leaves out the rows that are noise or too rare, in every view" {
+	hsdb diff v1 v2 --stream --significant --scale none --format json |
+		holds '[.rows[] | (.old // .new).sites[0].function] | sort == ["edited", "fresh", "retired", "slow"]'
+	hsdb diff v1 v2 --significant --scale none --format json |
+		holds '[.functions[].symbol] | sort == ["edited", "fresh", "retired", "slow"]'
+	hsdb diff v1 v2 --blocks --significant --format json | holds '.rows != [] and all(.rows[]; .significant)'
+	run -0 hsdb diff v1 v1 --stream --significant
+	contains "$output" 'No row differs significantly.'
+	[[ $output != *'hot chain'* ]]
+}
+
+@test "runs of different recorders get a warning" {
+	sed '1i event cycles software' new/script | mkperf software.data
+	run -0 --separate-stderr hsdb diff v1 software.data
+	contains "$stderr" "software.data: recorded by hsdb's software recorder, but v1 by perf"
+	run -0 --separate-stderr hsdb diff software.data software.data
+	[[ $stderr != *'recorded by'* ]]
+}

@@ -176,7 +176,8 @@ squeezed() {
 @test "a recording without branch stacks has functions and lines, and says how to get the rest" {
 	hsdb report plain.data --functions --format json | holds '.functions[0] | .samples == 3 and .unchained == null'
 	hsdb report plain.data --lines --format json | holds '.lines[0].hits == 100'
-	refuses "record" hsdb report plain.data
+	[[ $(hsdb report plain.data) == "$(hsdb report plain.data --functions)" ]]
+	refuses "record" hsdb report plain.data --stream
 	refuses "record" hsdb report plain.data --blocks
 	refuses "record" hsdb report plain.data --branch-history
 	refuses "--lines" hsdb report loop --blocks --lines

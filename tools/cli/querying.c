@@ -206,6 +206,24 @@ static void warn_of_events(struct invocation *call, const struct view *first,
 	warn_of_missing_recordings(view, &call->warnings);
 }
 
+static const char *recorder_name(const struct profile *profile)
+{
+	return profile->software ? "hsdb's software recorder" : "perf";
+}
+
+static void warn_of_recorders(const struct view *first, const struct view *view,
+			      struct warnings *warnings)
+{
+	for (size_t i = 0; i < view->recording_count; i++)
+		if (view->profiles[i]->software != first->profiles[0]->software)
+			warnings_add(warnings,
+				     "%s: recorded by %s, but %s by %s, so costs may differ "
+				     "for that alone; record all in the same way",
+				     view->run->tag, recorder_name(view->profiles[i]),
+				     view == first ? "its first recording" : first->run->tag,
+				     recorder_name(first->profiles[0]));
+}
+
 struct error *load_views(struct invocation *call, const char *event, struct loaded_runs *loaded)
 {
 	free_views(loaded);
@@ -219,8 +237,10 @@ struct error *load_views(struct invocation *call, const char *event, struct load
 		requests[i] = (struct view_request){loaded->runs.items[i], event};
 	vec_extend_to(&loaded->views, count);
 	TRY(view_create_several(requests, count, loaded->views.items));
-	vec_for_each(view, &loaded->views)
+	vec_for_each(view, &loaded->views) {
 		warn_of_events(call, loaded->views.items[0], *view);
+		warn_of_recorders(loaded->views.items[0], *view, &call->warnings);
+	}
 	struct selection names = {.dsos = flag_list(&call->arguments, "dsos", &call->arena),
 				  .symbols = flag_list(&call->arguments, "symbols", &call->arena)};
 	selection_warn_of_unknown(&names, loaded_views(loaded), loaded->views.count,

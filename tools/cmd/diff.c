@@ -24,6 +24,7 @@ static const struct flag diff_flags[] = {
 	{"sort", 's', "symbol|dso|srcline,...", "what makes a row (default: dso,symbol)", NULL},
 	{"order", 'o', "N", "sort by the column of run N; 0 is the baseline", NULL},
 	{"baseline-only", 'b', NULL, "only rows that the first run shares with another", NULL},
+	{"significant", 0, NULL, "only rows that differ by more than noise", NULL},
 	{"period", 'p', NULL, "show each run's events", NULL},
 	{"formula", 'F', NULL, "show how each figure is computed", NULL},
 	{"percentage", 0, "absolute|relative", "shares of the whole run, or of what is selected",
@@ -114,6 +115,7 @@ static struct error *parse_overhead(struct invocation *call, struct request *req
 		(options->compute != COMPUTE_DELTA_ABS && call->out.format == FORMAT_TEXT);
 	options->relative = percentage == 1;
 	options->baseline_only = request->layout.baseline_only;
+	options->significant_only = request->layout.significant_only;
 	options->scale = request->comparing.scale;
 	options->selection = request->comparing.selection;
 	return NULL;
@@ -172,6 +174,7 @@ static struct error *parse_layout(struct invocation *call, struct request *reque
 	struct diff_layout *layout = &request->layout;
 	*layout = (struct diff_layout){
 		.baseline_only = flag_given(arguments, "baseline-only"),
+		.significant_only = flag_given(arguments, "significant"),
 		.quiet = flag_given(arguments, "quiet"),
 		.verbose = flag_given(arguments, "verbose"),
 		.histograms = flag_given(arguments, "cycles-hist"),

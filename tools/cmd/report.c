@@ -4,8 +4,9 @@
 #include "tools/cli/querying.h"
 
 static const struct flag report_flags[] = {
-	{.name = "stream", .help = "hot chains, newest branch first (the default)"},
-	{.name = "functions", .help = "hits by function"},
+	{.name = "stream",
+	 .help = "hot chains, newest branch first (the default with branch stacks)"},
+	{.name = "functions", .help = "hits by function (the default without them)"},
 	{.name = "lines", .help = "hits by source line"},
 	{.name = "blocks", .alias = "total-cycles", .help = "hot blocks, with cycles and IPC"},
 	{.name = "branch-history", .help = "the branches that led to each hot line, as a tree"},
@@ -17,7 +18,7 @@ static const struct flag report_flags[] = {
 
 enum need { NEED_SAMPLES, NEED_STACKS, NEED_CHAINS };
 
-/* The first is the default. */
+/* The default is the first that the run allows. */
 static const struct report_kind {
 	const char *flag;
 	size_t default_top;
@@ -31,10 +32,11 @@ static const struct report_kind {
 	{"branch-history", DEFAULT_TOP_CHAINS, NEED_STACKS, report_branch_history},
 };
 
+/* `*ret` is NULL if none is named. */
 static struct error *choose_kind(const struct arguments *arguments, const struct report_kind **ret)
 {
 	const char *names[ARRAY_COUNT(kinds) + 1] = {0};
-	*ret = &kinds[0];
+	*ret = NULL;
 	for (size_t i = 0; i < ARRAY_COUNT(kinds); i++) {
 		names[i] = kinds[i].flag;
 		if (flag_given(arguments, kinds[i].flag))
@@ -49,13 +51,15 @@ static struct error *run_report(struct invocation *call)
 	const struct report_kind *kind;
 	struct report report = {.verbose = flag_given(arguments, "verbose")};
 	TRY(choose_kind(arguments, &kind));
-	TRY(parse_selection(call, kind->default_top, &report.selection));
 
 	const char *name = arguments->operands.count ? arguments->operands.items[0] : "perf.data";
 	CLEANUP(loaded_runs_free) struct loaded_runs loaded = {0};
 	TRY(load_runs(call, &name, 1, &loaded));
 	TRY(load_views(call, flag_value(arguments, "event"), &loaded));
 	report.view = loaded_views(&loaded)[0];
+	if (!kind)
+		kind = &kinds[report.view->stack_mode == STACKS_ALL ? 0 : 1];
+	TRY(parse_selection(call, kind->default_top, &report.selection));
 	if (kind->need == NEED_CHAINS ||
 	    (kind->need == NEED_STACKS && report.view->stack_mode == STACKS_NONE))
 		TRY(view_require_chains(report.view));
