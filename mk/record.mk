@@ -7,7 +7,7 @@ $(BORROWING_TOOLS): $(BUILD)/%: $(BUILD)/obj/%.o $(ARCHIVE)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $(filter %.o,$^) $(ARCHIVE) $(LIBS)
 
-$(BUILD)/tests/tools/tracesim: $(call record_objects,proc)
+$(BUILD)/tests/tools/tracesim: $(call record_objects,code_maps proc)
 $(BUILD)/tests/tools/cmplookahead: \
 	$(call record_objects,alu cpu integer lookahead operands shadow vector)
 

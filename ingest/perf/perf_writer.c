@@ -14,15 +14,15 @@ enum {
 	ROUND_SIZE = 128 * 1024,
 	EVENT_ID = 1,
 	SAMPLE_FIELDS = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD,
-	/* The header, those fields and the stack's count take six words. */
-	SAMPLE_MAX_BRANCHES = (RECORD_MAX_SIZE - 6 * 8) / sizeof(struct branch_entry),
+	/* The header, those fields, the two counts, and the call chain's context and IP. */
+	SAMPLE_FIXED_SIZE = 9 * sizeof(uint64_t),
 };
 
 struct perf_writer {
 	char *path;
 	int fd;
 	int failure; /* the first errno, after which nothing more is written */
-	bool has_stacks;
+	bool has_stacks, has_callers;
 	struct perf_file_header header;
 	struct buffer pending;
 	uint64_t written;
@@ -75,7 +75,7 @@ static struct perf_event_attr make_attr(const struct perf_writer_options *option
 		.size = PERF_ATTR_SIZE_VER5,
 		.config = options->event_config,
 		.sample_period = options->period,
-		.sample_type = SAMPLE_FIELDS |
+		.sample_type = SAMPLE_FIELDS | (options->has_callers ? PERF_SAMPLE_CALLCHAIN : 0U) |
 			       (options->branch_sample_type ? PERF_SAMPLE_BRANCH_STACK : 0U),
 		.exclude_kernel = 1,
 		.exclude_hv = 1,
@@ -150,6 +150,7 @@ struct error *perf_writer_open(const char *path, const struct perf_writer_option
 	writer->path = xstrdup(path);
 	writer->fd = fd;
 	writer->has_stacks = options->branch_sample_type != 0;
+	writer->has_callers = options->has_callers;
 	if (lseek(fd, 0, SEEK_CUR) < 0)
 		fail(writer, errno);
 
@@ -223,24 +224,33 @@ void perf_writer_mmap(struct perf_writer *writer, struct perf_origin origin, uin
 	record_added(writer);
 }
 
-void perf_writer_sample(struct perf_writer *writer, struct perf_origin origin, uint64_t ip,
-			uint64_t period, const struct branch_entry *branches, size_t count)
+void perf_writer_sample(struct perf_writer *writer, struct perf_origin origin,
+			const struct written_sample *sample)
 {
-	if (count > SAMPLE_MAX_BRANCHES) {
+	size_t branch_bytes = sample->branch_count * sizeof *sample->branches;
+	if (SAMPLE_FIXED_SIZE + branch_bytes + sample->caller_count * sizeof *sample->callers >
+	    RECORD_MAX_SIZE) {
 		fail(writer, EMSGSIZE);
 		return;
 	}
 	struct buffer *out = &writer->pending;
 	size_t start = perf_record_begin(out, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER);
-	buffer_add_u64(out, ip);
+	buffer_add_u64(out, sample->ip);
 	buffer_add_u32(out, (uint32_t)origin.pid);
 	buffer_add_u32(out, (uint32_t)origin.tid);
 	buffer_add_u64(out, origin.time);
-	buffer_add_u64(out, period);
+	buffer_add_u64(out, sample->period);
+	if (writer->has_callers) {
+		buffer_add_u64(out, 2 + sample->caller_count);
+		buffer_add_u64(out, PERF_CONTEXT_USER);
+		buffer_add_u64(out, sample->ip);
+		for (size_t i = 0; i < sample->caller_count; i++)
+			buffer_add_u64(out, sample->callers[i]);
+	}
 	if (writer->has_stacks) {
-		buffer_add_u64(out, count);
-		if (count)
-			buffer_add(out, branches, count * sizeof *branches);
+		buffer_add_u64(out, sample->branch_count);
+		if (branch_bytes)
+			buffer_add(out, sample->branches, branch_bytes);
 	}
 	perf_record_end(out, start);
 

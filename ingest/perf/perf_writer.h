@@ -9,6 +9,7 @@ struct perf_writer_options {
 	const char *event_name;
 	uint64_t period;
 	uint64_t branch_sample_type; /* PERF_SAMPLE_BRANCH_*; 0 for no branch stacks */
+	bool has_callers;	     /* samples have call chains */
 	bool software;		     /* marks the file: each stack follows its sample's IP */
 	const char *arch;	     /* as uname -m prints it */
 	const char *processor, *host, *kernel_release; /* or NULL */
@@ -40,9 +41,16 @@ void perf_writer_mmap(struct perf_writer *writer, struct perf_origin origin, uin
 		      uint64_t end, uint64_t offset, const char *path,
 		      const struct build_id *build_id);
 
-/* `branches` are newest first. */
-void perf_writer_sample(struct perf_writer *writer, struct perf_origin origin, uint64_t ip,
-			uint64_t period, const struct branch_entry *branches, size_t count);
+struct written_sample {
+	uint64_t ip, period;
+	const struct branch_entry *branches; /* newest first */
+	size_t branch_count;
+	const uint64_t *callers; /* return addresses, innermost first */
+	size_t caller_count;
+};
+
+void perf_writer_sample(struct perf_writer *writer, struct perf_origin origin,
+			const struct written_sample *sample);
 
 /* Writes the features and the final header, and reports any failure since the file was opened. */
 [[nodiscard]] struct error *perf_writer_finish(struct perf_writer *writer);

@@ -26,7 +26,7 @@ need_perf() {
 
 # samples FIELD: the distinct values of one of perf script's fields that have 5 samples or more.
 samples() {
-	perf script -F "ip,$1" | sed -E 's/(^| ) *[0-9a-f]{8,} *//; s/[() ]//g; s|.*/||' | sort |
+	perf script -G -F "ip,$1" | sed -E 's/(^| ) *[0-9a-f]{8,} *//; s/[() ]//g; s|.*/||' | sort |
 		uniq -c | awk '$1 >= 5 { print $2 }' | xargs
 }
 
@@ -83,7 +83,7 @@ paths() {
 @test "the oldest branch is the first after the IP" {
 	need_perf
 	hsdb record --software --depth 2 -F 5000 "$PROGRAM" integers
-	perf script -F ip,sym,brstacksym | sed 's/\(integers\|leaf\)\(integers\|leaf\)/\1 \2/' |
+	perf script -G -F ip,sym,brstacksym | sed 's/\(integers\|leaf\)\(integers\|leaf\)/\1 \2/' |
 		awk '$2 == "leaf" || $2 == "integers" { n++; if (index($NF, $2 "+") != 1) exit 1 }
 			END { if (n < 5) exit 1 }'
 }
@@ -138,6 +138,29 @@ paths() {
 		hsdb record --software -F 10000 "$PROGRAM" $scene
 		without perf_event_open hsdb record --software -F 10000 "$PROGRAM" $scene
 	done
+}
+
+@test "a program that handles SIGCONT gets each one, and is still sampled" {
+	run -0 hsdb record --software -F 20000 "$PROGRAM" continues
+	hsdb report --functions --format json | holds '.samples > 0'
+}
+
+@test "threads past the limit on open files have clocks too, and short ones their share" {
+	# Each works for 1 ms, which is two periods at the first rate and a quarter at the second.
+	(ulimit -n 40 && hsdb record --software -F 2000 -o tight.data "$PROGRAM" crowd) 2>said
+	run -1 grep warning said
+	hsdb record --software -F 250 -o brief.data "$PROGRAM" crowd
+	hsdb report tight.data --functions --format json |
+		holds '[.functions[] | select(.symbol | IN("early", "late")).hits] | min > 30 and length == 2'
+	hsdb report brief.data --functions --format json | holds '.samples > 50'
+}
+
+@test "code that is mapped piece by piece is all known, with or without the kernel's query" {
+	need_perf
+	hsdb record --software "$PROGRAM" pieces
+	[[ $(samples dso) == *perf-*.map* && $(perf script -G -F ip,dso) != *unknown* ]]
+	without perf_event_open without ioctl hsdb record --software "$PROGRAM" pieces
+	[[ $(samples dso) == *perf-*.map* && $(perf script -G -F ip,dso) != *unknown* ]]
 }
 
 @test "input, output, descriptors, signal state and exit status are the program's own" {

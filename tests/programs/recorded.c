@@ -17,6 +17,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -181,6 +182,91 @@ static void stops(void)
 	expect_success(child);
 }
 
+static int answers[2];
+
+static void answer(int number)
+{
+	(void)number;
+	CHECK(write(answers[1], "", 1) == 1);
+}
+
+static void *endless_thread(void *unused)
+{
+	while (!caught)
+		integers();
+	return unused;
+}
+
+/* A child sends SIGCONT again and again, and waits for the handler each time. */
+static void continues(void)
+{
+	pthread_t threads[2];
+	CHECK(!pipe(answers));
+	signal(SIGCONT, answer);
+	pid_t child = fork();
+	for (int i = 0; child == 0 && i < 1000; i++) {
+		char byte;
+		usleep(200);
+		kill(getppid(), SIGCONT);
+		CHECK(poll(&(struct pollfd){answers[0], POLLIN, 0}, 1, 20000) == 1);
+		CHECK(read(answers[0], &byte, 1) == 1);
+	}
+	if (child == 0)
+		_exit(0);
+	for (size_t i = 0; i < 2; i++)
+		CHECK(!pthread_create(&threads[i], NULL, endless_thread, NULL));
+	expect_success(child);
+}
+
+enum { CROWD = 400 };
+static pthread_barrier_t crowd_done;
+
+static inline __attribute__((always_inline)) void work_briefly(unsigned step)
+{
+	for (long end = cpu_milliseconds() + 1; cpu_milliseconds() < end;)
+		for (unsigned i = 0; i < ITERATIONS; i++)
+			sink += step;
+	pthread_barrier_wait(&crowd_done);
+}
+
+static void *early(void *unused)
+{
+	work_briefly(1);
+	return unused;
+}
+
+static void *late(void *unused)
+{
+	work_briefly(3);
+	return unused;
+}
+
+/* Many threads that live at once, and all do the same amount of work. */
+static void crowd(void)
+{
+	pthread_t thread;
+	pthread_barrier_init(&crowd_done, NULL, CROWD + 1);
+	for (int i = 0; i < CROWD; i++)
+		CHECK(!pthread_create(&thread, NULL, i < CROWD / 2 ? early : late, NULL));
+	pthread_barrier_wait(&crowd_done);
+}
+
+/* As a JIT compiler does: it maps a page of code, runs it, and goes on to the next. */
+static void pieces(void)
+{
+	/* again: dec %edi; jne again; ret */
+	static const unsigned char loop[] = {0xff, 0xcf, 0x75, 0xfc, 0xc3};
+	size_t size = (size_t)getpagesize();
+	for (int i = 0; i < 300; i++) {
+		/* The second page keeps the kernel from joining it to its neighbour. */
+		void *page = mmap(NULL, 2 * size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		CHECK(page != MAP_FAILED);
+		memcpy(page, loop, sizeof loop);
+		CHECK(!mprotect(page, size, PROT_READ | PROT_EXEC));
+		((void (*)(int))page)(10 * ITERATIONS);
+	}
+}
+
 enum { TRANSFER = 1 << 20, TRANSFERS = 20 };
 
 static void drain(int fd, const char *expected)
@@ -244,8 +330,9 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*play)(void);
-	} scenes[] = {{"threads", threads}, {"signals", signals}, {"stops", stops},
-		      {"calls", calls},	    {"serve", serve},	  {"integers", plugin}};
+	} scenes[] = {{"threads", threads},	{"signals", signals}, {"stops", stops},
+		      {"calls", calls},		{"serve", serve},     {"integers", plugin},
+		      {"continues", continues}, {"crowd", crowd},     {"pieces", pieces}};
 	CHECK(argc >= 2);
 	for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++)
 		if (!strcmp(argv[1], scenes[i].name))

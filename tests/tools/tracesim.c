@@ -49,7 +49,7 @@
 #include "base/text.h"
 #include "disasm/disasm.h"
 #include "ingest/perf/perf_writer.h"
-#include "tools/record/proc.h"
+#include "tools/record/code_maps.h"
 
 enum { DIVISION_CYCLES = 24, MISS_CYCLES = 14, MAX_DEPTH = 256, MAX_STEPS = 4000000, PID = 4242 };
 
@@ -222,7 +222,7 @@ static void capture(const struct options *options, struct trace *trace)
 {
 	stay_on_one_processor();
 	pid_t pid = launch(options->command);
-	proc_code_maps(pid, &trace->maps);
+	code_maps_read(&trace->maps, pid);
 	struct user_regs_struct now = run_to(pid, find_function(&trace->maps, options->function));
 
 	CLEANUP(disasm_destroyp) struct disasm *disasm = disasm_create(ISA_X86_64);
@@ -245,7 +245,7 @@ static void capture(const struct options *options, struct trace *trace)
 		} while (now.rip == address && point->instruction.kind == BRANCH_NONE);
 	}
 	trace->end = now.rip;
-	proc_code_maps(pid, &trace->maps);
+	code_maps_read(&trace->maps, pid);
 	ptrace(PTRACE_DETACH, pid, 0, 0);
 	waitpid(pid, NULL, 0);
 }
@@ -323,8 +323,9 @@ static void execute(struct hardware *hardware, struct point *point, uint64_t nex
 	hardware->now += cost;
 	while (hardware->due <= hardware->now && hardware->samples < options->samples) {
 		perf_writer_sample(hardware->writer, (struct perf_origin){PID, PID, hardware->due},
-				   instruction->address, options->period, hardware->stack,
-				   hardware->depth);
+				   &(struct written_sample){instruction->address, options->period,
+							    hardware->stack,
+							    .branch_count = hardware->depth});
 		hardware->samples++;
 		schedule_sample(hardware);
 	}

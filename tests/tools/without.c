@@ -15,8 +15,9 @@
 int main(int argc, char **argv)
 {
 	if (argc < 3)
-		errx(2, "usage: without ptrace|perf_event_open|process_vm_readv COMMAND...");
+		errx(2, "usage: without ptrace|ioctl|perf_event_open|process_vm_readv COMMAND...");
 	unsigned number = !strcmp(argv[1], "ptrace")		 ? SYS_ptrace
+			  : !strcmp(argv[1], "ioctl")		 ? SYS_ioctl
 			  : !strcmp(argv[1], "process_vm_readv") ? SYS_process_vm_readv
 								 : SYS_perf_event_open;
 	struct sock_filter rules[] = {

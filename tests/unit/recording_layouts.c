@@ -324,7 +324,9 @@ static void write_recording(const char *path, bool finish)
 	perf_writer_fork(writer, at(2, 3), 1, 1);
 	perf_writer_exit(writer, at(1, 4));
 	for (uint64_t i = 1; i <= 3000; i++)
-		perf_writer_sample(writer, at(2, 4 + i), 0x1004, i, stack, ARRAY_COUNT(stack));
+		perf_writer_sample(writer, at(2, 4 + i),
+				   &(struct written_sample){0x1004, i, stack,
+							    .branch_count = ARRAY_COUNT(stack)});
 	if (finish)
 		assert_ok(perf_writer_finish(writer));
 }

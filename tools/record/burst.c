@@ -9,7 +9,7 @@
 #include "tools/record/proc.h"
 #include "tools/record/registers.h"
 
-enum { DEBUG_ADDRESS = 0, DEBUG_CONTROL = 7, TRAP_BIT = 1 << (SIGTRAP - 1) };
+enum { DEBUG_ADDRESS = 0, DEBUG_CONTROL = 7 };
 
 static bool set_debug_register(pid_t tid, size_t number, uint64_t value)
 {
@@ -21,7 +21,7 @@ static bool set_debug_register(pid_t tid, size_t number, uint64_t value)
 static bool may_trap(pid_t tid)
 {
 	struct thread_status status;
-	return proc_thread_status(tid, &status) && !(status.ignored_signals & TRAP_BIT);
+	return proc_thread_status(tid, &status) && !(status.ignored_signals & signal_bit(SIGTRAP));
 }
 
 static bool arm(struct burst *burst, pid_t tid, uint64_t address)
@@ -32,7 +32,7 @@ static bool arm(struct burst *burst, pid_t tid, uint64_t address)
 		if (ptrace(PTRACE_GETSIGMASK, tid, sizeof burst->blocked, &burst->blocked) ||
 		    !set_debug_register(tid, DEBUG_CONTROL, 1))
 			return false;
-		uint64_t unblocked = burst->blocked & ~(uint64_t)TRAP_BIT;
+		uint64_t unblocked = burst->blocked & ~signal_bit(SIGTRAP);
 		if (unblocked != burst->blocked)
 			ptrace(PTRACE_SETSIGMASK, tid, sizeof unblocked, &unblocked);
 	}
@@ -62,7 +62,7 @@ void burst_end(struct burst *burst, pid_t tid)
 	if (!burst->breakpoint)
 		return;
 	set_debug_register(tid, DEBUG_CONTROL, 0);
-	if (burst->blocked & TRAP_BIT)
+	if (burst->blocked & signal_bit(SIGTRAP))
 		ptrace(PTRACE_SETSIGMASK, tid, sizeof burst->blocked, &burst->blocked);
 	burst->breakpoint = 0;
 }

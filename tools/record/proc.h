@@ -5,33 +5,29 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "base/arena.h"
 #include "base/vec.h"
 
-struct code_map {
-	uint64_t start, end, offset;
-	uint64_t inode;
-	const char *path; /* as perf would record it: "//anon" if there is none */
+struct proc_path {
+	char text[80];
 };
 
-/* Starts zeroed. */
-struct code_maps {
-	VEC(struct code_map) maps; /* by address */
-	struct arena paths;
-};
+struct proc_path proc_thread_file(pid_t tid, const char *name);
 
-/* Replaces `*ret` by the executable mappings. False, with none, if the thread is gone. */
-bool proc_code_maps(pid_t tid, struct code_maps *ret);
-const struct code_map *code_maps_find(const struct code_maps *maps, uint64_t address);
-void code_maps_free(struct code_maps *maps);
+/* What follows the first `count` fields of a line, which spaces separate. */
+const char *proc_skip_fields(const char *line, unsigned count);
+
+static inline uint64_t signal_bit(int signal)
+{
+	return UINT64_C(1) << (signal - 1);
+}
 
 /* Sets `*ret` to a number in /proc/TID/status, such as "Tgid" in base 10 or "SigIgn" in 16. */
 [[nodiscard]] bool proc_status(pid_t tid, const char *key, int base, uint64_t *ret);
 
 struct thread_status {
 	char name[64];
-	char state;		  /* 'R' if it runs or could, 'Z' if it has ended */
-	uint64_t ignored_signals; /* bit 0 is signal 1; only the first 31 are there */
+	char state;				  /* 'R' if it runs or could, 'Z' if it has ended */
+	uint64_t ignored_signals, caught_signals; /* sets of signal_bit(), of the first 31 */
 };
 
 [[nodiscard]] bool proc_thread_status(pid_t tid, struct thread_status *ret);

@@ -8,9 +8,14 @@
 #include <unistd.h>
 
 #include "ingest/elf/binary.h"
+#include "tools/record/ticker.h"
 
-/* Only a full reading shows a file that has taken the place of anonymous code. */
-enum { REREAD_NANOSECONDS = 250 * 1000 * 1000, REMEMBERED = 8 };
+enum {
+	/* Only a full reading shows a file that has taken the place of anonymous code. */
+	REREAD_NANOSECONDS = 250 * 1000 * 1000,
+	/* Work that grows with the mappings waits this many times as long as it last took. */
+	WAIT_FACTOR = 20,
+};
 
 /* Far cheaper than reading all the maps, and it catches a dlopen() that reuses an address. */
 static bool is_still_mapped(pid_t tid, const struct code_map *map)
@@ -22,23 +27,6 @@ static bool is_still_mapped(pid_t tid, const struct code_map *map)
 		 map->end);
 	ssize_t length = readlink(link, path, sizeof path);
 	return length == (ssize_t)strlen(map->path) && !memcmp(path, map->path, (size_t)length);
-}
-
-static bool is_up_to_date(const struct process_code *code, pid_t tid, uint64_t ip,
-			  const struct branch_entry *branches, size_t count)
-{
-	const struct code_map *checked[REMEMBERED] = {0};
-	for (size_t i = 0; i <= count; i++) {
-		const struct code_map *map =
-			code_maps_find(&code->written, i < count ? branches[i].to : ip);
-		if (!map)
-			return false;
-		size_t slot = (size_t)(map - code->written.maps.items) % REMEMBERED;
-		if (checked[slot] != map && !is_still_mapped(tid, map))
-			return false;
-		checked[slot] = map;
-	}
-	return true;
 }
 
 static bool same_map(const struct code_map *left, const struct code_map *right)
@@ -60,27 +48,60 @@ static void write_map(struct perf_writer *writer, struct perf_origin origin,
 			 identified ? &id : NULL);
 }
 
-void process_code_update(struct process_code *code, struct perf_writer *writer,
-			 struct perf_origin origin, uint64_t ip,
-			 const struct branch_entry *branches, size_t count)
+void process_code_begin_sample(struct process_code *code, struct perf_origin origin)
 {
-	if (origin.time - code->read_at < REREAD_NANOSECONDS &&
-	    is_up_to_date(code, origin.tid, ip, branches, count))
+	memset(code->checked, 0, sizeof code->checked);
+	if (origin.time < code->next_reading)
 		return;
 	struct code_maps now = {0};
-	if (!proc_code_maps(origin.tid, &now)) {
+	if (!code_maps_read(&now, origin.tid)) {
 		code_maps_free(&now);
 		return;
 	}
+	code->next_reading =
+		origin.time + MAX(REREAD_NANOSECONDS, WAIT_FACTOR * (time_now() - origin.time));
 	vec_for_each(map, &now.maps)
 		if (!same_map(code_maps_find(&code->written, map->start), map))
-			write_map(writer, origin, map);
+			write_map(code->writer, origin, map);
 	code_maps_free(&code->written);
-	*code = (struct process_code){now, origin.time};
+	code->written = now;
+}
+
+const struct code_map *process_code_announce(struct process_code *code, struct perf_origin origin,
+					     uint64_t address)
+{
+	const struct code_map *map = code_maps_find(&code->written, address);
+	if (map) {
+		uint64_t *checked =
+			&code->checked[(map - code->written.maps.items) % REMEMBERED_MAPS];
+		if (*checked == map->start || is_still_mapped(origin.tid, map)) {
+			*checked = map->start;
+			return map;
+		}
+	}
+	struct code_map before = map ? *map : (struct code_map){0};
+	map = code_maps_read_at(&code->written, origin.tid, address);
+	if (map && !same_map(&before, map))
+		write_map(code->writer, origin, map);
+	return map;
+}
+
+const struct code_map *process_code_announce_guess(struct process_code *code,
+						   struct perf_origin origin, uint64_t address)
+{
+	if (code_maps_find(&code->written, address))
+		return process_code_announce(code, origin, address);
+	uint64_t start = time_now();
+	if (start < code->next_search)
+		return NULL;
+	const struct code_map *map = process_code_announce(code, origin, address);
+	if (!map)
+		code->next_search = start + WAIT_FACTOR * (time_now() - start);
+	return map;
 }
 
 void process_code_free(struct process_code *code)
 {
 	code_maps_free(&code->written);
-	code->read_at = 0;
+	code->next_reading = 0;
 }

@@ -24,10 +24,12 @@ static void finish_sample(struct sampler *sampler, struct traced_thread *thread)
 		branches[i] = branches[count - 1 - i];
 		branches[count - 1 - i] = older;
 	}
-	struct perf_writer *writer = sampler->threads.writer;
-	struct perf_origin origin = threads_note_name(&sampler->threads, thread);
-	process_code_update(&thread->process->code, writer, origin, burst->ip, branches, count);
-	perf_writer_sample(writer, origin, burst->ip, burst->weight, branches, count);
+	struct perf_origin origin = origin_of(thread);
+	for (size_t i = 0; i < count; i++)
+		process_code_announce(&thread->process->code, origin, branches[i].to);
+	perf_writer_sample(sampler->threads.writer, origin,
+			   &(struct written_sample){burst->ip, burst->weight, branches, count,
+						    thread->callers.items, thread->callers.count});
 	sampler->samples++;
 	sampler->branches += count;
 	ticker_start(&thread->ticker);
@@ -39,7 +41,7 @@ static void extend_sample(struct sampler *sampler, struct traced_thread *thread,
 	enum burst_state state = burst_extend(&thread->burst, &sampler->lookahead, thread->tid,
 					      regs, sampler->depth);
 	if (state == BURST_NO_BREAKPOINT)
-		warnings_add(sampler->warnings,
+		warnings_add(sampler->threads.warnings,
 			     "no hardware breakpoint is free here, so stacks end at branches on "
 			     "floating-point or vector results");
 	if (state == BURST_RUNNING) {
@@ -62,7 +64,14 @@ static void on_tick(struct sampler *sampler, struct traced_thread *thread)
 		return;
 	}
 	if (!runs_64_bit_code(&regs))
-		warnings_add(sampler->warnings, "32-bit code was sampled without branch stacks");
+		warnings_add(sampler->threads.warnings,
+			     "32-bit code was sampled without branch stacks");
+	threads_note_status(&sampler->threads, thread);
+	struct perf_origin origin = origin_of(thread);
+	process_code_begin_sample(&thread->process->code, origin);
+	process_code_announce(&thread->process->code, origin, regs.rip);
+	callers_find(&thread->process->code, &sampler->lookahead.memory, origin, &regs,
+		     &thread->callers);
 	extend_sample(sampler, thread, &regs);
 }
 
@@ -76,7 +85,7 @@ static void on_breakpoint(struct sampler *sampler, struct traced_thread *thread)
 static bool is_pending(pid_t tid, int signal)
 {
 	uint64_t pending;
-	return proc_status(tid, "SigPnd", 16, &pending) && pending >> (signal - 1) & 1;
+	return proc_status(tid, "SigPnd", 16, &pending) && pending & signal_bit(signal);
 }
 
 /* Something other than the breakpoint has stopped the thread, so its path is no longer known. */

@@ -3,11 +3,10 @@
 
 #include "tools/record/threads.h"
 
-/* Set `depth`, `warnings` and what `threads` needs, and zero the rest. */
+/* Set `depth` and what `threads` needs, and zero the rest. */
 struct sampler {
 	struct traced_threads threads;
 	size_t depth;
-	struct warnings *warnings;
 	struct lookahead lookahead;
 	uint64_t samples, branches;
 };

@@ -19,7 +19,7 @@ struct traced_thread *threads_find(const struct traced_threads *threads, pid_t t
 	return at < threads->all.count ? threads->all.items[at] : NULL;
 }
 
-static struct perf_origin origin_of(const struct traced_thread *thread)
+struct perf_origin origin_of(const struct traced_thread *thread)
 {
 	return (struct perf_origin){thread->process->pid, thread->tid, time_now()};
 }
@@ -39,18 +39,35 @@ static struct traced_process *join_process(struct traced_threads *threads, pid_t
 	if (!process)
 		process = xcalloc(1, sizeof *process);
 	process->pid = pid;
+	process->code.writer = threads->writer;
 	process->threads++;
 	return process;
 }
 
-static void write_name(struct traced_threads *threads, struct traced_thread *thread, bool exec)
+/* The SIGSTOP of a tick would discard a SIGCONT on its way to the handler. */
+static bool handles_sigcont(const struct thread_status *status)
+{
+	return status->caught_signals & signal_bit(SIGCONT);
+}
+
+static void write_name(struct traced_threads *threads, struct traced_thread *thread,
+		       const struct thread_status *status, bool exec)
+{
+	memcpy(thread->name, status->name, strlen(status->name) + 1);
+	perf_writer_comm(threads->writer, origin_of(thread), thread->name, exec);
+}
+
+static void open_ticker(struct traced_threads *threads, struct traced_thread *thread)
 {
 	struct thread_status status;
-	if (!proc_thread_status(thread->tid, &status) ||
-	    (!exec && !strcmp(status.name, thread->name)))
-		return;
-	memcpy(thread->name, status.name, strlen(status.name) + 1);
-	perf_writer_comm(threads->writer, origin_of(thread), thread->name, exec);
+	bool may_stop = !proc_thread_status(thread->tid, &status) || !handles_sigcont(&status);
+	thread->ticker = ticker_open(thread->tid, threads->period, may_stop);
+	if (thread->ticker.lacks_resources)
+		warnings_add(
+			threads->warnings,
+			"the program has more threads than the limits on open files and locked "
+			"memory allow clocks for, so later ones may get too few hits; raise "
+			"`ulimit -Hn`");
 }
 
 static struct traced_thread *create(struct traced_threads *threads, pid_t pid, pid_t tid)
@@ -59,7 +76,7 @@ static struct traced_thread *create(struct traced_threads *threads, pid_t pid, p
 	thread->tid = tid;
 	thread->process = join_process(threads, pid);
 	thread->burst_deadline = NEVER;
-	thread->ticker = ticker_open(tid, threads->period);
+	open_ticker(threads, thread);
 	vec_push(&threads->all, thread);
 	return thread;
 }
@@ -77,6 +94,7 @@ static void destroy(struct traced_threads *threads, pid_t tid)
 	}
 	ticker_close(&thread->ticker);
 	vec_free(&thread->burst.branches);
+	vec_free(&thread->callers);
 	free(thread);
 }
 
@@ -94,14 +112,27 @@ struct traced_thread *threads_exec(struct traced_threads *threads, pid_t former,
 	destroy(threads, pid);
 	struct traced_thread *thread = create(threads, pid, pid);
 	process_code_free(&thread->process->code);
-	write_name(threads, thread, true);
+	struct thread_status status;
+	if (proc_thread_status(pid, &status))
+		write_name(threads, thread, &status, true);
 	return thread;
 }
 
-struct perf_origin threads_note_name(struct traced_threads *threads, struct traced_thread *thread)
+void threads_note_status(struct traced_threads *threads, struct traced_thread *thread)
 {
-	write_name(threads, thread, false);
-	return origin_of(thread);
+	struct thread_status status;
+	if (!proc_thread_status(thread->tid, &status))
+		return;
+	if (strcmp(status.name, thread->name) != 0)
+		write_name(threads, thread, &status, false);
+	if (!handles_sigcont(&status) || ticker_is_polled(&thread->ticker))
+		return;
+	vec_for_each(other, &threads->all) {
+		if ((*other)->process != thread->process)
+			continue;
+		ticker_close(&(*other)->ticker);
+		open_ticker(threads, *other);
+	}
 }
 
 void threads_remove(struct traced_threads *threads, pid_t tid)

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "tools/record/burst.h"
-#include "tools/record/process.h"
+#include "tools/record/callers.h"
+#include "tools/record/proc.h"
 #include "tools/record/restart.h"
 #include "tools/record/ticker.h"
 
@@ -18,15 +19,17 @@ struct traced_thread {
 	char name[sizeof((struct thread_status){0}.name)];
 	struct ticker ticker;
 	struct burst burst;
+	address_vec callers; /* of the burst's IP */
 	struct restart restart;
 	uint64_t burst_deadline; /* when to give up on the breakpoint, or NEVER */
 	bool interrupted;	 /* a stop was asked for, and has not come yet */
 	bool suspended;		 /* by job control, until SIGCONT */
 };
 
-/* Set `writer` and `period`, and zero the rest. */
+/* Set `writer`, `warnings` and `period`, and zero the rest. */
 struct traced_threads {
 	struct perf_writer *writer;
+	struct warnings *warnings;
 	uint64_t period; /* of new threads' tickers; 0 for none */
 	VEC(struct traced_thread *) all;
 };
@@ -39,8 +42,11 @@ struct traced_thread *threads_add(struct traced_threads *threads, pid_t tid);
 /* `former` has called exec, which ended its siblings and gave it the id `pid`. */
 struct traced_thread *threads_exec(struct traced_threads *threads, pid_t former, pid_t pid);
 
-/* Writes a record if the stopped thread has a new name, and returns the origin of its next one. */
-struct perf_origin threads_note_name(struct traced_threads *threads, struct traced_thread *thread);
+/* Looks at a stopped thread for a new name, or a new handler that its ticks would disturb. */
+void threads_note_status(struct traced_threads *threads, struct traced_thread *thread);
+
+/* For a record that is written now. */
+struct perf_origin origin_of(const struct traced_thread *thread);
 
 /* For a thread that has ended. Accepts one that is not known. */
 void threads_remove(struct traced_threads *threads, pid_t tid);

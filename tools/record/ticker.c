@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -35,37 +36,57 @@ static int open_event(pid_t tid, uint64_t period)
 		.exclude_hv = 1,
 	};
 	int fd = (int)syscall(SYS_perf_event_open, &attr, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
-	struct rlimit limit;
-	if (fd < 0 ||
-	    (!getrlimit(RLIMIT_NOFILE, &limit) &&
-	     (rlim_t)fd + SPARE_DESCRIPTORS > limit.rlim_cur) ||
-	    fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){F_OWNER_TID, tid}) ||
-	    fcntl(fd, F_SETSIG, SIGSTOP) || fcntl(fd, F_SETFL, O_ASYNC)) {
+	if (fd >= 0 && (fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){F_OWNER_TID, tid}) ||
+			fcntl(fd, F_SETSIG, SIGSTOP) || fcntl(fd, F_SETFL, O_ASYNC)))
 		close_fd(&fd);
-		return -1;
-	}
 	return fd;
 }
 
-/* Half a period to one and a half, so that samples cannot keep step with a loop. */
+/*
+ * Half a period to one and a half, so that samples cannot keep step with a loop. The first is up to
+ * one period, so that a short thread has its fair chance.
+ */
 static uint64_t next_interval(struct ticker *ticker)
 {
+	uint64_t least = ticker->ticks ? ticker->period / 2 : 1;
 	uint64_t random = hash_mix(hash_mix(0, (uint64_t)ticker->tid), ticker->ticks++);
-	return ticker->period / 2 + random % ticker->period;
+	return least + random % ticker->period;
 }
 
-struct ticker ticker_open(pid_t tid, uint64_t period)
+static bool is_spare(int fd)
 {
-	struct ticker ticker = {tid, period ? open_event(tid, period) : -1, period, .due = NEVER,
-				.paused = true};
-	ticker_start(&ticker);
+	struct rlimit limit;
+	return getrlimit(RLIMIT_NOFILE, &limit) || (rlim_t)fd + SPARE_DESCRIPTORS <= limit.rlim_cur;
+}
 
+/* A mapping keeps an event going after its descriptor is closed, though nothing can adjust it. */
+static void hold_by_mapping(struct ticker *ticker)
+{
+	void *page = mmap(NULL, (size_t)getpagesize(), PROT_READ, MAP_SHARED, ticker->fd, 0);
+	ticker->lacks_resources = page == MAP_FAILED;
+	if (page != MAP_FAILED) {
+		ticker->page = page;
+		ioctl(ticker->fd, PERF_EVENT_IOC_ENABLE, 0);
+	}
+	close_fd(&ticker->fd);
+}
+
+struct ticker ticker_open(pid_t tid, uint64_t period, bool may_stop)
+{
+	struct ticker ticker = {.tid = tid,
+				.fd = period && may_stop ? open_event(tid, period) : -1,
+				.period = period,
+				.due = NEVER,
+				.paused = true};
+	if (ticker.fd >= 0 && !is_spare(ticker.fd))
+		hold_by_mapping(&ticker);
+	ticker_start(&ticker);
 	return ticker;
 }
 
 void ticker_start(struct ticker *ticker)
 {
-	if (!ticker->period)
+	if (!ticker->period || ticker->page)
 		return;
 	uint64_t interval = next_interval(ticker);
 	if (ticker->fd >= 0) {
@@ -89,7 +110,7 @@ void ticker_pause(struct ticker *ticker)
 
 void ticker_note_stop(struct ticker *ticker)
 {
-	if (ticker->fd < 0 && ticker->period)
+	if (ticker_is_polled(ticker) && ticker->period)
 		ticker->turns = proc_cpu_use(ticker->tid).turns;
 }
 
@@ -106,8 +127,8 @@ bool ticker_poll(struct ticker *ticker)
 
 uint64_t ticker_weight(struct ticker *ticker, bool in_kernel)
 {
-	uint64_t now = ticker->fd < 0 ? proc_cpu_use(ticker->tid).nanoseconds : 0,
-		 weight = ticker->period;
+	uint64_t now = ticker_is_polled(ticker) ? proc_cpu_use(ticker->tid).nanoseconds : 0;
+	uint64_t weight = ticker->period;
 	if (now) {
 		weight = now - ticker->cpu_time;
 		/* It has been waiting for a processor, and may still be where it was last seen. */
@@ -126,5 +147,7 @@ bool is_tick(const siginfo_t *info)
 void ticker_close(struct ticker *ticker)
 {
 	close_fd(&ticker->fd);
+	if (ticker->page)
+		munmap(ticker->page, (size_t)getpagesize());
 	*ticker = (struct ticker){.tid = ticker->tid, .fd = -1, .due = NEVER};
 }

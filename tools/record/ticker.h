@@ -17,20 +17,30 @@
 
 struct ticker {
 	pid_t tid;
-	int fd;		 /* the perf event, or -1 when polling */
+	int fd;	    /* the perf event, or -1 */
+	void *page; /* or NULL. With no descriptor to spare, it holds an event of a fixed period */
 	uint64_t period; /* in nanoseconds, on average */
 	uint64_t ticks;
 	uint64_t due;	   /* when to poll next, or NEVER */
 	uint64_t cpu_time; /* of a polled thread, when its period began */
 	uint64_t turns;	   /* its turns on a processor, at its last stop */
 	bool paused;
+	bool lacks_resources; /* it is polled only because a limit was reached */
 };
 
 /* CLOCK_MONOTONIC in nanoseconds. */
 uint64_t time_now(void);
 
-/* Opens a ticker and starts its first period. One with a period of 0 never ticks. */
-struct ticker ticker_open(pid_t tid, uint64_t period);
+/*
+ * Opens a ticker and starts its first period. One with a period of 0 never ticks. Unless
+ * `may_stop`, it sends no SIGSTOP, and so is polled.
+ */
+struct ticker ticker_open(pid_t tid, uint64_t period, bool may_stop);
+
+static inline bool ticker_is_polled(const struct ticker *ticker)
+{
+	return ticker->fd < 0 && !ticker->page;
+}
 
 /*
  * Starts the next period. Call it last before the thread resumes, so that tracing is not counted.

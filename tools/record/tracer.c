@@ -142,6 +142,7 @@ static struct error *open_writer(const struct record_job *job, struct traced_thr
 		.branch_sample_type = PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_USER |
 				      PERF_SAMPLE_BRANCH_TYPE_SAVE | PERF_SAMPLE_BRANCH_NO_FLAGS |
 				      PERF_SAMPLE_BRANCH_NO_CYCLES,
+		.has_callers = true,
 		.software = true,
 		.arch = "x86_64",
 		.processor = processor,
@@ -191,7 +192,7 @@ struct error *tracer_run(const struct record_job *job, struct relay *relay, int 
 	struct tracer tracer = {.job = job, .relay = relay, .orders = orders, .end = NEVER};
 	struct sampler *sampler = &tracer.sampler;
 	sampler->depth = job->depth;
-	sampler->warnings = warnings;
+	sampler->threads.warnings = warnings;
 	sampler->threads.period = SECOND / (job->frequency ? job->frequency : SOFTWARE_FREQUENCY);
 
 	struct error *error = job->command ? trace_command(&tracer) : trace_process(&tracer);
