@@ -6,6 +6,7 @@
 
 #include "base/parallel.h"
 #include "ingest/count/contradictions.h"
+#include "ingest/resolve/call_repair.h"
 #include "ingest/resolve/history_forest.h"
 #include "ingest/resolve/hits.h"
 #include "ingest/resolve/run_modules.h"
@@ -75,7 +76,8 @@ static void list_events(const struct recording_info *info, const struct counts *
 		*event = (struct event_profile){.name = arena_strdup(arena, recorded->name),
 						.period = recorded->period,
 						.frequency = recorded->frequency,
-						.stack_mode = recorded->stack_mode};
+						.stack_mode = recorded->stack_mode,
+						.callers = recorded->callers};
 		struct event_tables tables = {.classifier = &counts->classifier,
 					      .numbering = numbering,
 					      .tally = counts->tallies.items[i],
@@ -119,6 +121,7 @@ static void table_places(void *context, size_t half, unsigned worker)
 	vec_for_each(tables, &work->events) {
 		if (half == 0) {
 			event_tables_build_ranges(tables, &work->arenas[half]);
+			call_repair_build(tables, &work->arenas[half]);
 			continue;
 		}
 		event_tables_build_spots(tables, &work->arenas[half]);

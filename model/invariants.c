@@ -28,6 +28,14 @@ int chain_order(const void *left, const void *right)
 	return COMPARE(a->range_count, b->range_count);
 }
 
+int taken_branch_order(const void *left, const void *right)
+{
+	const struct taken_branch *a = left, *b = right;
+	int order = location_compare(&a->from, &b->from);
+	order = order ? order : location_compare(&a->to, &b->to);
+	return order ? order : COMPARE(a->kind, b->kind);
+}
+
 static const char *site_flaw(const struct frame *frame)
 {
 	for (size_t depth = 0; frame; frame = frame->caller) {
@@ -155,4 +163,31 @@ const char *event_flaw(const struct event_profile *event, size_t module_count)
 	flaw = flaw ? flaw : ranges_flaw(event, module_count);
 	flaw = flaw ? flaw : chains_flaw(event);
 	return flaw ? flaw : history_flaw(event, module_count);
+}
+
+const char *taken_branches_flaw(const struct event_profile *event, size_t module_count)
+{
+	for (size_t i = 0; i < event->taken_branch_count; i++) {
+		const struct taken_branch *branch = &event->taken_branches[i];
+		if (branch->from.module >= module_count || branch->to.module >= module_count ||
+		    (unsigned)branch->kind >= BRANCH_KIND_COUNT || !branch->count)
+			return "a taken branch is malformed";
+		if (i && taken_branch_order(branch - 1, branch) >= 0)
+			return "taken branches are out of order";
+	}
+	return NULL;
+}
+
+const char *call_stacks_flaw(const struct event_profile *event, size_t module_count)
+{
+	uint64_t events = 0;
+	for (size_t i = 0; i < event->call_stack_count; i++) {
+		const struct call_stack_node *node = &event->call_stacks[i];
+		if (node->at.module >= module_count ||
+		    (node->parent != NO_INDEX && node->parent >= i) ||
+		    __builtin_add_overflow(events, node->events, &events))
+			return "a call stack is malformed";
+	}
+	return event->call_stack_count && events != event->events ? "call stacks do not add up"
+								  : NULL;
 }

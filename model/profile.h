@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/hash.h"
 #include "base/map.h"
 #include "model/code.h"
 
@@ -79,6 +80,34 @@ struct history_node {
 	struct outcomes outcomes;
 };
 
+/* The sightings of one taken branch, in a range or not. */
+struct taken_branch {
+	struct location from, to;
+	enum branch_kind kind;
+	uint64_t count, mispredicted;
+};
+
+/*
+ * A node in a tree of call stacks: a sampled instruction, or a call or tail call that was under
+ * way. Its children are in the function that it called.
+ */
+struct call_stack_node {
+	uint32_t parent;   /* an earlier node, or NO_INDEX where no caller is known */
+	bool estimated;	   /* no stack showed that the parent called it */
+	bool line_unknown; /* only the function is known, and `at` is its start */
+	struct location at;
+	uint64_t events; /* of the samples at this instruction, with these callers */
+};
+
+/* What tells who called the sampled code, poorest first. */
+enum caller_source {
+	CALLERS_NONE = 0,
+	CALLERS_BRANCHES = 1,	    /* branch stacks alone, for which no call stacks are stored */
+	CALLERS_FRAME_POINTERS = 2, /* call chains, as from -g */
+	CALLERS_LBR = 3,	    /* --call-graph lbr */
+	CALLERS_UNWOUND = 4,	    /* --call-graph dwarf */
+};
+
 enum stack_mode {
 	STACKS_NONE = 0,       /* recorded without -b */
 	STACKS_ALL = 1,	       /* every taken branch: the only mode with ranges and chains */
@@ -118,6 +147,7 @@ struct event_profile {
 	double unchained;     /* `events` less those of all chains */
 	uint64_t dropped[DROP_REASON_COUNT];
 	struct branch_totals taken;
+	enum caller_source callers; /* of the call stacks */
 
 	/* The tables. A run's header has the counts, with NULL for the pointers. */
 	const struct spot *spots; /* by location */
@@ -128,6 +158,10 @@ struct event_profile {
 	size_t chain_count;
 	const struct history_node *history; /* in preorder */
 	size_t history_count;
+	const struct taken_branch *taken_branches; /* by from, to and kind; none in format 1 */
+	size_t taken_branch_count;
+	const struct call_stack_node *call_stacks; /* if there are any, they hold all of `events` */
+	size_t call_stack_count;
 };
 
 /* What is kept of one recording. Strings that are not known are "". */
@@ -169,6 +203,11 @@ static inline int location_compare(const struct location *left, const struct loc
 	if (left->module != right->module)
 		return COMPARE(left->module, right->module);
 	return COMPARE(left->address, right->address);
+}
+
+static inline uint64_t location_hash(uint64_t state, struct location at)
+{
+	return hash_mix(hash_mix(state, at.module), at.address);
 }
 
 static inline void timing_add(struct timing *into, const struct timing *more)

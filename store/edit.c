@@ -142,6 +142,7 @@ static struct error *reread_catalog(struct store *store)
 
 static struct error *write_catalog(struct store *store)
 {
+	store->catalog.write_version = FORMAT_VERSION;
 	store->catalog.transaction = database_next_commit(store->database);
 	store->payload.size = 0;
 	catalog_encode(&store->catalog, &store->payload);

@@ -87,18 +87,27 @@ static struct error *fetch_module(struct fetcher *fetcher, uint64_t key,
 	return NULL;
 }
 
-static struct error *fetch_event(struct store *store, uint64_t hash, bool has_chains,
-				 struct fetched_event *ret)
+static struct error *fetch_payload(struct store *store, struct key key, struct buffer *ret)
 {
-	if (has_chains) {
+	TRY(store_fetch(store, key));
+	*ret = take_buffer(&store->payload);
+	return NULL;
+}
+
+static struct error *fetch_event(struct store *store, uint64_t hash,
+				 const struct event_profile *event, struct fetched_event *ret)
+{
+	if (event->taken_branch_count)
+		TRY(fetch_payload(store, event_key(hash, PART_BRANCHES), &ret->branches));
+	if (event->call_stack_count)
+		TRY(fetch_payload(store, event_key(hash, PART_CALL_STACKS), &ret->call_stacks));
+	if (event->chain_count) {
 		TRY(store_read_chains(store, hash, 0, UINT64_MAX));
 		ret->chains = store->chains;
 		store->chains = (chain_vec){0};
 	}
 	ret->key = event_key(hash, PART_TABLES);
-	TRY(store_fetch(store, ret->key));
-	ret->tables = take_buffer(&store->payload);
-	return NULL;
+	return fetch_payload(store, ret->key, &ret->tables);
 }
 
 static struct error *fetch_recording(struct fetcher *fetcher,
@@ -115,7 +124,7 @@ static struct error *fetch_recording(struct fetcher *fetcher,
 	for (size_t e = 0; e < recording->profile.event_count; e++) {
 		vec_push(&fetcher->run->events, &ret->events[e]);
 		TRY(fetch_event(fetcher->store, recording->event_hashes[e],
-				recording->profile.events[e].chain_count > 0, &ret->events[e]));
+				&recording->profile.events[e], &ret->events[e]));
 	}
 	return NULL;
 }
@@ -132,14 +141,20 @@ struct error *store_fetch_run(struct store *store, const struct catalog_entry *e
 	return NULL;
 }
 
+void fetched_event_free(struct fetched_event *event)
+{
+	buffer_free(&event->tables);
+	buffer_free(&event->branches);
+	buffer_free(&event->call_stacks);
+	vec_free(&event->chains);
+}
+
 void fetched_run_free(struct fetched_run *fetched)
 {
 	vec_for_each(pack, &fetched->packs)
 		buffer_free(&pack->record);
-	vec_for_each(event, &fetched->events) {
-		buffer_free(&(*event)->tables);
-		vec_free(&(*event)->chains);
-	}
+	vec_for_each(event, &fetched->events)
+		fetched_event_free(*event);
 	vec_free(&fetched->packs);
 	vec_free(&fetched->events);
 	map_free(&fetched->first_pack);

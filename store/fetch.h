@@ -11,7 +11,7 @@ struct fetched_pack {
 
 struct fetched_event {
 	struct key key; /* of `tables` */
-	struct buffer tables;
+	struct buffer tables, branches, call_stacks;
 	chain_vec chains;
 };
 
@@ -34,6 +34,7 @@ struct fetched_run {
 
 [[nodiscard]] struct error *store_fetch_run(struct store *store, const struct catalog_entry *entry,
 					    struct fetched_run *ret);
+void fetched_event_free(struct fetched_event *event);
 void fetched_run_free(struct fetched_run *fetched);
 
 /* Adds the functions of the module's packs, less those that are damaged. False if one is malformed.

@@ -204,10 +204,20 @@ static void renumber_modules(struct event_profile *event, const uint32_t *places
 		nodes[i].from.module = places[nodes[i].from.module];
 		nodes[i].to.module = places[nodes[i].to.module];
 	}
+	struct taken_branch *branches = (struct taken_branch *)event->taken_branches;
+	for (size_t i = 0; i < event->taken_branch_count; i++) {
+		branches[i].from.module = places[branches[i].from.module];
+		branches[i].to.module = places[branches[i].to.module];
+	}
+	struct call_stack_node *calls = (struct call_stack_node *)event->call_stacks;
+	for (size_t i = 0; i < event->call_stack_count; i++)
+		calls[i].at.module = places[calls[i].at.module];
 	for (size_t i = 1; i < count; i++) {
 		if (places[i] < places[i - 1]) {
 			sort_array(spots, event->spot_count, sizeof *spots, spot_order);
 			sort_ranges(event, ranges);
+			sort_array(branches, event->taken_branch_count, sizeof *branches,
+				   taken_branch_order);
 			return;
 		}
 	}
@@ -234,6 +244,16 @@ static void load_code(struct loader *loader)
 	}
 }
 
+static bool decode_event(const struct fetched_event *fetched, size_t module_count,
+			 struct arena *arena, struct event_profile *event)
+{
+	return tables_decode(&fetched->tables, &fetched->chains, module_count, arena, event) &&
+	       (!event->taken_branch_count ||
+		taken_branches_decode(&fetched->branches, module_count, arena, event)) &&
+	       (!event->call_stack_count ||
+		call_stacks_decode(&fetched->call_stacks, module_count, arena, event));
+}
+
 static void load_tables(struct loader *loader)
 {
 	const struct stored_run *header = loader->fetched.header;
@@ -247,13 +267,12 @@ static void load_tables(struct loader *loader)
 		profile->events = events;
 		for (size_t e = 0; e < profile->event_count; e++) {
 			struct fetched_event *event = &loader->fetched.recordings[p].events[e];
-			if (!tables_decode(&event->tables, &event->chains, recording->module_count,
-					   &loader->tables, &events[e])) {
+			if (!decode_event(event, recording->module_count, &loader->tables,
+					  &events[e])) {
 				loader->table_flaw.key = event->key;
 				return;
 			}
-			buffer_free(&event->tables);
-			vec_free(&event->chains);
+			fetched_event_free(event);
 		}
 	}
 }

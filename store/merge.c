@@ -105,8 +105,9 @@ static struct error *copy_record(struct store *into, struct store *from, const s
 }
 
 static struct error *copy_event(struct store *into, struct store *from, uint64_t hash,
-				bool has_chains)
+				const struct event_profile *event)
 {
+	bool has_chains = event->chain_count;
 	for (uint64_t next = 0; has_chains;) {
 		struct key first = chunk_key(hash, next), found;
 		TRY(store_seek(from, &first, &found));
@@ -117,6 +118,12 @@ static struct error *copy_event(struct store *into, struct store *from, uint64_t
 		has_chains = last != UINT64_MAX;
 		next = last + 1;
 	}
+	struct key branches = event_key(hash, PART_BRANCHES),
+		   calls = event_key(hash, PART_CALL_STACKS);
+	if (event->taken_branch_count)
+		TRY(copy_record(into, from, &branches));
+	if (event->call_stack_count)
+		TRY(copy_record(into, from, &calls));
 	struct key totals = event_key(hash, PART_FUNCTIONS), tables = event_key(hash, PART_TABLES);
 	TRY(copy_record(into, from, &totals));
 	return copy_record(into, from, &tables);
@@ -149,7 +156,7 @@ static struct error *copy_recording(struct store *into, struct store *from,
 {
 	for (size_t e = 0; e < recording->profile.event_count; e++)
 		TRY(copy_event(into, from, recording->event_hashes[e],
-			       recording->profile.events[e].chain_count));
+			       &recording->profile.events[e]));
 	CLEANUP(arena_free) struct arena arena = {0};
 	const struct module_listing *listings;
 	TRY(store_read_manifest(from, recording, &arena, &listings));

@@ -106,7 +106,7 @@ struct error *store_malformed(struct store *store, struct key key)
 
 static struct error *too_new(const struct store *store, uint64_t version, const char *verb)
 {
-	return error_new("%s: the database has format %llu, and this hsdb %s only format %d; "
+	return error_new("%s: the database has format %llu, and this hsdb %s formats up to %d; "
 			 "use a newer hsdb",
 			 store->dir, (unsigned long long)version, verb, FORMAT_VERSION);
 }
@@ -126,7 +126,8 @@ static struct error *read_catalog(struct store *store)
 	bool is_there = key_compare(&found, &key) == 0;
 	if (!is_there && database_fd(store->database) < 0) {
 		catalog_free(&store->catalog);
-		store->catalog.read_version = store->catalog.write_version = FORMAT_VERSION;
+		store->catalog.read_version = READ_VERSION;
+		store->catalog.write_version = FORMAT_VERSION;
 		return NULL;
 	}
 	if (!record_is_sound_for(&key, &store->record) && is_foreign(store))

@@ -1,27 +1,36 @@
 /* The tables of distinct branches, ranges and sampled places. */
 #include "ingest/count/classify.h"
 
-/* As modules_locate(), but without the lock for a file that this thread has met. */
-static struct located locate(struct classifying *thread, const struct space *space,
-			     uint64_t address)
+bool classify_code_address(struct classifying *thread, const struct mapping *mapping,
+			   uint64_t address, struct located *ret)
+{
+	vec_extend_to(&thread->files, (size_t)mapping->file->index + 1);
+	struct seen_file *file = &thread->files.items[mapping->file->index];
+	if (file->opened)
+		return place_in_file(mapping, address, file->module, file->binary, ret);
+	pthread_mutex_lock(thread->lock);
+	struct seen_file opened = modules_open(&thread->shared->modules, mapping->file);
+	bool is_code = place_in_file(mapping, address, opened.module, opened.binary, ret);
+	if (is_code) {
+		/* This tells the module its bias. */
+		modules_locate(&thread->shared->modules, mapping, address);
+		*file = opened;
+	}
+	pthread_mutex_unlock(thread->lock);
+	return is_code;
+}
+
+struct located classify_locate(struct classifying *thread, const struct space *space,
+			       uint64_t address)
 {
 	const struct mapping *mapping = space_find(space, address);
-	struct known_file *file = NULL;
-	struct located place;
-	if (mapping) {
-		vec_extend_to(&thread->files, (size_t)mapping->file->index + 1);
-		file = &thread->files.items[mapping->file->index];
-		if (file->known &&
-		    place_in_file(mapping, address, file->module, file->binary, &place))
-			return place;
-	}
+	struct located located;
+	if (mapping && classify_code_address(thread, mapping, address, &located))
+		return located;
 	pthread_mutex_lock(thread->lock);
-	place = modules_locate(&thread->shared->modules, mapping, address);
-	if (file &&
-	    (place.binary || !thread->shared->modules.files.items[mapping->file->index].binary))
-		*file = (struct known_file){true, place.at.module, place.binary};
+	located = modules_locate(&thread->shared->modules, mapping, address);
 	pthread_mutex_unlock(thread->lock);
-	return place;
+	return located;
 }
 
 static uint64_t edge_key(const struct edge *edge)
@@ -51,11 +60,12 @@ __attribute__((always_inline)) static inline void prefetch_code(const struct loc
 static void locate_all(struct classifying *thread, const struct question *question,
 		       struct open_question *pending)
 {
-	pending->from = locate(thread, question->space, question->raw.from);
+	pending->from = classify_locate(thread, question->space, question->raw.from);
 	if (!question->is_probe)
-		pending->to = locate(thread, question->space, question->raw.to);
-	pending->start = question->raw.start ? locate(thread, question->space, question->raw.start)
-					     : (struct located){0};
+		pending->to = classify_locate(thread, question->space, question->raw.to);
+	pending->start = question->raw.start
+				 ? classify_locate(thread, question->space, question->raw.start)
+				 : (struct located){0};
 	pending->has_stretch = false;
 	prefetch_code(&pending->from);
 	prefetch_code(&pending->start);

@@ -3,7 +3,6 @@
 
 #include <pthread.h>
 
-#include "base/hash.h"
 #include "ingest/count/branch_check.h"
 
 /* A range that passed validation. */
@@ -36,13 +35,7 @@ struct classifying {
 	struct classifier *shared;
 	pthread_mutex_t *lock; /* held while `shared` is used, but not while code is decoded */
 	struct branch_check check;
-	VEC(struct known_file) files; /* by the index of the mapped file */
-};
-
-struct known_file {
-	bool known;
-	uint32_t module;
-	const struct binary *binary;
+	VEC(struct seen_file) files; /* borrowed; by the index of the mapped file */
 };
 
 /* A stack entry. Or a probe: `from` is the IP, and `start` the bound, 0 without a stack. */
@@ -69,14 +62,17 @@ enum { MOST_QUESTIONS = 64 };
 void classify(struct classifying *thread, const struct question *questions, size_t count,
 	      struct answer *answers);
 
+/* As modules_locate(), but without the lock for a file that this thread has met. */
+struct located classify_locate(struct classifying *thread, const struct space *space,
+			       uint64_t address);
+
+/* The same for an address that may be junk. False if it is outside its binary's code. */
+bool classify_code_address(struct classifying *thread, const struct mapping *mapping,
+			   uint64_t address, struct located *ret);
+
 void classifying_free(struct classifying *thread);
 /* Frees what only classify() needs. */
 void classifier_close(struct classifier *classifier);
 /* Frees all but the modules. */
 void classifier_forget_code(struct classifier *classifier);
 void classifier_free(struct classifier *classifier);
-
-static inline uint64_t location_hash(uint64_t state, struct location at)
-{
-	return hash_mix(hash_mix(state, at.module), at.address);
-}

@@ -77,8 +77,8 @@ static void count_sightings(const struct binary_check *check, const struct tally
 		struct function_evidence *function = contradicted_at(check, edge->from);
 		if (!function)
 			continue;
-		function->sightings += tally->edges.items[i];
-		function->wrong_sightings += edge->contradicted ? tally->edges.items[i] : 0;
+		function->sightings += tally->edges.items[i].count;
+		function->wrong_sightings += edge->contradicted ? tally->edges.items[i].count : 0;
 	}
 	for (size_t i = 0; i < tally->probes.count; i++) {
 		struct function_evidence *function =

@@ -64,6 +64,14 @@ static struct seen_file open_file(struct modules *modules, const struct mapped_f
 	return (struct seen_file){true, STEAL(binary), index};
 }
 
+struct seen_file modules_open(struct modules *modules, const struct mapped_file *file)
+{
+	vec_extend_to(&modules->files, (size_t)file->index + 1);
+	if (!modules->files.items[file->index].opened)
+		modules->files.items[file->index] = open_file(modules, file);
+	return modules->files.items[file->index];
+}
+
 bool place_in_file(const struct mapping *mapping, uint64_t address, uint32_t module,
 		   const struct binary *binary, struct located *ret)
 {
@@ -81,13 +89,10 @@ struct located modules_locate(struct modules *modules, const struct mapping *map
 					.offset = address,
 					.in_kernel = address >> 63};
 	const struct mapped_file *file = mapping->file;
-	vec_extend_to(&modules->files, (size_t)file->index + 1);
-	if (!modules->files.items[file->index].opened)
-		modules->files.items[file->index] = open_file(modules, file);
-	const struct seen_file *seen = &modules->files.items[file->index];
+	struct seen_file seen = modules_open(modules, file);
 	struct located place;
-	if (place_in_file(mapping, address, seen->module, seen->binary, &place)) {
-		modules->list.items[seen->module].bias = place.at.address - place.offset;
+	if (place_in_file(mapping, address, seen.module, seen.binary, &place)) {
+		modules->list.items[seen.module].bias = place.at.address - place.offset;
 		return place;
 	}
 	const char *problem =

@@ -51,6 +51,9 @@ struct modules {
 	struct arena arena;
 };
 
+/* Opens the file, unless that has been done. */
+struct seen_file modules_open(struct modules *modules, const struct mapped_file *file);
+
 /* `mapping` holds the address, or is NULL. */
 struct located modules_locate(struct modules *modules, const struct mapping *mapping,
 			      uint64_t address);

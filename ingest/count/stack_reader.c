@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "ingest/count/caller_reader.h"
 #include "ingest/count/stack_place.h"
 
 struct stack_reader {
@@ -14,6 +15,7 @@ struct stack_reader {
 	VEC(struct event_counters) counters; /* by event */
 	struct stack_lookup lookup;
 	struct stack stack;
+	struct caller_reader callers;
 };
 
 struct stack_reader *stack_reader_create(struct counts *counts, pthread_mutex_t *lock)
@@ -37,6 +39,8 @@ static void digest_sample(struct stack_reader *reader, const struct sample *samp
 	stack->depth = found->count;
 	stack->event = (uint16_t)sample->event->index;
 	stack_count(stack, probe, sample->period);
+	if (sample->callers)
+		caller_reader_digest(&reader->callers, sample, stack, probe, digest);
 	if (sample->event->stack_mode != STACKS_ALL)
 		return;
 	stack_cut(stack, digest);
@@ -95,6 +99,7 @@ void stack_reader_finish(struct stack_reader *reader)
 	}
 	pthread_mutex_unlock(reader->cache.classifying.lock);
 	step_cache_free(&reader->cache);
+	caller_reader_free(&reader->callers);
 	vec_free(&reader->tallies);
 	vec_free(&reader->counters);
 	free(reader);

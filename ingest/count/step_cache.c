@@ -109,7 +109,8 @@ static void add_slot(struct tally *tally, const struct step_facts *facts,
 				    .aborted = facts->aborted ? count : 0,
 				    .cross_2m = facts->cross_2m ? count : 0,
 				    .cross_4k = facts->cross_4k ? count : 0};
-	tally->edges.items[slot->edge] += count;
+	tally->edges.items[slot->edge].count += count;
+	tally->edges.items[slot->edge].mispredicted += mispredicted;
 	tally->cycles += slot->cycles;
 	outcomes_add(&tally->outcomes, &outcomes);
 	if (facts->dropped != NOT_DROPPED)

@@ -126,6 +126,14 @@ void tallies_add(struct tally *const *tallies, struct batch_digest *batch)
 {
 	add_sightings(tallies, batch);
 	add_samples(tallies, batch);
+	for (size_t i = 0; i < batch->calls.count; i++) {
+		const struct call_sample *sample = &batch->calls.items[i];
+		struct caller_tally *callers = &tallies[sample->event]->callers;
+		if (i + PREFETCH_AHEAD < batch->calls.count)
+			map_prefetch(&callers->index, sample[PREFETCH_AHEAD].key);
+		caller_tally_add(callers, sample, batch->frames.items);
+	}
+	batch->frames.count = batch->calls.count = 0;
 	batch->stretches.count = batch->sightings.count = batch->samples.count = 0;
 }
 
@@ -140,6 +148,7 @@ void tally_close(struct tally *tally)
 	map_free(&tally->chain_index);
 	map_free(&tally->placement_index);
 	map_free(&tally->paths.index);
+	map_free(&tally->callers.index);
 }
 
 void tally_free(struct tally *tally)
@@ -153,6 +162,7 @@ void tally_free(struct tally *tally)
 	vec_free(&tally->placements);
 	vec_free(&tally->pool);
 	branch_paths_free(&tally->paths);
+	caller_tally_free(&tally->callers);
 }
 
 void batch_digest_free(struct batch_digest *batch)
@@ -160,4 +170,6 @@ void batch_digest_free(struct batch_digest *batch)
 	vec_free(&batch->stretches);
 	vec_free(&batch->sightings);
 	vec_free(&batch->samples);
+	vec_free(&batch->frames);
+	vec_free(&batch->calls);
 }

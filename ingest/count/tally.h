@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ingest/count/branch_paths.h"
+#include "ingest/count/caller_tally.h"
 #include "ingest/count/entry_flags.h"
 #include "model/profile.h"
 
@@ -16,6 +17,10 @@ enum {
 
 /* A sighting's weight is this over the number of places in its stack at which it would fit. */
 #define WEIGHT_ONE (UINT32_C(1) << 24)
+
+struct edge_tally {
+	uint64_t count, mispredicted;
+};
 
 struct probe_tally {
 	uint64_t samples, events;
@@ -52,7 +57,7 @@ struct tally {
 	uint64_t cycles; /* of all taken branches, as are the outcomes */
 	struct outcomes outcomes;
 	uint32_t stack_depth;
-	VEC(uint64_t) edges;		/* how often each was taken */
+	VEC(struct edge_tally) edges;	/* by edge */
 	VEC(struct range) ranges;	/* by stretch; only their kinds and counts are set */
 	VEC(uint64_t) backward;		/* how often each of those ended in a branch backward */
 	VEC(struct probe_tally) probes; /* by probe */
@@ -61,6 +66,7 @@ struct tally {
 	VEC(struct chain_tally) chains;
 	VEC(struct placement) placements;
 	struct branch_paths paths;
+	struct caller_tally callers;
 	VEC(uint32_t) pool;
 	struct map chain_index, placement_index;
 	bool overflowed;
@@ -101,6 +107,8 @@ struct batch_digest {
 	VEC(uint32_t) stretches;
 	VEC(struct sighting) sightings;
 	VEC(struct sample_digest) samples;
+	VEC(struct recorded_frame) frames;
+	VEC(struct call_sample) calls;
 	struct busy_chain *busy; /* the thread's BUSY_CHAINS, which stay from batch to batch */
 };
 

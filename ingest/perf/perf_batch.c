@@ -32,6 +32,7 @@ static void collect_released(struct batch_pool *pool)
 		next = batch->next;
 		vec_for_each(space, &batch->spaces)
 			space_release(space);
+		arena_free(&batch->callers);
 		if (pool->spare_count == SPARE_LIMIT) {
 			batch_destroy(batch);
 			continue;

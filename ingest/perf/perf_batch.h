@@ -21,7 +21,8 @@ struct batch {
 	VEC(struct sample) samples;
 	VEC(struct sample_origin) origins; /* one for each sample */
 	VEC(struct space) spaces;
-	uint64_t latest; /* the time of the newest sample */
+	struct arena callers; /* of the samples */
+	uint64_t latest;      /* the time of the newest sample */
 };
 
 /* Starts zeroed. All is for the reader's thread, but sample_batch_release() adds to `released`. */

@@ -53,6 +53,15 @@ static enum stack_mode stack_mode_of(const struct perf_event_attr *attr)
 									      : STACKS_FILTERED;
 }
 
+static enum caller_source callers_of(const struct perf_event_attr *attr)
+{
+	if (attr->sample_type & PERF_SAMPLE_REGS_USER && attr->sample_type & PERF_SAMPLE_STACK_USER)
+		return CALLERS_UNWOUND;
+	if (stack_mode_of(attr) == STACKS_CALL_STACK)
+		return CALLERS_LBR;
+	return attr->sample_type & PERF_SAMPLE_CALLCHAIN ? CALLERS_FRAME_POINTERS : CALLERS_NONE;
+}
+
 /* The kernel refuses an attr that asks for no kind of branch: such stacks come from perf inject. */
 static bool is_decoded_trace(const struct perf_event_attr *attr)
 {
@@ -72,11 +81,13 @@ static struct event_layout *create_layout(struct event_table *table,
 		.period = attr->freq ? 0 : attr->sample_period,
 		.frequency = attr->freq ? attr->sample_freq : 0,
 		.stack_mode = stack_mode_of(attr),
+		.callers = callers_of(attr),
 		.prediction_invented = is_decoded_trace(attr),
 	};
 	layout->sample_type = attr->sample_type;
 	layout->read_format = attr->read_format;
 	layout->branch_sample_type = attr->branch_sample_type;
+	layout->user_registers = attr->sample_regs_user;
 	layout->has_trailer = attr->sample_id_all;
 	layout->inherited = attr->inherit;
 	return layout;

@@ -8,7 +8,7 @@
 
 struct event_layout {
 	struct recorded_event event; /* first, so that one pointer serves for both */
-	uint64_t sample_type, read_format, branch_sample_type;
+	uint64_t sample_type, read_format, branch_sample_type, user_registers;
 	bool has_trailer; /* sample_id_all */
 	bool inherited;	  /* its counters count for each thread apart */
 	bool in_use;	  /* a sample points to it */

@@ -54,6 +54,15 @@ static struct error *take_sample(struct perf_reader *reader, struct pass *pass,
 	return NULL;
 }
 
+static const struct sample_callers *keep_callers(const struct sample_fields *fields,
+						 struct arena *arena)
+{
+	struct sample_callers callers = {fields->chain, fields->chain_length, NULL};
+	if (fields->user.isa != ISA_UNKNOWN)
+		callers.user = arena_copy(arena, &fields->user, 1, sizeof fields->user);
+	return arena_copy(arena, &callers, 1, sizeof callers);
+}
+
 static void deliver(struct perf_reader *reader, struct batch *batch,
 		    const struct taken_sample *taken, const struct recorded_event *event,
 		    uint64_t period)
@@ -72,6 +81,8 @@ static void deliver(struct perf_reader *reader, struct batch *batch,
 		.branches = fields->branches,
 		.branch_count = event->stack_mode == STACKS_NONE ? 0 : fields->branch_count,
 	};
+	if (event->callers != CALLERS_NONE)
+		sample.callers = keep_callers(fields, &batch->callers);
 	batch_add(batch, sample, taken->origin);
 }
 
@@ -105,6 +116,7 @@ static void deliver_readings(struct perf_reader *reader, struct batch *batch,
 		if (!member->in_use) {
 			member->in_use = true;
 			member->event.stack_mode = leader->event.stack_mode;
+			member->event.callers = leader->event.callers;
 			member->event.prediction_invented = leader->event.prediction_invented;
 		}
 		uint64_t key = leader->inherited ? hash_mix(hash_mix(0, reading.id),

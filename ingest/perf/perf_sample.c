@@ -30,6 +30,30 @@ static void parse_readings(struct cursor *body, uint64_t format, struct sample_f
 	ret->reading_count = format & PERF_FORMAT_ID ? (size_t)count : 0;
 }
 
+/*
+ * The registers that perf asks for tell x86 from arm64. Those of any other processor come to
+ * nothing, since no binary has their instruction set. A kernel thread has none.
+ */
+static void parse_user_state(struct cursor *body, uint64_t mask, struct user_state *ret)
+{
+	enum { X86_SP = 7, ARM64_SP = 31, ARM64_PC = 32 };
+	uint64_t abi = cursor_u64(body);
+	ret->register_mask = mask;
+	ret->registers = cursor_take(body, abi ? bytes_of(mask, UINT64_MAX) : 0, 1);
+	uint64_t size = cursor_u64(body);
+	ret->stack = cursor_take(body, size, 1);
+	uint64_t filled = optional_word(body, size);
+	ret->stack_size = MIN(size, filled);
+
+	bool is_arm64 = mask >> ARM64_PC & 1;
+	uint64_t stack_pointer = UINT64_C(1) << (is_arm64 ? ARM64_SP : X86_SP);
+	if (body->overrun || !abi || !(mask & stack_pointer))
+		return;
+	memcpy(&ret->stack_address, ret->registers + bytes_of(mask, stack_pointer - 1),
+	       sizeof ret->stack_address);
+	ret->isa = is_arm64 ? ISA_ARM64 : abi == PERF_SAMPLE_REGS_ABI_32 ? ISA_I386 : ISA_X86_64;
+}
+
 bool sample_parse(const struct event_layout *layout, const struct perf_record *record,
 		  struct sample_fields *ret)
 {
@@ -50,17 +74,23 @@ bool sample_parse(const struct event_layout *layout, const struct perf_record *r
 	ret->reading_count = 0;
 	if (type & PERF_SAMPLE_READ)
 		parse_readings(&body, layout->read_format, ret);
-	if (type & PERF_SAMPLE_CALLCHAIN)
-		cursor_take(&body, cursor_u64(&body), sizeof(uint64_t));
+	uint64_t length = optional_word(&body, type & PERF_SAMPLE_CALLCHAIN);
+	ret->chain = cursor_take(&body, length, sizeof(uint64_t));
+	ret->chain_length = (uint32_t)length;
 	if (type & PERF_SAMPLE_RAW)
 		cursor_take(&body, cursor_u32(&body), 1);
 
-	/* Nothing that comes after the stack is needed. */
 	uint64_t count = optional_word(&body, type & PERF_SAMPLE_BRANCH_STACK);
 	if (type & PERF_SAMPLE_BRANCH_STACK)
 		optional_word(&body, layout->branch_sample_type & BRANCH_SAMPLE_HW_INDEX);
 	ret->branches = cursor_take(&body, count, sizeof *ret->branches);
 	ret->branch_count = (uint32_t)count;
+	ret->user.isa = ISA_UNKNOWN;
+	if (layout->event.callers == CALLERS_UNWOUND) {
+		if (layout->branch_sample_type & BRANCH_SAMPLE_COUNTERS)
+			cursor_take(&body, count, sizeof(uint64_t));
+		parse_user_state(&body, layout->user_registers, &ret->user);
+	}
 	return !body.overrun;
 }
 

@@ -10,6 +10,9 @@ struct sample_fields {
 	uint32_t cpu;
 	uint32_t branch_count;
 	const struct branch_entry *branches;
+	const unsigned char *chain;
+	uint32_t chain_length;
+	struct user_state user; /* only its `isa` is set if that is ISA_UNKNOWN */
 	/* Readings of counters, if they have ids: see sample_reading(). */
 	const unsigned char *readings;
 	size_t reading_count, reading_size, reading_id_offset;

@@ -18,7 +18,8 @@ struct recorded_event {
 	const char *name; /* as perf prints it; made from the attr if the file gives none */
 	uint64_t period, frequency;
 	enum stack_mode stack_mode;
-	bool prediction_invented; /* the flags come from a trace decoder, not from a predictor */
+	enum caller_source callers; /* never CALLERS_BRANCHES */
+	bool prediction_invented;   /* the flags come from a trace decoder, not from a predictor */
 };
 
 /* A branch stack entry, as in the file. It may be unaligned. */
@@ -29,12 +30,28 @@ struct branch_entry {
 /* No sample record can hold more. */
 enum { STACK_MAX_DEPTH = 65536 / sizeof(struct branch_entry) };
 
+/* User code's registers, with a copy of the top of its stack. */
+struct user_state {
+	enum isa isa;
+	const unsigned char *registers; /* a word for each PERF_REG_* bit of the mask */
+	uint64_t register_mask;
+	const unsigned char *stack;
+	uint64_t stack_address, stack_size;
+};
+
+struct sample_callers {
+	const unsigned char *chain; /* words: addresses, and PERF_CONTEXT_* marks */
+	uint32_t chain_length;
+	const struct user_state *user; /* or NULL */
+};
+
 struct sample {
 	uint64_t ip, period;
 	const struct recorded_event *event;
 	const struct space *space;	     /* as of the sample's time; never NULL */
 	const struct branch_entry *branches; /* newest first, untouched */
 	uint32_t branch_count;
+	const struct sample_callers *callers; /* NULL if the event has CALLERS_NONE */
 };
 
 /*

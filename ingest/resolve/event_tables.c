@@ -128,20 +128,56 @@ void event_tables_build_ranges(struct event_tables *tables, struct arena *arena)
 	}
 }
 
-static void add_up_branches(const struct event_tables *tables)
+static int compare_branches(uint32_t left, uint32_t right, const void *context)
+{
+	const struct taken_branch *branches = context;
+	return taken_branch_order(&branches[left], &branches[right]);
+}
+
+/* Edges that differ only in what the check said of them are one branch. Returns how many remain. */
+static size_t sort_branches(struct taken_branch *branches, size_t count)
+{
+	AUTO_FREE uint64_t *ranks = xreallocarray(NULL, count, sizeof *ranks);
+	for (size_t i = 0; i < count; i++)
+		ranks[i] = location_rank(branches[i].from);
+	AUTO_FREE uint32_t *order = order_by_keys(ranks, count, compare_branches, branches);
+	permute(branches, count, sizeof *branches, order);
+	size_t distinct = 0;
+	for (size_t i = 0; i < count; i++) {
+		if (distinct && taken_branch_order(&branches[distinct - 1], &branches[i]) == 0) {
+			branches[distinct - 1].count += branches[i].count;
+			branches[distinct - 1].mispredicted += branches[i].mispredicted;
+		} else {
+			branches[distinct++] = branches[i];
+		}
+	}
+	return distinct;
+}
+
+static void build_branches(const struct event_tables *tables, struct arena *arena)
 {
 	const struct tally *tally = tables->tally;
 	struct branch_totals *taken = &tables->profile->taken;
 	*taken = (struct branch_totals){.cycles = tally->cycles, .outcomes = tally->outcomes};
+	struct taken_branch *branches =
+		arena_own(arena, xreallocarray(NULL, tally->edges.count, sizeof *branches));
+	size_t count = 0;
 	for (size_t i = 0; i < tally->edges.count; i++) {
 		const struct edge *edge = &tables->classifier->edges.items[i];
+		struct edge_tally counted = tally->edges.items[i];
 		enum branch_kind kind = tables->numbering->discredited[edge->from.module]
 						? BRANCH_UNKNOWN
 						: edge->kind;
-		taken->by_kind[kind] += tally->edges.items[i];
-		taken->cond_backward +=
-			kind == BRANCH_COND && edge->backward ? tally->edges.items[i] : 0;
+		taken->by_kind[kind] += counted.count;
+		taken->cond_backward += kind == BRANCH_COND && edge->backward ? counted.count : 0;
+		if (counted.count)
+			branches[count++] =
+				(struct taken_branch){event_tables_locate(tables, edge->from),
+						      event_tables_locate(tables, edge->to), kind,
+						      counted.count, counted.mispredicted};
 	}
+	tables->profile->taken_branches = branches;
+	tables->profile->taken_branch_count = sort_branches(branches, count);
 }
 
 /* The ids are all still 0, so this goes by the ranges. */
@@ -213,7 +249,7 @@ void event_tables_build_spots(struct event_tables *tables, struct arena *arena)
 	profile->branches = tables->tally->branches;
 	profile->stack_depth = tables->tally->stack_depth;
 	build_spots(tables, arena);
-	add_up_branches(tables);
+	build_branches(tables, arena);
 }
 
 void event_tables_free(struct event_tables *tables)

@@ -70,13 +70,14 @@ static void mark_event(struct sampled *modules, const struct event_profile *even
 			mark(modules, (struct location){range->start.module, range->end},
 			     range->end);
 	}
-	/* Histories may name the ends of branches that are in no range, as a stack's oldest can be.
-	 */
-	for (size_t i = 0; i < event->history_count; i++) {
-		const struct history_node *node = &event->history[i];
-		mark(modules, node->from, node->from.address);
-		mark(modules, node->to, node->to.address);
+	/* Some branches, as a stack's oldest, have ends in no range. */
+	for (size_t i = 0; i < event->taken_branch_count; i++) {
+		const struct taken_branch *branch = &event->taken_branches[i];
+		mark(modules, branch->from, branch->from.address);
+		mark(modules, branch->to, branch->to.address);
 	}
+	for (size_t i = 0; i < event->call_stack_count; i++)
+		mark(modules, event->call_stacks[i].at, event->call_stacks[i].at.address);
 }
 
 static const char *display_name(struct module_part *share, const char *raw, struct buffer *scratch)

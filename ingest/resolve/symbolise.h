@@ -12,7 +12,7 @@ struct module_binary {
 struct symbolise_request {
 	const struct module_binary *modules;
 	size_t module_count;
-	const struct profile *profile; /* with its spots, ranges and histories */
+	const struct profile *profile; /* with all its tables but the chains */
 	/* Other work, done by one of the threads that describe the functions. */
 	void (*meanwhile)(void *context);
 	void *context;

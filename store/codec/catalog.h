@@ -7,7 +7,8 @@
 #include "base/buffer.h"
 #include "base/vec.h"
 
-enum { FORMAT_VERSION = 1, TAG_MAX_BYTES = 255 };
+/* Format 2 only adds to format 1, so a program that knows that one can still read. */
+enum { FORMAT_VERSION = 2, READ_VERSION = 1, TAG_MAX_BYTES = 255 };
 
 struct catalog_entry {
 	const char *tag;

@@ -1,10 +1,27 @@
-/* The forms that floats, periods and timings take in every packed table of counts. */
+/* The forms that locations, floats, periods and timings take in every packed table of counts. */
 #pragma once
 
 #include "model/profile.h"
 #include "store/codec/packed_columns.h"
 
+enum { LOCATION_MODULE, LOCATION_ADDRESS, LOCATION_COLUMNS };
 enum { TIMING_UNTIMED, TIMING_MEAN, TIMING_REMAINDER, TIMING_SPREAD, TIMING_COLUMNS };
+
+static inline void put_location(struct packed_writer *packed, unsigned at, struct location location,
+				struct location near)
+{
+	packed_put_signed(packed, at + LOCATION_MODULE, (uint64_t)location.module - near.module);
+	packed_put_signed(packed, at + LOCATION_ADDRESS, location.address - near.address);
+}
+
+static inline struct location get_location(struct packed_reader *packed, unsigned at,
+					   struct location near)
+{
+	near.module =
+		packed_u32(packed, near.module + packed_get_signed(packed, at + LOCATION_MODULE));
+	near.address += packed_get_signed(packed, at + LOCATION_ADDRESS);
+	return near;
+}
 
 static inline uint32_t bits_of(float value)
 {

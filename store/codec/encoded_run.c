@@ -66,8 +66,15 @@ static void encode_event(struct encoding_job *job, const struct run *part, struc
 	const struct event_profile *event = job->event;
 	struct buffer *scratch = &worker->scratch;
 	job->flaw = event_flaw(event, part->module_count);
+	job->flaw = job->flaw ? job->flaw : taken_branches_flaw(event, part->module_count);
+	job->flaw = job->flaw ? job->flaw : call_stacks_flaw(event, part->module_count);
 	if (job->flaw)
 		return;
+	if (event->taken_branch_count) {
+		taken_branches_encode(event, scratch);
+		vec_push(&job->payloads,
+			 keep(event_key(0, PART_BRANCHES), scratch, &worker->arena));
+	}
 	struct id_span span = {0};
 	for (size_t done = 0, taken = 0; done < event->chain_count; done += taken) {
 		taken = chunk_encode(event->chains + done, event->chain_count - done, taken, &span,
@@ -79,6 +86,11 @@ static void encode_event(struct encoding_job *job, const struct run *part, struc
 	function_totals_derive(event, part->modules, &totals);
 	function_totals_encode(event, &totals, scratch);
 	vec_push(&job->payloads, keep(event_key(0, PART_FUNCTIONS), scratch, &worker->arena));
+	if (event->call_stack_count) {
+		call_stacks_encode(event, scratch);
+		vec_push(&job->payloads,
+			 keep(event_key(0, PART_CALL_STACKS), scratch, &worker->arena));
+	}
 	tables_encode(event, scratch);
 	vec_push(&job->payloads, keep(event_key(0, PART_TABLES), scratch, &worker->arena));
 

@@ -77,6 +77,9 @@ static void encode_event(const struct event_profile *event, uint64_t hash, struc
 		buffer_add_varint(out, numbers[i]);
 	put_numbers(out, event->dropped, DROP_REASON_COUNT);
 	put_numbers(out, event->taken.by_kind, BRANCH_KIND_COUNT);
+	buffer_add_varint(out, event->taken_branch_count);
+	buffer_add_varint(out, event->call_stack_count);
+	buffer_add_varint(out, event->callers);
 }
 
 static bool decode_event(struct cursor cur, struct arena *arena, struct event_profile *ret,
@@ -106,6 +109,12 @@ static bool decode_event(struct cursor cur, struct arena *arena, struct event_pr
 	ret->taken.outcomes.cross_4k = cursor_varint(&cur);
 	get_numbers(&cur, ret->dropped, DROP_REASON_COUNT);
 	get_numbers(&cur, ret->taken.by_kind, BRANCH_KIND_COUNT);
+	/* Format 1 ends here. */
+	if (cur.left) {
+		ret->taken_branch_count = get_below(&cur, NO_INDEX);
+		ret->call_stack_count = get_below(&cur, NO_INDEX);
+		ret->callers = (enum caller_source)get_below(&cur, CALLERS_UNWOUND + 1);
+	}
 	return !cur.overrun && isfinite(ret->unchained);
 }
 

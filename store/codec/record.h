@@ -16,7 +16,13 @@ enum key_kind {
 };
 
 /* The byte that follows an event's hash in its keys. */
-enum event_part { PART_CHAINS = 'c', PART_FUNCTIONS = 'f', PART_TABLES = 't' };
+enum event_part {
+	PART_BRANCHES = 'b',
+	PART_CHAINS = 'c',
+	PART_FUNCTIONS = 'f',
+	PART_CALL_STACKS = 's',
+	PART_TABLES = 't',
+};
 
 enum {
 	KEY_MAX_SIZE = 31,

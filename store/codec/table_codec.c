@@ -14,7 +14,6 @@ enum {
 	OUTCOME_CROSS_4K,
 	OUTCOME_COLUMNS
 };
-enum { LOCATION_MODULE, LOCATION_ADDRESS, LOCATION_COLUMNS };
 
 enum { SPOT_AT, SPOT_SAMPLES = LOCATION_COLUMNS, SPOT_EVENTS, SPOT_UNCHAINED, SPOT_COLUMNS };
 enum {
@@ -71,21 +70,6 @@ static struct outcomes get_outcomes(struct packed_reader *packed, unsigned at, u
 	outcomes.cross_2m = packed_get_part(packed, at + OUTCOME_CROSS_2M, taken);
 	outcomes.cross_4k = packed_get_part(packed, at + OUTCOME_CROSS_4K, taken);
 	return outcomes;
-}
-
-static void put_location(struct packed_writer *packed, unsigned at, struct location location,
-			 struct location near)
-{
-	packed_put_signed(packed, at + LOCATION_MODULE, (uint64_t)location.module - near.module);
-	packed_put_signed(packed, at + LOCATION_ADDRESS, location.address - near.address);
-}
-
-static struct location get_location(struct packed_reader *packed, unsigned at, struct location near)
-{
-	near.module =
-		packed_u32(packed, near.module + packed_get_signed(packed, at + LOCATION_MODULE));
-	near.address += packed_get_signed(packed, at + LOCATION_ADDRESS);
-	return near;
 }
 
 static void put_kind(struct packed_writer *packed, unsigned column, enum branch_kind kind,

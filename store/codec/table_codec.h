@@ -21,6 +21,14 @@ typedef VEC(struct chain) chain_vec;
 				 size_t module_count, struct arena *arena,
 				 struct event_profile *event);
 
+/* These have payloads of their own, if the event has any. The decoders add them to `*event`. */
+void taken_branches_encode(const struct event_profile *event, struct buffer *out);
+[[nodiscard]] bool taken_branches_decode(const struct buffer *payload, size_t module_count,
+					 struct arena *arena, struct event_profile *event);
+void call_stacks_encode(const struct event_profile *event, struct buffer *out);
+[[nodiscard]] bool call_stacks_decode(const struct buffer *payload, size_t module_count,
+				      struct arena *arena, struct event_profile *event);
+
 /* A chunk holds all of an event's chains whose ids are from `first` to `last` inclusive. */
 struct id_span {
 	uint64_t first, last;

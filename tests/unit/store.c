@@ -467,12 +467,12 @@ static void a_newer_format_is_refused(void **state)
 	(void)state;
 	struct run *run;
 	assert_ok(put_seeded("db", "a", PUT_NEW, recipe(1, 1)));
-	set_versions("db", 1, 2);
+	set_versions("db", 1, 3);
 	assert_holds("db", "a", recipe(1, 1));
-	assert_refused_untouched("db", "has format 2");
-	set_versions("db", 3, 3);
-	assert_error(load_run("db", "a", &run), "has format 3");
 	assert_refused_untouched("db", "has format 3");
+	set_versions("db", 4, 4);
+	assert_error(load_run("db", "a", &run), "has format 4");
+	assert_refused_untouched("db", "has format 4");
 }
 
 static void another_programs_lmdb_is_refused(void **state)
