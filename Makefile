@@ -37,14 +37,13 @@ $(ARCHIVE): $(LIB_OBJECTS)
 	@rm -f $@
 	@$(AR) rcs $@ $^
 
-# Objects depend on this file, which changes whenever the flags do.
-FLAGS_FILE := $(BUILD)/flags
-$(FLAGS_FILE): export FLAGS = $(COMPILE) $(LINK) $(LIBS)
-$(FLAGS_FILE): FORCE
+# Objects depend on a file that changes whenever their flags do.
+$(BUILD)/flags: export FLAGS = $(COMPILE) $(LINK) $(LIBS)
+%/flags: FORCE
 	@mkdir -p $(@D)
 	@printenv FLAGS | cmp -s - $@ || printenv FLAGS >$@
 
-$(BUILD)/obj/%.o: %.c $(FLAGS_FILE)
+$(BUILD)/obj/%.o: %.c $(BUILD)/flags
 	@mkdir -p $(@D)
 	$(COMPILE) -c -o $@ $<
 

@@ -12,7 +12,7 @@ $(BUILD)/obj/html_files.c: query/html/page.html query/html/page.css $(HTML_SCRIP
 		$(call embed,html_page_style,query/html/page.css) && \
 		$(call embed,html_page_script,$(HTML_SCRIPTS)); } >$@
 
-$(BUILD)/obj/html_files.o: $(BUILD)/obj/html_files.c
+$(BUILD)/obj/html_files.o: $(BUILD)/obj/html_files.c $(BUILD)/flags
 	$(COMPILE) -c -o $@ $<
 
 $(ARCHIVE): $(BUILD)/obj/html_files.o

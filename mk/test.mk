@@ -27,6 +27,23 @@ test:
 
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 
-.PHONY: test-sanitized
+# The tests in which ingest or a query starts threads.
+THREADED_TESTS = $(wildcard $(patsubst %,tests/cli/%.bats,chains compat explain callers history hits html)) \
+	$(addprefix $(BUILD)/tests/unit/,base recording_spaces store)
+
+.PHONY: test-sanitized test-threads run-threaded-tests test-debian
+
 test-sanitized:
 	$(MAKE) BUILD=$(BUILD)/asan CFLAGS='-O1 -g $(SANITIZE)' run-tests
+
+test-threads:
+	$(MAKE) BUILD=$(BUILD)/tsan CFLAGS='-O1 -g -fsanitize=thread' run-threaded-tests
+
+# gcc 12's ThreadSanitizer cannot start where the kernel randomises more than 28 bits of an address.
+run-threaded-tests: test-programs
+	BUILD=$(abspath $(BUILD)) setarch --addr-no-randomize tests/run $(THREADED_TESTS)
+
+SUITE ?= trixie
+
+test-debian:
+	tests/debian/run $(SUITE)

@@ -9,7 +9,7 @@ setup() {
 
 needs_recorder() {
 	[[ $(uname -m) == x86_64 ]] || skip "the software recorder needs x86-64"
-	hsdb record -o probe.data -- true 2>/dev/null || skip "programs cannot be traced here"
+	killat 999 true || skip "ptrace is not allowed here"
 }
 
 @test "the README's commands run, and find the edited line" {

@@ -117,7 +117,7 @@ hsdb: disk/db: Read-only file system
 }
 
 @test "every verb works in 256 MiB of address space" {
-	limited -v 262144 --version >/dev/null 2>&1 || skip "a sanitizer needs more"
+	! grep -qaE '__(asan|tsan)_init' "$BUILD/hsdb" || skip "a sanitizer needs more address space"
 	recording 3000
 	limited -v 262144 ingest 3000.data --tag a
 	limited -v 262144 merge .hsdb --db other
