@@ -19,7 +19,7 @@ LIBS = $(library_libs) -ldeflate -liberty -lm $(LDLIBS)
 
 # Everything but the command itself goes into one archive, which tests and benchmarks link too.
 LIB_SOURCES := $(sort $(shell find base model disasm store ingest query -name '*.c'))
-TOOL_SOURCES := $(wildcard tools/cli/*.c tools/cmd/*.c tools/record/*.c)
+TOOL_SOURCES := $(wildcard tools/cli/*.c tools/cmd/*.c tools/measure/*.c tools/record/*.c)
 LIB_OBJECTS := $(LIB_SOURCES:%.c=$(BUILD)/obj/%.o)
 TOOL_OBJECTS := $(TOOL_SOURCES:%.c=$(BUILD)/obj/%.o)
 ARCHIVE := $(BUILD)/libhsdb.a

@@ -31,7 +31,7 @@ SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 THREADED_TESTS = $(wildcard $(patsubst %,tests/cli/%.bats,chains compat explain callers history hits html)) \
 	$(addprefix $(BUILD)/tests/unit/,base recording_spaces store)
 
-.PHONY: test-sanitized test-threads run-threaded-tests test-debian
+.PHONY: test-sanitized test-threads run-threaded-tests test-debian test-musl
 
 test-sanitized:
 	$(MAKE) BUILD=$(BUILD)/asan CFLAGS='-O1 -g $(SANITIZE)' run-tests
@@ -47,3 +47,6 @@ SUITE ?= trixie
 
 test-debian:
 	tests/debian/run $(SUITE)
+
+test-musl:
+	+tools/setup/check-musl $(BUILD)/musl

@@ -66,6 +66,38 @@ struct error *store_rename(struct store *store, const char *from, const char *to
 	return edit_commit(store, &(struct edit){apply_rename, &renaming, .tag = from});
 }
 
+static struct error *apply_reorder(struct store *store, void *context)
+{
+	const struct tags *tags = context;
+	AUTO_FREE VEC(struct stored_run *) headers = {0};
+	AUTO_FREE VEC(uint64_t) places = {0};
+	struct error *error = NULL;
+	vec_extend_to(&headers, tags->count);
+	for (size_t i = 0; !error && i < tags->count; i++) {
+		struct catalog_entry *entry;
+		error = store_find(store, tags->items[i], &entry);
+		if (!error) {
+			vec_push(&places, (uint64_t)(entry - store->catalog.entries.items));
+			error = store_read_header(store, entry, &headers.items[i]);
+		}
+	}
+	vec_sort(&places, compare_u64);
+	for (size_t i = 0; !error && i < tags->count; i++) {
+		struct catalog_entry *place = &store->catalog.entries.items[places.items[i]];
+		if (place->sequence != headers.items[i]->run.sequence)
+			error = edit_write_header(store, place, headers.items[i]);
+	}
+	vec_for_each(header, &headers)
+		header_destroy(*header);
+	return error;
+}
+
+struct error *store_reorder(struct store *store, const char *const *tags, size_t count)
+{
+	struct tags all = {tags, count};
+	return edit_commit(store, &(struct edit){apply_reorder, .context = &all});
+}
+
 struct error *store_compact(const char *dir, struct warnings *warnings, struct compaction *ret)
 {
 	CLEANUP(store_closep) struct store *store = NULL;

@@ -9,6 +9,10 @@
 
 [[nodiscard]] struct error *store_rename(struct store *store, const char *from, const char *to);
 
+/* Puts these distinct runs in this order, in the places that they hold. No other run moves. */
+[[nodiscard]] struct error *store_reorder(struct store *store, const char *const *tags,
+					  size_t count);
+
 struct compaction {
 	uint64_t before, after; /* the size of the file */
 };

@@ -71,7 +71,7 @@ zsh_completes() {
 @test "the compiler and its flags can be chosen" {
 	run -0 make_in_root -n BUILD="$PWD/b" "$PWD/b/hsdb" CC=my-cc CFLAGS=-Omine CPPFLAGS=-DMINE \
 		LDFLAGS=-Lmine
-	grep -E '^my-cc .*-std=gnu2x .*-DMINE -Omine .* tools/main\.c$' <<<"$output"
+	grep -E '^my-cc .*-std=gnu2x .*-DMINE -Omine .* tools/cmd/main\.c$' <<<"$output"
 	grep -E "^my-cc .*-Omine .*-Lmine -o $PWD/b/hsdb " <<<"$output"
 }
 

@@ -105,6 +105,7 @@ struct error *arguments_parse(const char *verb, const struct flag *const *tables
 			options_ended |= operands_end_options;
 		} else if (strcmp(word, "--") == 0) {
 			options_ended = true;
+			ret->after_dashes = count - parser.next;
 		} else {
 			TRY(word[1] == '-' ? parse_long(&parser, word)
 					   : parse_letters(&parser, word));

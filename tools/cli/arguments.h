@@ -25,7 +25,14 @@ struct given_flag {
 struct arguments {
 	VEC(struct given_flag) flags; /* in the order given */
 	VEC(const char *) operands;   /* followed by NULL, which is not counted */
+	size_t after_dashes;	      /* how many of the operands came after "--" */
 };
+
+/* Those operands, followed by NULL. */
+static inline const char *const *words_after_dashes(const struct arguments *arguments)
+{
+	return arguments->operands.items + arguments->operands.count - arguments->after_dashes;
+}
 
 /*
  * Parses `count` words into the zeroed `*ret`. `tables` ends with NULL, and an earlier table hides

@@ -39,6 +39,6 @@ void invocation_flush_warnings(struct invocation *call);
 PRINTF_LIKE(1, 2) void notice(const char *format, ...);
 
 /* Each is defined in tools/cmd_NAME.c. */
-extern const struct command record_command, ingest_command, list_command, report_command,
-	diff_command, history_command, show_command, check_command, html_command, rm_command,
-	rename_command, merge_command, verify_command, compact_command;
+extern const struct command record_command, ingest_command, measure_command, list_command,
+	report_command, diff_command, history_command, show_command, check_command, html_command,
+	rm_command, rename_command, merge_command, verify_command, compact_command;

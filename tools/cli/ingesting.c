@@ -114,7 +114,7 @@ struct error *read_recording(struct invocation *call, const char *path, struct r
 	return ingest_recording(path, &options, &call->warnings, ret);
 }
 
-static struct error *parse_meta(struct invocation *call, struct put_request *request)
+struct error *parse_meta(struct invocation *call, struct put_request *request)
 {
 	const char *const *pairs =
 		flag_values(&call->arguments, "meta", &call->arena, &request->meta_count);

@@ -13,6 +13,9 @@ extern const struct flag tagging_flags[];
 [[nodiscard]] struct error *read_recording(struct invocation *call, const char *path,
 					   struct run **ret);
 
+/* Sets the request's meta from --meta, in the call's arena. */
+[[nodiscard]] struct error *parse_meta(struct invocation *call, struct put_request *request);
+
 /* Fails if the call's tagging flags would be refused, so that no work is done in vain. */
 [[nodiscard]] struct error *check_tagging(struct invocation *call);
 

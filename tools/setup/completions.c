@@ -43,6 +43,9 @@ static const char *offer_for_operands(const struct command *command, const verb_
 			continue;
 		bool is_operand = !is_value && *word != '-';
 		is_value = text_starts_with(word, "--") && word[2];
+		/* Revisions are git's to complete, and a program of the tree follows them. */
+		if (is_operand && (text_equal(word, "REV") || text_equal(word, "GOOD")))
+			return "files";
 		if (is_operand && text_equal(word, "COMMAND"))
 			return "command";
 		if (is_operand && text_equal(word, "DIR"))
