@@ -114,17 +114,17 @@ static void add_shares(struct table *table, const struct block_side *side)
 }
 
 /* The diff column and the two after it, which hold the values that no difference stands for. */
-static void add_share_diff(struct table *table, const struct block_side *old,
-			   const struct block_side *new, enum pair_status status)
+static void add_share_diff(struct table *table, const struct block_side *before,
+			   const struct block_side *after, enum pair_status status)
 {
-	double share = new->sampled_cycles - old->sampled_cycles;
-	double cycles = diff_cycles_change(old->amount, new->amount);
-	bool stands_alone = new->block && (!old->block || status == PAIR_CHANGED);
+	double share = after->sampled_cycles - before->sampled_cycles;
+	double cycles = diff_cycles_change(before->amount, after->amount);
+	bool stands_alone = after->block && (!before->block || status == PAIR_CHANGED);
 	if (stands_alone) {
-		table_printf(table, old->block ? "[block changed in new stream]"
-					       : "[block not in old stream]");
-		table_style(table, old->block ? STYLE_CHANGED : STYLE_PLAIN);
-	} else if (old->block && !new->block) {
+		table_printf(table, before->block ? "[block changed in new stream]"
+						  : "[block not in old stream]");
+		table_style(table, before->block ? STYLE_CHANGED : STYLE_PLAIN);
+	} else if (before->block && !after->block) {
 		table_printf(table, "[block not in new stream]");
 	} else if (isnan(share) || isnan(cycles)) {
 		table_name(table, NULL);
@@ -133,7 +133,7 @@ static void add_share_diff(struct table *table, const struct block_side *old,
 		table_name(table, arena_printf(&table->arena, "%.2f%%, %4.0f",
 					       diff_plain_zero(share), cycles));
 	}
-	add_shares(table, stands_alone ? new : NULL);
+	add_shares(table, stands_alone ? after : NULL);
 }
 
 static void add_share_columns(struct table *table, const struct block_table *source, bool counts)
@@ -157,18 +157,18 @@ static void add_share_columns(struct table *table, const struct block_table *sou
 static void add_share_cells(struct table *table, const struct block_table *source,
 			    const struct comparison_row *row, bool counts)
 {
-	struct block_side old = block_side_of(source->comparison, row, 0);
-	add_shares(table, &old);
+	struct block_side before = block_side_of(source->comparison, row, 0);
+	add_shares(table, &before);
 	for (size_t run = source->from; run < source->to; run++) {
-		struct block_side new = block_side_of(source->comparison, row, run);
-		add_share_diff(table, &old, &new, row->cells[run].status);
+		struct block_side after = block_side_of(source->comparison, row, run);
+		add_share_diff(table, &before, &after, row->cells[run].status);
 	}
 	if (counts)
-		add_count(table, &old);
+		add_count(table, &before);
 	for (size_t run = source->from; run < source->to; run++) {
-		struct block_side new = block_side_of(source->comparison, row, run);
+		struct block_side after = block_side_of(source->comparison, row, run);
 		if (counts)
-			add_count(table, &new);
+			add_count(table, &after);
 		diff_add_verdict(table, diff_row_verdict(row, run));
 	}
 }
@@ -262,13 +262,13 @@ static void add_cycle_columns(struct table *table, const struct block_table *sou
 		add_spread_columns(table, source, run);
 }
 
-static void add_cycles_diff(struct table *table, const struct block_side *old,
-			    const struct block_side *new, const struct comparison_cell *cell)
+static void add_cycles_diff(struct table *table, const struct block_side *before,
+			    const struct block_side *after, const struct comparison_cell *cell)
 {
-	double change = diff_cycles_change(old->amount, new->amount);
+	double change = diff_cycles_change(before->amount, after->amount);
 	const char *figure = isnan(change) ? "-" : arena_printf(&table->arena, "%+.0f", change);
-	if (!old->block != !new->block)
-		table_printf(table, old->block ? "old only" : "new only");
+	if (!before->block != !after->block)
+		table_printf(table, before->block ? "old only" : "new only");
 	else
 		table_printf(table, "%s%s", cell->status == PAIR_CHANGED ? "changed " : "", figure);
 	if (cell->verdict.cycles_differ)
@@ -278,16 +278,16 @@ static void add_cycles_diff(struct table *table, const struct block_side *old,
 static void add_cycle_cells(struct table *table, const struct block_table *source,
 			    const struct comparison_row *row, bool counts)
 {
-	struct block_side old = block_side_of(source->comparison, row, 0);
-	table_number(table, "%.0f", timing_mean(&old.amount->cycles));
+	struct block_side before = block_side_of(source->comparison, row, 0);
+	table_number(table, "%.0f", timing_mean(&before.amount->cycles));
 	if (counts)
-		add_count(table, &old);
+		add_count(table, &before);
 	for (size_t run = source->from; run < source->to; run++) {
-		struct block_side new = block_side_of(source->comparison, row, run);
-		table_number(table, "%.0f", timing_mean(&new.amount->cycles));
+		struct block_side after = block_side_of(source->comparison, row, run);
+		table_number(table, "%.0f", timing_mean(&after.amount->cycles));
 		if (counts)
-			add_count(table, &new);
-		add_cycles_diff(table, &old, &new, &row->cells[run]);
+			add_count(table, &after);
+		add_cycles_diff(table, &before, &after, &row->cells[run]);
 		diff_add_verdict(table, diff_row_verdict(row, run));
 	}
 	if (!source->layout->histograms)

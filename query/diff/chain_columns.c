@@ -10,7 +10,7 @@
 /* The usual measures are perf's. A mark hangs in the first place of the gap after its column. */
 enum { USUAL_WIDTH = 35, USUAL_GAP = 5, RULE_WIDTH = 27, TIGHT_GAP = 2, NARROWEST = 34 };
 
-struct entry {
+struct column_site {
 	const char *label;
 	const char *annotation; /* "" for none */
 	bool edited;
@@ -19,17 +19,17 @@ struct entry {
 struct chain_column {
 	const char *title; /* with three or more runs; else NULL */
 	const char *figures;
-	const struct entry *entries;
+	const struct column_site *entries;
 	size_t entry_count;
 };
 
 /* Columns that are printed beside each other. */
-struct band {
+struct column_band {
 	const struct chain_column *columns;
 	size_t count, width, gap;
 };
 
-struct line {
+struct column_line {
 	const char *text;
 	enum style style;
 	bool marked;
@@ -54,13 +54,12 @@ static struct chain_column column_of(struct arena *arena, const struct compariso
 	const struct view_path *path = cell_chain(view, cell)->paths;
 	struct edit_marks marks = diff_marks(comparison, run);
 	column.entry_count = 2 * (size_t)path->block_count;
-	struct entry *entries = ARENA_NEW(arena, struct entry, column.entry_count);
+	struct column_site *entries = ARENA_NEW(arena, struct column_site, column.entry_count);
 	for (size_t i = 0; i < column.entry_count; i++) {
 		struct site site = site_of_path(view, path, i);
-		const struct view_block *block =
-			&view->blocks[path->blocks[path->block_count - 1 - i / 2]];
+		const struct view_block *block = path_block_of_site(view, path, i);
 		bool is_branch = i % 2 == 0;
-		entries[i] = (struct entry){
+		entries[i] = (struct column_site){
 			.label = site_label(arena, &site),
 			.annotation =
 				annotate && is_branch ? block_annotation(arena, view, block) : "",
@@ -73,7 +72,7 @@ static struct chain_column column_of(struct arena *arena, const struct compariso
 }
 
 /* The width of an entry whose annotation stands on the same line. */
-static size_t entry_width(const struct entry *entry)
+static size_t entry_width(const struct column_site *entry)
 {
 	size_t width = output_width_of(entry->label);
 	return *entry->annotation ? width + entry->edited + 1 + strlen(entry->annotation) : width;
@@ -93,9 +92,9 @@ static size_t wanted_width(const struct chain_column *columns, size_t count)
 }
 
 /* Takes as many of the columns as fit in `room`. Gaps shrink before names do. */
-static struct band band_fit(const struct chain_column *columns, size_t count, size_t room)
+static struct column_band band_fit(const struct chain_column *columns, size_t count, size_t room)
 {
-	struct band band = {columns, count, wanted_width(columns, count), USUAL_GAP};
+	struct column_band band = {columns, count, wanted_width(columns, count), USUAL_GAP};
 	if (!room || count * (band.width + band.gap) - band.gap + 1 <= room)
 		return band;
 	size_t usable = room - 1 + TIGHT_GAP;
@@ -122,23 +121,24 @@ static const char *wrapped_line(struct arena *arena, const char *text, size_t wi
 }
 
 /* An annotation that does not fit beside its site goes below it. `text` is NULL past the end. */
-static struct line entry_line(struct arena *arena, const struct entry *entry, size_t width,
-			      size_t index)
+static struct column_line entry_line(struct arena *arena, const struct column_site *entry,
+				     size_t width, size_t index)
 {
 	enum style style = entry->edited ? STYLE_CHANGED : STYLE_PLAIN;
 	if (*entry->annotation && entry_width(entry) <= width)
-		return (struct line){index ? NULL
-					   : arena_printf(arena, "%s%s %s", entry->label,
-							  entry->edited ? "*" : "",
-							  entry->annotation),
-				     style, false};
+		return (struct column_line){index ? NULL
+						  : arena_printf(arena, "%s%s %s", entry->label,
+								 entry->edited ? "*" : "",
+								 entry->annotation),
+					    style, false};
 	if (!index)
-		return (struct line){entry->label, style, entry->edited};
-	return (struct line){wrapped_line(arena, entry->annotation, width, index - 1), STYLE_DIM,
-			     false};
+		return (struct column_line){entry->label, style, entry->edited};
+	return (struct column_line){wrapped_line(arena, entry->annotation, width, index - 1),
+				    STYLE_DIM, false};
 }
 
-static void print_lines(const struct band *band, const struct line *lines, struct output *out)
+static void print_lines(const struct column_band *band, const struct column_line *lines,
+			struct output *out)
 {
 	for (size_t i = 0; i < band->count; i++) {
 		output_cell(out, lines[i].style, lines[i].text ? lines[i].text : "", band->width,
@@ -150,40 +150,41 @@ static void print_lines(const struct band *band, const struct line *lines, struc
 	output_end_line(out);
 }
 
-static void print_head(const struct band *band, struct line *lines, struct output *out)
+static void print_head(const struct column_band *band, struct column_line *lines,
+		       struct output *out)
 {
 	static const char rule[RULE_WIDTH + 1] = "---------------------------";
 	if (band->columns->title) {
 		for (size_t i = 0; i < band->count; i++)
-			lines[i] = (struct line){band->columns[i].title, STYLE_DIM, false};
+			lines[i] = (struct column_line){band->columns[i].title, STYLE_DIM, false};
 		print_lines(band, lines, out);
 	}
 	for (size_t i = 0; i < band->count; i++)
-		lines[i] = (struct line){band->columns[i].figures, STYLE_PLAIN, false};
+		lines[i] = (struct column_line){band->columns[i].figures, STYLE_PLAIN, false};
 	print_lines(band, lines, out);
 	for (size_t i = 0; i < band->count; i++)
-		lines[i] = (struct line){rule, STYLE_DIM, false};
+		lines[i] = (struct column_line){rule, STYLE_DIM, false};
 	print_lines(band, lines, out);
 }
 
 /* Fills in one line of each column's `entry`th site. False if none has that line. */
-static bool gather_lines(struct arena *arena, const struct band *band, size_t entry, size_t index,
-			 struct line *lines)
+static bool gather_lines(struct arena *arena, const struct column_band *band, size_t entry,
+			 size_t index, struct column_line *lines)
 {
 	bool any = false;
 	for (size_t i = 0; i < band->count; i++) {
 		const struct chain_column *column = &band->columns[i];
 		lines[i] = entry < column->entry_count
 				   ? entry_line(arena, &column->entries[entry], band->width, index)
-				   : (struct line){0};
+				   : (struct column_line){0};
 		any |= lines[i].text != NULL;
 	}
 	return any;
 }
 
-static void print_band(struct arena *arena, const struct band *band, struct output *out)
+static void print_band(struct arena *arena, const struct column_band *band, struct output *out)
 {
-	struct line *lines = ARENA_NEW(arena, struct line, band->count);
+	struct column_line *lines = ARENA_NEW(arena, struct column_line, band->count);
 	print_head(band, lines, out);
 	for (size_t entry = 0; gather_lines(arena, band, entry, 0, lines); entry++) {
 		size_t index = 0;
@@ -205,7 +206,7 @@ void chain_columns_print(const struct comparison *comparison, const struct compa
 			columns[count++] = column_of(&arena, comparison, row, run, annotate);
 
 	/* Every band has the first one's measures, so that the columns line up. */
-	struct band band = band_fit(columns, count, out->width);
+	struct column_band band = band_fit(columns, count, out->width);
 	for (size_t done = 0; done < count; done += band.count) {
 		if (done)
 			output_end_line(out);

@@ -87,16 +87,17 @@ static const char *formula_of(struct arena *arena, const struct overhead *overhe
 			      const struct overhead_row *row, size_t run)
 {
 	const struct overhead_options *options = &overhead->options;
-	double old = row->cells[0].period, new = row->cells[run].period;
+	double before = row->cells[0].period, after = row->cells[run].period;
 	if (options->compute == COMPUTE_RATIO)
-		return arena_printf(arena, "%.0f / %.0f", new, old);
+		return arena_printf(arena, "%.0f / %.0f", after, before);
 	if (options->compute == COMPUTE_WDIFF)
-		return arena_printf(arena, "(%.0f * %.0f) - (%.0f * %.0f)", new,
-				    (double)options->weights[1], old, (double)options->weights[0]);
+		return arena_printf(arena, "(%.0f * %.0f) - (%.0f * %.0f)", after,
+				    (double)options->weights[1], before,
+				    (double)options->weights[0]);
 	return arena_printf(
-		arena, "(%.0f * 100 / %.0f) - (%.0f * 100 / %.0f)", new,
-		(double)overhead->totals[run] / (double)overhead->views[run]->recording_count, old,
-		(double)overhead->totals[0] / (double)overhead->views[0]->recording_count);
+		arena, "(%.0f * 100 / %.0f) - (%.0f * 100 / %.0f)", after,
+		(double)overhead->totals[run] / (double)overhead->views[run]->recording_count,
+		before, (double)overhead->totals[0] / (double)overhead->views[0]->recording_count);
 }
 
 static void add_figures(struct table *table, const struct overhead *overhead,

@@ -140,18 +140,9 @@ void diff_add_csv_columns(struct buffer *csv, const char *columns, enum diff_csv
 
 enum style diff_verdict_style(const struct verdict *verdict)
 {
-	switch (verdict->kind) {
-	case VERDICT_MORE_OFTEN:
-	case VERDICT_SLOWER:
-	case VERDICT_HOTTER:
-		return STYLE_WORSE;
-	case VERDICT_LESS_OFTEN:
-	case VERDICT_FASTER:
-	case VERDICT_COLDER:
-		return STYLE_BETTER;
-	default:
+	if (verdict->kind == VERDICT_TOO_FEW || verdict->kind == VERDICT_NOISE)
 		return STYLE_DIM;
-	}
+	return verdict_is_growth(verdict->kind) ? STYLE_WORSE : STYLE_BETTER;
 }
 
 void diff_add_verdict(struct table *table, const struct verdict *verdict)
@@ -167,9 +158,9 @@ void diff_add_verdict(struct table *table, const struct verdict *verdict)
 	table_style(table, diff_verdict_style(verdict));
 }
 
-double diff_cycles_change(const struct amount *old, const struct amount *new)
+double diff_cycles_change(const struct amount *before, const struct amount *after)
 {
-	return rint(timing_mean(&new->cycles)) - rint(timing_mean(&old->cycles));
+	return rint(timing_mean(&after->cycles)) - rint(timing_mean(&before->cycles));
 }
 
 double diff_plain_zero(double change)

@@ -56,7 +56,7 @@ void diff_add_verdict(struct table *table, const struct verdict *verdict);
 enum style diff_verdict_style(const struct verdict *verdict);
 
 /* The change in mean cycles, each rounded as it is printed; NAN if either side has none. */
-double diff_cycles_change(const struct amount *old, const struct amount *new);
+double diff_cycles_change(const struct amount *before, const struct amount *after);
 
 /* `change`, or 0 if it would be printed as "-0.00". */
 double diff_plain_zero(double change);

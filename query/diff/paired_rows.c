@@ -62,16 +62,9 @@ static bool is_edited_later(const void *context, const struct module *module, co
 	for (size_t run = 1; run < comparison->run_count; run++) {
 		const struct edit_marks *marks =
 			pairing_marks(comparison->steps[run].pairing, SIDE_OLD);
-		if (marks && marks->is_edited(marks->context, module, file, line))
+		if (marks->is_edited(marks->context, module, file, line))
 			return true;
 	}
-	return false;
-}
-
-static bool is_never_edited(const void *context, const struct module *module, const char *file,
-			    uint32_t line)
-{
-	(void)context, (void)module, (void)file, (void)line;
 	return false;
 }
 
@@ -79,8 +72,7 @@ struct edit_marks diff_marks(const struct comparison *comparison, size_t run)
 {
 	if (!run)
 		return (struct edit_marks){is_edited_later, comparison};
-	const struct edit_marks *marks = pairing_marks(comparison->steps[run].pairing, SIDE_NEW);
-	return marks ? *marks : (struct edit_marks){is_never_edited, NULL};
+	return *pairing_marks(comparison->steps[run].pairing, SIDE_NEW);
 }
 
 void diff_runs_fields(struct document *doc, const struct view *const *views, size_t count)

@@ -30,7 +30,7 @@ static const char *const section_titles[SECTION_COUNT] = {
 	"Hot streams in new perf data only",
 };
 
-struct printer {
+struct streams_printer {
 	const struct comparison *comparison;
 	const struct diff_layout *layout;
 	struct output *out;
@@ -69,16 +69,17 @@ static uint64_t row_id(const struct comparison *comparison, const struct compari
 /* "hits +7.12, cycles +9" */
 static const char *change_text(struct arena *arena, const struct comparison_row *row, size_t run)
 {
-	const struct amount *old = &row->cells[0].members.amount;
-	const struct amount *new = &row->cells[run].members.amount;
-	double hits = diff_plain_zero(new->hits - old->hits), cycles = diff_cycles_change(old, new);
+	const struct amount *before = &row->cells[0].members.amount;
+	const struct amount *after = &row->cells[run].members.amount;
+	double hits = diff_plain_zero(after->hits - before->hits),
+	       cycles = diff_cycles_change(before, after);
 	if (isnan(cycles))
 		return arena_printf(arena, "hits %+.2f", hits);
 	return arena_printf(arena, "hits %+.2f, cycles %+.0f", hits, cycles);
 }
 
 /* Prints `lead`, the change and its verdict, which moves to the next line if room is short. */
-static void print_change(struct printer *printer, const char *lead,
+static void print_change(struct streams_printer *printer, const char *lead,
 			 const struct comparison_row *row, size_t run)
 {
 	struct output *out = printer->out;
@@ -101,7 +102,7 @@ static void print_fitted(struct output *out, enum style style, const char *lead,
 }
 
 /* "    " or, with three or more runs, "    [1] ". */
-static const char *note_lead(struct printer *printer, size_t run)
+static const char *note_lead(struct streams_printer *printer, size_t run)
 {
 	return printer->comparison->run_count > 2 ? arena_printf(&printer->arena, "    [%zu] ", run)
 						  : "    ";
@@ -129,7 +130,7 @@ static const char *squeezed(struct arena *arena, const char *text)
 	return copy;
 }
 
-static void print_edit(struct printer *printer, size_t run, const struct edited_line *edit)
+static void print_edit(struct streams_printer *printer, size_t run, const struct edited_line *edit)
 {
 	struct arena *arena = &printer->arena;
 	const char *lead = arena_printf(arena, "%s* %s %s:%" PRIu32 "  ", note_lead(printer, run),
@@ -143,7 +144,8 @@ static void print_edit(struct printer *printer, size_t run, const struct edited_
 }
 
 /* Sites are only the ends of ranges, so an edit between them shows here alone. */
-static void print_edits(struct printer *printer, const struct comparison_cell *cell, size_t run)
+static void print_edits(struct streams_printer *printer, const struct comparison_cell *cell,
+			size_t run)
 {
 	size_t hidden = 0;
 	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++) {
@@ -163,7 +165,7 @@ static void print_edits(struct printer *printer, const struct comparison_cell *c
 }
 
 /* Lists a run's chains in the row, unless the row's own id says it all. */
-static void print_ids(struct printer *printer, const struct comparison_row *row, size_t run)
+static void print_ids(struct streams_printer *printer, const struct comparison_row *row, size_t run)
 {
 	const struct comparison *comparison = printer->comparison;
 	const struct members *members = &row->cells[run].members;
@@ -183,25 +185,26 @@ static void print_ids(struct printer *printer, const struct comparison_row *row,
 }
 
 /* Hits are shares, which move when other chains do. This is the figure that the verdict is on. */
-static void print_growth(struct printer *printer, const struct comparison_row *row, size_t run)
+static void print_growth(struct streams_printer *printer, const struct comparison_row *row,
+			 size_t run)
 {
 	const struct verdict *verdict = &row->cells[run].verdict;
 	double change = row->cells[run].members.amount.hits - row->cells[0].members.amount.hits;
 	if (!verdict->significant && fabs(change) < NOTABLE_CHANGE)
 		return;
-	double old = timing_mean(&row->cells[0].members.amount.cycles);
-	double new = timing_mean(&row->cells[run].members.amount.cycles);
+	double before = timing_mean(&row->cells[0].members.amount.cycles);
+	double after = timing_mean(&row->cells[run].members.amount.cycles);
 	const char *cycles =
 		verdict->cycles_differ
-			? arena_printf(&printer->arena, "; %.1f -> %.1f cycles", old, new)
+			? arena_printf(&printer->arena, "; %.1f -> %.1f cycles", before, after)
 			: "";
 	output_paragraph(printer->out, note_lead(printer, run),
 			 "growth: %+.2f%% of the old run's total%s",
 			 diff_plain_zero(verdict->growth), cycles);
 }
 
-static void print_row(struct printer *printer, const struct comparison_row *row, bool is_pair,
-		      size_t number)
+static void print_row(struct streams_printer *printer, const struct comparison_row *row,
+		      bool is_pair, size_t number)
 {
 	const struct comparison *comparison = printer->comparison;
 	size_t count = comparison->run_count;
@@ -226,7 +229,7 @@ static void print_row(struct printer *printer, const struct comparison_row *row,
 	arena_free(&printer->arena);
 }
 
-static void print_section(struct printer *printer, const row_vec *all, enum section section)
+static void print_section(struct streams_printer *printer, const row_vec *all, enum section section)
 {
 	AUTO_FREE row_vec rows = {0};
 	for (size_t i = 0; i < all->count; i++)
@@ -244,7 +247,8 @@ static void print_section(struct printer *printer, const row_vec *all, enum sect
 }
 
 /* Where to look first: an edited line, else the end of the chain's hottest range. */
-static const char *landmark(struct printer *printer, const struct comparison_row *row, size_t run)
+static const char *landmark(struct streams_printer *printer, const struct comparison_row *row,
+			    size_t run)
 {
 	const struct comparison_cell *cell = &row->cells[run];
 	for (size_t i = 0; i < cell->edit_count; i++)
@@ -263,7 +267,7 @@ static const char *landmark(struct printer *printer, const struct comparison_row
 	return site_label(&printer->arena, &site);
 }
 
-static void add_mover(struct printer *printer, const struct comparison_row *row,
+static void add_mover(struct streams_printer *printer, const struct comparison_row *row,
 		      struct table *table)
 {
 	const struct comparison *comparison = printer->comparison;
@@ -280,7 +284,7 @@ static void add_mover(struct printer *printer, const struct comparison_row *row,
 }
 
 /* The significant rows that moved most. If there is none, it says so before the others. */
-static void print_movers(struct printer *printer, const row_vec *rows)
+static void print_movers(struct streams_printer *printer, const row_vec *rows)
 {
 	CLEANUP(table_free) struct table table = {.no_header = true};
 	table_add_column(&table, (struct column){.title = "Id"});
@@ -312,7 +316,7 @@ static void print_movers(struct printer *printer, const row_vec *rows)
 		table_print(&table, printer->out);
 }
 
-static void print_opening(struct printer *printer, const row_vec *rows)
+static void print_opening(struct streams_printer *printer, const row_vec *rows)
 {
 	const struct comparison *comparison = printer->comparison;
 	diff_print_opening(comparison, printer->out);
@@ -332,7 +336,7 @@ static void print_opening(struct printer *printer, const row_vec *rows)
 static void print_text(const struct comparison *comparison, const row_vec *rows,
 		       const struct diff_layout *layout, struct output *out)
 {
-	struct printer printer = {.comparison = comparison, .layout = layout, .out = out};
+	struct streams_printer printer = {.comparison = comparison, .layout = layout, .out = out};
 	if (!layout->quiet)
 		print_opening(&printer, rows);
 	for (enum section section = SECTION_MATCHED; section < SECTION_COUNT; section++)

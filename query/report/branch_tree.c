@@ -4,33 +4,34 @@
 #include <math.h>
 
 /* A node while it is being summed. */
-struct draft {
+struct branch_draft {
 	struct branch_node *node;
 	uint32_t index, parent;
 	uint64_t timed, cycles, iterations;
 	uint64_t explained; /* the events of its children */
 };
 
-struct merger {
+struct branch_merger {
 	const struct view *view;
 	struct arena *arena;
 	struct hot_lines lines;
-	VEC(struct draft) drafts; /* the roots, then one for each of `branches` */
+	VEC(struct branch_draft) drafts; /* the roots, then one for each of `branches` */
 	struct intern line_numbers, branches;
 };
 
-static struct branch_node *add_draft(struct merger *merger, uint32_t parent, struct site from,
-				     struct site to)
+static struct branch_node *add_draft(struct branch_merger *merger, uint32_t parent,
+				     struct site from, struct site to)
 {
 	struct branch_node *node = ARENA_NEW(merger->arena, struct branch_node, 1);
 	node->from = from;
 	node->to = to;
 	uint32_t index = (uint32_t)merger->drafts.count;
-	vec_push(&merger->drafts, (struct draft){.node = node, .index = index, .parent = parent});
+	vec_push(&merger->drafts,
+		 (struct branch_draft){.node = node, .index = index, .parent = parent});
 	return node;
 }
 
-static uint32_t find_root(const struct merger *merger, struct location at)
+static uint32_t find_root(const struct branch_merger *merger, struct location at)
 {
 	const struct view *view = merger->view;
 	size_t spot = first_spot_from(view, at);
@@ -39,7 +40,7 @@ static uint32_t find_root(const struct merger *merger, struct location at)
 	return merger->lines.line_of_spot[spot];
 }
 
-static uint32_t merge_branch(struct merger *merger, uint32_t parent,
+static uint32_t merge_branch(struct branch_merger *merger, uint32_t parent,
 			     const struct history_node *stored)
 {
 	struct site from = site_at(merger->view->run, stored->from);
@@ -52,7 +53,7 @@ static uint32_t merge_branch(struct merger *merger, uint32_t parent,
 		add_draft(merger, parent, from, to)->facts =
 			(struct branch_facts){.kind = stored->kind, .backward = backward};
 
-	struct draft *draft = &merger->drafts.items[index];
+	struct branch_draft *draft = &merger->drafts.items[index];
 	draft->node->samples += stored->samples;
 	draft->node->events += stored->events;
 	outcomes_add(&draft->node->facts.outcomes, &stored->outcomes);
@@ -63,7 +64,7 @@ static uint32_t merge_branch(struct merger *merger, uint32_t parent,
 	return (uint32_t)index;
 }
 
-static void merge_recording(struct merger *merger, const struct event_profile *recording)
+static void merge_recording(struct branch_merger *merger, const struct event_profile *recording)
 {
 	AUTO_FREE uint32_t *merged = xcalloc(recording->history_count, sizeof *merged);
 	for (size_t i = 0; i < recording->history_count; i++) {
@@ -82,7 +83,7 @@ static double mean(uint64_t sum, uint64_t count)
 	return count ? (double)sum / (double)count : NAN;
 }
 
-static void finish_node(const struct view *view, const struct draft *draft)
+static void finish_node(const struct view *view, const struct branch_draft *draft)
 {
 	struct branch_node *node = draft->node;
 	node->hits = hits_of(view, (double)node->events);
@@ -94,7 +95,7 @@ static void finish_node(const struct view *view, const struct draft *draft)
 
 static int compare_coldest_first(const void *left_item, const void *right_item)
 {
-	const struct draft *left = left_item, *right = right_item;
+	const struct branch_draft *left = left_item, *right = right_item;
 	int order = COMPARE(left->node->events, right->node->events);
 	return order ? order : COMPARE(right->index, left->index);
 }
@@ -102,7 +103,7 @@ static int compare_coldest_first(const void *left_item, const void *right_item)
 struct branch_forest branch_forest_of(struct arena *arena, const struct view *view,
 				      const struct selection *selection)
 {
-	struct merger merger = {view, arena, .lines = hot_lines(arena, view, selection)};
+	struct branch_merger merger = {view, arena, .lines = hot_lines(arena, view, selection)};
 	for (size_t i = 0; i < merger.lines.count; i++) {
 		const struct hot_line *line = &merger.lines.lines[i];
 		struct branch_node *root = add_draft(&merger, NO_INDEX, line->site, line->site);

@@ -1,9 +1,7 @@
 /* Prints the branch histories that led to one run's hot lines, and its branch statistics. */
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-#include "base/text.h"
 #include "query/print/objects.h"
 #include "query/print/run_wording.h"
 #include "query/print/short_name.h"
@@ -46,9 +44,8 @@ static void print_branch(struct tree_printer *printer, const struct branch_node 
 {
 	CLEANUP(arena_free) struct arena arena = {0};
 	struct output *out = printer->out;
-	bool stays = text_equal(site_function(&node->from), site_function(&node->to));
 	const char *from = site_label(&arena, &node->from);
-	const char *to = stays ? site_position(&arena, &node->to) : site_label(&arena, &node->to);
+	const char *to = site_label_after(&arena, &node->to, &node->from);
 	const char *annotation = branch_annotation(&arena, &node->facts);
 	size_t room = output_room(out, PERCENT_WIDTH + printer->margin.size, NARROWEST_LABEL);
 

@@ -32,8 +32,7 @@ static struct chain_lines chain_lines_of(struct arena *arena, const struct repor
 				    .count = MIN(2 * (size_t)path->block_count, MAX_SITES)};
 	for (size_t i = 0; i < lines.count; i++) {
 		struct site site = site_of_path(view, path, i);
-		const struct view_block *block =
-			&view->blocks[path->blocks[path->block_count - 1 - i / 2]];
+		const struct view_block *block = path_block_of_site(view, path, i);
 		lines.labels[i] = fold_templates(arena, site_label(arena, &site), room);
 		lines.annotations[i] =
 			report->verbose && i % 2 == 0 ? block_annotation(arena, view, block) : "";

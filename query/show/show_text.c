@@ -11,7 +11,7 @@
 
 enum { HITS_WIDTH = 9, INSTRUCTION_WIDTH = 30, NARROWEST_NAME = 20 };
 
-struct printer {
+struct listing_printer {
 	const struct shown *shown;
 	struct output *out;
 	struct arena arena;
@@ -54,7 +54,8 @@ static void print_start(struct output *out, const char *line, size_t room)
 }
 
 /* "div.c:42  flag = compute_flag();", after the inlined function's name where that changes. */
-static void print_source(struct printer *printer, const struct listed_instruction *instruction)
+static void print_source(struct listing_printer *printer,
+			 const struct listed_instruction *instruction)
 {
 	const struct frame *site = instruction->site, *last = printer->site;
 	if (!site || same_line(site, last))
@@ -83,8 +84,8 @@ static void print_source(struct printer *printer, const struct listed_instructio
 	output_end_line(out);
 }
 
-static void print_instruction(struct printer *printer, const struct listed_instruction *instruction,
-			      const char *comment)
+static void print_instruction(struct listing_printer *printer,
+			      const struct listed_instruction *instruction, const char *comment)
 {
 	struct output *out = printer->out;
 	const char *text = instruction->text ? instruction->text : "(cannot be decoded)";
@@ -133,7 +134,7 @@ static const char *branch_comment(struct arena *arena, const struct listed_part 
 	return arena_strdup(arena, buffer_text(&text));
 }
 
-static void print_block(struct printer *printer, const struct listed_part *part,
+static void print_block(struct listing_printer *printer, const struct listed_part *part,
 			const struct listed_block *block)
 {
 	struct output *out = printer->out;
@@ -164,7 +165,7 @@ static void print_gap(struct output *out, size_t *left_out)
 	*left_out = 0;
 }
 
-static void print_blocks(struct printer *printer, const struct listed_part *part)
+static void print_blocks(struct listing_printer *printer, const struct listed_part *part)
 {
 	const bool *selected = shown_blocks(printer->shown, part, &printer->arena);
 	size_t left_out = 0;
@@ -183,7 +184,7 @@ static void print_blocks(struct printer *printer, const struct listed_part *part
 		output_paragraph(printer->out, "  ", "(the code was not found when ingesting)");
 }
 
-static void print_title(struct printer *printer, const char *kind, const char *name,
+static void print_title(struct listing_printer *printer, const char *kind, const char *name,
 			const struct module *module)
 {
 	struct output *out = printer->out;
@@ -195,17 +196,17 @@ static void print_title(struct printer *printer, const char *kind, const char *n
 	output_printf(out, "%s\n", dso);
 }
 
-static void print_range(struct printer *printer, const struct listing *listing, size_t index)
+static void print_range(struct listing_printer *printer, const struct listing *listing,
+			size_t index)
 {
 	struct arena *arena = &printer->arena;
 	const struct listed_part *part = &listing->parts[index];
 	const struct view_block *block = part->range;
 	const struct range *range = &block->range;
 	struct site start = site_of_start(block), end = site_of_end(block);
-	bool stays = text_equal(site_function(&start), site_function(&end));
 	print_title(printer, arena_printf(arena, "range %zu of %zu: ", index + 1, listing->count),
 		    arena_printf(arena, "%s -> %s", site_label(arena, &start),
-				 stays ? site_position(arena, &end) : site_label(arena, &end)),
+				 site_label_after(arena, &end, &start)),
 		    part->module);
 
 	const char *type = branch_type_name(range->kind, range->backward);
@@ -218,7 +219,7 @@ static void print_range(struct printer *printer, const struct listing *listing, 
 	print_blocks(printer, part);
 }
 
-static void print_path(struct printer *printer, const struct listing *listing)
+static void print_path(struct listing_printer *printer, const struct listing *listing)
 {
 	const bool *selected = shown_parts(printer->shown, listing, &printer->arena);
 	size_t printed = 0;
@@ -235,7 +236,7 @@ static void print_path(struct printer *printer, const struct listing *listing)
 	}
 }
 
-static void print_chain(struct printer *printer)
+static void print_chain(struct listing_printer *printer)
 {
 	const struct shown *shown = printer->shown;
 	const struct view_chain *chain = shown->chain;
@@ -271,7 +272,7 @@ static void print_chain(struct printer *printer)
 	}
 }
 
-static void print_functions(struct printer *printer)
+static void print_functions(struct listing_printer *printer)
 {
 	const struct shown *shown = printer->shown;
 	output_paragraph(printer->out, "# ", "%s%s",
@@ -291,7 +292,7 @@ static void print_functions(struct printer *printer)
 
 void show_text(const struct shown *shown, struct output *out)
 {
-	struct printer printer = {.shown = shown, .out = out};
+	struct listing_printer printer = {.shown = shown, .out = out};
 	print_run_heading(shown->view, out);
 	if (shown->chain)
 		print_chain(&printer);

@@ -23,10 +23,15 @@ struct site site_of_end(const struct view_block *block)
 	return (struct site){block->module, block->end_function, block->end_site, block->range.end};
 }
 
+const struct view_block *path_block_of_site(const struct view *view, const struct view_path *path,
+					    size_t index)
+{
+	return &view->blocks[path->blocks[path->block_count - 1 - index / 2]];
+}
+
 struct site site_of_path(const struct view *view, const struct view_path *path, size_t index)
 {
-	const struct view_block *block =
-		&view->blocks[path->blocks[path->block_count - 1 - index / 2]];
+	const struct view_block *block = path_block_of_site(view, path, index);
 	return index % 2 ? site_of_start(block) : site_of_end(block);
 }
 
@@ -55,6 +60,12 @@ const char *site_label(struct arena *arena, const struct site *site)
 		return site_position(arena, site);
 	return arena_printf(arena, "%s %s:%" PRIu32, site->frame->display,
 			    path_base_name(site->frame->file), site->frame->line);
+}
+
+const char *site_label_after(struct arena *arena, const struct site *site, const struct site *first)
+{
+	bool stays = text_equal(site_function(first), site_function(site));
+	return stays ? site_position(arena, site) : site_label(arena, site);
 }
 
 bool frame_is_edited(const struct module *module, const struct frame *frame,

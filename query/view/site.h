@@ -16,6 +16,8 @@ struct site site_of_end(const struct view_block *block);
 
 /* A path's sites in the order of reports: newest first, two per range. */
 struct site site_of_path(const struct view *view, const struct view_path *path, size_t index);
+const struct view_block *path_block_of_site(const struct view *view, const struct view_path *path,
+					    size_t index);
 
 /* The innermost function's display name, or NULL. */
 const char *site_function(const struct site *site);
@@ -24,6 +26,9 @@ const char *site_function(const struct site *site);
 const char *site_position(struct arena *arena, const struct site *site);
 /* "main div.c:42", else the same as site_position(). */
 const char *site_label(struct arena *arena, const struct site *site);
+/* The same, but without the function if it is that of `first`. */
+const char *site_label_after(struct arena *arena, const struct site *site,
+			     const struct site *first);
 
 /* Tells the lines that were edited between two runs. A NULL pointer to it means that none was. */
 struct edit_marks {

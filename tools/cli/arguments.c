@@ -7,7 +7,7 @@
 #include "base/arena.h"
 #include "base/text.h"
 
-struct parser {
+struct argument_parser {
 	const char *verb;
 	const struct flag *const *tables;
 	char *const *words;
@@ -33,7 +33,8 @@ static const struct flag *find_letter(const struct flag *const *tables, char let
 	return NULL;
 }
 
-static struct error *unknown_flag(const struct parser *parser, const char *word, const char *name)
+static struct error *unknown_flag(const struct argument_parser *parser, const char *word,
+				  const char *name)
 {
 	struct suggestion suggestion = {.typed = name};
 	for (const struct flag *const *table = parser->tables; *table && strlen(name) > 1;
@@ -51,7 +52,8 @@ static struct error *unknown_flag(const struct parser *parser, const char *word,
 			 parser->verb);
 }
 
-static struct error *add_flag(struct parser *parser, const struct flag *flag, const char *value)
+static struct error *add_flag(struct argument_parser *parser, const struct flag *flag,
+			      const char *value)
 {
 	if (value && !flag->value)
 		return error_new("--%s: the option takes no value; leave out '=%s'", flag->name,
@@ -66,7 +68,7 @@ static struct error *add_flag(struct parser *parser, const struct flag *flag, co
 	return NULL;
 }
 
-static struct error *parse_long(struct parser *parser, const char *word)
+static struct error *parse_long(struct argument_parser *parser, const char *word)
 {
 	size_t length = strcspn(word, "=");
 	AUTO_FREE char *spelled = xasprintf("%.*s", (int)length, word);
@@ -76,7 +78,7 @@ static struct error *parse_long(struct parser *parser, const char *word)
 	return add_flag(parser, flag, word[length] ? word + length + 1 : NULL);
 }
 
-static struct error *parse_letters(struct parser *parser, const char *word)
+static struct error *parse_letters(struct argument_parser *parser, const char *word)
 {
 	/* "-stream" is a slip for "--stream", not "-s tream". */
 	if (strlen(word) > 3 && find_name(parser->tables, word + 1))
@@ -96,7 +98,7 @@ struct error *arguments_parse(const char *verb, const struct flag *const *tables
 			      bool operands_end_options, char *const *words, size_t count,
 			      struct arguments *ret)
 {
-	struct parser parser = {verb, tables, words, count, 0, ret};
+	struct argument_parser parser = {verb, tables, words, count, 0, ret};
 	bool options_ended = false;
 	while (parser.next < count) {
 		const char *word = words[parser.next++];

@@ -11,7 +11,7 @@
 #include "tools/cli/querying.h"
 
 /* Bits, so that a set of them fits in one value. */
-enum mode { BY_FUNCTION = 1, BY_STREAM = 2, BY_BLOCK = 4, BY_CYCLES = 8 };
+enum diff_mode { BY_FUNCTION = 1, BY_STREAM = 2, BY_BLOCK = 4, BY_CYCLES = 8 };
 
 enum { LARGEST_WEIGHT = 1000000000 };
 
@@ -36,8 +36,8 @@ static const struct flag diff_flags[] = {
 	{0},
 };
 
-struct request {
-	enum mode mode;
+struct diff_request {
+	enum diff_mode mode;
 	const char *const *names;
 	size_t count;
 	struct diff_layout layout;
@@ -94,7 +94,7 @@ static struct error *add_sort_key(const char *word, struct overhead_options *opt
 	return NULL;
 }
 
-static struct error *parse_overhead(struct invocation *call, struct request *request)
+static struct error *parse_overhead(struct invocation *call, struct diff_request *request)
 {
 	const struct arguments *arguments = &call->arguments;
 	struct overhead_options *options = &request->overhead;
@@ -121,7 +121,7 @@ static struct error *parse_overhead(struct invocation *call, struct request *req
 	return NULL;
 }
 
-static struct error *parse_mode(const struct arguments *arguments, enum mode *ret)
+static struct error *parse_mode(const struct arguments *arguments, enum diff_mode *ret)
 {
 	const char *method = flag_value(arguments, "compute");
 	bool cycles = text_equal(method, "cycles");
@@ -140,7 +140,7 @@ static struct error *parse_mode(const struct arguments *arguments, enum mode *re
 }
 
 /* Refuses a flag that the view would ignore. */
-static struct error *check_flags_apply(const struct arguments *arguments, enum mode mode)
+static struct error *check_flags_apply(const struct arguments *arguments, enum diff_mode mode)
 {
 	static const char functions[] = "the diff by function";
 	static const char paired[] = "--stream, --blocks and -c cycles";
@@ -168,7 +168,7 @@ static struct error *check_flags_apply(const struct arguments *arguments, enum m
 	return NULL;
 }
 
-static struct error *parse_layout(struct invocation *call, struct request *request)
+static struct error *parse_layout(struct invocation *call, struct diff_request *request)
 {
 	const struct arguments *arguments = &call->arguments;
 	struct diff_layout *layout = &request->layout;
@@ -194,7 +194,7 @@ static struct error *parse_layout(struct invocation *call, struct request *reque
 	return NULL;
 }
 
-static struct error *parse_request(struct invocation *call, struct request *request)
+static struct error *parse_request(struct invocation *call, struct diff_request *request)
 {
 	const struct arguments *arguments = &call->arguments;
 	request->names = arguments->operands.items;
@@ -214,7 +214,7 @@ static struct error *parse_request(struct invocation *call, struct request *requ
 	return request->mode == BY_FUNCTION ? parse_overhead(call, request) : NULL;
 }
 
-static struct error *diff_pairs(struct invocation *call, const struct request *request,
+static struct error *diff_pairs(struct invocation *call, const struct diff_request *request,
 				struct loaded_runs *loaded)
 {
 	TRY(load_views(call, flag_value(&call->arguments, "event"), loaded));
@@ -247,7 +247,7 @@ static bool can_read_twice(const char *name)
  * perf's absolute shares count the tasks that -C, --pid and --tid leave out. Ingest keeps nothing
  * of those, so this reads the runs once more without them. `whole` stays empty if there is no need.
  */
-static struct error *load_all_tasks(struct invocation *call, const struct request *request,
+static struct error *load_all_tasks(struct invocation *call, const struct diff_request *request,
 				    struct loaded_runs *whole)
 {
 	struct arguments given = call->arguments;
@@ -272,7 +272,7 @@ static struct error *load_all_tasks(struct invocation *call, const struct reques
 	return error;
 }
 
-static struct error *diff_event(struct invocation *call, const struct request *request,
+static struct error *diff_event(struct invocation *call, const struct diff_request *request,
 				const char *event, struct loaded_runs *loaded,
 				const struct loaded_runs *whole)
 {
@@ -305,7 +305,7 @@ static void find_shared_events(const struct loaded_runs *loaded, struct intern *
 	}
 }
 
-static struct error *diff_functions(struct invocation *call, const struct request *request,
+static struct error *diff_functions(struct invocation *call, const struct diff_request *request,
 				    struct loaded_runs *loaded)
 {
 	CLEANUP(loaded_runs_free) struct loaded_runs whole = {0};
@@ -323,7 +323,7 @@ static struct error *diff_functions(struct invocation *call, const struct reques
 
 static struct error *run_diff(struct invocation *call)
 {
-	struct request request = {0};
+	struct diff_request request = {0};
 	TRY(parse_request(call, &request));
 	CLEANUP(loaded_runs_free) struct loaded_runs loaded = {0};
 	TRY(load_runs(call, request.names, request.count, &loaded));
