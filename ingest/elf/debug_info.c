@@ -149,12 +149,17 @@ static bool redirect(const struct shared_file *shared, size_t index, Elf *elf)
 	header.sh_type = section ? SHT_PROGBITS : SHT_NOBITS;
 	if (!gelf_update_shdr(scn, &header))
 		return false;
-	Elf_Data *data = section ? elf_getdata(scn, NULL) : NULL;
-	if (data) {
-		data->d_buf = (void *)section->data.bytes;
-		data->d_size = section->data.size;
+	if (!section)
+		return true;
+	/* libdw takes the first of these up to 0.188, and the second since. */
+	Elf_Data *both[] = {elf_getdata(scn, NULL), elf_rawdata(scn, NULL)};
+	for (size_t i = 0; i < ARRAY_COUNT(both); i++) {
+		if (!both[i])
+			return false;
+		both[i]->d_buf = (void *)section->data.bytes;
+		both[i]->d_size = section->data.size;
 	}
-	return data || !section;
+	return true;
 }
 
 static struct error *open_file(const struct shared_file *shared, struct dwarf_file *view)
