@@ -1,36 +1,10 @@
-/* CRC-32 as in gzip, and MD5 as in RFC 1321. */
+/* MD5 as in RFC 1321. */
 #include "ingest/elf/checksum.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "base/arena.h"
-
-uint32_t checksum_crc32(const void *bytes, size_t size)
-{
-	/* table[k][b] is the effect of byte b followed by k zero bytes. */
-	uint32_t table[8][256];
-	for (uint32_t byte = 0; byte < 256; byte++) {
-		uint32_t value = byte;
-		for (int bit = 1; bit <= 64; bit++) {
-			value = value >> 1 ^ (value & 1 ? 0xedb88320 : 0);
-			table[(bit - 1) / 8][byte] = value;
-		}
-	}
-	const unsigned char *at = bytes;
-	uint32_t crc = UINT32_MAX;
-	for (; size >= 8; at += 8, size -= 8) {
-		uint64_t word;
-		memcpy(&word, at, sizeof word);
-		word ^= crc;
-		crc = 0;
-		for (int i = 0; i < 8; i++)
-			crc ^= table[7 - i][word >> 8 * i & 0xff];
-	}
-	for (; size; at++, size--)
-		crc = crc >> 8 ^ table[0][(crc ^ *at) & 0xff];
-	return ~crc;
-}
 
 struct md5 {
 	uint32_t state[4];

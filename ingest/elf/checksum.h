@@ -1,4 +1,4 @@
-/* The checksums by which toolchains name files: debuglink's CRC-32 and DWARF's MD5. */
+/* The checksum by which DWARF names a source file. */
 #pragma once
 
 #include <stddef.h>
@@ -6,7 +6,6 @@
 
 enum { MD5_SIZE = 16 };
 
-uint32_t checksum_crc32(const void *bytes, size_t size);
 void checksum_md5(const void *bytes, size_t size, uint8_t ret[MD5_SIZE]);
 
 struct arena;

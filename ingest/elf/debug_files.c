@@ -1,6 +1,7 @@
 /* The places to look for separate debug files, and the proof that one found there is right. */
 #include "ingest/elf/debug_files.h"
 
+#include <libdeflate.h>
 #include <string.h>
 
 #include "base/cursor.h"
@@ -85,7 +86,7 @@ static bool belongs_to(const struct elf_file *debug, const struct elf_file *code
 {
 	if (code->build_id.size && debug->build_id.size)
 		return build_ids_match(&code->build_id, &debug->build_id);
-	return link.name && checksum_crc32(debug->bytes, debug->size) == link.crc;
+	return link.name && libdeflate_crc32(0, debug->bytes, debug->size) == link.crc;
 }
 
 struct elf_file *finder_find_debug(struct binary_finder *finder, const struct elf_file *code,

@@ -107,7 +107,6 @@ static void checksums_give_their_standard_values(void **state)
 	check_md5("1234567890123456789012345678901234567890"
 		  "1234567890123456789012345678901234567890",
 		  "57edf4a22be3c955ac49da2e2107b67a");
-	assert_int_equal(checksum_crc32("123456789", 9), 0xcbf43926);
 }
 
 int main(void)
