@@ -8,6 +8,7 @@
 #include "base/sort.h"
 #include "base/text.h"
 #include "ingest/elf/plt.h"
+#include "model/symbol.h"
 
 void symbol_facts_free(struct symbol_facts *facts)
 {
@@ -158,18 +159,7 @@ static void settle_sizes(struct symbol_facts *facts)
 	facts->symbols.count = kept;
 }
 
-/* The length of the name of the function that `name` is a cold part of, or 0. */
-static size_t cold_stem_length(const char *name)
-{
-	/* Few names have a dot, and strchr() is the faster by far. */
-	const char *dot = strchr(name, '.'), *cold = dot ? strstr(dot, ".cold") : NULL;
-	if (!cold)
-		return 0;
-	const char *rest = cold + strlen(".cold");
-	return !rest[strspn(rest, ".0123456789")] ? (size_t)(cold - name) : 0;
-}
-
-/* The cold parts, and the functions that they were split from. */
+/* Cold parts and the like, and the functions that they were split from. */
 struct cold_parts {
 	struct map
 		by_name; /* of the function, alone or with the unit; gives an index in `owners` */
@@ -187,7 +177,7 @@ static void find_owners(const struct symbol_facts *facts, struct cold_parts *par
 {
 	for (size_t i = 0; i < facts->symbols.count; i++) {
 		const struct raw_symbol *symbol = &facts->symbols.items[i];
-		size_t length = cold_stem_length(symbol->name);
+		size_t length = symbol_owner_length(symbol->name);
 		if (!length)
 			continue;
 		uint64_t name = hash_bytes(symbol->name, length);
@@ -237,7 +227,7 @@ static struct symbol piece_of(struct builder *builder, const struct raw_symbol *
 {
 	const char *version =
 		raw->is_plt || !builder->facts->code.count ? NULL : strchr(raw->name + 1, '@');
-	size_t stem = cold_stem_length(raw->name);
+	size_t stem = symbol_owner_length(raw->name);
 	return (struct symbol){
 		.name = version ? arena_strndup(&builder->table->names, raw->name,
 						(size_t)(version - raw->name))
