@@ -3,6 +3,7 @@
 
 #include <dwarf.h>
 
+#include "base/text.h"
 #include "ingest/elf/names.h"
 #include "model/code.h"
 
@@ -10,6 +11,10 @@ enum { LINK_LIMIT = 16, ANCESTOR_LIMIT = 64 };
 
 struct child_list {
 	VEC(Dwarf_Die) dies;
+};
+
+struct lambda_list {
+	VEC(uint64_t) positions; /* sorted */
 };
 
 /* The DIEs around one, from the outermost, without the unit's. */
@@ -104,25 +109,97 @@ static bool is_class(Dwarf_Die *die)
 	return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
 }
 
-/* gcc gives no linkage name to C++ functions that are local to their file. */
-static void add_qualifiers(struct definitions *definitions, Dwarf_Die *die, struct buffer *text)
+static bool is_call_operator(Dwarf_Die *die)
+{
+	const char *name = text_attribute(die, DW_AT_name);
+	return name && text_starts_with(name, "operator()");
+}
+
+/* Where a lambda's class is in the source, by line and then column; 0 for any other DIE. */
+static uint64_t lambda_position(Dwarf_Die *die)
+{
+	int line, column = 0;
+	if (!is_class(die) || text_attribute(die, DW_AT_name))
+		return 0;
+	struct die_walk walk = {0};
+	Dwarf_Die member;
+	bool more = die_walk_first(&walk, die, 0, &member);
+	while (more && !is_call_operator(&member))
+		more = die_walk_next(&walk, &member);
+	if (!more || dwarf_decl_line(die, &line) != 0)
+		return 0;
+	dwarf_decl_column(die, &column);
+	return (uint64_t)(uint32_t)line << 32 | (uint32_t)column;
+}
+
+static void find_lambdas(struct die_walk *walk, Dwarf_Die *parent, unsigned depth,
+			 struct lambda_list *list)
+{
+	Dwarf_Die die;
+	for (bool more = die_walk_first(walk, parent, depth, &die); more;
+	     more = die_walk_next(walk, &die)) {
+		uint64_t position = lambda_position(&die);
+		if (position)
+			vec_push(&list->positions, position);
+		int tag = dwarf_tag(&die);
+		if (is_class(&die) || tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block)
+			find_lambdas(walk, &die, depth + 1, list);
+	}
+}
+
+/*
+ * If that ancestor is a lambda's class, its place among the lambdas of the outermost function
+ * around it, from 1 in source order. Otherwise 0.
+ */
+static size_t lambda_number(struct definitions *definitions, struct ancestors *ancestors,
+			    size_t index)
+{
+	Dwarf_Die *function = ancestors->dies, *class = &ancestors->dies[index];
+	while (function < class && dwarf_tag(function) != DW_TAG_subprogram)
+		function++;
+	uint64_t position = function < class ? lambda_position(class) : 0;
+	if (!position)
+		return 0;
+	uint32_t known = map_get_or_put(&definitions->lambdas_by_die, (uintptr_t)function->addr,
+					(uint32_t)definitions->lambda_lists.count);
+	if (known == definitions->lambda_lists.count) {
+		struct lambda_list list = {0};
+		find_lambdas(&(struct die_walk){0}, function, 0, &list);
+		vec_sort(&list.positions, compare_u64);
+		vec_push(&definitions->lambda_lists, list);
+	}
+	const struct lambda_list *list = &definitions->lambda_lists.items[known];
+	return 1 + lower_bound(list->positions.items, list->positions.count, sizeof position,
+			       &position, compare_u64);
+}
+
+/*
+ * gcc gives no linkage name to C++ functions that are local to their file. Returns the
+ * lambda_number() of the innermost scope.
+ */
+static size_t add_qualifiers(struct definitions *definitions, Dwarf_Die *die, struct buffer *text)
 {
 	Dwarf_Die declaration = declaration_of(*die);
 	struct ancestors ancestors;
 	find_ancestors(definitions, &declaration, &ancestors);
+	size_t lambda = 0;
 	for (size_t i = 0; i < ancestors.count; i++) {
 		Dwarf_Die *scope = &ancestors.dies[i];
+		lambda = lambda_number(definitions, &ancestors, i);
 		const char *name = text_attribute(scope, DW_AT_name);
 		if (name)
 			name_add_stable(text, name);
 		else if (dwarf_tag(scope) == DW_TAG_namespace)
 			buffer_add_text(text, "(anonymous namespace)");
+		else if (lambda > 1)
+			buffer_printf(text, "{unnamed type#%zu}", lambda);
 		else if (is_class(scope))
 			buffer_add_text(text, "{unnamed type}");
 		else
 			continue;
 		buffer_add_text(text, "::");
 	}
+	return lambda;
 }
 
 /* `scratch` holds what goes before the name where it is displayed. */
@@ -166,12 +243,17 @@ static struct definition read_definition(struct definitions *definitions, struct
 	const char *name = text_attribute(die, DW_AT_linkage_name);
 	if (!name)
 		name = text_attribute(die, DW_AT_MIPS_linkage_name);
+	size_t lambda = 0;
 	if (!name) {
 		name = text_attribute(die, DW_AT_name);
 		if (name && unit->is_cplusplus)
-			add_qualifiers(definitions, die, &definitions->scratch);
+			lambda = add_qualifiers(definitions, die, &definitions->scratch);
 	}
 	struct definition definition = definition_of_symbol(definitions, name);
+	if (lambda > 1) {
+		AUTO_FREE char *numbered = xasprintf("%s#%zu", definition.name, lambda);
+		definition.name = intern_text(definitions->texts, numbered);
+	}
 	if (!read_position(definitions, unit, die, &definition) && unit->is_cplusplus) {
 		/* gcc gives the position of a lambda only to its class. */
 		Dwarf_Die declaration = declaration_of(*die);
@@ -204,6 +286,10 @@ void definitions_free(struct definitions *definitions)
 	vec_for_each(list, &definitions->child_lists)
 		vec_free(&list->dies);
 	vec_free(&definitions->child_lists);
+	vec_for_each(list, &definitions->lambda_lists)
+		vec_free(&list->positions);
+	vec_free(&definitions->lambda_lists);
+	map_free(&definitions->lambdas_by_die);
 	vec_free(&definitions->known);
 	map_free(&definitions->by_die);
 	map_free(&definitions->children_by_die);

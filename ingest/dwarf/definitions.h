@@ -18,6 +18,8 @@ struct definitions {
 	struct map by_die;
 	VEC(struct child_list) child_lists;
 	struct map children_by_die;
+	VEC(struct lambda_list) lambda_lists;
+	struct map lambdas_by_die;
 	struct buffer scratch;
 };
 

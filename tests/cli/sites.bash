@@ -41,7 +41,9 @@ llvm_sites() {
 # INLINED LINE-0 DIFFERENT", and on stderr the first differences. llvm-symbolizer reads REFERENCE.
 compare_sites() {
 	local filter=cat
-	symbolize sites "$1" <"$2" >"$2.ours" && llvm_sites "${3:-$1}" <"${4:-$2}" >"$2.llvm" || return
+	# hsdb alone numbers g++'s lambdas.
+	symbolize sites "$1" <"$2" >"$2.ours" && sed -i -E 's/(\toperator\(\)[^\t]*)#[0-9]+\t/\1\t/g' "$2.ours" &&
+		llvm_sites "${3:-$1}" <"${4:-$2}" >"$2.llvm" || return
 	# Rust's v0 names are equal only when demangled, since hsdb drops their hashes.
 	if grep -q $'\t_R[NIXYM]' "$2.ours"; then
 		filter=$(llvm_tool llvm-cxxfilt)
