@@ -30,6 +30,11 @@ bool text_equal(const char *left, const char *right)
 	return text_compare(left, right) == 0;
 }
 
+size_t byte_order_mark_size(const char *text, size_t size)
+{
+	return size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+}
+
 const char *path_base_name(const char *path)
 {
 	const char *slash = strrchr(path, '/');

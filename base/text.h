@@ -15,6 +15,9 @@ bool text_ends_with(const char *text, const char *suffix);
 int text_compare(const char *left, const char *right);
 bool text_equal(const char *left, const char *right);
 
+/* 3 if the bytes start with UTF-8's byte order mark, else 0. */
+size_t byte_order_mark_size(const char *text, size_t size);
+
 /* What follows the last slash. */
 const char *path_base_name(const char *path);
 

@@ -8,9 +8,8 @@
 /* Cuts off and returns the next line that is not empty, less any byte order mark; or NULL. */
 static inline char *take_line(char **rest)
 {
-	static const char mark[] = "\xef\xbb\xbf";
 	for (char *line; (line = strsep(rest, "\r\n"));) {
-		line += text_starts_with(line, mark) ? strlen(mark) : 0;
+		line += byte_order_mark_size(line, strlen(line));
 		if (*line)
 			return line;
 	}

@@ -138,11 +138,12 @@ uint32_t source_line_hash(const char *line, size_t length)
 void source_file_init(struct arena *arena, const char *path, const char *text, size_t size,
 		      bool keep_text, struct source_file *ret)
 {
-	static const char byte_order_mark[] = "\xef\xbb\xbf";
+	size_t mark = byte_order_mark_size(text, size);
+	text += mark;
+	size -= mark;
 	CLEANUP(buffer_free) struct buffer scratch = {0};
 	AUTO_FREE VEC(uint32_t) hashes = {0};
-	size_t at = size >= 3 && memcmp(text, byte_order_mark, 3) == 0 ? 3 : 0;
-	while (at < size) {
+	for (size_t at = 0; at < size;) {
 		const char *newline = memchr(text + at, '\n', size - at);
 		size_t length = newline ? (size_t)(newline - text) - at : size - at;
 		vec_push(&hashes, hash_without_spaces(text + at, length, &scratch));

@@ -55,7 +55,7 @@ struct source_file {
 	const char *path;	     /* equal to the `file` of its frames */
 	const uint32_t *line_hashes; /* source_line_hash() of line 1, 2, ... */
 	uint32_t line_count;
-	const char *text; /* the whole file, terminated; NULL after --no-source */
+	const char *text; /* less a byte order mark, terminated; NULL after --no-source */
 	size_t text_size;
 };
 
@@ -76,6 +76,7 @@ struct module {
 	size_t function_count;
 	const struct source_file *sources; /* in strcmp() order of their paths */
 	size_t source_count;
+	bool has_all_sources; /* no file of own code that the build is known to use was left out */
 };
 
 /* The first function that ends after `address`; `functions + function_count` if there is none. */

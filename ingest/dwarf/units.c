@@ -92,6 +92,11 @@ static struct line_table *table_of(struct units *units, Dwarf_CU *cu, const stru
 	return table;
 }
 
+struct line_table *unit_files(struct units *units, struct unit *unit)
+{
+	return table_of(units, unit->die.cu, &units->view.main);
+}
+
 struct line_table *units_files_of(struct units *units, struct unit *unit,
 				  const Dwarf_Attribute *attribute)
 {
@@ -160,7 +165,7 @@ static enum unit_state read_unit(struct units *units, struct unit *unit)
 	unit->is_cplusplus =
 		language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
 		language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
-	unit->lines = table_of(units, unit->die.cu, &units->view.main);
+	unit->lines = unit_files(units, unit);
 	if (!unit->lines || !line_table_decode(unit->lines, units->binary))
 		return UNIT_DAMAGED;
 	struct search search = {.binary = units->binary, .unit = unit};

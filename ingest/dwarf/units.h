@@ -36,6 +36,9 @@ struct units {
 [[nodiscard]] struct error *units_open(struct units *units, const struct binary *binary);
 void units_free(struct units *units);
 
+/* The unit's line table, of which only the header may have been read; or NULL. */
+struct line_table *unit_files(struct units *units, struct unit *unit);
+
 /* Reads the unit's lines and lists its functions, once. */
 enum unit_state unit_prepare(struct units *units, struct unit *unit);
 

@@ -45,6 +45,7 @@ static void encode_module(const struct module *module, struct buffer *out)
 	buffer_add_varint(out, module->isa);
 	buffer_add_varint(out, module->decoder);
 	buffer_add_varint(out, module->resolved);
+	buffer_add_varint(out, module->has_all_sources);
 }
 
 static bool decode_module(struct cursor cur, struct arena *arena, struct module *ret)
@@ -56,6 +57,7 @@ static bool decode_module(struct cursor cur, struct arena *arena, struct module 
 	ret->isa = (enum isa)get_below(&cur, ISA_COUNT);
 	ret->decoder = get_below(&cur, UINT64_MAX);
 	ret->resolved = get_below(&cur, 2);
+	ret->has_all_sources = cur.left && get_below(&cur, 2);
 	return !cur.overrun;
 }
 

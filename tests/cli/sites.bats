@@ -74,6 +74,25 @@ only_symbols() {
 	grep -Fx "main::{unnamed type}::operator() $(line_of 'auto apart')" functions
 }
 
+@test "g++'s lambdas are numbered within their function, but for the first" {
+	cat >a.cc <<-'END'
+		#define KEPT __attribute__((noipa))
+		int main(int count, char **) {
+			struct { int x; } unnamed = {count};
+			auto first = [](int x) KEPT { return x + 1; };
+			{ auto second = [](int x) KEPT {
+				return [](int y) KEPT { return y * 5; }(x) + 2; };
+			unnamed.x += second(count); }
+			return first(unnamed.x);
+		}
+	END
+	for level in -O0 -O2; do
+		g++ $level -g -o a a.cc
+		[[ $(code_addresses a 1 | symbolize sites a | cut -f 3,6 | grep operator | sort -uk2 | xargs) == \
+			'operator() 4 operator()#2 5 operator()#3 6' ]]
+	done
+}
+
 @test "Rust's names do not depend on the crate's hash" {
 	rustc --version || skip "rustc is not installed"
 	for hash in one another; do
@@ -285,7 +304,72 @@ kept() {
 	mv old new
 	[[ $(symbolize sources a new | cut -f 1 | xargs) == "$PWD/old/lib/util.c $PWD/old/util.c" ]]
 	rm new/lib/util.c
-	[[ $(symbolize sources a new 2>&1 | cut -f 1) == "$PWD/old/util.c" ]]
+	[[ $(symbolize sources a new 2>warnings | cut -f 1) == "$PWD/old/util.c" ]]
+	contains "$(<warnings)" 'old/lib/util.c: not found'
+}
+
+@test "own files without samples or code are kept, unless they changed" {
+	mkdir -p src/lib src/include
+	printf '%s\n' '#include <stdio.h>' '#include "limit.h"' '#include <rounds.h>' \
+		'int main(void) { return LIMIT + ROUNDS; }' >src/lib/main.c
+	echo '#include "../include/deep.h"' >src/lib/limit.h
+	echo '#define LIMIT 1' >src/include/deep.h
+	echo '#define ROUNDS 2' >src/include/rounds.h
+	echo '#define UNUSED 3' >src/include/unused.h
+	printf '%s\n' 'int idle(void)' '{ return 4; }' >src/idle.c
+	gcc -g -Isrc/include -o a src/lib/main.c src/idle.c
+	SYMBOLIZE_ONLY=$(address_of main a) && export SYMBOLIZE_ONLY
+	[[ $(kept a) == 'idle.c deep.h rounds.h limit.h main.c' && ! -s warnings ]]
+	touch -d tomorrow src/include/deep.h
+	[[ $(kept a) == 'idle.c rounds.h limit.h main.c' ]]
+	contains "$(<warnings)" 'deep.h: changed since'
+	mv src moved && sed -i '1i int more;' moved/idle.c
+	[[ $(kept a moved) == 'deep.h rounds.h limit.h main.c' ]]
+	contains "$(<warnings)" 'idle.c: changed since'
+}
+
+@test "files past a limit are left out, with a warning that gives it" {
+	printf '%s\n' '#include "big.h"' 'int main(void) { return 0; }' >a.c
+	echo >big.h
+	gcc -g -o a a.c
+	truncate -s 65M big.h && touch -d yesterday big.h
+	[[ $(kept a) == a.c ]]
+	contains "$(<warnings)" 'big.h: larger than 64 MiB'
+	truncate -s 17M big.h && touch -d yesterday big.h
+	[[ $(kept a) == a.c ]]
+	contains "$(<warnings)" 'exceed 16 MiB, so 1 of them'
+}
+
+@test "Rust's and Go's files of constants are kept, and no unsampled file of their toolchains" {
+	needs rustc go
+	mkdir crate package
+	printf '%s\n' 'mod limits;' 'fn main() { std::process::exit(limits::CODE) }' >crate/main.rs
+	echo 'pub const CODE: i32 = 3;' >crate/limits.rs
+	rustc -g -C prefer-dynamic -o a crate/main.rs
+	[[ $(symbolize sources a | cut -f 1 | grep -v /rust | xargs) == "$PWD/crate/limits.rs $PWD/crate/main.rs" ]]
+	printf '%s\n' 'package main' 'func main() { println(code) }' >package/main.go
+	printf '%s\n' 'package main' 'const code = 3' >package/limits.go
+	GOCACHE=$PWD/cache go build -o b package/*.go
+	[[ $(SYMBOLIZE_ONLY=$(address_of main.main b) symbolize sources b | cut -f 1 | xargs) == \
+		"$PWD/package/limits.go $PWD/package/main.go" ]]
+}
+
+@test "Fortran's source is kept, and refused once it is shifted" {
+	needs gfortran
+	printf '%s\n' 'MODULE Grid' 'CONTAINS' 'SUBROUTINE Step' 'PRINT *, 1' 'END SUBROUTINE' 'END MODULE' \
+		'SUBROUTINE Relax(n)' 'n = n + 1' 'END SUBROUTINE' 'PROGRAM Heat' 'USE Grid' 'CALL Step' \
+		'CALL Relax(n)' 'CALL Inner' 'CONTAINS' 'SUBROUTINE Inner' 'n = 2' 'END SUBROUTINE' 'END PROGRAM' >a.f90
+	gfortran -g -o a a.f90
+	[[ $(kept a) == a.f90 && ! -s warnings ]]
+	sed -i '1i ! one more line' a.f90
+	[[ -z $(kept a .) ]]
+}
+
+@test "a byte order mark is no part of line 1" {
+	printf '\xef\xbb\xbf%s\r\n' 'int main(void) { return 0; }' >a.c
+	gcc -g -o a a.c
+	printf '%s\n' 'elf ./a' 'sample main' | mkperf run.data
+	hsdb report run.data --lines --format json | holds '.lines[0].source == "int main(void) { return 0; }"'
 }
 
 @test "damaged DWARF leaves the symbols, with a warning" {

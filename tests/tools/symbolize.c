@@ -9,7 +9,8 @@
  *        symbolize time FILE       reads the lines of those addresses' functions, and prints counts
  *        symbolize damage FILE ROUNDS      reads all the code of copies with seeded damage
  *
- * Fields are separated by tabs. $SYMBOLIZE_DEBUG_DIR stands for --debug-dir.
+ * Fields are separated by tabs. $SYMBOLIZE_DEBUG_DIR stands for --debug-dir. With
+ * $SYMBOLIZE_ONLY, `sources` takes only the function at that hex address for sampled.
  */
 #include <fcntl.h>
 #include <inttypes.h>
@@ -51,7 +52,9 @@ static void print_piece(struct session *session, const struct symbol *symbol)
 
 static void read_piece(struct session *session, const struct symbol *symbol)
 {
-	function_of(session, symbol);
+	const char *only = getenv("SYMBOLIZE_ONLY");
+	if (!only || strtoull(only, NULL, 16) == symbol->address)
+		function_of(session, symbol);
 }
 
 static void for_each_piece(struct session *session,

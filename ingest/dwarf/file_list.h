@@ -1,0 +1,30 @@
+/* The source files that any of a binary's units name, sampled or not. */
+#pragma once
+
+#include "ingest/dwarf/definitions.h"
+#include "model/code.h"
+
+struct listed_file {
+	const char *path;   /* equal paths are equal pointers, here and in definitions */
+	const uint8_t *md5; /* or NULL */
+	struct unit *unit;
+	bool in_sampled_unit;
+};
+
+/* Starts zeroed. It must not move. */
+struct file_list {
+	VEC(struct listed_file) files; /* a file is there once for each unit that names it */
+	struct units units;
+	struct definitions definitions;
+	struct intern texts;
+};
+
+/* Reads only the headers of line tables. What cannot be read is left out. */
+void file_list_read(struct file_list *list, const struct binary *binary,
+		    const struct module *module);
+void file_list_free(struct file_list *list);
+
+typedef VEC(struct definition) definition_vec;
+
+/* The functions of which the unit has code. It gives them once; the caller frees the vector. */
+definition_vec file_list_take_functions(struct file_list *list, struct unit *unit);
