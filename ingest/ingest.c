@@ -110,6 +110,7 @@ static void warn_of_counting(struct counts *counts, const char *name, struct war
 struct tabling {
 	tables_vec events;
 	struct counts *counts;
+	const struct run_modules *modules;
 	struct arena arenas[2];
 };
 
@@ -121,7 +122,7 @@ static void table_places(void *context, size_t half, unsigned worker)
 	vec_for_each(tables, &work->events) {
 		if (half == 0) {
 			event_tables_build_ranges(tables, &work->arenas[half]);
-			call_repair_build(tables, &work->arenas[half]);
+			call_repair_build(tables, work->modules, &work->arenas[half]);
 			continue;
 		}
 		event_tables_build_spots(tables, &work->arenas[half]);
@@ -148,7 +149,7 @@ static struct run *build_run(const struct recording_info *info, struct counts *c
 	struct profile *profile = describe_recording(info, run);
 	CLEANUP(run_modules_free) struct run_modules modules = {0};
 	run_modules_create(&counts->classifier.modules, run, &modules);
-	struct tabling work = {.counts = counts};
+	struct tabling work = {.counts = counts, .modules = &modules};
 	list_events(info, counts, &modules.numbering, &run->arena, profile, &work.events);
 	parallel_for(options->threads, ARRAY_COUNT(work.arenas), table_places, &work);
 	run_modules_warn(&modules, profile, warnings);

@@ -1,7 +1,8 @@
-/* Makes the stored call stacks from those that were counted. */
+/* Makes the stored call stacks from those that were counted, with the frames that they lack. */
 #pragma once
 
-#include "ingest/resolve/event_tables.h"
+#include "ingest/resolve/run_modules.h"
 
 /* The nodes go into `arena`. */
-void call_repair_build(struct event_tables *tables, struct arena *arena);
+void call_repair_build(struct event_tables *tables, const struct run_modules *modules,
+		       struct arena *arena);

@@ -11,7 +11,8 @@
 /* Numbers the run's functions, module by module. */
 struct function_numbers {
 	const struct run *run;
-	uint32_t *first; /* for each module, and one more */
+	uint32_t *first;	       /* for each module, and one more */
+	const struct location *starts; /* by number */
 };
 
 struct numbered_function {
@@ -115,33 +116,57 @@ static void see_ranges(const struct function_numbers *numbers, const struct even
 	}
 }
 
+/* The same for a function and for its stubs, whose names end in "@plt". */
+static uint64_t name_key(const char *symbol)
+{
+	return hash_bytes(symbol, strcspn(symbol, "@"));
+}
+
+static void see_blocks(const struct function_numbers *numbers, const struct map *by_name,
+		       uint32_t number, seen_call_vec *calls)
+{
+	struct location start = numbers->starts[number];
+	const struct function *function = function_at(numbers, start).function;
+	for (size_t i = 0; function && !function->is_plt && i < function->block_count; i++) {
+		const struct code_block *block = &function->blocks[i];
+		if (!block->callee)
+			continue;
+		struct taken_branch branch = {{start.module, start.address + block->last},
+					      {start.module, block->target},
+					      block->kind,
+					      .count = 1};
+		uint32_t linked = strchr(block->callee, '@')
+					  ? map_get(by_name, name_key(block->callee))
+					  : NO_INDEX;
+		if (linked != NO_INDEX)
+			branch.to = numbers->starts[linked];
+		see_branch(numbers, &branch, calls);
+	}
+}
+
 /* For a function that was called too seldom to be seen: the one function whose code calls it. */
 static void see_code(const struct function_numbers *numbers, seen_call_vec *calls)
 {
 	const uint32_t unseen = 0, several = NO_INDEX;
-	const struct run *run = numbers->run;
-	AUTO_FREE uint32_t *callers = xcalloc(numbers->first[run->module_count], sizeof *callers);
+	uint32_t count = numbers->first[numbers->run->module_count];
+	CLEANUP(map_free) struct map by_name = {0};
+	for (uint32_t i = 0; i < count; i++) {
+		const struct function *function = function_at(numbers, numbers->starts[i]).function;
+		if (function && function->symbol && !function->is_plt)
+			map_put(&by_name, name_key(function->symbol), i);
+	}
 	AUTO_FREE seen_call_vec possible = {0};
+	for (uint32_t i = 0; i < count; i++)
+		see_blocks(numbers, &by_name, i, &possible);
+
+	AUTO_FREE uint32_t *callers = xcalloc(count, sizeof *callers);
 	vec_for_each(call, calls)
 		if (call->caller != call->callee)
 			callers[call->callee] = several;
-	for (uint32_t m = 0; m < run->module_count; m++) {
-		for (size_t f = 0; f < run->modules[m].function_count; f++) {
-			const struct function *function = &run->modules[m].functions[f];
-			for (size_t b = 0; b < function->block_count; b++) {
-				const struct code_block *block = &function->blocks[b];
-				struct taken_branch branch = {{m, function->address + block->last},
-							      {m, block->target},
-							      block->kind,
-							      1,
-							      0};
-				if (block->callee)
-					see_branch(numbers, &branch, &possible);
-			}
-		}
-	}
 	vec_for_each(call, &possible) {
 		uint32_t *caller = &callers[call->callee];
+		if (call->caller == call->callee)
+			continue;
 		*caller = *caller == unseen || *caller == call->caller + 1 ? call->caller + 1
 									   : several;
 	}
@@ -225,7 +250,12 @@ void branch_callers_find(const struct run *run, const struct event_profile *even
 	AUTO_FREE uint32_t *first = xcalloc(run->module_count + 1, sizeof *first);
 	for (size_t m = 0; m < run->module_count; m++)
 		first[m + 1] = first[m] + (uint32_t)run->modules[m].function_count;
-	struct function_numbers numbers = {run, first};
+	AUTO_FREE struct location *starts = xcalloc(first[run->module_count], sizeof *starts);
+	for (uint32_t m = 0; m < run->module_count; m++)
+		for (size_t f = 0; f < run->modules[m].function_count; f++)
+			starts[first[m] + f] =
+				(struct location){m, run->modules[m].functions[f].address};
+	struct function_numbers numbers = {run, first, starts};
 
 	AUTO_FREE seen_call_vec calls = {0};
 	for (size_t i = 0; i < event->taken_branch_count; i++)
