@@ -11,7 +11,10 @@ enum { WINDOW = 32 };
 /* Above the bits of any x86_meaning's shape. */
 enum { SHAPE_VECTOR = 1 << 24 };
 
-enum { PREFIX = 128, XOP = 0x8f, EVEX = 0x62, VEX3 = 0xc4, VEX2 = 0xc5 };
+enum { PREFIX = 128, XOP = 0x8f, EVEX = 0x62, VEX3 = 0xc4, VEX2 = 0xc5, REX2 = 0xd5 };
+
+/* The maps that only VEX and EVEX have. APX puts the integer instructions in the first. */
+enum { MAP_PROMOTED = 4, MAP_HALF_PRECISION = 5, MAP_MORE_HALF_PRECISION = 6, MAP_MSR = 7 };
 
 static const uint8_t legacy_prefixes[256] = {
 	[0x26] = PREFIX,
@@ -40,7 +43,7 @@ bool x86_is_final_opcode(bool escaped, uint8_t opcode)
 	if (escaped)
 		return opcode != 0x38 && opcode != 0x3a;
 	return !legacy_prefixes[opcode] && opcode >> 4 != 4 && opcode != XOP && opcode != EVEX &&
-	       opcode != VEX3 && opcode != VEX2;
+	       opcode != VEX3 && opcode != VEX2 && opcode != REX2;
 }
 
 bool x86_has_addressing(bool escaped, uint8_t opcode)
@@ -49,11 +52,14 @@ bool x86_has_addressing(bool escaped, uint8_t opcode)
 	       !(escaped && (opcode & 0xfc) == 0x20);
 }
 
+enum { REX2_ESCAPED = 0x80, REX2_WIDE = 8, REX2_BASE = 0x11 };
+
 struct parser {
 	const unsigned char *next;
 	bool long_mode;
 	uint8_t prefixes; /* enum x86_modifier */
 	uint8_t rex;
+	uint8_t rex2; /* the byte after d5 */
 };
 
 static inline void parse_prefixes(struct parser *parser)
@@ -103,9 +109,35 @@ static inline bool starts_vector(const struct parser *parser)
 	       (parser->long_mode || bytes[1] >= 0xc0);
 }
 
-/* -1 for a map whose layout is not known, such as APX's. */
-static int vector_immediate(uint8_t lead, unsigned map, uint8_t opcode)
+/* The integer instructions keep their constants. `bytes` start at EVEX's first. */
+static int promoted_immediate(const unsigned char *bytes)
 {
+	int word = (bytes[2] & 0x83) == 1 ? 2 : 4; /* 66, and no W */
+	bool is_test = (bytes[5] >> 3 & 7) < 2;
+	switch (bytes[4]) {
+	case 0x24: /* shld, shrd */
+	case 0x2c:
+	case 0x6b: /* imul */
+	case 0x80: /* arithmetic */
+	case 0x83:
+	case 0xc0 ... 0xc1: /* shifts */
+		return 1;
+	case 0x69:
+	case 0x81:
+		return word;
+	case 0xf6:
+		return is_test;
+	case 0xf7:
+		return is_test ? word : 0;
+	default:
+		return 0;
+	}
+}
+
+/* -1 for a map whose layout is not known. `bytes` start at the prefix. */
+static int vector_immediate(const unsigned char *bytes, unsigned map, uint8_t opcode)
+{
+	uint8_t lead = bytes[0];
 	if (lead == XOP)
 		return map == 8 ? 1 : map == 9 ? 0 : map == 10 ? 4 : -1;
 	switch (map) {
@@ -116,8 +148,15 @@ static int vector_immediate(uint8_t lead, unsigned map, uint8_t opcode)
 		return 0;
 	case X86_MAP_0F3A:
 		return 1;
-	default: /* half-precision arithmetic */
-		return lead == EVEX && (map == 5 || map == 6) ? 0 : -1;
+	case MAP_PROMOTED:
+		return lead == EVEX ? promoted_immediate(bytes) : -1;
+	case MAP_HALF_PRECISION:
+	case MAP_MORE_HALF_PRECISION:
+		return lead == EVEX ? 0 : -1;
+	case MAP_MSR:
+		return opcode == 0xf6 || opcode == 0xf8 ? 4 : -1;
+	default:
+		return -1;
 	}
 }
 
@@ -129,7 +168,7 @@ static bool parse_vector(struct parser *parser, struct operation *ret)
 	unsigned implied_prefix = bytes[lead == VEX2 ? 1 : 2] & 3;
 	parser->next += lead == VEX2 ? 2 : lead == EVEX ? 4 : 3;
 	uint8_t opcode = *parser->next++;
-	int immediate = vector_immediate(lead, map, opcode);
+	int immediate = vector_immediate(bytes, map, opcode);
 	if (immediate < 0 || parser->rex || parser->prefixes & ~X86_ADDRESS_SIZE)
 		return false;
 
@@ -144,14 +183,16 @@ static bool parse_vector(struct parser *parser, struct operation *ret)
 static inline struct x86_form parse_form(struct parser *parser)
 {
 	struct x86_form form = {.prefixes = parser->prefixes, .opcode = *parser->next++};
-	if (form.opcode == 0x0f) {
+	if (parser->rex2 & REX2_ESCAPED) {
+		form.map = X86_MAP_0F;
+	} else if (form.opcode == 0x0f) {
 		form.map = X86_MAP_0F;
 		form.opcode = *parser->next++;
 		if (form.opcode == 0x38 || form.opcode == 0x3a) {
 			form.map = form.opcode == 0x38 ? X86_MAP_0F38 : X86_MAP_0F3A;
 			form.opcode = *parser->next++;
 		}
-	} else if (form.opcode == 0x90 && parser->rex & 1) {
+	} else if (form.opcode == 0x90 && (parser->rex & 1 || parser->rex2 & REX2_BASE)) {
 		form.opcode = 0x91; /* an exchange with r8, not a nop */
 	}
 	if (form.map > X86_MAP_0F ||
@@ -223,6 +264,32 @@ static inline bool parse_legacy(struct engine *engine, struct map *forms, struct
 	return true;
 }
 
+/* APX's prefix for the upper 16 registers also stands for REX.W and for the escape 0f. */
+static bool parse_rex2(struct engine *engine, struct map *forms, struct parser *parser,
+		       struct operation *ret, bool *direct)
+{
+	enum { JMPABS = 0xa1 };
+	parser->rex2 = parser->next[1];
+	parser->next += 2;
+	uint8_t opcode = *parser->next, row = opcode >> 4;
+	if (parser->rex)
+		return false;
+	if (opcode == JMPABS && !(parser->rex2 & (REX2_ESCAPED | REX2_WIDE))) {
+		memcpy(&ret->target, parser->next + 1, sizeof ret->target);
+		parser->next += 1 + sizeof ret->target;
+		ret->kind = BRANCH_JUMP;
+		ret->shape = look_up(engine, forms, (struct x86_form){.opcode = 0xe9}).shape;
+		return true;
+	}
+	/* It is reserved on the rows whose instructions name no register. */
+	bool reserved = parser->rex2 & REX2_ESCAPED
+				? row == 3 || row == 8
+				: row == 7 || row == 0xa || row == 0xe || opcode == 0x0f ||
+					  !x86_is_final_opcode(false, opcode);
+	parser->prefixes |= parser->rex2 & REX2_WIDE ? X86_WIDE : 0;
+	return !reserved && parse_legacy(engine, forms, parser, ret, direct);
+}
+
 struct operation x86_decode(struct engine *engine, struct map *forms, const unsigned char *bytes,
 			    size_t size, uint64_t address)
 {
@@ -236,9 +303,13 @@ struct operation x86_decode(struct engine *engine, struct map *forms, const unsi
 
 	struct operation operation = {0};
 	bool direct = false;
-	bool known = starts_vector(&parser)
-			     ? parse_vector(&parser, &operation)
-			     : parse_legacy(engine, forms, &parser, &operation, &direct);
+	bool known;
+	if (starts_vector(&parser))
+		known = parse_vector(&parser, &operation);
+	else if (parser.long_mode && *parser.next == REX2)
+		known = parse_rex2(engine, forms, &parser, &operation, &direct);
+	else
+		known = parse_legacy(engine, forms, &parser, &operation, &direct);
 	size_t length = (size_t)(parser.next - bytes);
 	if (!known || length > MIN(size, (size_t)X86_MAX_SIZE))
 		return (struct operation){0};

@@ -1,7 +1,8 @@
 /*
  * Remembers the length and branch kind of plain x86-64 instructions by their first bytes, for
- * callers that step through much code. A look-up takes no branch that depends on the instruction,
- * which makes it several times as fast as x86_decode().
+ * callers that step through much code. A look-up takes no branch that depends on the instruction.
+ * Against x86_decode() alone, it saves 14% of the instructions of ingesting a recording of gcc's
+ * cc1, and 3% with one of CPython, as counted by cachegrind.
  */
 #pragma once
 

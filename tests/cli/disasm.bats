@@ -30,6 +30,16 @@ agrees() {
 	agrees arm64 aarch64-linux-gnu-objdump /usr/aarch64-linux-gnu/lib/ld-linux-aarch64.so.1
 }
 
+@test "APX: each form that llvm assembles has llvm's length and kind" {
+	command -v llvm-mc-19 >/dev/null || skip 'needs llvm-19'
+	llvm-mc-19 -triple x86_64 -filetype obj -o apx.o "$ROOT/tests/programs/apx.s"
+	llvm-objdump-19 -d apx.o | sed -nE 's/^ *([0-9a-f]+): ([0-9a-f ]*[0-9a-f]) *\t([^\t]*)\t?/\1:\t\2 \t\3 /p' |
+		sed -E 's/\t(call|jmp)q /\t\1 /' >listing
+	run cmpdisasm x86-64 <listing
+	contains "$output" "$(wc -l <listing) instructions, 0 unlike objdump"
+	(($(wc -l <listing) > 200))
+}
+
 @test "the comparison notices a wrong length, kind or target" {
 	run -1 cmpdisasm x86-64 <<<$'10:\t90 90 \tnop\n12:\tc3 \tnop\n13:\teb 00 \tjmp 16 <f>'
 	contains "$output" '3 instructions, 3 unlike objdump'

@@ -59,6 +59,8 @@ static void test_x86_branches(void **state)
 static void test_what_capstone_4_lacks(void **state)
 {
 	(void)state;
+	expect(ISA_X86_64, CODE("\xd5\x00\xa1\x10\0\0\0\0\0\0\1"), BRANCH_JUMP,
+	       0x100000000000010);						      /* jmpabs */
 	expect(ISA_X86_64, CODE("\xc5\xfb\x93\xc0"), BRANCH_NONE, 0);		      /* kmovd */
 	expect(ISA_X86_64, CODE("\x62\xf3\x7d\x20\x3f\x07\x00"), BRANCH_NONE, 0);     /* vpcmpeqb */
 	expect(ISA_X86_64, CODE("\x62\xf1\x7c\x18\x58\xc1"), BRANCH_NONE, 0);	      /* rounding */

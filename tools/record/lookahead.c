@@ -40,7 +40,7 @@ static struct value is_taken(struct operands *op)
 	return (struct value){count.bits && holds.bits, count.known && holds.known};
 }
 
-/* Where a taken branch leads. Far branches are left unknown. */
+/* Where a taken branch leads. Far branches, and those with APX's prefix, are left unknown. */
 static struct value take(struct operands *op, const struct instruction *branch)
 {
 	struct value target = KNOWN(branch->target);
@@ -49,7 +49,7 @@ static struct value take(struct operands *op, const struct instruction *branch)
 		op->cpu->registers[CPU_RSP] += operands_immediate(op, 2).bits;
 	} else if (branch->kind == BRANCH_INDIRECT_JUMP || branch->kind == BRANCH_INDIRECT_CALL) {
 		operands_read_modrm(op);
-		target = op->reg & 1 ? UNKNOWN : rm_get_sized(op, 8);
+		target = op->opcode != 0xff || op->reg & 1 ? UNKNOWN : rm_get_sized(op, 8);
 	}
 	if (branch->kind == BRANCH_CALL || branch->kind == BRANCH_INDIRECT_CALL)
 		cpu_push(op->cpu, KNOWN(op->next));

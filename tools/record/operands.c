@@ -52,8 +52,12 @@ static void read_vector_prefix(struct operands *operands, unsigned lead)
 	operands->prefix = prefixes[last & 3];
 	operands->vex_register = ~last >> 3 & 15;
 	operands->vector_size = last & 4 ? 32 : 16;
-	if (lead == 0x62)
-		cursor_u8(&operands->rest);
+	if (lead != 0x62)
+		return;
+	cursor_u8(&operands->rest);
+	/* These two bits name APX's upper registers, which the emulator does not have. */
+	if (first & 8 || !(last & 4))
+		operands->map = OPCODES_UNKNOWN;
 }
 
 struct operands operands_start(struct cpu *cpu, const unsigned char *bytes, size_t size)

@@ -5,7 +5,7 @@
 #include "tools/record/cpu.h"
 
 enum encoding { ENCODING_LEGACY, ENCODING_VEX, ENCODING_EVEX };
-enum opcode_map { OPCODES_PLAIN, OPCODES_0F, OPCODES_0F38, OPCODES_0F3A };
+enum opcode_map { OPCODES_PLAIN, OPCODES_0F, OPCODES_0F38, OPCODES_0F3A, OPCODES_UNKNOWN };
 
 struct operands {
 	struct cpu *cpu;
