@@ -74,6 +74,8 @@ static void list_events(const struct recording_info *info, const struct counts *
 			continue;
 		struct event_profile *event = &events[profile->event_count++];
 		*event = (struct event_profile){.name = arena_strdup(arena, recorded->name),
+						.whole_name =
+							event_whole_name(recorded->name, arena),
 						.period = recorded->period,
 						.frequency = recorded->frequency,
 						.stack_mode = recorded->stack_mode,

@@ -13,6 +13,7 @@ enum {
 	CHAIN_MAX_RANGES = 12,
 	/* Bucket 0 counts 1 cycle, bucket n up to 2^n cycles, and the last all that is longer. */
 	CYCLE_BUCKETS = 12,
+	CYCLES_SATURATED = 0xffff, /* where the count of one stack entry stops */
 };
 
 /* An instruction. Locations order by module, then address. */
@@ -123,7 +124,7 @@ enum drop_reason {
 	DROP_NOT_STRAIGHT = 3, /* the code cannot run from the start to the end */
 	DROP_INTERRUPTED = 4,  /* it ends in an interrupt, not in a branch instruction */
 	DROP_UNDECODABLE = 5,
-	DROP_RESTARTED = 6, /* an entry from an instruction to itself, which is no such jump */
+	DROP_NO_BRANCH = 6, /* a restarted instruction, an isb, or a branch that was not taken */
 	DROP_REASON_COUNT
 };
 
@@ -148,6 +149,8 @@ struct event_profile {
 	uint64_t dropped[DROP_REASON_COUNT];
 	struct branch_totals taken;
 	enum caller_source callers; /* of the call stacks */
+	/* If it counts on one kind of core only, the name of its sum with the others; else NULL. */
+	const char *whole_name;
 
 	/* The tables. A run's header has the counts, with NULL for the pointers. */
 	const struct spot *spots; /* by location */
@@ -233,9 +236,15 @@ static inline void outcomes_add(struct outcomes *into, const struct outcomes *mo
 	into->cross_4k += more->cross_4k;
 }
 
+/* An event's `whole_name`: "cycles:P" for "cpu_atom/cycles/P". It is not stored. */
+const char *event_whole_name(const char *name, struct arena *arena);
+
+void range_add(struct range *into, const struct range *more);
 void branch_totals_add(struct branch_totals *into, const struct branch_totals *more);
 
 /* The mean, or NAN where cycles are absent. */
 double timing_mean(const struct timing *timing);
+/* Whether the hardware's counter may have stopped so often that the mean says only "at least". */
+bool timing_is_lower_bound(const struct timing *timing);
 /* The variance of one sighting, or NAN with fewer than two. */
 double timing_variance(const struct timing *timing);

@@ -30,6 +30,11 @@ static bool is_patched(const struct located *place)
 	return binary_info(place->binary)->patched;
 }
 
+static bool is_arm64(const struct located *place)
+{
+	return place->binary && binary_info(place->binary)->isa == ISA_ARM64;
+}
+
 static enum branch_kind recorded_kind(const struct raw_step *raw)
 {
 	/* In the order of the kernel's PERF_BR_* values. 14 only says "outside a transaction". */
@@ -104,12 +109,14 @@ static enum branch_kind branch_kind_of(struct branch_check *check, const struct 
 			instruction.kind == BRANCH_INTERRUPT_RETURN && recorded == BRANCH_SYSRET;
 		return is_sysret ? recorded : instruction.kind;
 	}
-	if (is_patched(from))
+	bool is_barrier = decoded && instruction.kind == BRANCH_NONE && is_arm64(from) &&
+			  raw->to == raw->from + instruction.size;
+	if (is_patched(from) && !is_barrier)
 		return decoded && recorded == BRANCH_UNKNOWN
 			       ? kind_without_thunk(from, &instruction)
 			       : recorded;
-	edge->restarts = raw->to == raw->from;
-	edge->contradicted = to->mapped && !to->in_kernel && !edge->restarts;
+	edge->is_no_branch = raw->to == raw->from || is_barrier;
+	edge->contradicted = to->mapped && !to->in_kernel && !edge->is_no_branch;
 	return BRANCH_INTERRUPT;
 }
 
@@ -144,6 +151,26 @@ static bool cuts_after(const struct edge *edge, const struct located *from,
 		return edge->backward;
 	default:
 		return true;
+	}
+}
+
+void branch_check_source(struct branch_check *check, const struct raw_step *raw,
+			 struct located *from, const struct located *to)
+{
+	enum { SVC_SIZE = 4 };
+	if (!to->in_kernel || from->in_kernel || !is_arm64(from))
+		return;
+	/* Without a type, an interrupt just after the call's return looks the same. */
+	enum branch_kind recorded = recorded_kind(raw);
+	if (recorded != BRANCH_SYSCALL && (recorded != BRANCH_UNKNOWN || raw->start == raw->from))
+		return;
+	struct code code;
+	struct instruction before;
+	struct disasm *decoder = code_at(check, from, &code);
+	if (decoder && disasm_decode(decoder, &code, from->at.address - SVC_SIZE, &before) &&
+	    before.kind == BRANCH_SYSCALL) {
+		from->at.address -= SVC_SIZE;
+		from->offset -= SVC_SIZE;
 	}
 }
 

@@ -20,8 +20,8 @@ struct edge {
 	bool backward, cross_4k, cross_2m;
 	bool cuts;	 /* a chain ends with it, and the next one starts */
 	bool interrupts; /* nothing is known of the path before it */
-	bool restarts; /* no branch at all: an instruction that was started again, as after a fault
-			*/
+	/* An instruction that was started again, as after a fault, or arm64's isb. */
+	bool is_no_branch;
 	/* By the instruction at `from`; neither if that cannot tell. */
 	bool confirmed, contradicted;
 };
@@ -30,6 +30,10 @@ struct edge {
 struct branch_check {
 	struct disasm *decoders[ISA_COUNT];
 };
+
+/* Arm gives a system call's return address as its source. This moves `*from` back to the svc. */
+void branch_check_source(struct branch_check *check, const struct raw_step *raw,
+			 struct located *from, const struct located *to);
 
 struct edge branch_check_edge(struct branch_check *check, const struct raw_step *raw,
 			      const struct located *from, const struct located *to);

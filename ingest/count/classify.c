@@ -74,6 +74,7 @@ static void locate_all(struct classifying *thread, const struct question *questi
 static void check_entry(struct branch_check *check, const struct raw_step *raw,
 			struct open_question *pending, struct answer *answer)
 {
+	branch_check_source(check, raw, &pending->from, &pending->to);
 	answer->edge = branch_check_edge(check, raw, &pending->from, &pending->to);
 	pending->key = edge_key(&answer->edge);
 	if (!raw->start)

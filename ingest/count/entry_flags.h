@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "base/alloc.h"
+#include "model/profile.h"
 
 enum {
 	ENTRY_MISPREDICTED = 1,
@@ -15,6 +15,9 @@ enum {
 	ENTRY_WRONG_PATH = 1 << 24,
 };
 
+/* perf sets it in the entries that it makes from Arm's SPE. */
+#define ENTRY_NOT_TAKEN (UINT64_C(1) << 33)
+
 static inline uint32_t entry_cycles(uint32_t flags)
 {
 	return flags >> 4 & 0xffff;
@@ -23,5 +26,5 @@ static inline uint32_t entry_cycles(uint32_t flags)
 /* The field stops at its largest value, as the hardware's does. */
 static inline uint32_t entry_add_cycles(uint32_t flags, uint32_t more)
 {
-	return flags + (MIN(more, 0xffff - entry_cycles(flags)) << 4);
+	return flags + (MIN(more, CYCLES_SATURATED - entry_cycles(flags)) << 4);
 }

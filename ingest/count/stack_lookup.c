@@ -10,7 +10,7 @@ struct stack_cursor {
 	struct found_entry *next;
 	uint64_t seed;
 	uint64_t start;	  /* of the next entry's range, or 0 */
-	uint32_t carried; /* the cycles of that range up to an instruction that was restarted */
+	uint32_t carried; /* the cycles of that range up to an entry that was no branch */
 };
 
 static bool is_blank(const struct branch_entry *entry)
@@ -21,6 +21,21 @@ static bool is_blank(const struct branch_entry *entry)
 static bool is_wrong_path(uint32_t flags)
 {
 	return (flags & ENTRY_SPECULATION) == ENTRY_WRONG_PATH;
+}
+
+/*
+ * In a stack of user branches, older kernels leave the entries into and out of the kernel, and BRBE
+ * leaves them with one end 0. Newer ones drop them. All must give the same chains.
+ */
+static bool touches_kernel(const struct branch_entry *entry)
+{
+	return (int64_t)entry->from <= 0 || (int64_t)entry->to <= 0;
+}
+
+/* A restarted instruction leads to itself, and arm64's isb to the next. */
+static bool may_be_no_branch(const struct branch_entry *entry)
+{
+	return entry->to == entry->from || (entry->to == entry->from + 4 && entry->to % 4 == 0);
 }
 
 /* A tight loop repeats an entry too, but then the code runs between them. */
@@ -53,13 +68,21 @@ static void read_entry(struct step_cache *cache, const struct sample *sample,
 		counters->dropped[DROP_WRONG_PATH]++;
 		return;
 	}
+	if (entry->flags & ENTRY_NOT_TAKEN) {
+		counters->dropped[DROP_NO_BRANCH]++;
+		return;
+	}
+	if (sample->event->user_branches && touches_kernel(entry)) {
+		counters->dropped[DROP_UNMAPPED]++;
+		return;
+	}
 	uint32_t context =
-		(flags & CONTEXT_FROM_FLAGS) | (entry->from == entry->to ? CONTEXT_TO_ITSELF : 0);
+		(flags & CONTEXT_FROM_FLAGS) | (may_be_no_branch(entry) ? CONTEXT_SUSPECT : 0);
 	uint32_t step = get_step(cache, sample, reading, entry->from, entry->to, context);
-	if (context & CONTEXT_TO_ITSELF) {
+	if (context & CONTEXT_SUSPECT) {
 		step_cache_classify(cache);
-		if (cache->slots[step].traits & STEP_RESTARTS) {
-			counters->dropped[DROP_RESTARTED]++;
+		if (cache->slots[step].traits & STEP_NO_BRANCH) {
+			counters->dropped[DROP_NO_BRANCH]++;
 			reading->carried += entry_cycles(flags);
 			return;
 		}
@@ -79,7 +102,7 @@ static void read_entry(struct step_cache *cache, const struct sample *sample,
 static inline uint64_t plain_key(uint64_t seed, uint64_t start, const struct branch_entry *entry)
 {
 	return step_key(seed, start, entry->from, entry->to,
-			(uint32_t)entry->flags & CONTEXT_FROM_FLAGS);
+			entry->flags & (CONTEXT_FROM_FLAGS | ENTRY_NOT_TAKEN));
 }
 
 /*

@@ -41,7 +41,7 @@ static uint32_t traits_of(const struct raw_step *raw, const struct answer *answe
 	traits |= edge->interrupts || !has_range ? STEP_BROKEN : 0;
 	traits |= edge->interrupts ? STEP_INTERRUPTS : 0;
 	traits |= edge->cuts && may_loop ? STEP_LOOPS : 0;
-	traits |= edge->restarts ? STEP_RESTARTS : 0;
+	traits |= edge->is_no_branch ? STEP_NO_BRANCH : 0;
 	traits |= !has_range && raw->start && raw->start == raw->to ? STEP_MAY_BE_DOUBLE : 0;
 	return traits;
 }

@@ -24,7 +24,7 @@ enum {
 	STEP_INTERRUPTS = 4,
 	STEP_LOOPS = 8,	    /* a jump backward, which may close a loop */
 	STEP_STRAIGHT = 16, /* of a probe */
-	STEP_RESTARTS = 32,
+	STEP_NO_BRANCH = 32,
 	STEP_MAY_BE_DOUBLE =
 		64, /* it has the target of the entry before, and no code ran between */
 	/* A slot is spilled when an outcome reaches this, so that none of its counts can wrap. */
@@ -60,7 +60,7 @@ struct step_cache {
 /* What tells steps at the same addresses apart. The first lie where they do in an entry's flags. */
 enum {
 	CONTEXT_FROM_FLAGS = ENTRY_TYPE | ENTRY_ABORTED | ENTRY_SPECULATION,
-	CONTEXT_TO_ITSELF = 1,
+	CONTEXT_SUSPECT = 1, /* it may be no branch at all */
 	CONTEXT_PROBE = 2,
 	CONTEXT_PROBE_FOLLOWS = 4,
 };
@@ -73,7 +73,7 @@ static inline uint64_t step_seed(const struct sample *sample)
 
 /* The key stands for the step: among a full cache's, two look equal once in a billion times. */
 static inline uint64_t step_key(uint64_t seed, uint64_t start, uint64_t from, uint64_t to,
-				uint32_t context)
+				uint64_t context)
 {
 	return (seed + start * 0x9e3779b97f4a7c15U + from * 0xd6e8feb86659fd93U +
 		to * 0xca5a826395121157U) ^

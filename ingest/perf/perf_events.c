@@ -53,6 +53,13 @@ static enum stack_mode stack_mode_of(const struct perf_event_attr *attr)
 									      : STACKS_FILTERED;
 }
 
+/* Unless they have levels of their own, branches take the event's. */
+static bool has_user_branches(const struct perf_event_attr *attr)
+{
+	uint64_t levels = attr->branch_sample_type & PERF_SAMPLE_BRANCH_PLM_ALL;
+	return levels ? !(levels & PERF_SAMPLE_BRANCH_KERNEL) : attr->exclude_kernel;
+}
+
 static enum caller_source callers_of(const struct perf_event_attr *attr)
 {
 	if (attr->sample_type & PERF_SAMPLE_REGS_USER && attr->sample_type & PERF_SAMPLE_STACK_USER)
@@ -82,6 +89,7 @@ static struct event_layout *create_layout(struct event_table *table,
 		.frequency = attr->freq ? attr->sample_freq : 0,
 		.stack_mode = stack_mode_of(attr),
 		.callers = callers_of(attr),
+		.user_branches = has_user_branches(attr),
 		.prediction_invented = is_decoded_trace(attr),
 	};
 	layout->sample_type = attr->sample_type;

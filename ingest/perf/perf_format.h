@@ -32,6 +32,7 @@ enum {
 	RECORD_TRACING_DATA = 66,
 	RECORD_BUILD_ID = 67,
 	RECORD_FINISHED_ROUND = 68,
+	RECORD_AUXTRACE_INFO = 70,
 	RECORD_AUXTRACE = 71,
 	RECORD_EVENT_UPDATE = 78,
 	RECORD_FEATURE = 80,
@@ -54,6 +55,8 @@ enum perf_feature {
 	FEATURE_CLOCK = 29,
 	FEATURE_KNOWN_COUNT = 32,
 };
+
+enum { TRACE_ARM_SPE = 4 }; /* the kind that a RECORD_AUXTRACE_INFO starts with */
 
 /* Bits that older kernel headers do not name. */
 enum {

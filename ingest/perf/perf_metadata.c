@@ -351,11 +351,18 @@ struct error *perf_metadata_add_record(struct perf_metadata *meta, const struct 
 	case RECORD_EVENT_UPDATE:
 		update_event(meta, body);
 		break;
+	case RECORD_AUXTRACE_INFO:
+		meta->is_arm_spe = cursor_u32(&body) == TRACE_ARM_SPE;
+		return NULL;
 	case RECORD_AUXTRACE:
-		warnings_add(meta->warnings,
-			     "%s: holds a hardware trace, which was left out; turn it into samples "
-			     "with perf inject --itrace=i10usl --strip",
-			     meta->source->name);
+		warnings_add(
+			meta->warnings,
+			"%s: holds a hardware trace, which was left out; turn it into samples "
+			"with perf inject %s",
+			meta->source->name,
+			meta->is_arm_spe
+				? "--itrace=i1i --strip, which for Arm SPE gives hits but no chains"
+				: "--itrace=i10usl --strip");
 		return NULL;
 	default:
 		return NULL;

@@ -13,6 +13,7 @@ struct perf_metadata {
 	uint64_t first_time, last_time; /* of the samples; 0 if they are not known */
 	uint64_t kernel_address;	/* of its reference symbol; 0 if it is not known */
 	size_t described_bytes;		/* of the records that gave features, build ids and names */
+	bool is_arm_spe;		/* the kind of its hardware trace */
 	struct arena arena;
 };
 

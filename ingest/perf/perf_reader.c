@@ -117,6 +117,7 @@ static void deliver_readings(struct perf_reader *reader, struct batch *batch,
 			member->in_use = true;
 			member->event.stack_mode = leader->event.stack_mode;
 			member->event.callers = leader->event.callers;
+			member->event.user_branches = leader->event.user_branches;
 			member->event.prediction_invented = leader->event.prediction_invented;
 		}
 		uint64_t key = leader->inherited ? hash_mix(hash_mix(0, reading.id),

@@ -19,6 +19,7 @@ struct recorded_event {
 	uint64_t period, frequency;
 	enum stack_mode stack_mode;
 	enum caller_source callers; /* never CALLERS_BRANCHES */
+	bool user_branches;	    /* the kernel's were not asked for */
 	bool prediction_invented;   /* the flags come from a trace decoder, not from a predictor */
 };
 

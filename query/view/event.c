@@ -69,16 +69,48 @@ bool event_counts_cycles(const char *name)
 	return span_is(what_is_counted(name), "cycles");
 }
 
-/*
- * An event's own name beats one that only lacks its modifiers, as "cpu_atom/cycles/" for ".../P".
- */
-static int closeness(const char *wanted, const char *name)
+static bool names_a_kind_of_core(const char *name)
 {
+	CLEANUP(arena_free) struct arena scratch = {0};
+	return name && event_whole_name(name, &scratch);
+}
+
+const char *event_name_for(const struct event_profile *event, const char *wanted)
+{
+	return event->whole_name && !names_a_kind_of_core(wanted) ? event->whole_name : event->name;
+}
+
+/* An event's own name beats one that only lacks its modifiers, as "cpu/cycles/" for ".../P". */
+static int closeness(const char *wanted, const struct event_profile *event)
+{
+	const char *name = event_name_for(event, wanted);
 	if (strcmp(wanted, name) == 0)
 		return 3;
-	if (!events_compare(wanted, name))
+	bool on_other_cores = event->whole_name && name == event->name &&
+			      strncmp(wanted, name, strcspn(name, "/") + 1) != 0;
+	if (on_other_cores || !events_compare(wanted, name))
 		return 0;
 	return strchr(wanted, '/') && text_starts_with(name, wanted) ? 2 : 1;
+}
+
+static bool is_summed_with(const struct event_profile *event, const struct event_profile *other,
+			   const char *wanted)
+{
+	return event == other ||
+	       (other->whole_name && event_name_for(event, wanted) != event->name &&
+		strcmp(event->whole_name, other->whole_name) == 0);
+}
+
+static uint64_t samples_of(const struct profile *profile, size_t index, const char *wanted)
+{
+	const struct event_profile *event = &profile->events[index];
+	if (!event->whole_name)
+		return event->samples;
+	uint64_t samples = 0;
+	for (size_t i = 0; i < profile->event_count; i++)
+		if (is_summed_with(event, &profile->events[i], wanted))
+			samples += profile->events[i].samples;
+	return samples;
 }
 
 size_t event_find(const struct profile *profile, const char *name)
@@ -86,15 +118,22 @@ size_t event_find(const struct profile *profile, const char *name)
 	size_t best = profile->event_count;
 	int best_closeness = 0;
 	for (size_t i = 0; i < profile->event_count; i++) {
-		int close = closeness(name, profile->events[i].name);
+		int close = closeness(name, &profile->events[i]);
 		if (close > best_closeness ||
 		    (close && close == best_closeness &&
-		     profile->events[i].samples > profile->events[best].samples)) {
+		     samples_of(profile, i, name) > samples_of(profile, best, name))) {
 			best = i;
 			best_closeness = close;
 		}
 	}
 	return best;
+}
+
+bool event_selects(const struct profile *profile, const char *name, size_t index)
+{
+	size_t found = event_find(profile, name);
+	return found < profile->event_count &&
+	       is_summed_with(&profile->events[found], &profile->events[index], name);
 }
 
 static struct error *no_such_event(const struct run *run, const char *wanted)
@@ -118,11 +157,12 @@ struct error *event_choose(const struct run *run, const char *wanted, const char
 		const struct profile *profile = &run->profiles[i];
 		size_t found = wanted ? event_find(profile, wanted) : 0;
 		for (size_t j = found; j < profile->event_count && (!wanted || j == found); j++) {
-			if (any && profile->events[j].samples <= most)
+			uint64_t samples = samples_of(profile, j, wanted);
+			if (any && samples <= most)
 				continue;
 			any = true;
-			most = profile->events[j].samples;
-			*ret = profile->events[j].name;
+			most = samples;
+			*ret = event_name_for(&profile->events[j], wanted);
 		}
 	}
 	return any ? NULL : no_such_event(run, wanted);

@@ -42,15 +42,6 @@ static int range_compare(const struct range *left, const struct range *right)
 	return order ? order : COMPARE(left->end, right->end);
 }
 
-static void range_add(struct range *into, const struct range *more)
-{
-	into->count += more->count;
-	into->events += more->events;
-	timing_add(&into->cycles, &more->cycles);
-	outcomes_add(&into->outcomes, &more->outcomes);
-	histogram_add(into->histogram, more->histogram);
-}
-
 /* As function_site_at(), going on from `*passed` rows that start at or before `address`. */
 static const struct frame *site_after(const struct function *function, uint64_t address,
 				      size_t *passed)
@@ -237,10 +228,10 @@ static void add_recordings(struct view *view, const char *name)
 		ARENA_NEW(&view->arena, const struct event_profile *, run->profile_count);
 	double unchained = 0;
 	for (size_t i = 0; i < run->profile_count; i++) {
-		size_t found = event_find(&run->profiles[i], name);
-		if (found == run->profiles[i].event_count)
+		const struct event_profile *event =
+			event_sum(&run->profiles[i], name, &view->arena);
+		if (!event)
 			continue;
-		const struct event_profile *event = &run->profiles[i].events[found];
 		if (!view->recording_count)
 			view->event = event->name;
 		if (view->stack_mode == STACKS_NONE || event->stack_mode == STACKS_ALL)
@@ -484,5 +475,7 @@ void amount_add(const struct view *view, struct arena *arena, struct amount *int
 
 double amount_executions(const struct view *view, const struct amount *amount)
 {
-	return view->counts_cycles ? amount->events / timing_mean(&amount->cycles) : NAN;
+	if (!view->counts_cycles || timing_is_lower_bound(&amount->cycles))
+		return NAN;
+	return amount->events / timing_mean(&amount->cycles);
 }

@@ -130,5 +130,5 @@ size_t view_blocks_from(const struct view *view, struct location start);
 void amount_add(const struct view *view, struct arena *arena, struct amount *into,
 		const struct amount *more);
 
-/* events / cycles, or NAN unless the view counts cycles and they were timed. */
+/* events / cycles, or NAN unless the view counts cycles and they were timed in full. */
 double amount_executions(const struct view *view, const struct amount *amount);

@@ -88,6 +88,7 @@ static bool decode_event(struct cursor cur, struct arena *arena, struct event_pr
 			 uint64_t *hash)
 {
 	ret->name = get_text(&cur, arena);
+	ret->whole_name = event_whole_name(ret->name, arena);
 	*hash = cursor_u64(&cur);
 	uint64_t unchained = cursor_u64(&cur);
 	memcpy(&ret->unchained, &unchained, sizeof unchained);

@@ -96,7 +96,7 @@ expect_paths() {
 	expect_paths 'at_head at_back'
 	hsdb report run.data --format json | holds '.chains[0].cycles == 7'
 	run -0 hsdb ingest run.data --tag t
-	contains "$output" 'dropped: 1 entries that only restart an instruction'
+	contains "$output" 'dropped: 1 entries that are no taken branch'
 }
 
 @test "a restart's cycles stay with its range though a doubled entry comes between" {

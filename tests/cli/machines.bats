@@ -113,3 +113,106 @@ needs_x86() {
 		} | LC_ALL=C sort)
 	done
 }
+
+# Two functions, each a loop around one instruction that leaves user code or seems to.
+assemble_arm64_loops() {
+	type aarch64-linux-gnu-gcc || skip "needs aarch64-linux-gnu-gcc"
+	assemble aarch64-linux-gnu-gcc -static -Wl,-e,caller <<-END
+		function caller
+		nop
+		at_svc: svc 0
+		at_resume: subs x0, x0, 1
+		at_again: b.ne caller
+		function fence
+		nop
+		at_isb: isb
+		at_next: subs x0, x0, 1
+		at_back: b.ne fence
+	END
+}
+
+# record_passes EVENT IP ENTRY...: ten samples, each of three passes through these entries.
+record_passes() {
+	mkperf run.data <<-END
+		event $1
+		arch ${ARCH:-x86_64}
+		elf labelled as=$PWD/program id=none
+		sample $2 repeat=10 $(newest_first "${@:3}" "${@:3}" "${@:3}")
+	END
+}
+
+@test "user branches give one chain at a system call, whatever entries the kernel leaves" {
+	needs_x86
+	assemble gcc -static <<-END
+		function _start
+		nop
+		at_syscall: syscall
+		at_resume: dec %edx
+		at_back: jne _start
+	END
+	# None; the return, without and with its type; both ways; an interrupt's return.
+	local kernel=0xffffffff81000130
+	for entries in '' "$kernel>at_resume" "$kernel>at_resume,type=8" \
+		"at_syscall>$kernel $kernel>at_resume" "$kernel>at_back,type=11"; do
+		read -ra left <<<"$entries"
+		record_passes 'cycles branches=9' _start "${left[@]}" 'at_back>_start,cycles=7'
+		diff <(paths run.data) <(labelled_paths labelled '_start at_back')
+		hsdb report run.data --format json | holds '.unchained == 0 and .chains[0].cycles == 7'
+	done
+}
+
+@test "BRBE: a system call comes from its return address, and is cut at the svc" {
+	assemble_arm64_loops
+	local ARCH=aarch64 vector=0xffff800080011400 eret=0xffff800080011440
+	for type in 7 0; do
+		record_passes cycles caller "at_resume>$vector,type=$type" "$eret>at_resume,type=11" \
+			'at_again>caller'
+		contains "$(paths run.data)" "$(labelled_paths labelled 'caller at_svc')"
+	done
+	record_passes 'cycles branches=9' caller 'at_resume>0,type=7' '0>at_resume,type=11' 'at_again>caller'
+	diff <(paths run.data) <(labelled_paths labelled 'caller at_again')
+}
+
+@test "BRBE: an isb gives the same chain and cycles whether or not the core records it" {
+	assemble_arm64_loops
+	local ARCH=aarch64
+	for entries in 'at_back>fence,cycles=30' 'at_isb>at_next,type=2,cycles=25 at_back>fence,cycles=5'; do
+		read -ra pass <<<"$entries"
+		record_passes cycles fence "${pass[@]}"
+		diff <(paths run.data) <(labelled_paths labelled 'fence at_back')
+		hsdb report run.data --format json | holds '.chains[0].cycles == 30'
+	done
+}
+
+@test "SPE: a branch that was not taken is left out, wherever it is said to lead" {
+	needs_x86
+	assemble gcc -static <<-END
+		function _start
+		at_test: je at_out
+		at_next: dec %edx
+		at_back: jne _start
+		at_out: jmp _start
+	END
+	for target in at_next at_out 0; do
+		# The first sample makes the taken branch known.
+		mkperf run.data <<-END
+			elf labelled as=$PWD/program id=none
+			sample at_out at_test>at_out at_back>_start
+			sample _start repeat=20 at_back>_start at_test>$target,flags=0x200000000 at_back>_start
+		END
+		diff <(paths run.data) <(labelled_paths labelled '_start at_back')
+	done
+}
+
+@test "APX: a loop with the upper registers has a chain" {
+	needs_x86
+	assemble gcc -static <<-END
+		function _start
+		.byte 0xd5, 0x58, 0x01, 0xc8
+		.byte 0x62, 0xf4, 0xfc, 0x18, 0x01, 0xc8
+		at_back: jne _start
+	END
+	record_passes cycles _start 'at_back>_start'
+	diff <(paths run.data) <(labelled_paths labelled '_start at_back')
+	hsdb report run.data --blocks --format json | holds '[.blocks[].instructions] == [3]'
+}

@@ -79,18 +79,6 @@ build_wide() {
 	has_the_loop
 }
 
-@test "of a hybrid processor's events the busy one is the default, and both are kept" {
-	mkperf run.data <<-END
-		event cpu_atom/cycles/
-		event cpu_core/cycles/
-		$ELF
-		sample leaf
-		use cpu_core/cycles/
-		$LOOP repeat=9
-	END
-	[[ $(samples) == looper=9 && $(samples -e cpu_atom/cycles/) == leaf=1 ]]
-}
-
 @test "a forked child has its parent's mappings, and a synthesized one its own" {
 	printf '%s\n' "$ELF" 'fork 200' "$LOOP" | mkperf run.data
 	has_the_loop

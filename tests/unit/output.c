@@ -116,15 +116,26 @@ static void spellings_of_one_event_compare(void **state)
 	assert_false(events_compare("cpu/event=0xc4/", "cpu/event=0xc5/"));
 }
 
-static void the_busy_half_of_a_hybrid_event_is_the_default(void **state)
+static void a_hybrid_event_is_the_sum_of_its_halves(void **state)
 {
 	(void)state;
-	const struct event_profile events[] = {{.name = "cpu_atom/cycles/P", .samples = 2},
-					       {.name = "cpu_core/cycles/P", .samples = 900}};
-	const struct profile profile = {.events = events, .event_count = 2};
-	assert_int_equal(event_find(&profile, "cycles"), 1);
-	assert_int_equal(event_find(&profile, "cpu_atom/cycles/"), 0);
-	assert_int_equal(event_find(&profile, "branches"), 2);
+	CLEANUP(arena_free) struct arena arena = {0};
+	struct event_profile events[] = {{.name = "cpu_atom/cycles/P", .samples = 500},
+					 {.name = "cpu_core/cycles/P", .samples = 900},
+					 {.name = "cpu_core/cycles/u", .samples = 1000},
+					 {.name = "armv8_cortex_a53/event=0x8/", .samples = 1},
+					 {.name = "armv8_cortex_a72/event=0x8/", .samples = 2},
+					 {.name = "uncore_imc/event=0x8/", .samples = 4}};
+	for (size_t i = 0; i < ARRAY_COUNT(events); i++)
+		events[i].whole_name = event_whole_name(events[i].name, &arena);
+	const struct profile profile = {.events = events, .event_count = ARRAY_COUNT(events)};
+	assert_string_equal(event_sum(&profile, "cycles", &arena)->name, "cycles:P");
+	assert_int_equal(event_sum(&profile, "cycles", &arena)->samples, 1400);
+	assert_int_equal(event_sum(&profile, "cycles:u", &arena)->samples, 1000);
+	assert_int_equal(event_sum(&profile, "cpu_atom/cycles/", &arena)->samples, 500);
+	assert_int_equal(event_sum(&profile, "cpu/event=0x8/", &arena)->samples, 3);
+	assert_null(event_sum(&profile, "cpu_lowpower/cycles/", &arena));
+	assert_null(event_sum(&profile, "branches", &arena));
 }
 
 int main(void)
@@ -135,7 +146,7 @@ int main(void)
 		cmocka_unit_test(json_is_valid_for_anything),
 		cmocka_unit_test(columns_pick_from_the_fields_that_json_holds),
 		cmocka_unit_test(spellings_of_one_event_compare),
-		cmocka_unit_test(the_busy_half_of_a_hybrid_event_is_the_default),
+		cmocka_unit_test(a_hybrid_event_is_the_sum_of_its_halves),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -289,6 +289,20 @@ static void bytes_beyond_a_record_are_stepped_over(void **state)
 	}
 }
 
+static void arm_spe_gets_advice_that_perf_accepts(void **state)
+{
+	(void)state;
+	SCENE(scene);
+	fixture_encode(&scene.fixture, (struct fixture_form){.container = FIXTURE_PIPE},
+		       &scene.bytes);
+	add_raw(&scene, RECORD_AUXTRACE_INFO, (uint32_t[]){4, 0}, 8);
+	add_raw(&scene, RECORD_AUXTRACE, (uint64_t[]){0, 0, 0, 0, 0}, 40);
+	add_sample(&scene, at(1, 4), 0x1000);
+	buffer_add(&scene.bytes, scene.fixture.records.data, scene.fixture.records.size);
+	read_bytes(&scene.reading, scene.bytes.data, scene.bytes.size, NULL);
+	assert_one_warning(&scene.reading, "perf inject --itrace=i1i ");
+}
+
 static void losses_are_counted_once(void **state)
 {
 	(void)state;
@@ -399,6 +413,7 @@ int main(void)
 		cmocka_unit_test(events_without_names_are_named_from_their_attrs),
 		cmocka_unit_test(unknown_and_grown_records_are_stepped_over),
 		cmocka_unit_test(bytes_beyond_a_record_are_stepped_over),
+		cmocka_unit_test(arm_spe_gets_advice_that_perf_accepts),
 		cmocka_unit_test(losses_are_counted_once),
 		cmocka_unit_test(what_the_writer_wrote_is_read_back),
 		cmocka_unit_test(the_writer_reports_a_failure),

@@ -51,7 +51,7 @@ static void print_drops(const struct event_profile *event)
 	static const char *const reasons[DROP_REASON_COUNT] = {
 		[DROP_WRONG_PATH] = "entries that were speculated and never retired",
 		[DROP_DOUBLED] = "entries that the hardware wrote twice",
-		[DROP_RESTARTED] = "entries that only restart an instruction",
+		[DROP_NO_BRANCH] = "entries that are no taken branch",
 		[DROP_UNMAPPED] = "ranges with an end in no mapped file",
 		[DROP_NOT_STRAIGHT] = "ranges that the code cannot run straight through",
 		[DROP_INTERRUPTED] = "ranges that end in an interrupt",

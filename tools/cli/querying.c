@@ -166,15 +166,19 @@ static const char *busiest_shared_event(const struct loaded_runs *loaded)
 {
 	const struct run *first = loaded->runs.items[0];
 	const struct event_profile *best = NULL;
+	const char *busiest = NULL;
+	CLEANUP(error_destroyp) struct error *none = event_choose(first, NULL, &busiest);
+	if (!none && all_have_event(loaded, busiest))
+		return busiest;
 	for (size_t i = 0; i < first->profile_count; i++) {
 		for (size_t j = 0; j < first->profiles[i].event_count; j++) {
 			const struct event_profile *event = &first->profiles[i].events[j];
 			if ((!best || event->samples > best->samples) &&
-			    all_have_event(loaded, event->name))
+			    all_have_event(loaded, event_default_name(event)))
 				best = event;
 		}
 	}
-	return best ? best->name : NULL;
+	return best ? event_default_name(best) : NULL;
 }
 
 static void free_views(struct loaded_runs *loaded)

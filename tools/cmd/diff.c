@@ -7,6 +7,7 @@
 #include "query/diff/blocks.h"
 #include "query/diff/functions.h"
 #include "query/diff/streams.h"
+#include "query/view/event.h"
 #include "tools/cli/ingesting.h"
 #include "tools/cli/querying.h"
 
@@ -299,9 +300,11 @@ static void find_shared_events(const struct loaded_runs *loaded, struct intern *
 	const struct run *first = loaded->runs.items[0];
 	for (size_t i = 0; i < first->profile_count; i++) {
 		const struct profile *profile = &first->profiles[i];
-		for (size_t j = 0; j < profile->event_count; j++)
-			if (all_have_event(loaded, profile->events[j].name))
-				intern_text(events, profile->events[j].name);
+		for (size_t j = 0; j < profile->event_count; j++) {
+			const char *name = event_default_name(&profile->events[j]);
+			if (all_have_event(loaded, name))
+				intern_text(events, name);
+		}
 	}
 }
 

@@ -33,13 +33,13 @@ static struct error *find_chain_in_run(struct store *store, const struct run *he
 	for (size_t p = 0; p < header->profile_count; p++) {
 		const struct profile *profile = &header->profiles[p];
 		for (size_t e = 0; e < profile->event_count; e++) {
-			if (wanted && e != event_find(profile, wanted))
+			if (wanted && !event_selects(profile, wanted, e))
 				continue;
 			struct chain_total total;
 			TRY(store_chain_total(store, (struct event_ref){header, p, e}, id, &total));
 			if (total.count && profile->events[e].samples > most_samples) {
 				most_samples = profile->events[e].samples;
-				*event = profile->events[e].name;
+				*event = event_name_for(&profile->events[e], wanted);
 			}
 		}
 	}

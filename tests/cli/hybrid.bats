@@ -1,0 +1,62 @@
+#!/usr/bin/env bats
+# Hybrid processors, where perf records one event for each kind of core, and saturated cycles.
+
+load common
+
+setup() {
+	[[ $(uname -m) == x86_64 ]] || skip 'the fixture is x86-64 assembly'
+	common_setup
+	for name in a b c d work; do
+		echo ".globl $name; .type $name, @function; $name: nop; jne $name; ret; .size $name, 4"
+	done | cc -x assembler -nostdlib -static -Wl,-e,a,--build-id,-z,noexecstack -o loops -
+}
+
+# passes FUNCTION SAMPLES [CYCLES]
+passes() {
+	(($2 == 0)) || echo "sample $1 repeat=$2 $1+1>$1,cycles=${3:-10},times=8"
+}
+
+# store TAG BIG SMALL: work() has these samples on each kind of core. The others have 4,000 and 500.
+store() {
+	{
+		printf '%s\n' 'event cpu_atom/cycles/P' 'event cpu_core/cycles/P' 'elf loops'
+		for name in a b c d; do passes $name 500; done
+		passes work "$3"
+		echo 'use cpu_core/cycles/P'
+		for name in a b c d; do passes $name 4000; done
+		passes work "$2"
+	} | mkperf "$1.data"
+	hsdb ingest "$1.data" --tag "$1" 2>/dev/null
+}
+
+@test "every view is the sum of both kinds of core, unless -e names one" {
+	store run 2000 3000
+	for name in run run.data; do
+		hsdb report $name --functions --format json | holds '.event == "cycles:P" and
+			.samples == 23000 and (.functions[0] | .symbol == "work" and .samples == 5000)'
+	done
+	hsdb report run --format json | holds '(.chains | length) == 5 and .unchained == 0 and
+		(.chains[0] | .count == 7 * 5000 and (.hits | near(100 * 5 / 23; 0.01)))'
+	hsdb report run --blocks --format json | holds '[.blocks[].count] | max == 7 * 5000'
+	hsdb report run -e cycles --functions --format json | holds '.samples == 23000'
+	hsdb report run -e cpu_atom/cycles/ --functions --format json |
+		holds '.event == "cpu_atom/cycles/P" and .samples == 5000'
+}
+
+@test "check passes work that moves between kinds of core, and fails what grows on either" {
+	store base 2000 3000
+	store moved 4500 500
+	store pinned 5000 0
+	store small 2000 8000
+	store big 7000 3000
+	for pair in 'base moved' 'moved base' 'base pinned' 'pinned base' 'small big'; do
+		read -ra tags <<<"$pair"
+		run -0 hsdb check "${tags[@]}"
+	done
+	for tag in small big; do
+		run -1 hsdb check base $tag
+		contains "$output" work
+	done
+	run -0 hsdb diff base moved
+	[[ $output != *cpu_atom* && $output != *cpu_core* ]]
+}
