@@ -1,7 +1,8 @@
 # Formatting and static checks. `make tidy FILES='a.c b.c'` checks only those.
 
 ALL_FILES := $(shell git ls-files --cached --others --exclude-standard 2>/dev/null)
-FILES ?= $(wildcard $(filter %.c %.h %.cc,$(ALL_FILES)))
+# The programs in tests/programs/changes/ are input for a benchmark, and in their own style.
+FILES ?= $(filter-out tests/programs/changes/%,$(wildcard $(filter %.c %.h %.cc,$(ALL_FILES))))
 SCRIPTS = $(shell grep -lE '^\#!/.*\b(ba)?sh\b|^\#!/.*bats' $(wildcard $(ALL_FILES)) /dev/null) \
 	$(filter %.bash,$(ALL_FILES))
 
