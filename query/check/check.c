@@ -8,32 +8,28 @@
 
 typedef VEC(struct finding) finding_vec;
 
-static void judge_rows(struct check *check, enum scale_mode mode, struct ledger *ledger)
+static void judge_rows(struct check *check, struct ledger *ledger)
 {
-	const struct view *old = check->views[SIDE_OLD], *new = check->views[SIDE_NEW];
 	struct verdict_table tables[2];
 	size_t count = 0;
-	/* Chains go first, since their cycles make for the better scale. */
 	if (check->has_chains) {
-		ledger->chains =
-			row_sides_of(check->pairing, old, new, SUBJECT_CHAINS, &check->arena);
+		ledger->chains = row_sides_of(check->pair, SUBJECT_CHAINS, &check->arena);
 		tables[count++] = ledger->chains.table;
 	}
-	ledger->functions =
-		row_sides_of(check->pairing, old, new, SUBJECT_FUNCTIONS, &check->arena);
+	ledger->functions = row_sides_of(check->pair, SUBJECT_FUNCTIONS, &check->arena);
 	tables[count++] = ledger->functions.table;
-	verdicts_judge_together(tables, count, mode, &check->arena);
+	verdicts_judge(tables, count);
 	check->scaling = *ledger->functions.table.scaling;
 	ledger_balance(ledger, &check->arena);
 }
 
 /* Lines are matched on the scale that the functions gave, and then all is judged as one report. */
-static void judge_edited_code(struct check *check, enum scale_mode mode, struct line_table *lines)
+static void judge_edited_code(struct check *check, struct line_table *lines)
 {
 	const struct ledger *ledger = lines->ledger;
 	struct edited_code code = edited_code_of(lines, &check->arena);
 	const struct verdict_table tables[] = {ledger->functions.table, code.table};
-	verdicts_judge_together(tables, ARRAY_COUNT(tables), mode, &check->arena);
+	verdicts_judge(tables, ARRAY_COUNT(tables));
 	for (size_t row = 0; row < ledger->functions.table.count; row++)
 		ledger->functions.table.verdicts[row] = edited_code_verdict(&code, ledger, row);
 }
@@ -145,13 +141,14 @@ struct error *check_create(const struct view *old, const struct view *new,
 		.threshold = options->threshold,
 		.has_chains = old->chain_count && new->chain_count,
 	};
-	TRY(pairing_create(old, new, &options->pairing, warnings, &check->pairing));
+	TRY(run_pair_create(old, new, &options->pairing, options->scale, warnings, &check->pair));
+	check->pairing = check->pair->pairing;
 	struct ledger ledger = {.views = {old, new}};
 	CLEANUP(line_table_free)
 	struct line_table lines = {.ledger = &ledger, .pairing = check->pairing};
-	judge_rows(check, options->scale, &ledger);
+	judge_rows(check, &ledger);
 	if (!check->has_chains)
-		judge_edited_code(check, options->scale, &lines);
+		judge_edited_code(check, &lines);
 
 	AUTO_FREE finding_vec findings = {0};
 	collect(&ledger, SUBJECT_FUNCTIONS, options, &findings);
@@ -173,7 +170,7 @@ void check_destroy(struct check *check)
 {
 	if (!check)
 		return;
-	pairing_destroy(check->pairing);
+	run_pair_destroy(check->pair);
 	arena_free(&check->arena);
 	free(check);
 }

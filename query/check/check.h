@@ -38,6 +38,7 @@ struct check_options {
 
 struct check {
 	const struct view *views[SIDE_COUNT];
+	struct run_pair *pair;
 	struct pairing *pairing;
 	double threshold;
 	struct scaling scaling;

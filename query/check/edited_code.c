@@ -92,18 +92,17 @@ struct edited_code edited_code_of(struct line_table *lines, struct arena *arena)
 	map_free(&gathering.index);
 	struct verdict_input *rows = ARENA_NEW(arena, struct verdict_input, count);
 	for (size_t i = 0; i < count; i++) {
-		rows[i].old = parts[i].repeats[SIDE_OLD] ? &parts[i].amounts[SIDE_OLD] : NULL;
-		rows[i].new = parts[i].repeats[SIDE_NEW] ? &parts[i].amounts[SIDE_NEW] : NULL;
+		rows[i].before = parts[i].repeats[SIDE_OLD] ? &parts[i].amounts[SIDE_OLD] : NULL;
+		rows[i].after = parts[i].repeats[SIDE_NEW] ? &parts[i].amounts[SIDE_NEW] : NULL;
 		rows[i].edited = parts[i].edited;
 	}
 	struct verdict_table table = {
-		.old = lines->ledger->views[SIDE_OLD],
-		.new = lines->ledger->views[SIDE_NEW],
+		.before = lines->ledger->views[SIDE_OLD],
+		.after = lines->ledger->views[SIDE_NEW],
 		.rows = rows,
 		.count = count,
 		.verdicts = ARENA_NEW(arena, struct verdict, count),
-		.scaling = ARENA_NEW(arena, struct scaling, 1),
-		.is_detail = true,
+		.scaling = lines->ledger->functions.table.scaling,
 	};
 	return (struct edited_code){table, parts};
 }
@@ -119,7 +118,7 @@ struct verdict edited_code_verdict(const struct edited_code *code, const struct 
 	for (size_t i = 0; i < code->table.count; i++) {
 		const struct verdict *part = &code->table.verdicts[i];
 		bool lost = part->growth < 0 && (part->p <= LOSS_P || code->parts[i].edited ||
-						 !code->table.rows[i].new);
+						 !code->table.rows[i].after);
 		if (code->parts[i].row != row || !(part->significant || lost))
 			continue;
 		lines.growth += part->growth;

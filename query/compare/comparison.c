@@ -6,8 +6,6 @@
 
 #include <math.h>
 
-#include "query/compare/row_sides.h"
-
 /* All the items of all the runs, numbered run by run, in sets that become the rows. */
 struct joiner {
 	struct comparison *comparison;
@@ -33,12 +31,12 @@ static void join(uint32_t *parent, uint32_t left, uint32_t right)
 }
 
 /* Joins a row's items; with `strays_only`, just those whose sets have nothing of the first run. */
-static void join_row(struct joiner *joiner, const struct pair_row *row, size_t old, size_t new,
+static void join_row(struct joiner *joiner, const struct pair_row *row, size_t before, size_t after,
 		     bool strays_only)
 {
 	uint32_t first = NO_INDEX;
 	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++) {
-		uint32_t base = joiner->first_item[side == SIDE_OLD ? old : new];
+		uint32_t base = joiner->first_item[side == SIDE_OLD ? before : after];
 		for (size_t i = 0; i < row->member_count[side]; i++) {
 			uint32_t item = base + row->members[side][i];
 			if (strays_only && root_of(joiner->parent, item) < joiner->first_item[1])
@@ -50,22 +48,25 @@ static void join_row(struct joiner *joiner, const struct pair_row *row, size_t o
 	}
 }
 
-static void join_rows(struct joiner *joiner, struct pairing *pairing, size_t old, size_t new)
+static void join_rows(struct joiner *joiner, struct pairing *pairing, size_t before, size_t after)
 {
 	const struct pair_rows *pairs = subject_rows(pairing, joiner->comparison->subject);
 	for (size_t i = 0; i < pairs->count; i++)
-		join_row(joiner, &pairs->rows[i], old, new, old > 0);
+		join_row(joiner, &pairs->rows[i], before, after, before > 0);
 }
 
 static struct error *pair_with_first(struct joiner *joiner, struct pairing_options options,
-				     struct warnings *warnings)
+				     enum scale_mode scale, struct warnings *warnings)
 {
 	const struct comparison *comparison = joiner->comparison;
 	const char *last_tree = options.source_dirs[SIDE_NEW];
 	for (size_t run = 1; run < comparison->run_count; run++) {
 		options.source_dirs[SIDE_NEW] = run + 1 == comparison->run_count ? last_tree : NULL;
-		TRY(pairing_create(comparison->views[0], comparison->views[run], &options, warnings,
-				   &joiner->steps[run].pairing));
+		struct comparison_step *step = &joiner->steps[run];
+		TRY(run_pair_create(comparison->views[0], comparison->views[run], &options, scale,
+				    warnings, &step->pair));
+		step->pairing = step->pair->pairing;
+		step->scaling = step->pair->scaling;
 		join_rows(joiner, joiner->steps[run].pairing, 0, run);
 	}
 	return NULL;
@@ -76,12 +77,13 @@ static struct error *pair_later_runs(struct joiner *joiner, struct warnings *war
 {
 	enum { LOOK_BACK = 2 };
 	const struct comparison *comparison = joiner->comparison;
-	for (size_t new = 2; new < comparison->run_count; new ++) {
-		for (size_t old = new - 1; old > 0 && new - old <= LOOK_BACK; old--) {
+	for (size_t after = 2; after < comparison->run_count; after++) {
+		for (size_t before = after - 1; before > 0 && after - before <= LOOK_BACK;
+		     before--) {
 			CLEANUP(pairing_destroyp) struct pairing *pairing = NULL;
-			TRY(pairing_create(comparison->views[old], comparison->views[new], NULL,
-					   warnings, &pairing));
-			join_rows(joiner, pairing, old, new);
+			TRY(pairing_create(comparison->views[before], comparison->views[after],
+					   NULL, warnings, &pairing));
+			join_rows(joiner, pairing, before, after);
 		}
 	}
 	return NULL;
@@ -190,7 +192,7 @@ static void measure_step(const struct joiner *joiner, size_t run)
 	}
 }
 
-static void judge(const struct joiner *joiner, enum scale_mode mode)
+static void judge(const struct joiner *joiner)
 {
 	struct comparison *comparison = joiner->comparison;
 	size_t later = comparison->run_count - 1, rows = joiner->row_count;
@@ -204,15 +206,15 @@ static void judge(const struct joiner *joiner, enum scale_mode mode)
 				&cells[0].members, &cells[i + 1].members, cells[i + 1].status);
 		}
 		tables[i] = (struct verdict_table){
-			.old = comparison->views[0],
-			.new = comparison->views[i + 1],
-			.rows = inputs + i *rows,
+			.before = comparison->views[0],
+			.after = comparison->views[i + 1],
+			.rows = inputs + i * rows,
 			.count = rows,
-			.verdicts = verdicts + i *rows,
+			.verdicts = verdicts + i * rows,
 			.scaling = &joiner->steps[i + 1].scaling,
 		};
 	}
-	verdicts_judge_together(tables, later, mode, &comparison->arena);
+	verdicts_judge(tables, later);
 	for (size_t i = 0; i < later; i++)
 		for (size_t row = 0; row < rows; row++)
 			cell_at(joiner, row, i + 1)->verdict = verdicts[i * rows + row];
@@ -302,12 +304,12 @@ struct error *comparison_create(const struct view *const *views, size_t count,
 				.steps = steps,
 				.first_item = first_item,
 				.parent = parent};
-	TRY(pair_with_first(&joiner, options->pairing, warnings));
+	TRY(pair_with_first(&joiner, options->pairing, options->scale, warnings));
 	TRY(pair_later_runs(&joiner, warnings));
 	make_cells(&joiner);
 	for (size_t run = 1; run < count; run++)
 		measure_step(&joiner, run);
-	judge(&joiner, options->scale);
+	judge(&joiner);
 	select_rows(&joiner, &options->selection);
 	*ret = STEAL(comparison);
 	return NULL;
@@ -318,7 +320,7 @@ void comparison_destroy(struct comparison *comparison)
 	if (!comparison)
 		return;
 	for (size_t run = 1; run < comparison->run_count; run++)
-		pairing_destroy(comparison->steps[run].pairing);
+		run_pair_destroy(comparison->steps[run].pair);
 	arena_free(&comparison->arena);
 	free(comparison);
 }

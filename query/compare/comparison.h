@@ -1,11 +1,8 @@
 /* Any number of runs against the first: paired rows with their verdicts. */
 #pragma once
 
-#include "query/pair/pairing.h"
-#include "query/stats/verdict.h"
+#include "query/compare/row_sides.h"
 #include "query/view/selection.h"
-
-enum subject { SUBJECT_CHAINS, SUBJECT_BLOCKS, SUBJECT_FUNCTIONS };
 
 /* One run's part in a row. In the first run's cell only `members` means anything. */
 struct comparison_cell {
@@ -25,6 +22,7 @@ struct comparison_row {
 
 /* A later run against the first. */
 struct comparison_step {
+	struct run_pair *pair;
 	struct pairing *pairing;
 	struct scaling scaling;
 	double paired[SIDE_COUNT]; /* percent of the hits in each side's items; NAN with none */

@@ -36,38 +36,34 @@ struct members members_of(const struct view *view, enum subject subject, const u
 	return members;
 }
 
-struct verdict_input verdict_input_of(const struct members *old, const struct members *new,
+struct verdict_input verdict_input_of(const struct members *before, const struct members *after,
 				      enum pair_status status)
 {
 	return (struct verdict_input){
-		.old = old->count ? &old->amount : NULL,
-		.new = new->count ? &new->amount : NULL,
+		.before = before->count ? &before->amount : NULL,
+		.after = after->count ? &after->amount : NULL,
 		.edited = status == PAIR_CHANGED,
 		/* The mean over a path's pieces is not the time of the whole path. */
-		.recut = old->count != new->count,
+		.recut = before->count != after->count,
 	};
 }
 
-struct row_sides row_sides_of(struct pairing *pairing, const struct view *old,
-			      const struct view *new, enum subject subject, struct arena *arena)
+struct row_sides row_sides_of(const struct run_pair *pair, enum subject subject,
+			      struct arena *arena)
 {
-	const struct pair_rows *pairs = subject_rows(pairing, subject);
-	struct members *before = ARENA_NEW(arena, struct members, pairs->count);
-	struct members *after = ARENA_NEW(arena, struct members, pairs->count);
-	struct verdict_input *inputs = ARENA_NEW(arena, struct verdict_input, pairs->count);
-	for (size_t i = 0; i < pairs->count; i++) {
-		const struct pair_row *row = &pairs->rows[i];
-		before[i] = members_of(old, subject, row->members[SIDE_OLD],
-				       row->member_count[SIDE_OLD], arena);
-		after[i] = members_of(new, subject, row->members[SIDE_NEW],
-				      row->member_count[SIDE_NEW], arena);
-		inputs[i] = verdict_input_of(&before[i], &after[i], row->status);
+	const struct pair_rows *pairs = subject_rows(pair->pairing, subject);
+	struct row_sides sides = {.pairs = pairs};
+	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++) {
+		sides.members[side] = ARENA_NEW(arena, struct members, pairs->count);
+		for (size_t i = 0; i < pairs->count; i++)
+			sides.members[side][i] =
+				members_of(pair->views[side], subject, pairs->rows[i].members[side],
+					   pairs->rows[i].member_count[side], arena);
 	}
-	return (struct row_sides){
-		.pairs = pairs,
-		.members = {before, after},
-		.table = {old, new, inputs, pairs->count,
-			  ARENA_NEW(arena, struct verdict, pairs->count),
-			  ARENA_NEW(arena, struct scaling, 1), false},
-	};
+	struct verdict_input *inputs = ARENA_NEW(arena, struct verdict_input, pairs->count);
+	for (size_t i = 0; i < pairs->count; i++)
+		inputs[i] = verdict_input_of(&sides.members[SIDE_OLD][i],
+					     &sides.members[SIDE_NEW][i], pairs->rows[i].status);
+	sides.table = run_pair_table(pair, inputs, pairs->count, arena);
+	return sides;
 }

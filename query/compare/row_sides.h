@@ -1,7 +1,9 @@
 /* What the rows of a pairing amount to on each side. */
 #pragma once
 
-#include "query/compare/comparison.h"
+#include "query/compare/run_pair.h"
+
+enum subject { SUBJECT_CHAINS, SUBJECT_BLOCKS, SUBJECT_FUNCTIONS };
 
 size_t subject_count(const struct view *view, enum subject subject);
 const struct amount *subject_amount(const struct view *view, enum subject subject, uint32_t index);
@@ -12,7 +14,7 @@ struct members members_of(const struct view *view, enum subject subject, const u
 			  size_t count, struct arena *arena);
 
 /* Borrows both. */
-struct verdict_input verdict_input_of(const struct members *old, const struct members *new,
+struct verdict_input verdict_input_of(const struct members *before, const struct members *after,
 				      enum pair_status status);
 
 /* The rows of one pairing, ready to be judged. All is in the arena, and in the rows' order. */
@@ -22,5 +24,5 @@ struct row_sides {
 	struct verdict_table table;
 };
 
-struct row_sides row_sides_of(struct pairing *pairing, const struct view *old,
-			      const struct view *new, enum subject subject, struct arena *arena);
+struct row_sides row_sides_of(const struct run_pair *pair, enum subject subject,
+			      struct arena *arena);

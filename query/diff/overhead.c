@@ -6,6 +6,7 @@
 
 #include "base/intern.h"
 #include "base/text.h"
+#include "query/compare/run_pair.h"
 #include "query/view/site.h"
 
 /* Samples outside the selection form rows too, so that selecting leaves the verdicts alone. */
@@ -150,20 +151,22 @@ static void judge(struct tally *tally, const size_t *first_repeats, struct scali
 		struct verdict_input *inputs =
 			ARENA_NEW(&tally->scratch, struct verdict_input, count);
 		for (size_t i = 0; i < count; i++) {
-			inputs[i].old = amount_of(tally, &tally->rows.items[i], 0, 0);
-			inputs[i].new =
+			inputs[i].before = amount_of(tally, &tally->rows.items[i], 0, 0);
+			inputs[i].after =
 				amount_of(tally, &tally->rows.items[i], run, first_repeats[run]);
 		}
+		scalings[run] = scale_of_runs(result->views[0], result->views[run],
+					      result->options.scale, &result->arena);
 		tables[run - 1] = (struct verdict_table){
-			.old = result->views[0],
-			.new = result->views[run],
+			.before = result->views[0],
+			.after = result->views[run],
 			.rows = inputs,
 			.count = count,
 			.verdicts = ARENA_NEW(&tally->scratch, struct verdict, count),
 			.scaling = &scalings[run],
 		};
 	}
-	verdicts_judge_together(tables, later, result->options.scale, &result->arena);
+	verdicts_judge(tables, later);
 	for (size_t run = 1; run <= later; run++)
 		for (size_t i = 0; i < count; i++)
 			tally->rows.items[i].cells[run].verdict = tables[run - 1].verdicts[i];

@@ -103,13 +103,12 @@ static struct error *scale_by_pairing(struct run_source *source, size_t base, si
 	const struct view *old, *new;
 	TRY(source_view(source, base, &old));
 	TRY(source_view(source, index, &new));
-	CLEANUP(pairing_destroyp) struct pairing *pairing = NULL;
-	TRY(pairing_create(old, new, NULL, warnings, &pairing));
+	CLEANUP(run_pair_destroyp) struct run_pair *pair = NULL;
+	TRY(run_pair_create(old, new, NULL, SCALE_MEDIAN, warnings, &pair));
 	CLEANUP(arena_free) struct arena arena = {0};
 	bool chains = old->chain_count && new->chain_count;
-	struct row_sides sides = row_sides_of(pairing, old, new,
-					      chains ? SUBJECT_CHAINS : SUBJECT_FUNCTIONS, &arena);
-	verdicts_judge_together(&sides.table, 1, SCALE_MEDIAN, &arena);
+	struct row_sides sides =
+		row_sides_of(pair, chains ? SUBJECT_CHAINS : SUBJECT_FUNCTIONS, &arena);
 	double paired = 0;
 	for (size_t i = 0; i < sides.pairs->count; i++)
 		if (sides.pairs->rows[i].status <= PAIR_CHANGED)

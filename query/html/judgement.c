@@ -5,6 +5,7 @@
 
 #include "base/parallel.h"
 #include "query/compare/row_sides.h"
+#include "query/stats/scaling.h"
 
 struct judge {
 	const struct series *series;
@@ -26,8 +27,8 @@ static struct verdict_input input_of(const struct track *track, size_t old, size
 		&(struct members){before->members, before->member_count, before->amount},
 		&(struct members){after->members, after->member_count, after->amount}, status);
 	/* It points into the temporaries above. */
-	input.old = input.old ? &before->amount : NULL;
-	input.new = input.new ? &after->amount : NULL;
+	input.before = input.before ? &before->amount : NULL;
+	input.after = input.after ? &after->amount : NULL;
 	return input;
 }
 
@@ -52,8 +53,14 @@ static void judge_pair(const struct judge *judge, size_t old, size_t new, struct
 	}
 
 	AUTO_FREE struct verdict *verdicts = xcalloc(count, sizeof *verdicts);
-	verdicts_judge(series->outlines[old], series->outlines[new], judge->mode, rows, count,
-		       arena, verdicts, &pair->scaling);
+	struct verdict_table table = {series->outlines[old],
+				      series->outlines[new],
+				      &pair->scaling,
+				      rows,
+				      count,
+				      verdicts};
+	pair->scaling = scaling_find(&table, judge->mode, arena);
+	verdicts_judge(&table, 1);
 	for (size_t row = 0; row < count; row++) {
 		struct finding *finding = &findings[track_of_row[row]];
 		*finding = finding_of(finding->status, &verdicts[row]);

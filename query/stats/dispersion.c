@@ -71,14 +71,14 @@ static double prior_freedom(const struct fitted *rows, size_t count)
 
 static void conclude(struct trial *trial, double dispersion, double ratio, double freedom)
 {
-	struct estimate old = trial->old, new = trial->new;
-	old.dispersion = old.dispersion * dispersion + trial->shared_error / 2;
-	new.dispersion = new.dispersion *dispersion + trial->shared_error / 2;
-	double level = (old.value + new.value) / 2;
-	double sampling = (old.unit + new.unit) / level + trial->shared_error;
-	double fitted = (old.unit + new.unit) / level + old.dispersion + new.dispersion;
+	struct estimate before = trial->before, after = trial->after;
+	before.dispersion = before.dispersion * dispersion + trial->shared_error / 2;
+	after.dispersion = after.dispersion * dispersion + trial->shared_error / 2;
+	double level = (before.value + after.value) / 2;
+	double sampling = (before.unit + after.unit) / level + trial->shared_error;
+	double fitted = (before.unit + after.unit) / level + before.dispersion + after.dispersion;
 	ratio = fmax(ratio, sampling / fitted);
-	trial->p = student_tail(sqrt(estimates_deviance(old, new) / ratio), freedom);
+	trial->p = student_tail(sqrt(estimates_deviance(before, after) / ratio), freedom);
 	trial->error = sqrt(fitted * ratio);
 }
 

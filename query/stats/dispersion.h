@@ -6,7 +6,7 @@
 /* One quantity of one row, measured in two runs. */
 struct trial {
 	/* Here `dispersion` is the part of one recording's that stays in the run's mean: 1/n. */
-	struct estimate old, new;
+	struct estimate before, after;
 	double shared_error; /* the squared relative error of the scale between the two */
 	/* How the repeats lie round their own run's mean, in units of sampling variance. */
 	double squares, freedom;

@@ -37,13 +37,21 @@ static bool has_enough(const struct amount *amount)
 
 static bool is_anchor(const struct verdict_input *row)
 {
-	return has_enough(row->old) && has_enough(row->new);
+	return has_enough(row->before) && has_enough(row->after);
+}
+
+size_t scaling_anchor_count(const struct verdict_table *table)
+{
+	size_t count = 0;
+	for (size_t i = 0; i < table->count; i++)
+		count += is_anchor(&table->rows[i]);
+	return count;
 }
 
 struct census {
 	size_t anchors;
-	double old_hits, new_hits; /* of the rows with enough samples on that side */
-	bool has_witness;	   /* something but the anchors' events shows what changed */
+	double hits_before, hits_after; /* of the rows with enough samples on that side */
+	bool has_witness;		/* something but the anchors' events shows what changed */
 };
 
 static struct census take_census(const struct verdict_table *table, const double *slowdowns)
@@ -51,13 +59,13 @@ static struct census take_census(const struct verdict_table *table, const double
 	struct census census = {0};
 	for (size_t i = 0; i < table->count; i++) {
 		const struct verdict_input *row = &table->rows[i];
-		census.old_hits += has_enough(row->old) ? row->old->hits : 0;
-		census.new_hits += has_enough(row->new) ? row->new->hits : 0;
+		census.hits_before += has_enough(row->before) ? row->before->hits : 0;
+		census.hits_after += has_enough(row->after) ? row->after->hits : 0;
 		if (is_anchor(row)) {
 			census.anchors++;
 			census.has_witness |= slowdowns[i] != 1;
-		} else if (has_enough(row->old) || has_enough(row->new)) {
-			census.has_witness |= !row->old || !row->new || row->edited;
+		} else if (has_enough(row->before) || has_enough(row->after)) {
+			census.has_witness |= !row->before || !row->after || row->edited;
 		}
 	}
 	return census;
@@ -69,7 +77,7 @@ static bool allows_median(const struct census *census)
 	if (census->anchors >= ENOUGH_ANCHORS)
 		return true;
 	return census->anchors >= (census->has_witness ? 1 : 2) &&
-	       fmin(census->old_hits, census->new_hits) >= 50;
+	       fmin(census->hits_before, census->hits_after) >= 50;
 }
 
 struct median {
@@ -81,7 +89,7 @@ static struct median median_ratio(const struct verdict_table *table, const doubl
 				  bool with_edited)
 {
 	double recordings =
-		(double)table->new->recording_count / (double)table->old->recording_count;
+		(double)table->after->recording_count / (double)table->before->recording_count;
 	AUTO_FREE VEC(double) logs = {0};
 	double sharpness = 0;
 	for (size_t i = 0; i < table->count; i++) {
@@ -89,8 +97,9 @@ static struct median median_ratio(const struct verdict_table *table, const doubl
 		if (!is_anchor(row) || (row->edited && !with_edited))
 			continue;
 		/* A row that got slower still tells how much work was done, by its executions. */
-		vec_push(&logs, log(row->old->events / row->new->events *recordings *slowdowns[i]));
-		sharpness += 1 / sqrt(1 / row->old->samples + 1 / row->new->samples);
+		vec_push(&logs,
+			 log(row->before->events / row->after->events * recordings * slowdowns[i]));
+		sharpness += 1 / sqrt(1 / row->before->samples + 1 / row->after->samples);
 	}
 	if (!logs.count)
 		return (struct median){.log_factor = INFINITY};
@@ -99,12 +108,14 @@ static struct median median_ratio(const struct verdict_table *table, const doubl
 			       sqrt(inefficiency * (double)logs.count) / sharpness, logs.count};
 }
 
-/* Returns how many rows had a say: 0 if too few allow a median. */
-static size_t find_median(const struct verdict_table *table, const double *slowdowns)
+/* Leaves `*scaling` alone if too few rows allow a median. */
+static void find_median(const struct verdict_table *table, struct scaling *scaling)
 {
+	AUTO_FREE double *slowdowns = xcalloc(table->count, sizeof *slowdowns);
+	verdicts_slowdowns(table, slowdowns);
 	struct census census = take_census(table, slowdowns);
 	if (!allows_median(&census))
-		return 0;
+		return;
 	struct median median = median_ratio(table, slowdowns, false);
 	if (median.rows < ENOUGH_ANCHORS) {
 		/* The few rows left may be just those that an edit made run more often. */
@@ -112,9 +123,9 @@ static size_t find_median(const struct verdict_table *table, const double *slowd
 		if (fabs(of_all.log_factor) < fabs(median.log_factor))
 			median = of_all;
 	}
-	table->scaling->factor = exp(median.log_factor);
-	table->scaling->error = median.error;
-	return median.rows;
+	scaling->factor = exp(median.log_factor);
+	scaling->error = median.error;
+	scaling->anchors = median.rows;
 }
 
 /* The first processor named by the view's recordings that is not `known`, or NULL. */
@@ -129,21 +140,22 @@ static const char *other_processor(const struct view *view, const char *known)
 }
 
 /* Sets two different names, if there are any. */
-static bool find_two_processors(const struct view *old, const struct view *new, const char **names)
+static bool find_two_processors(const struct view *before, const struct view *after,
+				const char **names)
 {
-	names[0] = other_processor(old, NULL);
+	names[0] = other_processor(before, NULL);
 	if (!names[0])
-		names[0] = other_processor(new, NULL);
-	names[1] = other_processor(new, names[0]);
+		names[0] = other_processor(after, NULL);
+	names[1] = other_processor(after, names[0]);
 	if (!names[1])
-		names[1] = other_processor(old, names[0]);
+		names[1] = other_processor(before, names[0]);
 	return names[1] != NULL;
 }
 
-bool same_processor(const struct view *old, const struct view *new)
+bool same_processor(const struct view *before, const struct view *after)
 {
 	const char *names[2];
-	return !find_two_processors(old, new, names);
+	return !find_two_processors(before, after, names);
 }
 
 static const char *describe_rate(struct arena *arena, const struct event_profile *recording)
@@ -153,10 +165,9 @@ static const char *describe_rate(struct arena *arena, const struct event_profile
 	return arena_printf(arena, "period %ju", (uintmax_t)recording->period);
 }
 
-static const char *describe_factor(const struct verdict_table *table, enum scale_mode wanted,
-				   struct arena *arena)
+static const char *describe_factor(const struct verdict_table *table, const struct scaling *scaling,
+				   enum scale_mode wanted, struct arena *arena)
 {
-	const struct scaling *scaling = table->scaling;
 	if (scaling->mode == SCALE_NONE)
 		return "Scale: none; events per recording are compared as they are.";
 	const char *how = "equal totals";
@@ -165,81 +176,59 @@ static const char *describe_factor(const struct verdict_table *table, enum scale
 				   scaling->anchors == 1 ? "" : "s");
 	else if (wanted == SCALE_MEDIAN)
 		how = "equal totals, as too few rows have the samples for a median";
-	return arena_printf(arena, "Scale: %s x %.4g (%s).", table->new->run->tag, scaling->factor,
-			    how);
+	return arena_printf(arena, "Scale: %s x %.4g (%s).", table->after->run->tag,
+			    scaling->factor, how);
 }
 
-static const char *describe_noise(const struct verdict_table *table, struct arena *arena)
+static const char *describe_noise(const struct verdict_table *table, const struct scaling *scaling,
+				  struct arena *arena)
 {
-	if (!table->scaling->has_repeats)
+	if (!scaling->has_repeats)
 		return "With one recording a side, verdicts cover sampling noise alone; add "
-		       "repeats "
-		       "with `hsdb ingest --append`.";
+		       "repeats with `hsdb ingest --append`.";
 	return arena_printf(arena, "Verdicts cover the variance between repeats (%zu and %zu).",
-			    table->old->recording_count, table->new->recording_count);
+			    table->before->recording_count, table->after->recording_count);
 }
 
 static void write_notes(const struct verdict_table *table, enum scale_mode wanted,
-			struct arena *arena)
+			struct arena *arena, struct scaling *scaling)
 {
-	const struct view *old = table->old, *new = table->new;
+	const struct view *before = table->before, *after = table->after;
 	AUTO_FREE VEC(const char *) notes = {0};
-	vec_push(&notes, describe_factor(table, wanted, arena));
-	vec_push(&notes, describe_noise(table, arena));
-	const struct event_profile *before = old->recordings[0], *after = new->recordings[0];
-	if (!events_compare(old->event, new->event))
+	vec_push(&notes, describe_factor(table, scaling, wanted, arena));
+	vec_push(&notes, describe_noise(table, scaling, arena));
+	const struct event_profile *first = before->recordings[0], *second = after->recordings[0];
+	if (!events_compare(before->event, after->event))
 		vec_push(&notes,
 			 arena_printf(arena,
 				      "The events differ (%s and %s), so the runs are scaled, "
 				      "and a change may be the event's.",
-				      old->event, new->event));
-	else if (before->period != after->period || before->frequency != after->frequency)
+				      before->event, after->event));
+	else if (first->period != second->period || first->frequency != second->frequency)
 		vec_push(&notes,
 			 arena_printf(arena,
 				      "The sampling periods differ (%s and %s); samples are "
 				      "scaled by their periods.",
-				      describe_rate(arena, before), describe_rate(arena, after)));
+				      describe_rate(arena, first), describe_rate(arena, second)));
 	const char *names[2];
-	if (find_two_processors(old, new, names))
+	if (find_two_processors(before, after, names))
 		vec_push(&notes,
 			 arena_printf(arena,
 				      "The processors differ (%s and %s), so cycles are not "
 				      "tested, and a change may be the processor's.",
 				      names[0], names[1]));
-	table->scaling->notes = ARENA_COPY_VEC(arena, &notes);
-	table->scaling->note_count = notes.count;
-}
-
-void scaling_find(const struct verdict_table *table, enum scale_mode mode, const double *slowdowns,
-		  struct arena *arena)
-{
-	double before = events_per_recording(table->old), after = events_per_recording(table->new);
-	bool same_event = events_compare(table->old->event, table->new->event);
-	bool has_events = before > 0 && after > 0;
-	if (mode == SCALE_NONE && !same_event)
-		mode = SCALE_MEDIAN;
-	struct scaling *scaling = table->scaling;
-	*scaling = (struct scaling){
-		.mode = mode,
-		.factor = 1,
-		.total_change = same_event && has_events ? 100 * (after / before - 1) : NAN,
-		.has_repeats = table->old->recording_count > 1 || table->new->recording_count > 1,
-	};
-	scaling->anchors = mode == SCALE_MEDIAN ? find_median(table, slowdowns) : 0;
-	if (mode != SCALE_NONE && !scaling->anchors) {
-		scaling->mode = SCALE_TOTAL;
-		scaling->factor = has_events ? before / after : 1;
-	}
-	write_notes(table, mode, arena);
+	scaling->notes = ARENA_COPY_VEC(arena, &notes);
+	scaling->note_count = notes.count;
 }
 
 /* The median part that one recording has in the well-sampled rows, or 0 if there are too few. */
-static double median_part(const struct verdict_table *table, const struct view *view, bool is_new,
+static double median_part(const struct verdict_table *table, const struct view *view, bool is_after,
 			  size_t recording)
 {
 	AUTO_FREE VEC(double) parts = {0};
 	for (size_t i = 0; i < table->count; i++) {
-		const struct amount *amount = is_new ? table->rows[i].new : table->rows[i].old;
+		const struct amount *amount =
+			is_after ? table->rows[i].after : table->rows[i].before;
 		if (has_enough(amount) &&
 		    amount->samples >= ANCHOR_SAMPLES * (double)view->recording_count)
 			vec_push(&parts, amount->repeats[recording].events / amount->events);
@@ -247,16 +236,17 @@ static double median_part(const struct verdict_table *table, const struct view *
 	return parts.count >= ENOUGH_ANCHORS ? median_of(parts.items, parts.count) : 0;
 }
 
-void scaling_sizes(const struct verdict_table *table, const struct view *view, bool is_new,
-		   double *sizes)
+static const double *find_sizes(const struct verdict_table *table, bool is_after,
+				enum scale_mode mode, struct arena *arena)
 {
-	enum scale_mode mode = table->scaling->mode;
+	const struct view *view = is_after ? table->after : table->before;
 	size_t count = view->recording_count;
+	double *sizes = ARENA_NEW(arena, double, count);
 	double sum = 0;
 	for (size_t i = 0; i < count; i++) {
 		sizes[i] = mode == SCALE_NONE || count == 1 ? 1 : 0;
 		if (sizes[i] == 0 && mode == SCALE_MEDIAN)
-			sizes[i] = median_part(table, view, is_new, i);
+			sizes[i] = median_part(table, view, is_after, i);
 		if (sizes[i] == 0)
 			sizes[i] = fmax((double)view->recordings[i]->events, 1) /
 				   fmax((double)view->events, 1);
@@ -264,4 +254,40 @@ void scaling_sizes(const struct verdict_table *table, const struct view *view, b
 	}
 	for (size_t i = 0; i < count; i++)
 		sizes[i] *= (double)count / sum;
+	return sizes;
+}
+
+bool scaling_needs_rows(const struct view *before, const struct view *after, enum scale_mode mode)
+{
+	return mode == SCALE_MEDIAN ||
+	       (mode == SCALE_NONE && !events_compare(before->event, after->event));
+}
+
+struct scaling scaling_find(const struct verdict_table *table, enum scale_mode mode,
+			    struct arena *arena)
+{
+	const struct view *before = table->before, *after = table->after;
+	bool has_events = before->events && after->events;
+	double ratio = has_events ? events_per_recording(before) / events_per_recording(after) : 1;
+	if (scaling_needs_rows(before, after, mode))
+		mode = SCALE_MEDIAN;
+	struct scaling scaling = {
+		.mode = mode,
+		.factor = 1,
+		.total_change = NAN,
+		.has_repeats = before->recording_count > 1 || after->recording_count > 1,
+	};
+	if (has_events && events_compare(before->event, after->event))
+		scaling.total_change =
+			100 * (events_per_recording(after) / events_per_recording(before) - 1);
+	if (mode == SCALE_MEDIAN)
+		find_median(table, &scaling);
+	if (mode != SCALE_NONE && !scaling.anchors) {
+		scaling.mode = SCALE_TOTAL;
+		scaling.factor = ratio;
+	}
+	scaling.sizes_before = find_sizes(table, false, scaling.mode, arena);
+	scaling.sizes_after = find_sizes(table, true, scaling.mode, arena);
+	write_notes(table, mode, arena, &scaling);
+	return scaling;
 }

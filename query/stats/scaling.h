@@ -18,15 +18,14 @@ double scaling_median(double *logs, size_t count);
 double mean_period(const struct event_profile *recording);
 
 /* Whether all recordings of both views that name their processor name the same one. */
-bool same_processor(const struct view *old, const struct view *new);
+bool same_processor(const struct view *before, const struct view *after);
 
-/*
- * Fills in `*table->scaling`. `slowdowns` has, for each row, new over old cycles per execution
- * where those clearly differ, else 1.
- */
-void scaling_find(const struct verdict_table *table, enum scale_mode mode, const double *slowdowns,
-		  struct arena *arena);
+/* Whether scaling_find() will look at the rows. */
+bool scaling_needs_rows(const struct view *before, const struct view *after, enum scale_mode mode);
 
-/* Sets `sizes` to how much work each recording of one side did. Their mean is 1. */
-void scaling_sizes(const struct verdict_table *table, const struct view *view, bool is_new,
-		   double *sizes);
+/* The scale that a table's rows vote for. Its notes and sizes live in `arena`. */
+struct scaling scaling_find(const struct verdict_table *table, enum scale_mode mode,
+			    struct arena *arena);
+
+/* How many rows have the samples to vote. */
+size_t scaling_anchor_count(const struct verdict_table *table);

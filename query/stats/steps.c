@@ -107,16 +107,16 @@ static double deviance_at(const struct series *series, const struct stretch *str
 
 static void test_stretch(const struct series *series, struct stretch *stretch)
 {
-	struct estimate old = estimate_of(series, stretch[-1].start, stretch->start);
-	struct estimate new = estimate_of(series, stretch->start, stretch[1].start);
-	stretch->deviance = estimates_deviance(old, new);
+	struct estimate earlier = estimate_of(series, stretch[-1].start, stretch->start);
+	struct estimate later = estimate_of(series, stretch->start, stretch[1].start);
+	stretch->deviance = estimates_deviance(earlier, later);
 	stretch->differs = false;
 	if (stretch->deviance < 4 ||
-	    !series->rules->matters(old.value, new.value, series->rules->context))
+	    !series->rules->matters(earlier.value, later.value, series->rules->context))
 		return;
 	/* Only the fitted part of the variance is uncertain (Satterthwaite). */
-	double fitted = (old.dispersion + new.dispersion) * (old.value + new.value) / 2;
-	double part = fitted / (fitted + old.unit + new.unit);
+	double fitted = (earlier.dispersion + later.dispersion) * (earlier.value + later.value) / 2;
+	double part = fitted / (fitted + earlier.unit + later.unit);
 	double freedom = series->within_freedom + series->between_freedom;
 	freedom = freedom > 0 && part > 0 ? (freedom + 2) / (part * part) : INFINITY;
 	/* There are n^2 / 2 stretches to choose from, but those that overlap are much alike. */

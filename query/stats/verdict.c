@@ -3,7 +3,6 @@
 
 #include <math.h>
 
-#include "query/pair/pairing.h"
 #include "query/stats/dispersion.h"
 #include "query/stats/scaling.h"
 
@@ -29,7 +28,7 @@ struct table_trials {
 struct run_shape {
 	const struct view *view;
 	double factor;
-	double *sizes;	       /* of its recordings */
+	const double *sizes;   /* of its recordings */
 	double unit, dilution; /* as `unit` and `dispersion` of a trial's estimates */
 };
 
@@ -60,21 +59,15 @@ double independent_sightings(double sightings, double samples, uint32_t stack_de
 	return fmin(sightings, fmax(samples, sightings / fmax(stack_depth, 1)));
 }
 
-bool cycles_change_matters(double old, double new)
+bool cycles_change_matters(double before, double after)
 {
-	return fabs(new - old) >= fmax(0.05 * fmin(old, new), 0.5);
+	return fabs(after - before) >= fmax(0.05 * fmin(before, after), 0.5);
 }
 
-static struct run_shape shape_of(const struct verdict_table *table, enum side side,
-				 struct arena *scratch)
+static struct run_shape shape_of(const struct view *view, const struct scaling *scaling,
+				 double factor, const double *sizes)
 {
-	const struct view *view = side == SIDE_NEW ? table->new : table->old;
-	struct run_shape shape = {
-		.view = view,
-		.factor = side == SIDE_NEW ? table->scaling->factor : 1,
-		.sizes = ARENA_NEW(scratch, double, view->recording_count),
-	};
-	scaling_sizes(table, view, side == SIDE_NEW, shape.sizes);
+	struct run_shape shape = {.view = view, .factor = factor, .sizes = sizes};
 	double count = (double)view->recording_count;
 	for (size_t i = 0; i < view->recording_count; i++) {
 		double part = shape.sizes[i] / count;
@@ -82,8 +75,8 @@ static struct run_shape shape_of(const struct verdict_table *table, enum side si
 		shape.dilution += part * part;
 	}
 	/* The scale is a median of rows that vary as this one does. */
-	if (table->scaling->anchors)
-		shape.dilution *= 1 + M_PI_2 / (double)table->scaling->anchors;
+	if (scaling->anchors)
+		shape.dilution *= 1 + M_PI_2 / (double)scaling->anchors;
 	return shape;
 }
 
@@ -125,21 +118,20 @@ static const struct trial *trial_of(const struct trials *trials, size_t row)
 	return trials->of_row[row] == NO_INDEX ? NULL : &trials->list.items[trials->of_row[row]];
 }
 
-/* `whole` is the table that tells how much work each recording did. */
-static void test_events(const struct verdict_table *table, const struct verdict_table *whole,
-			struct arena *scratch, struct trials *trials)
+static void test_events(const struct verdict_table *table, struct trials *trials)
 {
-	struct run_shape old = shape_of(whole, SIDE_OLD, scratch);
-	struct run_shape new = shape_of(whole, SIDE_NEW, scratch);
-	double smaller_part = fmin(old.unit, new.unit) / (old.unit + new.unit);
+	const struct scaling *scaling = table->scaling;
+	struct run_shape before = shape_of(table->before, scaling, 1, scaling->sizes_before);
+	struct run_shape after =
+		shape_of(table->after, scaling, scaling->factor, scaling->sizes_after);
+	double smaller_part = fmin(before.unit, after.unit) / (before.unit + after.unit);
 	double needed = fmax(VERDICT_MIN_SAMPLES, MIN_EXPECTED / smaller_part);
 	for (size_t i = 0; i < table->count; i++) {
-		struct trial trial = {.shared_error =
-					      table->scaling->error * table->scaling->error};
-		trial.old = measure_events(&old, table->rows[i].old, &trial);
-		trial.new = measure_events(&new, table->rows[i].new, &trial);
+		struct trial trial = {.shared_error = scaling->error * scaling->error};
+		trial.before = measure_events(&before, table->rows[i].before, &trial);
+		trial.after = measure_events(&after, table->rows[i].after, &trial);
 		trials->of_row[i] = NO_INDEX;
-		if (trial.old.value / old.unit + trial.new.value / new.unit >= needed)
+		if (trial.before.value / before.unit + trial.after.value / after.unit >= needed)
 			add_trial(trials, i, trial);
 	}
 	trials_run(trials->list.items, trials->list.count);
@@ -186,20 +178,21 @@ static bool is_timed(const struct view *view, const struct amount *amount)
 
 static void test_cycles(const struct verdict_table *table, struct trials *trials)
 {
-	bool comparable = same_processor(table->old, table->new);
+	bool comparable = same_processor(table->before, table->after);
 	for (size_t i = 0; i < table->count; i++) {
 		const struct verdict_input *row = &table->rows[i];
 		trials->of_row[i] = NO_INDEX;
-		if (!comparable || row->recut || !is_timed(table->old, row->old) ||
-		    !is_timed(table->new, row->new))
+		if (!comparable || row->recut || !is_timed(table->before, row->before) ||
+		    !is_timed(table->after, row->after))
 			continue;
 		/* The side with fewer sightings may have missed the rare slow ones. */
-		const struct amount *fuller =
-			row->old->cycles.count > row->new->cycles.count ? row->old : row->new;
+		const struct amount *fuller = row->before->cycles.count > row->after->cycles.count
+						      ? row->before
+						      : row->after;
 		double variance = fmax(timing_variance(&fuller->cycles), ROUNDING_VARIANCE);
 		struct trial trial = {0};
-		trial.old = measure_cycles(table->old, row->old, variance, &trial);
-		trial.new = measure_cycles(table->new, row->new, variance, &trial);
+		trial.before = measure_cycles(table->before, row->before, variance, &trial);
+		trial.after = measure_cycles(table->after, row->after, variance, &trial);
 		add_trial(trials, i, trial);
 	}
 	trials_run(trials->list.items, trials->list.count);
@@ -208,40 +201,41 @@ static void test_cycles(const struct verdict_table *table, struct trials *trials
 static bool cycles_differ(const struct trial *cycles, double cutoff)
 {
 	return cycles && cycles->p <= cutoff &&
-	       cycles_change_matters(cycles->old.value, cycles->new.value);
+	       cycles_change_matters(cycles->before.value, cycles->after.value);
 }
 
 static bool counts_cycles(const struct verdict_table *table)
 {
-	return table->old->counts_cycles && table->new->counts_cycles;
+	return table->before->counts_cycles && table->after->counts_cycles;
 }
 
-static void find_scale(const struct verdict_table *table, enum scale_mode mode,
-		       const struct trials *cycles, struct arena *arena)
+void verdicts_slowdowns(const struct verdict_table *table, double *slowdowns)
 {
-	AUTO_FREE double *slowdowns = xcalloc(table->count, sizeof *slowdowns);
+	AUTO_FREE uint32_t *of_row = xcalloc(table->count, sizeof *of_row);
+	struct trials cycles = {.of_row = of_row};
+	test_cycles(table, &cycles);
 	for (size_t i = 0; i < table->count; i++) {
-		const struct trial *trial = trial_of(cycles, i);
+		const struct trial *trial = trial_of(&cycles, i);
 		bool clear = counts_cycles(table) && cycles_differ(trial, CLEAR_P);
-		slowdowns[i] = clear ? trial->new.value / trial->old.value : 1;
+		slowdowns[i] = clear ? trial->after.value / trial->before.value : 1;
 	}
-	scaling_find(table, mode, slowdowns, arena);
+	vec_free(&cycles.list);
 }
 
 /* Events are executions times cycles, so a change in them is put down to the larger factor. */
 static enum verdict_kind explain_events(const struct verdict_table *table, size_t row,
 					const struct trial *events, const struct trial *cycles)
 {
-	bool grew = events->new.value > events->old.value;
+	bool grew = events->after.value > events->before.value;
 	enum verdict_kind unexplained = grew ? VERDICT_HOTTER : VERDICT_COLDER;
 	enum verdict_kind by_count = grew ? VERDICT_MORE_OFTEN : VERDICT_LESS_OFTEN;
-	const struct amount *only = grew ? table->rows[row].new : table->rows[row].old;
-	if (events->old.value <= 0 || events->new.value <= 0)
+	const struct amount *only = grew ? table->rows[row].after : table->rows[row].before;
+	if (events->before.value <= 0 || events->after.value <= 0)
 		return only->cycles.count ? by_count : unexplained;
 	if (!cycles)
 		return unexplained;
-	double whole = fabs(log(events->new.value / events->old.value));
-	double part = log(cycles->new.value / cycles->old.value) * (grew ? 1 : -1);
+	double whole = fabs(log(events->after.value / events->before.value));
+	double part = log(cycles->after.value / cycles->before.value) * (grew ? 1 : -1);
 	if (part >= whole / 2)
 		return cycles->p > DISCOVERY_RATE ? unexplained
 		       : grew			  ? VERDICT_SLOWER
@@ -254,9 +248,10 @@ static struct verdict decide(const struct verdict_table *table, const struct tab
 {
 	const struct trial *events = trial_of(&trials->events, row);
 	const struct trial *cycles = trial_of(&trials->cycles, row);
-	double total = (double)table->old->events / (double)table->old->recording_count;
-	double change = scaled_events(table->new, table->scaling->factor, table->rows[row].new) -
-			scaled_events(table->old, 1, table->rows[row].old);
+	double total = (double)table->before->events / (double)table->before->recording_count;
+	double change =
+		scaled_events(table->after, table->scaling->factor, table->rows[row].after) -
+		scaled_events(table->before, 1, table->rows[row].before);
 	struct verdict verdict = {
 		.kind = events ? VERDICT_NOISE : VERDICT_TOO_FEW,
 		.events_differ = events && events->p <= cutoff,
@@ -266,20 +261,14 @@ static struct verdict decide(const struct verdict_table *table, const struct tab
 	};
 	if (events && total > 0)
 		verdict.error =
-			50 * events->error * (events->old.value + events->new.value) / total;
+			50 * events->error * (events->before.value + events->after.value) / total;
 	verdict.significant = verdict.events_differ || verdict.cycles_differ;
 	if (events && verdict.events_differ)
 		verdict.kind = explain_events(table, row, events, cycles);
 	else if (cycles && verdict.cycles_differ)
-		verdict.kind =
-			cycles->new.value > cycles->old.value ? VERDICT_SLOWER : VERDICT_FASTER;
+		verdict.kind = cycles->after.value > cycles->before.value ? VERDICT_SLOWER
+									  : VERDICT_FASTER;
 	return verdict;
-}
-
-static bool can_take_scale(const struct verdict_table *table, const struct verdict_table *from)
-{
-	return table->is_detail || (table->old == from->old && table->new == from->new &&
-				    from->scaling->mode == SCALE_MEDIAN);
 }
 
 /*
@@ -323,8 +312,7 @@ static void find_cutoffs(const struct verdict_table *tables, const struct table_
 		cutoffs[i] = fmin(cutoff * weights[i] * (1 + 1e-9), DISCOVERY_RATE);
 }
 
-void verdicts_judge_together(const struct verdict_table *tables, size_t count, enum scale_mode mode,
-			     struct arena *arena)
+void verdicts_judge(const struct verdict_table *tables, size_t count)
 {
 	CLEANUP(arena_free) struct arena scratch = {0};
 	struct table_trials *all = ARENA_NEW(&scratch, struct table_trials, count);
@@ -333,11 +321,7 @@ void verdicts_judge_together(const struct verdict_table *tables, size_t count, e
 		all[i].events.of_row = ARENA_NEW(&scratch, uint32_t, table->count);
 		all[i].cycles.of_row = ARENA_NEW(&scratch, uint32_t, table->count);
 		test_cycles(table, &all[i].cycles);
-		if (i > 0 && can_take_scale(table, &tables[i - 1]))
-			*table->scaling = *tables[i - 1].scaling;
-		else
-			find_scale(table, mode, &all[i].cycles, arena);
-		test_events(table, table->is_detail ? table - 1 : table, &scratch, &all[i].events);
+		test_events(table, &all[i].events);
 	}
 	double cutoffs[2];
 	find_cutoffs(tables, all, count, cutoffs);
@@ -348,12 +332,4 @@ void verdicts_judge_together(const struct verdict_table *tables, size_t count, e
 		vec_free(&all[i].events.list);
 		vec_free(&all[i].cycles.list);
 	}
-}
-
-void verdicts_judge(const struct view *old, const struct view *new, enum scale_mode mode,
-		    const struct verdict_input *rows, size_t count, struct arena *arena,
-		    struct verdict *verdicts, struct scaling *scaling)
-{
-	struct verdict_table table = {old, new, rows, count, verdicts, scaling, false};
-	verdicts_judge_together(&table, 1, mode, arena);
 }

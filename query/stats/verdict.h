@@ -41,37 +41,34 @@ struct scaling {
 	size_t note_count;
 	double error;	/* the relative standard error of `factor`, from sampling */
 	size_t anchors; /* the rows that it is the median of, or 0 */
+	/* How much work each recording of a run did. Their mean is 1. */
+	const double *sizes_before, *sizes_after;
 };
 
 /* A row's amounts. A side that does not have the row is NULL. */
 struct verdict_input {
-	const struct amount *old, *new;
+	const struct amount *before, *after;
 	bool edited; /* its source changed: it is a poor guide to the scale, and a suspect */
 	bool recut;  /* one execution means different things on the two sides */
 };
 
-/* Fills in `count` verdicts and `*scaling`, whose notes live in `arena`. */
-void verdicts_judge(const struct view *old, const struct view *new, enum scale_mode mode,
-		    const struct verdict_input *rows, size_t count, struct arena *arena,
-		    struct verdict *verdicts, struct scaling *scaling);
-
-/* One of several tables that make one report. The fields are verdicts_judge()'s arguments. */
+/* Rows of two runs. */
 struct verdict_table {
-	const struct view *old, *new;
+	const struct view *before, *after; /* their tables are not read */
+	const struct scaling *scaling;	   /* that of the two runs, whatever the rows are */
 	const struct verdict_input *rows;
 	size_t count;
-	struct verdict *verdicts;
-	struct scaling *scaling;
-	bool is_detail; /* its rows are parts of some rows of the table before, and share its scale
-			 */
+	struct verdict *verdicts; /* one per row: the result */
 };
 
+/* Judges the tables that make one report, and holds the false discovery rate over them all. */
+void verdicts_judge(const struct verdict_table *tables, size_t count);
+
 /*
- * Holds the false discovery rate over all the tables together. A table of the same two views as
- * the one before it takes that one's scale, if that is a median.
+ * For each row, cycles per execution after over before where those clearly differ, else 1. It needs
+ * no scale, and leaves the verdicts alone.
  */
-void verdicts_judge_together(const struct verdict_table *tables, size_t count, enum scale_mode mode,
-			     struct arena *arena);
+void verdicts_slowdowns(const struct verdict_table *table, double *slowdowns);
 
 /* For JSON and CSV, as in "more_often", and for text, as in "runs more often". */
 const char *verdict_name(enum verdict_kind kind);
@@ -91,7 +88,7 @@ enum { MIN_TIMED_SIGHTINGS = 10 }; /* independent ones */
 double independent_sightings(double sightings, double samples, uint32_t stack_depth);
 
 /* At least 5%, and half a cycle. */
-bool cycles_change_matters(double old, double new);
+bool cycles_change_matters(double before, double after);
 
 /* Whether it is a change for the worse. */
 static inline bool verdict_is_growth(enum verdict_kind kind)

@@ -48,12 +48,6 @@ size_t chunk_encode(const struct chain *chains, size_t count, size_t guess, stru
 [[nodiscard]] bool chunk_decode(const struct buffer *payload, uint64_t wanted, struct id_span *span,
 				chain_vec *chains);
 
-/* Sorts totals by name hash and module, and sums those that are equal in both. */
-void function_totals_fold(function_total_vec *totals);
-
-/* Replaces `*totals` by those of the event's spots. */
-void function_totals_derive(const struct event_profile *event, const struct module *modules,
-			    function_total_vec *totals);
 void function_totals_encode(const struct event_profile *event, const function_total_vec *totals,
 			    struct buffer *out);
 [[nodiscard]] bool function_totals_decode(const struct buffer *payload, size_t module_count,

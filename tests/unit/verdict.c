@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "query/pair/pairing.h"
+#include "query/stats/scaling.h"
 #include "tests/support/draw.h"
 #include "tests/unit/unit.h"
 
@@ -70,26 +71,26 @@ static void put(struct fixture *fixture, enum side side, size_t row, size_t repe
 	run->recordings[repeat].samples += (uint64_t)samples;
 	run->recordings[repeat].events += (uint64_t)part->events;
 	run->view.events += (uint64_t)part->events;
-	*(side == SIDE_OLD ? &fixture->rows[row].old : &fixture->rows[row].new) =
+	*(side == SIDE_OLD ? &fixture->rows[row].before : &fixture->rows[row].after) =
 		&run->amounts[row];
 	fixture->count = MAX(fixture->count, row + 1);
 }
 
 /* A row of one recording a side. A side without samples does not have it. */
-static void add_row(struct fixture *fixture, double old, double new, double old_cycles,
+static void add_row(struct fixture *fixture, double before, double after, double old_cycles,
 		    double new_cycles)
 {
 	size_t row = fixture->count;
-	if (old > 0)
-		put(fixture, SIDE_OLD, row, 0, old, old_cycles, 1);
-	if (new > 0)
-		put(fixture, SIDE_NEW, row, 0, new, new_cycles, 1);
+	if (before > 0)
+		put(fixture, SIDE_OLD, row, 0, before, old_cycles, 1);
+	if (after > 0)
+		put(fixture, SIDE_NEW, row, 0, after, new_cycles, 1);
 }
 
-static void add_steady_rows(struct fixture *fixture, double old, double new)
+static void add_steady_rows(struct fixture *fixture, double before, double after)
 {
 	for (size_t i = 0; i < 9; i++)
-		add_row(fixture, old, new, 10, 10);
+		add_row(fixture, before, after, 10, 10);
 }
 
 static void judge(struct fixture *fixture, enum scale_mode mode)
@@ -98,9 +99,16 @@ static void judge(struct fixture *fixture, enum scale_mode mode)
 		for (size_t row = 0; row < fixture->count; row++)
 			run->amounts[row].hits =
 				100 * run->amounts[row].events / (double)run->view.events;
-	verdicts_judge(&fixture->runs[SIDE_OLD].view, &fixture->runs[SIDE_NEW].view, mode,
-		       fixture->rows, fixture->count, &fixture->arena, fixture->verdicts,
-		       &fixture->scaling);
+	struct verdict_table table = {
+		.before = &fixture->runs[SIDE_OLD].view,
+		.after = &fixture->runs[SIDE_NEW].view,
+		.scaling = &fixture->scaling,
+		.rows = fixture->rows,
+		.count = fixture->count,
+		.verdicts = fixture->verdicts,
+	};
+	fixture->scaling = scaling_find(&table, mode, &fixture->arena);
+	verdicts_judge(&table, 1);
 }
 
 static bool has_note(const struct fixture *fixture, const char *part)

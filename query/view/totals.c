@@ -1,0 +1,115 @@
+/* What each function of a run cost, by name. */
+#include "query/view/totals.h"
+
+#include <math.h>
+
+#include "base/hash.h"
+#include "base/text.h"
+
+static uint64_t key_of(const char *dso, uint64_t name_hash)
+{
+	return hash_text(dso) + name_hash;
+}
+
+uint64_t function_key(const struct view_function *function)
+{
+	return key_of(function->dso, function->symbol ? hash_text(function->display) : 0);
+}
+
+struct event_ref view_event_ref(const struct view *view, size_t recording)
+{
+	const struct profile *profile = view->profiles[recording];
+	return (struct event_ref){view->run, (size_t)(profile - view->run->profiles),
+				  (size_t)(view->recordings[recording] - profile->events)};
+}
+
+static void add_recording(struct run_totals *totals, size_t recording,
+			  const function_total_vec *parts)
+{
+	const struct view *view = totals->view;
+	const struct run *run = view->run;
+	AUTO_FREE uint64_t *module_keys = xcalloc(run->module_count, sizeof *module_keys);
+	for (size_t i = 0; i < run->module_count; i++)
+		module_keys[i] = key_of(run->modules[i].name, 0);
+	map_reserve(&totals->by_key, parts->count);
+	vec_for_each(part, parts) {
+		uint64_t key = module_keys[part->module] + part->name_hash;
+		uint32_t at =
+			map_get_or_put(&totals->by_key, key, (uint32_t)totals->functions.count);
+		if (at == totals->functions.count) {
+			struct repeat *repeats =
+				ARENA_NEW(&totals->arena, struct repeat, view->recording_count);
+			vec_push(&totals->functions,
+				 (struct function_sum){key, {.repeats = repeats}});
+		}
+		struct amount *amount = &totals->functions.items[at].amount;
+		double hits = 100 * (double)part->events / fmax((double)view->events, 1);
+		((struct repeat *)amount->repeats)[recording].events += (double)part->events;
+		amount->events += (double)part->events;
+		amount->samples += (double)part->samples;
+		amount->hits += hits;
+		totals->module_hits[part->module] += hits;
+	}
+}
+
+static void begin_totals(const struct view *view, struct run_totals *ret)
+{
+	*ret = (struct run_totals){.view = view};
+	ret->module_hits = ARENA_NEW(&ret->arena, double, view->run->module_count);
+}
+
+void run_totals_derive(const struct view *view, struct run_totals *ret)
+{
+	begin_totals(view, ret);
+	AUTO_FREE function_total_vec parts = {0};
+	for (size_t i = 0; i < view->recording_count; i++) {
+		function_totals_derive(view->recordings[i], view->run->modules, &parts);
+		add_recording(ret, i, &parts);
+	}
+}
+
+struct error *run_totals_read(struct store *store, const struct view *view, struct run_totals *ret)
+{
+	begin_totals(view, ret);
+	AUTO_FREE function_total_vec parts = {0};
+	for (size_t i = 0; i < view->recording_count; i++) {
+		TRY(store_function_totals(store, view_event_ref(view, i), &parts));
+		add_recording(ret, i, &parts);
+	}
+	return NULL;
+}
+
+void run_totals_free(struct run_totals *totals)
+{
+	vec_free(&totals->functions);
+	map_free(&totals->by_key);
+	arena_free(&totals->arena);
+}
+
+const struct amount *run_totals_find(const struct run_totals *totals, uint64_t key)
+{
+	uint32_t at = map_get(&totals->by_key, key);
+	return at == NO_INDEX ? NULL : &totals->functions.items[at].amount;
+}
+
+static bool has_modules_of(const struct run *run, const struct run *other, const double *other_hits)
+{
+	for (size_t i = 0; i < other->module_count; i++) {
+		const struct module *wanted = &other->modules[i];
+		bool found = false, rebuilt = false;
+		for (size_t j = 0; j < run->module_count && !found; j++) {
+			found = run->modules[j].key == wanted->key &&
+				text_equal(run->modules[j].name, wanted->name);
+			rebuilt |= text_equal(run->modules[j].name, wanted->name);
+		}
+		if (!found && (rebuilt || other_hits[i] >= 1))
+			return false;
+	}
+	return true;
+}
+
+bool runs_share_build(const struct run *left, const double *left_hits, const struct run *right,
+		      const double *right_hits)
+{
+	return has_modules_of(left, right, right_hits) && has_modules_of(right, left, left_hits);
+}
