@@ -39,7 +39,7 @@ static struct reading read_cycles(const struct series_run *run, const struct rep
 						   repeats[i].events / mean_period(recording),
 						   recording->stack_depth);
 	}
-	if (!repeats || !all.sum || sightings < MIN_TIMED_SIGHTINGS)
+	if (!repeats || !all.sum || timing_is_lower_bound(&all) || sightings < MIN_TIMED_SIGHTINGS)
 		return (struct reading){.value = NAN};
 	double variance = fmax(timing_variance(&all), ROUNDING_VARIANCE) / sightings;
 	struct reading reading = {.value = timing_mean(&all), .unit = variance / timing_mean(&all)};

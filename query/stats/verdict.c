@@ -173,7 +173,8 @@ static struct estimate measure_cycles(const struct view *view, const struct amou
 
 static bool is_timed(const struct view *view, const struct amount *amount)
 {
-	return amount && amount->cycles.sum && timed_sightings(view, amount) >= MIN_TIMED_SIGHTINGS;
+	return amount && amount->cycles.sum && !timing_is_lower_bound(&amount->cycles) &&
+	       timed_sightings(view, amount) >= MIN_TIMED_SIGHTINGS;
 }
 
 static void test_cycles(const struct verdict_table *table, struct trials *trials)
