@@ -130,15 +130,27 @@ static void add_stack(struct buffer *out, uint64_t type, const struct fixture_sa
 	add_filler(out, type & BRANCH_SAMPLE_COUNTERS, sample->branch_count);
 }
 
-static void add_user_state(struct buffer *out, const struct perf_event_attr *attr)
+/* Adds the words, or if there are none, `filler` words of the pattern. */
+static void add_words(struct buffer *out, uint64_t present, struct fixture_words words,
+		      size_t filler)
+{
+	for (size_t i = 0; i < words.count; i++)
+		add_word(out, present, words.items[i]);
+	add_filler(out, present, words.count ? 0 : filler);
+}
+
+static void add_user_state(struct buffer *out, const struct perf_event_attr *attr,
+			   const struct fixture_sample *sample)
 {
 	uint64_t registers = attr->sample_type & PERF_SAMPLE_REGS_USER;
 	uint64_t stack = attr->sample_type & PERF_SAMPLE_STACK_USER;
 	add_word(out, registers, PERF_SAMPLE_REGS_ABI_64);
-	add_filler(out, registers, (size_t)__builtin_popcountll(attr->sample_regs_user));
-	add_word(out, stack, 64);
-	add_filler(out, stack, 8);
-	add_word(out, stack, 64);
+	add_words(out, registers, sample->registers,
+		  (size_t)__builtin_popcountll(attr->sample_regs_user));
+	size_t words = sample->stack.count ? sample->stack.count : 8;
+	add_word(out, stack, 8 * words);
+	add_words(out, stack, sample->stack, words);
+	add_word(out, stack, 8 * words);
 }
 
 void fixture_sample(struct fixture *fixture, const struct fixture_sample *sample)
@@ -161,15 +173,15 @@ void fixture_sample(struct fixture *fixture, const struct fixture_sample *sample
 	add_word(out, type & PERF_SAMPLE_PERIOD, sample->period);
 	if (type & PERF_SAMPLE_READ)
 		add_readings(fixture, attr->read_format, sample);
-	add_word(out, type & PERF_SAMPLE_CALLCHAIN, 3);
-	add_filler(out, type & PERF_SAMPLE_CALLCHAIN, 3);
+	add_word(out, type & PERF_SAMPLE_CALLCHAIN, sample->chain.count ? sample->chain.count : 3);
+	add_words(out, type & PERF_SAMPLE_CALLCHAIN, sample->chain, 3);
 	if (type & PERF_SAMPLE_RAW) {
 		buffer_add_u32(out, 12);
 		buffer_add_repeated(out, FILLER, 12);
 	}
 	if (type & PERF_SAMPLE_BRANCH_STACK)
 		add_stack(out, attr->branch_sample_type, sample);
-	add_user_state(out, attr);
+	add_user_state(out, attr, sample);
 	perf_record_end(out, start);
 }
 

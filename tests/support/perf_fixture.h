@@ -39,6 +39,11 @@ void fixture_build_id(struct fixture *fixture, uint16_t cpumode, const char *pat
 		      const struct build_id *id);
 void fixture_round(struct fixture *fixture);
 
+struct fixture_words {
+	const uint64_t *items;
+	size_t count;
+};
+
 struct fixture_sample {
 	size_t event;
 	struct perf_origin origin;
@@ -47,6 +52,7 @@ struct fixture_sample {
 	size_t branch_count;
 	const uint64_t *counters; /* for PERF_SAMPLE_READ: one, or in a group one for each event */
 	uint16_t cpumode;	  /* 0 chooses the kernel or the user by the IP */
+	struct fixture_words chain, registers, stack;
 };
 
 /* Fields that the event asks for and `sample` does not give are filled with a pattern. */

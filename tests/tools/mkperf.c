@@ -14,10 +14,10 @@
  *
  * Before any record; with no `event` there is one, "cycles":
  *   event NAME [type=N] [config=N] [period=N | frequency=N] [branches=MODE] [software] [no-cpu]
- *        [dwarf]
+ *        [callchain] [dwarf [registers=MASK]]
  *        MODE is any (the default), none, any_call, cond, call_stack, or a branch_sample_type.
  *        The period is 1000 by default. `software` is the mark of hsdb's software recorder.
- *        `dwarf` adds the registers and the stack of --call-graph dwarf.
+ *        `callchain` is -g. `dwarf` adds the registers and the stack of --call-graph dwarf.
  * Anywhere:
  *   processor TEXT, host TEXT, release TEXT, arch TEXT (x86_64 by default), command TEXT
  *   use NAME                  the event of the samples that follow; at first, the first
@@ -33,7 +33,9 @@
  *        header's table, or with id-in-record in the MMAP2 records.
  *   kernel START LENGTH [symbol=_text] [id=HEX]     START is also where the symbol is
  *   module START LENGTH PATH [id=HEX]
- *   sample IP [period=N] [repeat=N] ENTRY...        entries are newest first
+ *   sample IP [period=N] [repeat=N] [callers=LIST] [registers=LIST] [stack=LIST] ENTRY...
+ *        A LIST is addresses with commas between. The callers are return addresses, innermost
+ *        first; after a kernel's, the first of user code is its IP. Entries are newest first.
  *        ENTRY is FROM>TO, then any of ,cycles=N ,predicted ,mispredicted ,abort ,type=N ,spec=N
  *        ,flags=N (more bits) and ,times=N (the entry N times over).
  *        An address is a number or [FILE:]SYMBOL[+OFFSET], where FILE is a base name; the symbol
@@ -181,10 +183,12 @@ static void do_event(struct script *script)
 	attr.config2 = take_option(script, "software") ? SOFTWARE_RECORDER_MARK : 0;
 	if (take_option(script, "no-cpu"))
 		attr.sample_type &= ~(uint64_t)PERF_SAMPLE_CPU;
+	if (take_option(script, "callchain"))
+		attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
 	if (take_option(script, "dwarf")) {
 		attr.sample_type |=
 			PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-		attr.sample_regs_user = 7;
+		attr.sample_regs_user = take_value(script, "registers", 7);
 	}
 	set_branch_mode(script, take_option(script, "branches"), &attr);
 	fixture_event(&script->fixture, attr, name);
@@ -380,6 +384,28 @@ static struct branch_entry take_entry(struct script *script)
 	return entry;
 }
 
+static struct fixture_words take_addresses(struct script *script, const char *option)
+{
+	char *list = arena_strdup(&script->fixture.arena, take_option(script, option));
+	AUTO_FREE VEC(uint64_t) words = {0};
+	for (char *word; (word = strsep(&list, ","));)
+		vec_push(&words, to_address(script, word));
+	return (struct fixture_words){ARENA_COPY_VEC(&script->fixture.arena, &words), words.count};
+}
+
+static struct fixture_words take_chain(struct script *script, uint64_t ip)
+{
+	struct fixture_words callers = take_addresses(script, "callers");
+	AUTO_FREE VEC(uint64_t) words = {0};
+	for (size_t i = 0; i <= callers.count; i++) {
+		uint64_t address = i ? callers.items[i - 1] : ip;
+		if (!i || (words.items[words.count - 1] >> 63 && !(address >> 63)))
+			vec_push(&words, address >> 63 ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER);
+		vec_push(&words, address);
+	}
+	return (struct fixture_words){ARENA_COPY_VEC(&script->fixture.arena, &words), words.count};
+}
+
 static void do_sample(struct script *script)
 {
 	ensure_event(script);
@@ -390,6 +416,9 @@ static void do_sample(struct script *script)
 		.period = take_value(script, "period", attr->freq ? 1000 : attr->sample_period),
 	};
 	uint64_t repeat = take_value(script, "repeat", 1);
+	sample.chain = take_chain(script, sample.ip);
+	sample.registers = take_addresses(script, "registers");
+	sample.stack = take_addresses(script, "stack");
 
 	AUTO_FREE VEC(struct branch_entry) entries = {0};
 	size_t count = script->words.count;

@@ -23,8 +23,13 @@ static void assert_has_the_stack(const struct seen_sample *sample)
 static void add_full_sample(struct scene *scene, size_t event, uint64_t period,
 			    const uint64_t *counters)
 {
-	struct fixture_sample sample = {event, at(1, 5 + scene->samples++), 0x1004,   period,
-					stack, ARRAY_COUNT(stack),	    counters, 0};
+	struct fixture_sample sample = {event,
+					at(1, 5 + scene->samples++),
+					0x1004,
+					period,
+					stack,
+					ARRAY_COUNT(stack),
+					.counters = counters};
 	fixture_sample(&scene->fixture, &sample);
 }
 
