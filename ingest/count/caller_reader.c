@@ -187,6 +187,9 @@ static void add_user_frames(struct caller_walk *walk, struct chain_cursor *chain
 		add_frame(walk, ip, false, true);
 	if (sample->callers->user) {
 		add_unwound(walk);
+	} else if (sample->event->callers == CALLERS_UNWOUND) {
+		for (uint64_t address; (address = chain_next(chain));)
+			add_frame(walk, address, true, true);
 	} else if (sample->event->stack_mode == STACKS_CALL_STACK) {
 		for (size_t i = 0; i < sample->branch_count && sample->branches[i].from; i++)
 			add_frame(walk, sample->branches[i].from, false, true);

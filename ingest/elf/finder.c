@@ -283,7 +283,8 @@ static struct error *not_found(struct binary_finder *finder, const struct mapped
 		return error_new("found no file with its build id %s; %s",
 				 id_text(finder, &file->build_id), remedy_for(file));
 	if (file->kind == MAPPED_VDSO)
-		return error_new("the recording has no build id for it; record with --buildid-all");
+		return error_new("the recording has no build id for it; record with --buildid-all "
+				 "and, if perf has that option, --no-buildid-mmap");
 	if (file->kind != MAPPED_FILE)
 		return error_new("no symbols for it were given; %s", remedy_for(file));
 	return error_new("%s; %s", file->deleted ? "it was deleted while it ran" : "no such file",

@@ -66,7 +66,10 @@ static enum caller_source callers_of(const struct perf_event_attr *attr)
 		return CALLERS_UNWOUND;
 	if (stack_mode_of(attr) == STACKS_CALL_STACK)
 		return CALLERS_LBR;
-	return attr->sample_type & PERF_SAMPLE_CALLCHAIN ? CALLERS_FRAME_POINTERS : CALLERS_NONE;
+	if (!(attr->sample_type & PERF_SAMPLE_CALLCHAIN))
+		return CALLERS_NONE;
+	/* The software recorder unwinds while the thread is stopped. */
+	return attr->config2 == SOFTWARE_RECORDER_MARK ? CALLERS_UNWOUND : CALLERS_FRAME_POINTERS;
 }
 
 /* The kernel refuses an attr that asks for no kind of branch: such stacks come from perf inject. */

@@ -86,7 +86,7 @@ bool sample_parse(const struct event_layout *layout, const struct perf_record *r
 	ret->branches = cursor_take(&body, count, sizeof *ret->branches);
 	ret->branch_count = (uint32_t)count;
 	ret->user.isa = ISA_UNKNOWN;
-	if (layout->event.callers == CALLERS_UNWOUND) {
+	if (type & PERF_SAMPLE_REGS_USER && type & PERF_SAMPLE_STACK_USER) {
 		if (layout->branch_sample_type & BRANCH_SAMPLE_COUNTERS)
 			cursor_take(&body, count, sizeof(uint64_t));
 		parse_user_state(&body, layout->user_registers, &ret->user);

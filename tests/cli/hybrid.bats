@@ -43,6 +43,24 @@ store() {
 		holds '.event == "cpu_atom/cycles/P" and .samples == 5000'
 }
 
+@test "cycles that stop at 65,535 say neither how often code ran nor why it grew" {
+	# work() takes twice the time in each second run, by cycles that the counter can hold or not.
+	for each in short:10000:1000 short-slower:20000:2000 long:65535:1000 long-slower:65535:2000; do
+		IFS=: read -r tag cycles samples <<<"$each"
+		{
+			echo 'elf loops'
+			for name in a b c d; do passes $name 1000; done
+			passes work "$samples" "$cycles"
+		} | mkperf run.data
+		hsdb ingest run.data --tag "$tag" 2>/dev/null
+	done
+	local work='.rows[] | select(.new.sites[0].function == "work")'
+	hsdb diff short short-slower --stream --format json |
+		holds "$work"' | .verdict == "slower" and .new.executions == 100'
+	hsdb diff long long-slower --stream --format json |
+		holds "$work"' | .verdict == "hotter" and .new.executions == null'
+}
+
 @test "check passes work that moves between kinds of core, and fails what grows on either" {
 	store base 2000 3000
 	store moved 4500 500

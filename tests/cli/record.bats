@@ -88,6 +88,17 @@ paths() {
 			END { if (n < 5) exit 1 }'
 }
 
+@test "callers are whole without frame pointers: through libc, a large frame and a signal" {
+	need_perf
+	cc -O2 -fomit-frame-pointer -fno-optimize-sibling-calls -pthread -o bare \
+		"$ROOT/tests/programs/recorded.c" -ldl
+	hsdb record --software ./bare nested
+	perf script -F ip,sym | awk -v RS= '{ s = ""; for (i = 2; i <= NF; i += 2) s = s " " $i; print s }' |
+		grep '^ compare_slowly' >stacks
+	(($(wc -l <stacks) > 20))
+	run -1 grep -vE ' sort_in_handler .* nested (.* )?main .* _start$' stacks
+}
+
 @test "the emulator agrees with the processor on every form of instruction" {
 	cc -O1 -o arithmetic "$ROOT/tests/programs/arithmetic.c"
 	run -0 cmplookahead +100000 ./arithmetic
@@ -303,27 +314,67 @@ paths() {
 	contains "$output" 'sampling in software'
 }
 
-# fake_perf BODY: a perf that notes its arguments and then runs BODY.
+# fake_perf BODY: a perf that notes its arguments and then runs BODY. It knows $NEW_OPTION.
 fake_perf() {
 	mkdir -p bin
-	# shellcheck disable=SC2016 # for the script
-	printf '#!/bin/sh\n[ "$1" = --version ] && exit\necho "$*" >arguments\n%s\n' "$1" >bin/perf
+	cat >bin/perf <<-END
+		#!/bin/bash
+		[[ \$1 == --version ]] && exit
+		[[ \$3 == --dry-run ]] && exec test "\$2" = "\$NEW_OPTION"
+		echo "\$*" >arguments
+		$1
+	END
 	chmod +x bin/perf
 	PATH=$PWD/bin:$PATH
 }
 
-@test "with branch hardware it runs perf record -b" {
+# asks OPTIONS [HSDB-OPTION...]: hsdb gives perf these before the call graph's.
+asks() {
+	hsdb-with-branch-stacks record "${@:2}" true
+	[[ $(<arguments) == "record -o perf.data $1 --call-graph fp --buildid-all "* ]]
+}
+
+@test "with branch hardware it runs perf record, with what the processor needs" {
 	tracesim -f leaf -n 100 -o made.data "$PROGRAM" integers
 	# shellcheck disable=SC2016 # for the script
-	fake_perf 'cp made.data "$5"; exit 3'
-	run -3 hsdb-with-branch-stacks record -F 999 --tag v1 -- program -x
-	[[ $(<arguments) == 'record -b --buildid-all -o perf.data -F 999 -- program -x' ]]
+	fake_perf 'cp made.data "$3"; cat'
+	run -3 hsdb-with-branch-stacks record -F 999 --tag v1 -- sh -c 'echo $$ >pid; exit 3'
+	[[ $(<arguments) == "record -o perf.data -b -F 999 --call-graph fp --buildid-all -p $(<pid) -- cat" ]]
 	hsdb list --format json | holds '.runs[0].samples == 100'
-	run -0 hsdb-with-branch-stacks record -o p.data -p $$ --duration 1.5
-	[[ $(<arguments) == "record -b --buildid-all -o p.data -p $$ -- sleep 1.500" ]]
+	NEW_OPTION=--no-buildid-mmap hsdb-with-branch-stacks record -o p.data -p $$ --duration 0.01
+	[[ $(<arguments) == "record -o p.data -b --call-graph fp --buildid-all --no-buildid-mmap -p $$ -- cat" ]]
+	refuses 'no-such-program: No such file' hsdb-with-branch-stacks record ./no-such-program
+
+	echo 'flags : fpu amd_lbr_v2 ibrs' >cpuinfo
+	asks '-j any,u'
+	echo 'flags : fpu amd_lbr_v2 amd_lbr_pmc_freeze' >cpuinfo
+	asks -b
+	echo 'flags : fpu brs' >cpuinfo
+	HARDWARE=brs asks '-b -e cpu/branch-brs/ -c 1000003' 2>said
+	contains "$(<said)" 'counting taken branches'
+	HARDWARE=brs asks '-b -e cpu/branch-brs/ -c 250001' -F 4000
 	rm arguments
+	run -0 hsdb-with-branch-stacks record true
+	contains "$output" 'lacks CONFIG_PERF_EVENTS_AMD_BRS; sampling in software'
 	hsdb-with-branch-stacks record --software true
 	[[ ! -e arguments ]]
+}
+
+@test "under perf, Ctrl-C reaches the command alone, and what it does then is recorded" {
+	need_perf
+	# The real perf, on the clock in place of branch stacks.
+	fake_perf "exec $(command -v perf) \"\${@/#-b/-ecpu-clock:u}\" 2>/dev/null"
+	set -m
+	# shellcheck disable=SC2016 # for the inner shell
+	env --default-signal=INT hsdb-with-branch-stacks record \
+		sh -c 'trap "$0 integers; exit 5" INT; echo >ready; while :; do sleep 0.02; done' "$PROGRAM" 3>&- &
+	local job=$! status=0
+	set +m
+	await test -s ready
+	kill -INT -- -$job
+	wait $job || status=$?
+	[[ $status == 5 ]]
+	hsdb report --functions --format json | holds 'any(.functions[]; .symbol == "integers")'
 }
 
 @test "with branch hardware, the file of a perf that was killed is kept" {

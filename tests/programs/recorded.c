@@ -267,6 +267,28 @@ static void pieces(void)
 	}
 }
 
+static int compare_slowly(const void *left, const void *right)
+{
+	for (unsigned i = 0; i < 100; i++)
+		sink = i;
+	return *(const char *)left - *(const char *)right;
+}
+
+static void sort_in_handler(int number)
+{
+	char bytes[100000];
+	for (size_t i = 0; i < sizeof bytes; i++)
+		bytes[i] = (char)(i * (size_t)number % 101);
+	// NOLINTNEXTLINE(bugprone-signal-handler): raise() calls it at a safe moment
+	qsort(bytes, sizeof bytes, 1, compare_slowly);
+}
+
+static void nested(void)
+{
+	signal(SIGUSR1, sort_in_handler);
+	CHECK(!raise(SIGUSR1));
+}
+
 enum { TRANSFER = 1 << 20, TRANSFERS = 20 };
 
 static void drain(int fd, const char *expected)
@@ -332,7 +354,8 @@ int main(int argc, char **argv)
 		void (*play)(void);
 	} scenes[] = {{"threads", threads},	{"signals", signals}, {"stops", stops},
 		      {"calls", calls},		{"serve", serve},     {"integers", plugin},
-		      {"continues", continues}, {"crowd", crowd},     {"pieces", pieces}};
+		      {"continues", continues}, {"crowd", crowd},     {"pieces", pieces},
+		      {"nested", nested}};
 	CHECK(argc >= 2);
 	for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++)
 		if (!strcmp(argv[1], scenes[i].name))

@@ -100,7 +100,7 @@ static struct error *record(struct invocation *call, const struct record_job *jo
 			warnings_add(&call->warnings, "--depth: the processor sets the depth; it "
 						      "applies only with --software");
 		if (!obstacle)
-			return hardware_record(job, &relay, ret);
+			return hardware_record(job, &relay, &call->warnings, ret);
 		notice("hsdb: %s; sampling in software", obstacle);
 	}
 	TRY(software_record(job, &relay, &call->warnings, ret));
@@ -194,8 +194,10 @@ const struct command record_command = {
 	.operands = "[--] COMMAND [ARG...]",
 	.summary = "record a command's branch stacks, with or without the hardware",
 	.description =
-		"Runs `perf record -b` where the processor has branch stacks. Elsewhere it says so "
-		"and samples an x86-64 program in software, which gives chains and hits but no "
+		"Runs `perf record -b -g` where the processor has branch stacks. Elsewhere it says "
+		"so "
+		"and samples an x86-64 program in software, which gives chains, callers and hits "
+		"but no "
 		"cycles. Threads and child processes are followed. Ctrl-C leaves a valid file.\n\n"
 		"The command's input, output and exit status are its own. With -p, a running "
 		"process is recorded until it ends, until Ctrl-C, or for --duration. With --tag, "

@@ -23,6 +23,11 @@ struct map_query {
 #define MAP_QUERY _IOWR('f', 17, struct map_query)
 enum { QUERY_EXECUTABLE = 4 };
 
+char *code_map_rooted_path(const struct code_map *map, pid_t tid)
+{
+	return xasprintf("/proc/%d/root%s", tid, map->path);
+}
+
 static const char *keep_path(struct code_maps *maps, const char *path)
 {
 	return !*path || text_starts_with(path, "[anon:") ? "//anon"
@@ -72,7 +77,7 @@ static bool read_one(struct code_maps *maps, FILE *file, uint64_t address, struc
 		return errno != ENOENT && read_next(maps, file, address, ret) &&
 		       ret->start <= address;
 	*ret = (struct code_map){query.start, query.end, query.offset, query.inode,
-				 keep_path(maps, name)};
+				 .path = keep_path(maps, name)};
 	return true;
 }
 
@@ -87,9 +92,9 @@ static size_t first_ending_after(const struct code_maps *maps, uint64_t address)
 			   compare_map_end);
 }
 
-const struct code_map *code_maps_read_at(struct code_maps *maps, pid_t tid, uint64_t address)
+struct code_map *code_maps_read_at(struct code_maps *maps, pid_t tid, uint64_t address)
 {
-	struct code_map map;
+	struct code_map map = {0};
 	FILE *file = fopen(proc_thread_file(tid, "maps").text, "re");
 	bool found = file && read_one(maps, file, address, &map);
 	if (file)
@@ -107,7 +112,7 @@ const struct code_map *code_maps_read_at(struct code_maps *maps, pid_t tid, uint
 	return first;
 }
 
-const struct code_map *code_maps_find(const struct code_maps *maps, uint64_t address)
+struct code_map *code_maps_find(const struct code_maps *maps, uint64_t address)
 {
 	size_t at = first_ending_after(maps, address);
 	if (at == maps->maps.count || maps->maps.items[at].start > address)

@@ -10,8 +10,12 @@
 struct code_map {
 	uint64_t start, end, offset;
 	uint64_t inode;
-	const char *path; /* as perf would record it: "//anon" if there is none */
+	const char *path;	     /* as perf would record it: "//anon" if there is none */
+	const struct binary *binary; /* NULL until someone has opened it */
 };
+
+/* In a container, the path means something only below the thread's own root. Free the result. */
+char *code_map_rooted_path(const struct code_map *map, pid_t tid);
 
 /* Starts zeroed. */
 struct code_maps {
@@ -26,7 +30,7 @@ bool code_maps_read(struct code_maps *maps, pid_t tid);
  * Reads only the mapping that holds `address`, in place of those that it overlaps. NULL if there is
  * none. The result of this and of the next lasts until `maps` changes.
  */
-const struct code_map *code_maps_read_at(struct code_maps *maps, pid_t tid, uint64_t address);
-const struct code_map *code_maps_find(const struct code_maps *maps, uint64_t address);
+struct code_map *code_maps_read_at(struct code_maps *maps, pid_t tid, uint64_t address);
+struct code_map *code_maps_find(const struct code_maps *maps, uint64_t address);
 
 void code_maps_free(struct code_maps *maps);

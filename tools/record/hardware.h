@@ -1,4 +1,4 @@
-/* Records with the processor's branch stacks, by running `perf record -b`. */
+/* Records with the processor's branch stacks, by running `perf record`. */
 #pragma once
 
 #include "tools/record/job.h"
@@ -8,4 +8,4 @@
 const char *hardware_obstacle(void);
 
 [[nodiscard]] struct error *hardware_record(const struct record_job *job, struct relay *relay,
-					    struct record_outcome *ret);
+					    struct warnings *warnings, struct record_outcome *ret);

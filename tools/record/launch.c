@@ -43,9 +43,15 @@ void launch_release(const struct launch *launch)
 	send(launch->channel, "", 1, MSG_NOSIGNAL);
 }
 
-int launch_failure(const struct launch *launch)
+struct error *launch_failure(const struct launch *launch, const char *program)
 {
 	int number;
-	ssize_t size = recv(launch->channel, &number, sizeof number, MSG_DONTWAIT);
-	return size == sizeof number ? number : 0;
+	if (recv(launch->channel, &number, sizeof number, MSG_DONTWAIT) != sizeof number)
+		return NULL;
+	return error_os(number, program, "name a program that can be run");
+}
+
+void launch_close(struct launch *launch)
+{
+	close_fd(&launch->channel);
 }

@@ -15,5 +15,7 @@ struct launch {
 					   struct launch *ret);
 void launch_release(const struct launch *launch);
 
-/* Once the child has ended: the errno of its exec, or 0 if it ran the command. */
-int launch_failure(const struct launch *launch);
+/* Once the child has ended: an error if it could not run `program`. */
+[[nodiscard]] struct error *launch_failure(const struct launch *launch, const char *program);
+
+void launch_close(struct launch *launch);

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -88,4 +89,10 @@ void proc_threads(pid_t pid, pid_vec *threads)
 			vec_push(threads, (pid_t)tid);
 	}
 	closedir(directory);
+}
+
+uint64_t descriptors_left(int fd)
+{
+	struct rlimit limit;
+	return getrlimit(RLIMIT_NOFILE, &limit) ? UINT64_MAX : limit.rlim_cur - (rlim_t)fd - 1;
 }

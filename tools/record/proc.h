@@ -43,3 +43,9 @@ struct cpu_use proc_cpu_use(pid_t tid);
 /* Appends the threads of a process. */
 typedef VEC(pid_t) pid_vec;
 void proc_threads(pid_t pid, pid_vec *threads);
+
+/* Descriptors that are left for reading /proc and binaries, however many threads there are. */
+enum { SPARE_DESCRIPTORS = 24 };
+
+/* How many more this process may open, where `fd` is the one that it has just opened. */
+uint64_t descriptors_left(int fd);

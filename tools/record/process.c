@@ -8,11 +8,11 @@
 #include <unistd.h>
 
 #include "ingest/elf/binary.h"
-#include "tools/record/ticker.h"
+#include "tools/record/clock.h"
 
 enum {
 	/* Only a full reading shows a file that has taken the place of anonymous code. */
-	REREAD_NANOSECONDS = 250 * 1000 * 1000,
+	REREAD_NANOSECONDS = 250 * MILLISECOND,
 	/* Work that grows with the mappings waits this many times as long as it last took. */
 	WAIT_FACTOR = 20,
 };
@@ -39,8 +39,7 @@ static bool same_map(const struct code_map *left, const struct code_map *right)
 static void write_map(struct perf_writer *writer, struct perf_origin origin,
 		      const struct code_map *map)
 {
-	/* In a container, the path means something only below the process's own root. */
-	AUTO_FREE char *rooted = xasprintf("/proc/%d/root%s", origin.tid, map->path);
+	AUTO_FREE char *rooted = code_map_rooted_path(map, origin.tid);
 	struct build_id id;
 	bool identified =
 		map->inode && (elf_file_build_id(rooted, &id) || elf_file_build_id(map->path, &id));
@@ -67,10 +66,10 @@ void process_code_begin_sample(struct process_code *code, struct perf_origin ori
 	code->written = now;
 }
 
-const struct code_map *process_code_announce(struct process_code *code, struct perf_origin origin,
-					     uint64_t address)
+struct code_map *process_code_announce(struct process_code *code, struct perf_origin origin,
+				       uint64_t address)
 {
-	const struct code_map *map = code_maps_find(&code->written, address);
+	struct code_map *map = code_maps_find(&code->written, address);
 	if (map) {
 		uint64_t *checked =
 			&code->checked[(map - code->written.maps.items) % REMEMBERED_MAPS];
@@ -86,15 +85,15 @@ const struct code_map *process_code_announce(struct process_code *code, struct p
 	return map;
 }
 
-const struct code_map *process_code_announce_guess(struct process_code *code,
-						   struct perf_origin origin, uint64_t address)
+struct code_map *process_code_announce_guess(struct process_code *code, struct perf_origin origin,
+					     uint64_t address)
 {
 	if (code_maps_find(&code->written, address))
 		return process_code_announce(code, origin, address);
 	uint64_t start = time_now();
 	if (start < code->next_search)
 		return NULL;
-	const struct code_map *map = process_code_announce(code, origin, address);
+	struct code_map *map = process_code_announce(code, origin, address);
 	if (!map)
 		code->next_search = start + WAIT_FACTOR * (time_now() - start);
 	return map;

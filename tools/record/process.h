@@ -21,12 +21,12 @@ struct process_code {
 void process_code_begin_sample(struct process_code *code, struct perf_origin origin);
 
 /* Writes the mapping that holds `address` if it is new, and returns it until the next call. */
-const struct code_map *process_code_announce(struct process_code *code, struct perf_origin origin,
-					     uint64_t address);
+struct code_map *process_code_announce(struct process_code *code, struct perf_origin origin,
+				       uint64_t address);
 
 /* The same for a word from the stack, which may be no address of code at all. */
-const struct code_map *process_code_announce_guess(struct process_code *code,
-						   struct perf_origin origin, uint64_t address);
+struct code_map *process_code_announce_guess(struct process_code *code, struct perf_origin origin,
+					     uint64_t address);
 
 /* Also leaves it ready for the next program, after an exec. */
 void process_code_free(struct process_code *code);

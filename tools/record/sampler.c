@@ -9,7 +9,7 @@
 #include "tools/record/registers.h"
 
 /* A thread misses its breakpoint if another one changes what it was about to read. */
-enum { BURST_PATIENCE_NANOSECONDS = 100 * 1000 * 1000, SYSTEM_CALL_STOP = SIGTRAP | 0x80 };
+enum { BURST_PATIENCE_NANOSECONDS = 100 * MILLISECOND, SYSTEM_CALL_STOP = SIGTRAP | 0x80 };
 
 static void finish_sample(struct sampler *sampler, struct traced_thread *thread)
 {
@@ -70,8 +70,7 @@ static void on_tick(struct sampler *sampler, struct traced_thread *thread)
 	struct perf_origin origin = origin_of(thread);
 	process_code_begin_sample(&thread->process->code, origin);
 	process_code_announce(&thread->process->code, origin, regs.rip);
-	callers_find(&thread->process->code, &sampler->lookahead.memory, origin, &regs,
-		     &thread->callers);
+	callers_find(&sampler->callers, &thread->process->code, origin, &regs, &thread->callers);
 	extend_sample(sampler, thread, &regs);
 }
 
@@ -218,6 +217,7 @@ void sampler_free(struct sampler *sampler)
 {
 	threads_free(&sampler->threads);
 	lookahead_free(&sampler->lookahead);
+	caller_finder_free(&sampler->callers);
 }
 
 #endif

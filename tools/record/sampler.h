@@ -8,6 +8,7 @@ struct sampler {
 	struct traced_threads threads;
 	size_t depth;
 	struct lookahead lookahead;
+	struct caller_finder callers;
 	uint64_t samples, branches;
 };
 

@@ -28,7 +28,7 @@ struct shadow {
 /* Starts again from what the thread's memory holds now. */
 void shadow_reset(struct shadow *shadow, pid_t tid);
 
-/* Copies code, even if it was forgotten, and returns how many bytes could be read. */
+/* Copies bytes, even if they were forgotten, and returns how many bytes could be read. */
 size_t shadow_fetch(struct shadow *shadow, uint64_t address, unsigned char *bytes, size_t size);
 
 /* `size` is at most 8. */

@@ -5,24 +5,12 @@
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/hash.h"
 #include "tools/record/proc.h"
-
-/* Descriptors that are left for reading /proc, however many threads there are. */
-enum { SPARE_DESCRIPTORS = 16 };
-
-uint64_t time_now(void)
-{
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
 
 static int open_event(pid_t tid, uint64_t period)
 {
@@ -53,12 +41,6 @@ static uint64_t next_interval(struct ticker *ticker)
 	return least + random % ticker->period;
 }
 
-static bool is_spare(int fd)
-{
-	struct rlimit limit;
-	return getrlimit(RLIMIT_NOFILE, &limit) || (rlim_t)fd + SPARE_DESCRIPTORS <= limit.rlim_cur;
-}
-
 /* A mapping keeps an event going after its descriptor is closed, though nothing can adjust it. */
 static void hold_by_mapping(struct ticker *ticker)
 {
@@ -78,7 +60,7 @@ struct ticker ticker_open(pid_t tid, uint64_t period, bool may_stop)
 				.period = period,
 				.due = NEVER,
 				.paused = true};
-	if (ticker.fd >= 0 && !is_spare(ticker.fd))
+	if (ticker.fd >= 0 && descriptors_left(ticker.fd) < SPARE_DESCRIPTORS)
 		hold_by_mapping(&ticker);
 	ticker_start(&ticker);
 	return ticker;

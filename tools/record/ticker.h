@@ -13,7 +13,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#define NEVER UINT64_MAX
+#include "tools/record/clock.h"
 
 struct ticker {
 	pid_t tid;
@@ -27,9 +27,6 @@ struct ticker {
 	bool paused;
 	bool lacks_resources; /* it is polled only because a limit was reached */
 };
-
-/* CLOCK_MONOTONIC in nanoseconds. */
-uint64_t time_now(void);
 
 /*
  * Opens a ticker and starts its first period. One with a period of 0 never ticks. Unless

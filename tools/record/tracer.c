@@ -6,7 +6,6 @@
 #include <cpuid.h>
 #include <errno.h>
 #include <linux/perf_event.h>
-#include <poll.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
@@ -17,9 +16,6 @@
 #include "tools/record/launch.h"
 #include "tools/record/sampler.h"
 #include "tools/record/software.h"
-
-#define MILLISECOND UINT64_C(1000000)
-#define SECOND (1000 * MILLISECOND)
 
 /* A signal to the whole job reaches the command and hsdb within this time of each other. */
 #define ECHO_TIME (200 * MILLISECOND)
@@ -75,10 +71,8 @@ static void obey(struct tracer *tracer)
 /* Sleeps until a stop, an order or `deadline`. */
 static void await(struct tracer *tracer, uint64_t deadline)
 {
-	uint64_t now = time_now(), left = deadline > now ? deadline - now : 0;
-	struct timespec timeout = {(time_t)(left / SECOND), (long)(left % SECOND)};
 	struct pollfd ready[] = {{tracer->relay->fd, POLLIN, 0}, {tracer->orders, POLLIN, 0}};
-	if (ppoll(ready, ARRAY_COUNT(ready), deadline == NEVER ? NULL : &timeout, NULL) <= 0)
+	if (!poll_until(ready, ARRAY_COUNT(ready), deadline))
 		return;
 	bool shared;
 	if (ready[0].revents)
@@ -164,9 +158,7 @@ static struct error *trace_command(struct tracer *tracer)
 	TRY(open_writer(job, &tracer->sampler.threads));
 	launch_release(&launch);
 	trace(tracer);
-	int failure = launch_failure(&launch);
-	return failure ? error_os(failure, job->command[0], "name a program that can be run")
-		       : NULL;
+	return launch_failure(&launch, job->command[0]);
 }
 
 static struct error *trace_process(struct tracer *tracer)
@@ -180,7 +172,7 @@ static struct error *trace_process(struct tracer *tracer)
 	vec_for_each(tid, &tids)
 		threads_add(&tracer->sampler.threads, *tid);
 	if (job->duration > 0)
-		tracer->end = time_now() + (uint64_t)(job->duration * (double)SECOND);
+		tracer->end = time_after(job->duration);
 	trace(tracer);
 	tracer->status = 0;
 	return NULL;
