@@ -80,6 +80,24 @@ static int compare_source_path(const void *item, const void *path)
 	return strcmp(((const struct source_file *)item)->path, path);
 }
 
+static int compare_detail_offsets(const void *row, const void *offset)
+{
+	return COMPARE(((const struct detail_row *)row)->offset, *(const uint64_t *)offset);
+}
+
+const struct frame_detail *function_detail_at(const struct function *function, uint64_t address)
+{
+	uint64_t after = address - function->address + 1;
+	size_t passed = lower_bound(function->details, function->detail_count,
+				    sizeof *function->details, &after, compare_detail_offsets);
+	return passed ? function->details[passed - 1].detail : NULL;
+}
+
+const char *function_link_name(const struct function *function)
+{
+	return function->full_symbol ? function->full_symbol : function->symbol;
+}
+
 const struct source_file *module_source(const struct module *module, const char *path)
 {
 	size_t at = lower_bound(module->sources, module->source_count, sizeof *module->sources,

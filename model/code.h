@@ -24,6 +24,20 @@ struct line_row {
 	const struct frame *site; /* NULL where DWARF says nothing */
 };
 
+/* What a compiler's sample profile needs of a frame besides. NULL stands for zeros, outward too. */
+struct frame_detail {
+	const struct frame_detail *caller; /* of the frame's caller */
+	uint32_t discriminator;
+	uint32_t first_line : 31; /* where the frame has 0: the definition's, in whichever file */
+	uint32_t lacks_line : 1;  /* DWARF has line 0, and the frame a line nearby */
+};
+
+/* The detail of the site of the code from `offset` up to the next such row. */
+struct detail_row {
+	uint32_t offset;
+	const struct frame_detail *detail;
+};
+
 /*
  * A basic block, as far as the function's two parts show. It ends where the next one starts. The
  * target of an indirect jump may be inside one; the starts of a run's ranges tell those.
@@ -48,6 +62,13 @@ struct function {
 	size_t block_count;
 	const struct line_row *rows; /* in address order; none without DWARF */
 	size_t row_count;
+
+	/* For exports to compilers. Format 1 has none of these. */
+	const struct detail_row *details; /* in address order; before the first, NULL holds */
+	size_t detail_count;
+	const char *full_symbol; /* as the symbol table has it; NULL if `symbol` is that */
+	/* 0 for a global symbol; else its place, by address, among the local ones of its name. */
+	uint32_t local_number;
 };
 
 /* A source file that is known to be the one compiled. */
@@ -85,6 +106,8 @@ const struct function *module_function_from(const struct module *module, uint64_
 /* These return NULL where nothing is known. function_site_at() accepts a NULL function. */
 const struct function *module_function_at(const struct module *module, uint64_t address);
 const struct frame *function_site_at(const struct function *function, uint64_t address);
+const struct frame_detail *function_detail_at(const struct function *function, uint64_t address);
+const char *function_link_name(const struct function *function);
 const struct source_file *module_source(const struct module *module, const char *path);
 
 /* As module_function_at(), but it tries `guess` first, which is NULL or one of the module's. */

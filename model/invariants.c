@@ -77,6 +77,16 @@ const char *function_flaw(const struct function *function)
 		if (flaw)
 			return flaw;
 	}
+	for (size_t i = 0; i < function->detail_count; i++) {
+		const struct detail_row *row = &function->details[i];
+		if (row->offset >= function->size || (i && row->offset < row[-1].offset))
+			return "line rows are out of order";
+		size_t depth = 0;
+		for (const struct frame_detail *detail = row->detail; detail;
+		     detail = detail->caller)
+			if (++depth > FRAME_MAX_DEPTH)
+				return "an inline stack is too deep";
+	}
 	return blocks_flaw(function);
 }
 

@@ -185,14 +185,12 @@ static inline void add_row(struct machine *machine)
 {
 	struct line_table *table = machine->table;
 	if (table->entries.count > machine->first) {
-		struct line_entry *last = &table->entries.items[table->entries.count - 1];
-		if (last->address == machine->now.address) {
-			*last = machine->now;
-			return;
-		}
-		machine->disordered |= last->address > machine->now.address;
+		uint64_t last = table->entries.items[table->entries.count - 1].address;
+		table->entries.count -= last == machine->now.address;
+		machine->disordered |= last > machine->now.address;
 	}
 	vec_push(&table->entries, machine->now);
+	machine->now.discriminator = 0;
 }
 
 static void end_sequence(struct machine *machine)
@@ -221,6 +219,8 @@ static void run_extended(struct machine *machine, struct cursor operation)
 		end_sequence(machine);
 	else if (opcode == DW_LNE_set_address)
 		machine->now.address = cursor_number(&operation, MIN(operation.left, 8));
+	else if (opcode == DW_LNE_set_discriminator)
+		machine->now.discriminator = (uint32_t)cursor_varint(&operation);
 }
 
 static inline void run_standard(struct machine *machine, const struct line_program *program,

@@ -20,7 +20,7 @@ struct line_file {
 /* The position of the code from `address` up to the next entry. */
 struct line_entry {
 	uint64_t address;
-	uint32_t file, line;
+	uint32_t file, line, discriminator;
 };
 
 /* Entries in address order. The last one only says where the code ends. */

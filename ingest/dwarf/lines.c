@@ -11,10 +11,11 @@
 #include "ingest/dwarf/definitions.h"
 
 enum { INLINE_LIMIT = 256 };
+enum { ATTRIBUTE_DISCRIMINATOR = 0x2136 }; /* DW_AT_GNU_discriminator, which libdw does not name */
 
 struct position {
 	struct line_file *file; /* NULL if it is not known */
-	uint32_t line;
+	uint32_t line, discriminator;
 };
 
 /* The function itself, or a call that was inlined in it. */
@@ -24,6 +25,7 @@ struct scope {
 	bool entered;	 /* the rest is set */
 	struct definition definition;
 	const struct frame *caller;
+	const struct frame_detail *call_detail;
 	struct position call, last; /* `last` is the latest real line in this scope */
 	const struct frame *frame;  /* the one that was made last */
 };
@@ -44,6 +46,9 @@ struct line_reader {
 	VEC(struct line_row) rows;
 	VEC(const struct frame *) frames;
 	struct map frame_by_hash;
+	VEC(struct detail_row) detail_rows;
+	VEC(const struct frame_detail *) details;
+	struct map detail_by_hash;
 };
 
 /* Code of one function that lies in one unit, and in one range of a subprogram or in none. */
@@ -174,16 +179,42 @@ static const struct frame *frame_at(struct line_reader *reader, struct scope *sc
 	return scope->frame;
 }
 
+/* `position` is as DWARF has it, and `frame`, which may be NULL, was made from it. */
+static const struct frame_detail *detail_at(struct line_reader *reader, const struct scope *scope,
+					    struct position position, const struct frame *frame)
+{
+	uint32_t first_line = frame && !frame->first_line ? scope->definition.line : 0;
+	if (!frame ||
+	    (!scope->call_detail && !position.discriminator && position.line && !first_line))
+		return NULL;
+	struct frame_detail detail = {scope->call_detail, position.discriminator,
+				      first_line & INT32_MAX, !position.line};
+	uint32_t index = map_get_or_put(&reader->detail_by_hash, hash_bytes(&detail, sizeof detail),
+					(uint32_t)reader->details.count);
+	if (index == reader->details.count)
+		vec_push(&reader->details, arena_copy(&reader->arena, &detail, 1, sizeof detail));
+	return reader->details.items[index];
+}
+
+static void add_detail_row(struct line_reader *reader, uint64_t offset,
+			   const struct frame_detail *detail)
+{
+	size_t count = reader->detail_rows.count;
+	if (detail != (count ? reader->detail_rows.items[count - 1].detail : NULL))
+		vec_push(&reader->detail_rows, (struct detail_row){(uint32_t)offset, detail});
+}
+
 static struct position call_position(const struct stretch *stretch, Dwarf_Die *die)
 {
 	Dwarf_Attribute attribute;
-	Dwarf_Word line = 0, file;
+	Dwarf_Word line = 0, discriminator = 0, file;
 	dwarf_formudata(dwarf_attr(die, DW_AT_call_line, &attribute), &line);
+	dwarf_formudata(dwarf_attr(die, ATTRIBUTE_DISCRIMINATOR, &attribute), &discriminator);
 	if (dwarf_formudata(dwarf_attr(die, DW_AT_call_file, &attribute), &file) != 0)
 		return (struct position){0};
 	return (struct position){
 		line_table_file(stretch->unit->lines, file, &stretch->reader->texts),
-		(uint32_t)line};
+		(uint32_t)line, (uint32_t)discriminator};
 }
 
 static void define(struct scope *scope, struct definition definition)
@@ -191,7 +222,7 @@ static void define(struct scope *scope, struct definition definition)
 	scope->entered = true;
 	scope->definition = definition;
 	if (definition.line)
-		scope->last = (struct position){definition.file, definition.line};
+		scope->last = (struct position){definition.file, definition.line, 0};
 }
 
 /* Code of this scope comes next, which for each scope around it is code on the line of a call. */
@@ -209,6 +240,7 @@ static struct scope *enter(const struct stretch *stretch, uint32_t index)
 	define(scope, definition_of_die(&reader->definitions, stretch->unit, &scope->die));
 	scope->call = call_position(stretch, &scope->die);
 	scope->caller = frame_at(reader, parent, real_position(parent, scope->call));
+	scope->call_detail = detail_at(reader, parent, scope->call, scope->caller);
 	return scope;
 }
 
@@ -240,7 +272,8 @@ static void add_entry_rows(const struct stretch *stretch, const struct line_entr
 {
 	struct line_reader *reader = stretch->reader;
 	struct position position = {
-		line_table_file(stretch->unit->lines, entry->file, &reader->texts), entry->line};
+		line_table_file(stretch->unit->lines, entry->file, &reader->texts), entry->line,
+		entry->discriminator};
 	const uint32_t *marks = reader->scope_by_byte.items;
 	while (address < end) {
 		uint32_t mark = marks[address - stretch->start];
@@ -250,6 +283,8 @@ static void add_entry_rows(const struct stretch *stretch, const struct line_entr
 				      : NULL;
 		reader->met_damage |= !position.file;
 		add_row(stretch, address, site);
+		add_detail_row(reader, address - stretch->function->address,
+			       detail_at(reader, scope, position, site));
 		while (address < end && marks[address - stretch->start] == mark)
 			address++;
 	}
@@ -369,7 +404,9 @@ void line_reader_fill(struct line_reader *reader, struct function *function)
 	if (!is_usable(reader))
 		return;
 	reader->rows.count = reader->frames.count = 0;
+	reader->detail_rows.count = reader->details.count = 0;
 	map_free(&reader->frame_by_hash);
+	map_free(&reader->detail_by_hash);
 	uint64_t end = function->address + function->size;
 	for (uint64_t address = function->address; address < end;) {
 		const struct span *span = spans_find(&reader->units.spans, address);
@@ -390,6 +427,8 @@ void line_reader_fill(struct line_reader *reader, struct function *function)
 	if (reader->rows.count > 1 || (reader->rows.count && reader->rows.items[0].site)) {
 		function->rows = ARENA_COPY_VEC(&reader->arena, &reader->rows);
 		function->row_count = reader->rows.count;
+		function->details = ARENA_COPY_VEC(&reader->arena, &reader->detail_rows);
+		function->detail_count = reader->detail_rows.count;
 	}
 }
 
@@ -434,6 +473,9 @@ void line_reader_close(struct line_reader *reader, struct arena *arena,
 	intern_free(&reader->texts);
 	vec_free(&reader->frames);
 	map_free(&reader->frame_by_hash);
+	vec_free(&reader->detail_rows);
+	vec_free(&reader->details);
+	map_free(&reader->detail_by_hash);
 	definitions_free(&reader->definitions);
 	units_free(&reader->units);
 	error_destroy(reader->failure);

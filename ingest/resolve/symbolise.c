@@ -5,8 +5,10 @@
 
 #include "base/intern.h"
 #include "base/parallel.h"
+#include "base/text.h"
 #include "ingest/elf/names.h"
 #include "ingest/resolve/function_blocks.h"
+#include "ingest/resolve/local_numbers.h"
 
 enum {
 	/* A share has a libdw handle of its own, which is not worth opening for less. */
@@ -175,6 +177,8 @@ static void describe_share(struct module_part *share)
 			.size = symbol->size,
 			.is_plt = symbol->is_plt,
 		};
+		if (!text_equal(function->symbol, symbol->name))
+			function->full_symbol = intern_text(&share->names, symbol->name);
 		describe_code(share, decoder, &scratch, &blocks, symbol, function);
 		if (!function->is_plt)
 			line_reader_fill(lines, function);
@@ -220,6 +224,8 @@ static void finish_module(const struct module_binary *target, size_t index,
 			vec_push(&claims.files, *claim);
 		vec_free(&share->claims.files);
 	}
+	if (sampled->symbols.count)
+		local_numbers_assign(target->binary, sampled->functions, sampled->symbols.count);
 	target->module->functions = sampled->functions;
 	target->module->function_count = sampled->symbols.count;
 	if (sampled->symbols.count)

@@ -12,6 +12,7 @@ enum { SOURCE_HASHES = 0, SOURCE_TEXT = 1, SOURCE_FORMS };
 /* What the frames of one function in one file share. */
 enum { SCOPE_NAME, SCOPE_DISPLAY, SCOPE_FILE, SCOPE_FIRST_LINE, SCOPE_COLUMNS };
 enum { FRAME_SCOPE, FRAME_LINE, FRAME_CALLER, FRAME_COLUMNS };
+enum { DETAIL_DISCRIMINATOR, DETAIL_LINES, DETAIL_CALLER, DETAIL_COLUMNS };
 enum { ROW_OFFSET, ROW_SITE, ROW_COLUMNS };
 enum {
 	BLOCK_SIZE,
@@ -210,6 +211,42 @@ static void encode_rows(struct function_encoder *encoder, const struct function 
 	packed_write(&encoder->packed, function->row_count, ROW_COLUMNS, 0, out);
 }
 
+/* Equal details of one function have one address, so `numbers` goes by that. */
+static uint32_t detail_number(struct packed_writer *packed, struct map *numbers,
+			      const struct frame_detail *detail)
+{
+	uint32_t number = detail ? map_get(numbers, (uintptr_t)detail) : 0;
+	if (number != NO_INDEX)
+		return number;
+	uint32_t caller = detail_number(packed, numbers, detail->caller);
+	number = (uint32_t)numbers->count + 1;
+	map_put(numbers, (uintptr_t)detail, number);
+	packed_put(packed, DETAIL_DISCRIMINATOR, detail->discriminator);
+	packed_put(packed, DETAIL_LINES, 2 * (uint64_t)detail->first_line + detail->lacks_line);
+	packed_put(packed, DETAIL_CALLER, caller ? number - caller : 0);
+	return number;
+}
+
+static void encode_details(struct function_encoder *encoder, const struct function *function,
+			   struct buffer *out)
+{
+	if (!function->full_symbol && !function->local_number && !function->detail_count)
+		return;
+	buffer_add_varint(out, string_number(encoder, string_id(encoder, function->full_symbol)));
+	buffer_add_varint(out, function->local_number);
+	CLEANUP(map_free) struct map numbers = {0};
+	uint32_t offset = 0;
+	for (size_t i = 0; i < function->detail_count; i++) {
+		const struct detail_row *row = &function->details[i];
+		uint32_t number = detail_number(&encoder->frame_table, &numbers, row->detail);
+		packed_put(&encoder->packed, ROW_OFFSET, row->offset - offset);
+		packed_put(&encoder->packed, ROW_SITE, number);
+		offset = row->offset;
+	}
+	packed_write(&encoder->frame_table, numbers.count, DETAIL_COLUMNS, 0, out);
+	packed_write(&encoder->packed, function->detail_count, ROW_COLUMNS, 0, out);
+}
+
 static enum target_form encode_target(struct function_encoder *encoder,
 				      const struct function *function, size_t index)
 {
@@ -266,6 +303,7 @@ void function_encode(struct function_encoder *encoder, const struct function *fu
 	buffer_add_varint(tail, string_number(encoder, string_id(encoder, function->display)));
 	encode_rows(encoder, function, tail);
 	encode_blocks(encoder, function, tail);
+	encode_details(encoder, function, tail);
 
 	buffer_add_varint(out, function->address);
 	buffer_add_varint(out, function->size);
@@ -392,6 +430,38 @@ static bool decode_blocks(struct function_decoder *decoder, struct function *fun
 	return !packed.failed && (!packed.rows || end == function->size);
 }
 
+static bool decode_details(struct function_decoder *decoder, struct function *function)
+{
+	struct cursor *cur = &decoder->cur;
+	if (!cur->left)
+		return true;
+	function->full_symbol = decoder->strings.items[get_below(cur, decoder->strings.count)];
+	function->local_number = get_below(cur, UINT64_MAX);
+	struct packed_reader table, packed;
+	packed_open(cur, DETAIL_COLUMNS, &table);
+	packed_open(cur, ROW_COLUMNS, &packed);
+	struct frame_detail *details = ARENA_NEW(decoder->arena, struct frame_detail, table.rows);
+	for (size_t i = 0; i < table.rows; i++) {
+		uint32_t back = packed_below(&table, packed_get(&table, DETAIL_CALLER), i + 1);
+		uint32_t lines = packed_u32(&table, packed_get(&table, DETAIL_LINES));
+		details[i] = (struct frame_detail){
+			back ? &details[i - back] : NULL,
+			packed_u32(&table, packed_get(&table, DETAIL_DISCRIMINATOR)),
+			(lines / 2) & 0x7fffffffU, lines % 2 != 0};
+	}
+	struct detail_row *rows = ARENA_NEW(decoder->arena, struct detail_row, packed.rows);
+	uint32_t offset = 0;
+	for (size_t i = 0; i < packed.rows; i++) {
+		uint32_t number =
+			packed_below(&packed, packed_get(&packed, ROW_SITE), table.rows + 1);
+		offset = packed_u32(&packed, offset + packed_get(&packed, ROW_OFFSET));
+		rows[i] = (struct detail_row){offset, number ? &details[number - 1] : NULL};
+	}
+	function->details = rows;
+	function->detail_count = packed.rows;
+	return !cur->overrun && !table.failed && !packed.failed;
+}
+
 bool function_decode(const void *payload, size_t size, struct arena *arena, struct intern *names,
 		     struct function *ret)
 {
@@ -411,7 +481,7 @@ bool function_decode(const void *payload, size_t size, struct arena *arena, stru
 	ret->symbol = decoder.strings.items[get_below(cur, decoder.strings.count)];
 	ret->display = decoder.strings.items[get_below(cur, decoder.strings.count)];
 	return decode_scopes(&decoder) && decode_frames(&decoder) && decode_rows(&decoder, ret) &&
-	       decode_blocks(&decoder, ret) && !function_flaw(ret);
+	       decode_blocks(&decoder, ret) && decode_details(&decoder, ret) && !function_flaw(ret);
 }
 
 void source_encode(const struct source_file *source, struct buffer *out)

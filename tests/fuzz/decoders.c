@@ -156,6 +156,36 @@ static void try_tables(struct trial *trial, const struct buffer *payload)
 	check_same_texts(trial);
 }
 
+static void make_branches(struct trial *trial, struct buffer *out)
+{
+	taken_branches_encode(valid_event(trial), out);
+}
+
+static void try_branches(struct trial *trial, const struct buffer *payload)
+{
+	struct event_profile event = *valid_event(trial);
+	size_t modules = trial->valid->module_count;
+	if (!taken_branches_decode(payload, modules, &trial->arena, &event))
+		return;
+	taken_branches_encode(&event, &trial->again);
+	check(taken_branches_decode(&trial->again, modules, &trial->arena, &event));
+}
+
+static void make_call_stacks(struct trial *trial, struct buffer *out)
+{
+	call_stacks_encode(valid_event(trial), out);
+}
+
+static void try_call_stacks(struct trial *trial, const struct buffer *payload)
+{
+	struct event_profile event = *valid_event(trial);
+	size_t modules = trial->valid->module_count;
+	if (!call_stacks_decode(payload, modules, &trial->arena, &event))
+		return;
+	call_stacks_encode(&event, &trial->again);
+	check(call_stacks_decode(&trial->again, modules, &trial->arena, &event));
+}
+
 static void make_chunk(struct trial *trial, struct buffer *out)
 {
 	const struct event_profile *event = valid_event(trial);
@@ -248,10 +278,12 @@ static const struct decoder {
 	void (*make)(struct trial *trial, struct buffer *out);
 	void (*try)(struct trial *trial, const struct buffer *payload);
 } decoders[] = {
-	{make_function, try_function}, {make_pack, try_pack},	  {make_source, try_source},
-	{make_manifest, try_manifest}, {make_tables, try_tables}, {make_chunk, try_chunk},
-	{make_totals, try_totals},     {make_header, try_header}, {make_catalog, try_catalog},
-	{make_record, try_record},
+	{make_function, try_function}, {make_pack, try_pack},
+	{make_source, try_source},     {make_manifest, try_manifest},
+	{make_tables, try_tables},     {make_chunk, try_chunk},
+	{make_totals, try_totals},     {make_header, try_header},
+	{make_catalog, try_catalog},   {make_record, try_record},
+	{make_branches, try_branches}, {make_call_stacks, try_call_stacks},
 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

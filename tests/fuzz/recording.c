@@ -44,6 +44,17 @@ static void check_sample(const struct recording_info *info, const struct sample 
 	check_address(sample->space, sample->ip);
 	for (uint32_t i = 0; i < sample->branch_count; i++)
 		check_address(sample->space, sample->branches[i].from);
+	check(!sample->callers == (sample->event->callers == CALLERS_NONE));
+	if (!sample->callers)
+		return;
+	/* The sanitizer objects if any of these bytes is outside the record. */
+	hash_bytes(sample->callers->chain, sample->callers->chain_length * sizeof(uint64_t));
+	const struct user_state *user = sample->callers->user;
+	if (!user)
+		return;
+	hash_bytes(user->registers,
+		   (size_t)__builtin_popcountll(user->register_mask) * sizeof(uint64_t));
+	hash_bytes(user->stack, user->stack_size);
 }
 
 /* A digest of the samples, or 0 if the recording is refused. */

@@ -83,6 +83,18 @@ static struct function make_function(struct arena *arena, uint64_t key, size_t i
 		rows[i].offset = i * STEP + below(&state, STEP);
 		rows[i].site = make_site(arena, &state, function.display ? function.display : "f");
 	}
+	struct frame_detail *details = ARENA_NEW(arena, struct frame_detail, steps);
+	struct detail_row *detail_rows = ARENA_NEW(arena, struct detail_row, steps);
+	for (uint32_t i = 0; i < steps; i++) {
+		details[i] =
+			(struct frame_detail){i % 3 ? &details[i - 1] : NULL, i * i, i % 4, i % 2};
+		detail_rows[i] =
+			(struct detail_row){rows[i].offset, i % 4 == 1 ? NULL : &details[i]};
+	}
+	function.details = detail_rows;
+	function.detail_count = index % 3 == 2 ? 0 : steps;
+	function.full_symbol = index % 4 ? NULL : "_Z17h0123456789abcdefE";
+	function.local_number = index % 2;
 	function.code = code;
 	function.blocks = blocks;
 	function.rows = rows;
@@ -241,6 +253,31 @@ static void make_history(struct maker *maker, struct event_profile *event, size_
 	event->history_count = count;
 }
 
+static void make_calls(struct maker *maker, struct event_profile *event, size_t count)
+{
+	struct taken_branch *branches = ARENA_NEW(&maker->run->arena, struct taken_branch, count);
+	struct call_stack_node *nodes =
+		ARENA_NEW(&maker->run->arena, struct call_stack_node, count);
+	uint64_t left = event->events;
+	for (uint32_t i = 0; i < count; i++) {
+		branches[i].from = place(maker, i, count);
+		branches[i].to = place(maker, below(&maker->state, count), count);
+		branches[i].kind = (enum branch_kind)below(&maker->state, BRANCH_KIND_COUNT);
+		branches[i].count = amount(maker, below(&maker->state, 100)) | 1;
+		branches[i].mispredicted = amount(maker, i % 3);
+		uint32_t back = below(&maker->state, i + 1);
+		uint64_t events = amount(maker, (uint64_t)(i % 4) * PERIOD);
+		nodes[i] = (struct call_stack_node){back ? i - back : NO_INDEX, i % 3 == 1,
+						    i % 5 == 2, branches[i].to,
+						    i + 1 < count ? MIN(events, left) : left};
+		left -= nodes[i].events;
+	}
+	event->taken_branches = branches;
+	event->call_stacks = nodes;
+	event->taken_branch_count = event->call_stack_count = count;
+	event->callers = CALLERS_UNWOUND;
+}
+
 static void make_events(struct maker *maker, struct event_profile events[static 2])
 {
 	size_t rows = 20 * maker->recipe.functions;
@@ -251,6 +288,7 @@ static void make_events(struct maker *maker, struct event_profile events[static 
 	make_ranges(maker, event, rows);
 	make_chains(maker, event, rows);
 	make_history(maker, event, rows / 4);
+	make_calls(maker, event, rows / 4);
 	event->branches = amount(maker, 32 * event->samples);
 	event->unchained = (double)make_share(maker) / 3;
 	for (size_t i = 0; i < DROP_REASON_COUNT; i++)
@@ -351,6 +389,15 @@ void describe_function(const struct function *function, struct buffer *out)
 			NUMBERS(out, at->line, at->first_line);
 		}
 	}
+	add_text(out, function->full_symbol);
+	NUMBERS(out, function->local_number);
+	for (size_t i = 0; i < function->detail_count; i++) {
+		buffer_add_text(out, "\ndetail");
+		NUMBERS(out, function->details[i].offset);
+		for (const struct frame_detail *at = function->details[i].detail; at;
+		     at = at->caller)
+			NUMBERS(out, at->discriminator, at->first_line, at->lacks_line);
+	}
 }
 
 void describe_modules(const struct run *run, struct buffer *out)
@@ -416,6 +463,25 @@ static void describe_paths(const struct module *modules, const struct event_prof
 	}
 }
 
+static void describe_calls(const struct module *modules, const struct event_profile *event,
+			   struct buffer *out)
+{
+	NUMBERS(out, event->callers);
+	for (size_t i = 0; i < event->taken_branch_count; i++) {
+		const struct taken_branch *branch = &event->taken_branches[i];
+		buffer_add_text(out, "\ntaken");
+		NUMBERS(out, modules[branch->from.module].key, branch->from.address,
+			modules[branch->to.module].key, branch->to.address, branch->kind,
+			branch->count, branch->mispredicted);
+	}
+	for (size_t i = 0; i < event->call_stack_count; i++) {
+		const struct call_stack_node *node = &event->call_stacks[i];
+		buffer_add_text(out, "\ncall");
+		NUMBERS(out, i, node->parent, node->estimated, node->line_unknown,
+			modules[node->at.module].key, node->at.address, node->events);
+	}
+}
+
 void describe_profile(const struct run *run, size_t index, struct buffer *out)
 {
 	const struct profile *profile = &run->profiles[index];
@@ -434,6 +500,7 @@ void describe_profile(const struct run *run, size_t index, struct buffer *out)
 		add_numbers(out, event->taken.by_kind, BRANCH_KIND_COUNT);
 		describe_counts(run->modules, event, out);
 		describe_paths(run->modules, event, out);
+		describe_calls(run->modules, event, out);
 	}
 }
 
