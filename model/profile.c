@@ -4,7 +4,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/sort.h"
 #include "base/text.h"
+#include "model/invariants.h"
 
 struct run *run_create(void)
 {
@@ -74,4 +76,29 @@ double timing_variance(const struct timing *timing)
 		return NAN;
 	double excess = (double)timing->sum_of_squares - timing_mean(timing) * (double)timing->sum;
 	return fmax(excess, 0) / (double)(timing->count - 1);
+}
+
+static int compare_branches(uint32_t left, uint32_t right, const void *context)
+{
+	const struct taken_branch *branches = context;
+	return taken_branch_order(&branches[left], &branches[right]);
+}
+
+size_t taken_branches_fold(struct taken_branch *branches, size_t count)
+{
+	AUTO_FREE uint64_t *ranks = xreallocarray(NULL, count, sizeof *ranks);
+	for (size_t i = 0; i < count; i++)
+		ranks[i] = location_rank(branches[i].from);
+	AUTO_FREE uint32_t *order = order_by_keys(ranks, count, compare_branches, branches);
+	permute(branches, count, sizeof *branches, order);
+	size_t distinct = 0;
+	for (size_t i = 0; i < count; i++) {
+		if (distinct && taken_branch_order(&branches[distinct - 1], &branches[i]) == 0) {
+			branches[distinct - 1].count += branches[i].count;
+			branches[distinct - 1].mispredicted += branches[i].mispredicted;
+		} else {
+			branches[distinct++] = branches[i];
+		}
+	}
+	return distinct;
 }

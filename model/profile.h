@@ -208,6 +208,14 @@ static inline int location_compare(const struct location *left, const struct loc
 	return COMPARE(left->address, right->address);
 }
 
+/* It rises with the location. Where it cannot tell them apart, as in the kernel, it ties. */
+static inline uint64_t location_rank(struct location at)
+{
+	const uint64_t last_module = UINT16_MAX - 1, last_address = ((uint64_t)1 << 48) - 1;
+	return at.module >= last_module ? last_module << 48
+					: (uint64_t)at.module << 48 | MIN(at.address, last_address);
+}
+
 static inline uint64_t location_hash(uint64_t state, struct location at)
 {
 	return hash_mix(hash_mix(state, at.module), at.address);
@@ -240,6 +248,9 @@ static inline void outcomes_add(struct outcomes *into, const struct outcomes *mo
 const char *event_whole_name(const char *name, struct arena *arena);
 
 void range_add(struct range *into, const struct range *more);
+/* Sorts them, and sums those that are the same branch. Returns how many remain. */
+size_t taken_branches_fold(struct taken_branch *branches, size_t count);
+
 void branch_totals_add(struct branch_totals *into, const struct branch_totals *more);
 
 /* The mean, or NAN where cycles are absent. */

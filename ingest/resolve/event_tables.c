@@ -18,14 +18,6 @@ struct location event_tables_locate(const struct event_tables *tables, struct lo
 	return (struct location){tables->numbering->index[seen.module], seen.address};
 }
 
-/* It rises with the location. Where it cannot tell them apart, as in the kernel, it ties. */
-static uint64_t location_rank(struct location at)
-{
-	const uint64_t last_module = UINT16_MAX - 1, last_address = ((uint64_t)1 << 48) - 1;
-	return at.module >= last_module ? last_module << 48
-					: (uint64_t)at.module << 48 | MIN(at.address, last_address);
-}
-
 /* For what an event lacks: after all locations, and with no ties to break. */
 static uint64_t rank_at_end(size_t index)
 {
@@ -128,32 +120,6 @@ void event_tables_build_ranges(struct event_tables *tables, struct arena *arena)
 	}
 }
 
-static int compare_branches(uint32_t left, uint32_t right, const void *context)
-{
-	const struct taken_branch *branches = context;
-	return taken_branch_order(&branches[left], &branches[right]);
-}
-
-/* Edges that differ only in what the check said of them are one branch. Returns how many remain. */
-static size_t sort_branches(struct taken_branch *branches, size_t count)
-{
-	AUTO_FREE uint64_t *ranks = xreallocarray(NULL, count, sizeof *ranks);
-	for (size_t i = 0; i < count; i++)
-		ranks[i] = location_rank(branches[i].from);
-	AUTO_FREE uint32_t *order = order_by_keys(ranks, count, compare_branches, branches);
-	permute(branches, count, sizeof *branches, order);
-	size_t distinct = 0;
-	for (size_t i = 0; i < count; i++) {
-		if (distinct && taken_branch_order(&branches[distinct - 1], &branches[i]) == 0) {
-			branches[distinct - 1].count += branches[i].count;
-			branches[distinct - 1].mispredicted += branches[i].mispredicted;
-		} else {
-			branches[distinct++] = branches[i];
-		}
-	}
-	return distinct;
-}
-
 static void build_branches(const struct event_tables *tables, struct arena *arena)
 {
 	const struct tally *tally = tables->tally;
@@ -177,7 +143,7 @@ static void build_branches(const struct event_tables *tables, struct arena *aren
 						      counted.count, counted.mispredicted};
 	}
 	tables->profile->taken_branches = branches;
-	tables->profile->taken_branch_count = sort_branches(branches, count);
+	tables->profile->taken_branch_count = taken_branches_fold(branches, count);
 }
 
 /* The ids are all still 0, so this goes by the ranges. */

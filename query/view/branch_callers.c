@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "model/invariants.h"
+#include "model/symbol.h"
 
 /* Numbers the run's functions, module by module. */
 struct function_numbers {
@@ -31,12 +32,6 @@ static struct numbered_function function_at(const struct function_numbers *numbe
 			 : NO_INDEX};
 }
 
-static bool is_cold(const struct function *function)
-{
-	return function->symbol &&
-	       strstr(function->symbol + symbol_stem_length(function->symbol), ".cold");
-}
-
 /* What a taken branch does to the call stack. */
 enum stack_effect { EFFECT_NONE, EFFECT_CALL, EFFECT_TAIL_CALL, EFFECT_PASS, EFFECT_RETURN };
 
@@ -58,11 +53,11 @@ static enum stack_effect effect_of(enum branch_kind kind, const struct function 
 	}
 	if (!from || !to || from == to)
 		return EFFECT_NONE;
-	if (from->is_plt || is_cold(to))
+	if (from->is_plt || symbol_owner_length(to->symbol))
 		return EFFECT_PASS;
 	if (target == to->address)
 		return EFFECT_TAIL_CALL;
-	return is_cold(from) ? EFFECT_NONE : EFFECT_PASS;
+	return symbol_owner_length(from->symbol) ? EFFECT_NONE : EFFECT_PASS;
 }
 
 static void see_branch(const struct function_numbers *numbers, const struct taken_branch *branch,

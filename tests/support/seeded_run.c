@@ -466,6 +466,7 @@ static void describe_paths(const struct module *modules, const struct event_prof
 static void describe_calls(const struct module *modules, const struct event_profile *event,
 			   struct buffer *out)
 {
+	buffer_add_text(out, "\ncallers");
 	NUMBERS(out, event->callers);
 	for (size_t i = 0; i < event->taken_branch_count; i++) {
 		const struct taken_branch *branch = &event->taken_branches[i];

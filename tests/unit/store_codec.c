@@ -98,10 +98,20 @@ static void a_cut_payload_is_refused(void **state)
 	struct function_encoder *encoder = function_encoder_create();
 	struct function function;
 	require(run->modules->function_count);
-	function_encode(encoder, run->modules->functions, &bytes);
+	/* Without what format 2 adds at its end, a function is one of format 1. */
+	function = *run->modules->functions;
+	function.detail_count = 0;
+	function.local_number = 0;
+	function.full_symbol = NULL;
+	function_encode(encoder, &function, &bytes);
+	size_t plain_size = bytes.size;
+	bytes.size = 0;
+	function = *run->modules->functions;
+	function.full_symbol = function.symbol;
+	function_encode(encoder, &function, &bytes);
 	for (size_t size = 0; size <= bytes.size; size++)
 		assert_int_equal(function_decode(bytes.data, size, &run->arena, &names, &function),
-				 size == bytes.size);
+				 size == bytes.size || size == plain_size);
 
 	struct event_profile event = run->profiles->events[0];
 	chain_vec chains = {(struct chain *)event.chains, event.chain_count, event.chain_count};
