@@ -3,8 +3,7 @@
 
 #include "base/cursor.h"
 #include "base/hash.h"
-#include "disasm/arm64.h"
-#include "disasm/x86.h"
+#include "disasm/isa.h"
 #include "disasm/x86_lengths.h"
 
 /* A branch, or with a size of 0 a stretch that cannot be decoded. */
@@ -14,8 +13,9 @@ struct block_end {
 };
 
 struct disasm {
+	const struct isa_ops *ops;
 	struct engine engine;
-	struct map x86_forms;
+	struct map forms;
 	uint8_t *x86_lengths; /* for x86-64, once code is stepped through */
 	/* For disasm_blocks(), kept to save allocations. */
 	VEC(bool) starts_block; /* by offset, and one more */
@@ -27,9 +27,10 @@ struct disasm {
 
 struct disasm *disasm_create(enum isa isa)
 {
-	if (isa != ISA_X86_64 && isa != ISA_I386 && isa != ISA_ARM64)
+	if (!isa_ops_of(isa))
 		return NULL;
 	struct disasm *disasm = xcalloc(1, sizeof *disasm);
+	disasm->ops = isa_ops_of(isa);
 	disasm->engine.isa = isa;
 	return disasm;
 }
@@ -39,7 +40,7 @@ void disasm_destroy(struct disasm *disasm)
 	if (!disasm)
 		return;
 	engine_free(&disasm->engine);
-	map_free(&disasm->x86_forms);
+	map_free(&disasm->forms);
 	free(disasm->x86_lengths);
 	vec_free(&disasm->starts_block);
 	vec_free(&disasm->firsts);
@@ -47,6 +48,11 @@ void disasm_destroy(struct disasm *disasm)
 	vec_free(&disasm->branches);
 	vec_free(&disasm->ends);
 	free(disasm);
+}
+
+enum isa disasm_isa(const struct disasm *disasm)
+{
+	return disasm->engine.isa;
 }
 
 unsigned disasm_version(void)
@@ -62,11 +68,8 @@ static inline struct operation decode(struct disasm *disasm, const struct code *
 	uint64_t offset = address - code->address;
 	if (offset >= code->size)
 		return (struct operation){0};
-	const unsigned char *bytes = code->bytes + offset;
-	size_t size = code->size - (size_t)offset;
-	if (disasm->engine.isa == ISA_ARM64)
-		return arm64_decode(bytes, size, address);
-	return x86_decode(&disasm->engine, &disasm->x86_forms, bytes, size, address);
+	return disasm->ops->decode(&disasm->engine, &disasm->forms, code->bytes + offset,
+				   code->size - (size_t)offset, address);
 }
 
 static struct operation decode_and_learn(struct disasm *disasm, const struct code *code,
@@ -74,7 +77,7 @@ static struct operation decode_and_learn(struct disasm *disasm, const struct cod
 {
 	struct operation operation = decode(disasm, code, address);
 	uint64_t offset = address - code->address;
-	if (disasm->engine.isa == ISA_X86_64 && operation.size &&
+	if (disasm->ops->caches_lengths && operation.size &&
 	    code->size - offset >= X86_LENGTH_WINDOW) {
 		if (!disasm->x86_lengths)
 			disasm->x86_lengths = xcalloc_touched(X86_LENGTH_ENTRIES, 1);
@@ -117,7 +120,7 @@ void disasm_text(struct disasm *disasm, const struct code *code,
 	if (decoded && decoded->size == own.size) {
 		buffer_printf(text, "%s%s%s", decoded->mnemonic, *decoded->op_str ? " " : "",
 			      decoded->op_str);
-	} else if (disasm->engine.isa == ISA_ARM64) {
+	} else if (disasm->ops->word_size == sizeof(uint32_t)) {
 		struct cursor word = cursor_over(own.bytes, own.size);
 		buffer_printf(text, ".inst 0x%08x", cursor_u32(&word));
 	} else {
@@ -134,7 +137,7 @@ static bool may_fall_through(enum branch_kind kind)
 struct walk disasm_walk(struct disasm *disasm, const struct code *code, uint64_t start,
 			uint64_t last)
 {
-	if (last < start || (disasm->engine.isa == ISA_ARM64 && (start | last) % ARM64_SIZE))
+	if (last < start || (start | last) & (disasm->ops->word_size - 1U))
 		return (struct walk){.verdict = WALK_MISALIGNED};
 	uint32_t count = 1;
 	for (uint64_t address = start;; count++) {
@@ -253,4 +256,16 @@ uint64_t disasm_shape(struct disasm *disasm, const struct code *code, uint64_t s
 		address += operation.size;
 	}
 	return hash;
+}
+
+unsigned disasm_condition(enum isa isa, const unsigned char *bytes, size_t size)
+{
+	const struct isa_ops *ops = isa_ops_of(isa);
+	return ops && size >= ops->word_size ? ops->condition(bytes, size) : NO_CONDITION;
+}
+
+uint32_t disasm_opening(enum isa isa, const unsigned char *bytes, uint32_t size)
+{
+	const struct isa_ops *ops = isa_ops_of(isa);
+	return ops && size >= ops->word_size ? ops->opening(bytes, size) : 0;
 }

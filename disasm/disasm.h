@@ -26,10 +26,12 @@ struct instruction {
 	enum branch_kind kind;
 };
 
-/* NULL for ISA_UNKNOWN. */
+/* NULL for an instruction set that is not known. */
 struct disasm *disasm_create(enum isa isa);
 void disasm_destroy(struct disasm *disasm);
 DEFINE_CLEANUP(struct disasm *, disasm_destroy)
+
+enum isa disasm_isa(const struct disasm *disasm);
 
 /* The capstone in use, as 100 * major + minor. */
 unsigned disasm_version(void);
@@ -85,3 +87,17 @@ void disasm_blocks(struct disasm *disasm, const struct code *code, basic_block_v
  */
 uint64_t disasm_shape(struct disasm *disasm, const struct code *code, uint64_t start,
 		      uint64_t last);
+
+enum { NO_CONDITION = 0 };
+
+/*
+ * What the conditional branch at the start of `bytes` tests, or NO_CONDITION. The opposite differs
+ * in the lowest bit.
+ */
+unsigned disasm_condition(enum isa isa, const unsigned char *bytes, size_t size);
+
+/*
+ * A number for the size and the first operation of some code, which mostly survives a new choice of
+ * registers. It needs no decoder. 0 if nothing is known.
+ */
+uint32_t disasm_opening(enum isa isa, const unsigned char *bytes, uint32_t size);

@@ -3,6 +3,8 @@
 
 #include <pthread.h>
 
+#include "disasm/isa.h"
+
 /* capstone 4 registers its architectures and sorts a table on first use, without a lock. */
 static void warm_up(void)
 {
@@ -23,15 +25,13 @@ static bool engine_open(struct engine *engine)
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	pthread_once(&once, warm_up);
 
-	bool arm = engine->isa == ISA_ARM64;
-	cs_mode mode = arm ? CS_MODE_ARM : engine->isa == ISA_I386 ? CS_MODE_32 : CS_MODE_64;
-	cs_err status = cs_open(arm ? CS_ARCH_ARM64 : CS_ARCH_X86, mode, &engine->handle);
+	const struct isa_ops *ops = isa_ops_of(engine->isa);
+	cs_err status = cs_open(ops->architecture, ops->mode, &engine->handle);
 	if (status == CS_ERR_MEM)
 		out_of_memory();
 	if (status != CS_ERR_OK)
 		return false;
-	if (!arm)
-		cs_option(engine->handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
+	cs_option(engine->handle, CS_OPT_SYNTAX, ops->syntax);
 	/* cs_malloc() leaves out the room for details unless they are on already. */
 	cs_option(engine->handle, CS_OPT_DETAIL, CS_OPT_ON);
 	engine->scratch = cs_malloc(engine->handle);

@@ -54,32 +54,46 @@ uint32_t *match_keys(const struct key_lists *lists, enum repeated_keys repeats)
 	return partners;
 }
 
+uint32_t *longest_rising(const uint32_t *values, uint32_t count)
+{
+	AUTO_FREE uint32_t *previous = xcalloc(count, sizeof *previous);
+	/* For each length, the end of the sequence that ends lowest. */
+	AUTO_FREE uint32_t *last_item = xcalloc(count, sizeof *last_item);
+	AUTO_FREE uint32_t *last_value = xcalloc(count, sizeof *last_value);
+	size_t length = 0;
+	for (uint32_t i = 0; i < count; i++) {
+		if (values[i] == NO_INDEX)
+			continue;
+		size_t at = lower_bound(last_value, length, sizeof *last_value, &values[i],
+					compare_u32);
+		previous[i] = at ? last_item[at - 1] : NO_INDEX;
+		last_item[at] = i;
+		last_value[at] = values[i];
+		length = MAX(length, at + 1);
+	}
+	uint32_t *rising = xreallocarray(NULL, count, sizeof *rising);
+	memset(rising, 0xff, count * sizeof *rising);
+	for (uint32_t i = length ? last_item[length - 1] : NO_INDEX; i != NO_INDEX; i = previous[i])
+		rising[i] = values[i];
+	return rising;
+}
+
+double text_similarity(const char *a, const char *b)
+{
+	size_t a_length = strlen(a), b_length = strlen(b), shorter = MIN(a_length, b_length);
+	size_t head = 0, tail = 0;
+	while (head < shorter && a[head] == b[head])
+		head++;
+	while (head + tail < shorter && a[a_length - tail - 1] == b[b_length - tail - 1])
+		tail++;
+	return (double)(head + tail) / (double)(MAX(a_length, b_length) + 1);
+}
+
 /* The longest run of unique keys that is in the same order in both lists, in match_keys()' form. */
 static uint32_t *find_anchors(const struct key_lists *lists)
 {
-	const uint32_t count = lists->counts[SIDE_OLD];
 	AUTO_FREE uint32_t *unique = match_keys(lists, REPEATS_SKIPPED);
-	AUTO_FREE uint32_t *previous = xcalloc(count, sizeof *previous);
-	/* For each length, the last pair of the run that ends earliest. */
-	AUTO_FREE uint32_t *last_before = xcalloc(count, sizeof *last_before);
-	AUTO_FREE uint32_t *last_after = xcalloc(count, sizeof *last_after);
-	size_t length = 0;
-	for (uint32_t i = 0; i < count; i++) {
-		if (unique[i] == NO_INDEX)
-			continue;
-		size_t at = lower_bound(last_after, length, sizeof *last_after, &unique[i],
-					compare_u32);
-		previous[i] = at ? last_before[at - 1] : NO_INDEX;
-		last_before[at] = i;
-		last_after[at] = unique[i];
-		length = MAX(length, at + 1);
-	}
-	uint32_t *anchors = xreallocarray(NULL, count, sizeof *anchors);
-	memset(anchors, 0xff, count * sizeof *anchors);
-	for (uint32_t i = length ? last_before[length - 1] : NO_INDEX; i != NO_INDEX;
-	     i = previous[i])
-		anchors[i] = unique[i];
-	return anchors;
+	return longest_rising(unique, lists->counts[SIDE_OLD]);
 }
 
 /* The new items that an old one is tried with. */

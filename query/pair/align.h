@@ -21,6 +21,13 @@ enum repeated_keys {
 /* The new item for each old one, or NO_INDEX. The caller frees the array. */
 uint32_t *match_keys(const struct key_lists *lists, enum repeated_keys repeats);
 
+/* A copy of `values` with NO_INDEX for the fewest that leave the rest rising. The caller frees it.
+ */
+uint32_t *longest_rising(const uint32_t *values, uint32_t count);
+
+/* The share of two texts that is in the start or the end that they have in common. */
+double text_similarity(const char *a, const char *b);
+
 struct alignment {
 	struct key_lists lists; /* keys that occur once in each list narrow the search */
 	const uint32_t *positions[SIDE_COUNT]; /* rising; NULL for the indices themselves */

@@ -88,7 +88,7 @@ static uint64_t clone_key(const struct module_pair *pair, enum side side,
 	uint64_t key = source_function_key(pair, side, compiled);
 	if (!compiled->row_lines)
 		key = function->symbol && !function->is_plt ? name_hash(function->symbol) : 0;
-	return key ? hash_mix(key, (uint64_t)function_is_cold_part(function) << 40) : 0;
+	return key ? hash_mix(key, (uint64_t)function_is_piece(function) << 40) : 0;
 }
 
 static bool may_be_renamed(const struct module_pair *pair, enum side side,

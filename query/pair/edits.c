@@ -5,8 +5,6 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "query/pair/line_map.h"
-#include "query/pair/sources.h"
 
 /* A line on the current row's path, in a source function that has edits. */
 struct passed_line {
@@ -86,13 +84,6 @@ static struct error *check_name(const struct position_map *positions, const char
 			 name, before->tag, after->tag);
 }
 
-static bool may_have_edits(const struct module_pair *pair)
-{
-	return pair &&
-	       (pair->has_tree || (!pair->identical && pair->modules[SIDE_OLD]->source_count &&
-				   pair->modules[SIDE_NEW]->source_count));
-}
-
 struct error *edit_finder_create(struct position_map *positions, const char *const *functions,
 				 size_t function_count, struct edit_finder **ret)
 {
@@ -102,7 +93,7 @@ struct error *edit_finder_create(struct position_map *positions, const char *con
 	finder->positions = positions;
 	finder->idle = !function_count;
 	vec_for_each(pair, &positions->pairs.all)
-		finder->idle = finder->idle && !may_have_edits(pair);
+		finder->idle = finder->idle && !module_pair_may_have_edits(pair);
 	for (size_t i = 0; i < function_count; i++)
 		map_put(&finder->named, hash_text(functions[i]), 0);
 	for (enum side side = 0; side < SIDE_COUNT; side++)
@@ -151,7 +142,7 @@ static bool add_frames(struct edit_finder *finder, struct region region, const s
 		const struct source_function *function = &index->functions.items[id];
 		if (is_named(finder, function->name, function->display))
 			matters = finder->passes_named = true;
-		map_lines(region.pair, region.side, id);
+
 		if (!function->has_edits)
 			continue;
 		matters = true;
@@ -167,8 +158,8 @@ static bool add_code(struct edit_finder *finder, enum side side, uint32_t module
 		     const struct function *function, uint64_t start, uint64_t last)
 {
 	if (!function ||
-	    (!finder->named.count &&
-	     !may_have_edits(module_pairs_find(&finder->positions->pairs, side, module))))
+	    (!finder->named.count && !module_pair_may_have_edits(module_pairs_find(
+					     &finder->positions->pairs, side, module))))
 		return false;
 	bool matters = is_named(finder, function->symbol, function->display);
 	finder->passes_named = finder->passes_named || matters;
@@ -208,16 +199,16 @@ void edit_finder_add_function(struct edit_finder *finder, enum side side,
 	add_code(finder, side, module, function->function, 0, UINT64_MAX);
 }
 
-static struct edited_line describe(struct edit_finder *finder, const struct passed_line *passed,
+static struct edited_line describe(const struct passed_line *passed,
 				   const struct source_function *function, uint32_t number)
 {
-	struct compared_file *source = source_of(passed->pair, passed->side, function->file);
+	struct compared_file *file = pair_file(passed->pair, passed->side, function->file);
 	return (struct edited_line){
 		.side = passed->side,
 		.function = function->display,
-		.file = passed->pair->indexes[passed->side].files.items[function->file].path,
+		.file = file->path,
 		.line = number,
-		.text = source_line_text(passed->pair, source, number, &finder->arena),
+		.text = compared_file_line(file, number, TEXT_AS_WRITTEN),
 	};
 }
 
@@ -242,14 +233,14 @@ void edit_finder_finish_row(struct edit_finder *finder, struct pair_row *row)
 		const struct indexed_line *line = &index->lines.items[passed->line];
 		const struct source_function *function = &index->functions.items[line->function];
 		if (line->edited)
-			vec_push(&edits, describe(finder, passed, function, line->number));
+			vec_push(&edits, describe(passed, function, line->number));
 		/* A line without code is on the path if the lines on both sides of it are. */
 		for (uint32_t i = 0; i < function->quiet_edit_count; i++) {
 			const struct quiet_edit *quiet = &function->quiet_edits[i];
 			struct passed_line below = {passed->pair, passed->side, quiet->below};
 			if (quiet->above == passed->line &&
 			    map_get(&finder->is_passed, passed_key(finder, &below)) != NO_INDEX)
-				vec_push(&edits, describe(finder, passed, function, quiet->number));
+				vec_push(&edits, describe(passed, function, quiet->number));
 		}
 	}
 	vec_sort(&edits, compare_edits);
@@ -288,8 +279,7 @@ static void mark_function(struct edit_finder *finder, struct module_pair *pair, 
 	const struct source_function *function = &index->functions.items[id];
 	const char *file = index->files.items[function->file].path;
 	bool named = is_named(finder, function->name, function->display);
-	if (source_of(pair, side, function->file))
-		map_lines(pair, side, id);
+
 	for (uint32_t i = 0; i < function->line_count; i++) {
 		const struct indexed_line *line = function_line(index, function, i);
 		if (named || line->edited)
@@ -306,7 +296,7 @@ const struct edit_marks *edit_finder_marks(struct edit_finder *finder, enum side
 	if (finder->marks[side].is_edited)
 		return &finder->marks[side];
 	vec_for_each(pair, &finder->positions->pairs.all) {
-		if (!finder->named.count && !may_have_edits(pair))
+		if (!finder->named.count && !module_pair_may_have_edits(pair))
 			continue;
 		module_pair_open(pair);
 		for (uint32_t i = 0; i < pair->indexes[side].functions.count; i++)

@@ -7,6 +7,9 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "query/pair/compiled_function_map.h"
+#include "query/pair/hunks.h"
+#include "query/pair/line_map.h"
+#include "query/pair/source_diff.h"
 #include "query/pair/source_function_map.h"
 
 /* Two programs that share only such names have nothing in common. */
@@ -238,7 +241,8 @@ void module_pairs_free(struct module_pairs *pairs)
 	vec_for_each(pair, &pairs->all) {
 		source_index_free(&pair->indexes[SIDE_OLD]);
 		source_index_free(&pair->indexes[SIDE_NEW]);
-		vec_free(&pair->renames);
+		source_diff_free(&pair->diff);
+		map_free(&pair->renamed_words);
 		disasm_destroy(pair->disasm);
 		arena_free(&pair->arena);
 	}
@@ -265,7 +269,7 @@ static void index_side(void *context, size_t side, unsigned worker)
 	const struct index_job *job = context;
 	/* Built aside, since the two in the pair share cache lines. */
 	struct source_index index;
-	source_index_init(job->pair->modules[side], job->detail, &index);
+	source_index_init(job->pair->modules[side], (enum side)side, job->detail, &index);
 	job->pair->indexes[side] = index;
 }
 
@@ -293,6 +297,9 @@ void module_pair_open(struct module_pair *pair)
 		return;
 	pair->is_open = true;
 	module_pair_index(pair);
+	source_diff_match(pair);
 	map_source_functions(pair);
+	find_hunks(pair);
+	map_diffed_lines(pair);
 	map_compiled_functions(pair);
 }

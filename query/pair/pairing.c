@@ -1,8 +1,6 @@
 /* Runs the matching, and gives each row its status. */
 #include "query/pair/pairing.h"
 
-#include <dirent.h>
-#include <errno.h>
 #include <string.h>
 
 #include "base/hash.h"
@@ -10,12 +8,14 @@
 #include "query/pair/edits.h"
 #include "query/pair/rows.h"
 #include "query/pair/shapes.h"
-#include "query/pair/sources.h"
+#include "query/pair/source_numbers.h"
+#include "query/pair/source_tree.h"
 
 struct pairing {
 	struct position_map positions;
 	struct trace_cache *traces;
 	struct edit_finder *edits;
+	struct source_map *source_map;		    /* made on first use */
 	struct pair_rows chains, blocks, functions; /* `rows` is NULL until they are worked out */
 	struct arena arena;
 };
@@ -24,30 +24,6 @@ const char *pair_status_name(enum pair_status status)
 {
 	static const char *const names[] = {"same", "moved", "changed", "old_only", "new_only"};
 	return names[status];
-}
-
-static struct error *read_tree(struct position_map *positions, enum side side, const char *dir,
-			       struct warnings *warnings)
-{
-	const char *option = side == SIDE_OLD ? "--before" : "--after";
-	DIR *handle = opendir(dir);
-	if (!handle) {
-		int number = errno;
-		AUTO_FREE char *remedy = xasprintf("give %s the top of a source tree", option);
-		return error_os(number, dir, remedy);
-	}
-	closedir(handle);
-	size_t found = 0;
-	vec_for_each(pair, &positions->pairs.all) {
-		module_pair_index(pair);
-		found += sources_read_tree(pair, side, dir, warnings);
-	}
-	if (!found)
-		warnings_add(warnings,
-			     "%s: has none of the source files of %s; give %s the top of its tree, "
-			     "and build with -g",
-			     dir, positions->views[side]->run->tag, option);
-	return NULL;
 }
 
 struct error *pairing_create(const struct view *before, const struct view *after,
@@ -64,8 +40,9 @@ struct error *pairing_create(const struct view *before, const struct view *after
 				    options->changed_function_count;
 	for (enum side side = 0; side < SIDE_COUNT; side++)
 		if (options->source_dirs[side])
-			TRY(read_tree(&pairing->positions, side, options->source_dirs[side],
-				      warnings));
+			TRY(source_tree_read(&pairing->positions.pairs, side,
+					     options->source_dirs[side],
+					     pairing->positions.views[side]->run->tag, warnings));
 	TRY(edit_finder_create(&pairing->positions, options->changed_functions,
 			       options->changed_function_count, &pairing->edits));
 	pairing->traces = trace_cache_create(&pairing->positions);
@@ -79,6 +56,7 @@ void pairing_destroy(struct pairing *pairing)
 		return;
 	trace_cache_destroy(pairing->traces);
 	edit_finder_destroy(pairing->edits);
+	source_map_destroy(pairing->source_map);
 	position_map_free(&pairing->positions);
 	arena_free(&pairing->arena);
 	free(pairing);
@@ -195,8 +173,8 @@ static bool stems_are_equal(const char *left, const char *right)
 {
 	if (!left || !right)
 		return left == right;
-	size_t length = symbol_stem_length(left);
-	return length == symbol_stem_length(right) && memcmp(left, right, length) == 0;
+	size_t length = function_name_length(left);
+	return length == function_name_length(right) && memcmp(left, right, length) == 0;
 }
 
 const struct pair_rows *pairing_functions(struct pairing *pairing)
@@ -227,4 +205,11 @@ const struct pair_rows *pairing_functions(struct pairing *pairing)
 const struct edit_marks *pairing_marks(struct pairing *pairing, enum side side)
 {
 	return edit_finder_marks(pairing->edits, side);
+}
+
+struct source_map *pairing_source_map(struct pairing *pairing)
+{
+	if (!pairing->source_map)
+		pairing->source_map = source_map_create(&pairing->positions);
+	return pairing->source_map;
 }

@@ -7,6 +7,8 @@ enum pair_status { PAIR_SAME, PAIR_MOVED, PAIR_CHANGED, PAIR_OLD_ONLY, PAIR_NEW_
 
 enum side { SIDE_OLD, SIDE_NEW, SIDE_COUNT };
 
+enum answer { ANSWER_UNKNOWN, ANSWER_NO, ANSWER_YES };
+
 /* "same", "moved", "changed", "old_only" or "new_only". */
 const char *pair_status_name(enum pair_status status);
 

@@ -4,10 +4,11 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "disasm/effects.h"
 
 enum { FEWEST_INSTRUCTIONS_TO_ANCHOR = 3, JUMP_LIMIT = 4 };
 
-static struct disasm *decoder_of(struct module_pair *pair)
+struct disasm *module_pair_decoder(struct module_pair *pair)
 {
 	enum isa isa = pair->modules[SIDE_OLD]->isa;
 	if (!pair->disasm && isa == pair->modules[SIDE_NEW]->isa)
@@ -23,7 +24,7 @@ static struct code code_of(const struct function *function)
 uint64_t shape_between(struct module_pair *pair, const struct function *function, uint64_t start,
 		       uint64_t last)
 {
-	if (!function->code || !decoder_of(pair))
+	if (!function->code || !module_pair_decoder(pair))
 		return 0;
 	struct code code = code_of(function);
 	return disasm_shape(pair->disasm, &code, start, last);
@@ -53,28 +54,12 @@ static uint32_t block_target(const struct function *function, size_t index)
 	return target < function->block_count ? (uint32_t)target : NO_INDEX;
 }
 
-static unsigned x86_condition(const unsigned char *code, size_t size)
-{
-	if (size >= 2 && code[0] == 0x0f && (code[1] & 0xf0) == 0x80)
-		return 0x70U | (code[1] & 0xfU);
-	return (code[0] & 0xf0) == 0x70 ? code[0] : NO_CONDITION;
-}
-
-/* b.cond has its condition in the lowest bits; cbz, cbnz, tbz and tbnz in the highest byte. */
-static unsigned arm64_condition(const unsigned char *code)
-{
-	return code[3] == 0x54 ? 0x100U | (code[0] & 0xfU) : code[3] & 0x7fU;
-}
-
 unsigned block_condition(enum isa isa, const struct function *function, size_t index)
 {
 	const struct code_block *block = &function->blocks[index];
 	if (block->kind != BRANCH_COND || !function->code || block->last >= function->size)
 		return NO_CONDITION;
-	size_t size = function->size - block->last;
-	if (isa == ISA_ARM64)
-		return size >= 4 ? arm64_condition(function->code + block->last) : NO_CONDITION;
-	return x86_condition(function->code + block->last, size);
+	return disasm_condition(isa, function->code + block->last, function->size - block->last);
 }
 
 uint64_t layout_hash(const struct function *function)
@@ -116,32 +101,23 @@ bool operations_are_equal(struct module_pair *pair, const struct function *befor
 	return true;
 }
 
-/* Only x86-64 shows which operands are addresses. */
-static bool may_hold_address(struct module_pair *pair, const struct code *code,
-			     const struct instruction *instruction)
+static uint64_t hash_effects(struct disasm *disasm, const struct function *function)
 {
-	if (instruction->target || pair->modules[SIDE_OLD]->isa != ISA_X86_64)
-		return true;
-	CLEANUP(buffer_free) struct buffer text = {0};
-	disasm_text(pair->disasm, code, instruction, &text);
-	return strstr(buffer_text(&text), "rip");
+	const struct code code = code_of(function);
+	AUTO_FREE instruction_effect_vec effects = {0};
+	disasm_effects(disasm, &code, &effects);
+	uint64_t hash = 0;
+	vec_for_each(effect, &effects)
+		hash = hash_mix(hash, effect->hash);
+	return hash;
 }
 
 bool constants_are_equal(struct module_pair *pair, const struct function *before,
 			 const struct function *after)
 {
-	if (!before->code || !after->code || before->size != after->size || !decoder_of(pair))
-		return false;
-	struct code code = code_of(before);
-	struct instruction instruction;
-	for (uint32_t at = 0; at < before->size; at += instruction.size) {
-		if (!disasm_decode(pair->disasm, &code, before->address + at, &instruction))
-			return false;
-		if (memcmp(before->code + at, after->code + at, instruction.size) != 0 &&
-		    !may_hold_address(pair, &code, &instruction))
-			return false;
-	}
-	return true;
+	struct disasm *disasm = module_pair_decoder(pair);
+	return before->code && after->code && disasm &&
+	       hash_effects(disasm, before) == hash_effects(disasm, after);
 }
 
 struct block_match {
@@ -347,7 +323,7 @@ double match_blocks(struct module_pair *pair,
 		match.predecessors[side] = find_predecessors(compiled_functions[side]->function);
 	match_unique(&match, anchor_key, REPEATS_SKIPPED);
 	match_unique(&match, callee_key, REPEATS_SKIPPED);
-	if (!function_is_cold_part(compiled_functions[SIDE_OLD]->function))
+	if (!function_is_piece(compiled_functions[SIDE_OLD]->function))
 		try_blocks(&match, 0, 0, 1);
 	spread(&match, 0, 2);
 	match_unique(&match, anchor_key, REPEATS_SKIPPED);

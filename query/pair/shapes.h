@@ -3,6 +3,9 @@
 
 #include "query/pair/module_pair.h"
 
+/* NULL unless both modules are of one instruction set that can be decoded. */
+struct disasm *module_pair_decoder(struct module_pair *pair);
+
 /* disasm_shape() of the instructions from `start` to `last`; 0 where the code is not known. */
 uint64_t shape_between(struct module_pair *pair, const struct function *function, uint64_t start,
 		       uint64_t last);
@@ -10,11 +13,7 @@ uint64_t shape_between(struct module_pair *pair, const struct function *function
 /* The shape of a block without its closing jump, which is a matter of layout; 0 if that is all. */
 uint64_t block_shape(struct module_pair *pair, struct compiled_function *compiled, size_t index);
 
-enum { NO_CONDITION = 0 };
-
-/*
- * What a block's conditional branch tests, or NO_CONDITION. The opposite differs in the lowest bit.
- */
+/* disasm_condition() of the end of a block. */
 unsigned block_condition(enum isa isa, const struct function *function, size_t index);
 
 /* A hash of a function's size and control flow. It needs no decoding. */
@@ -24,7 +23,7 @@ uint64_t layout_hash(const struct function *function);
 bool operations_are_equal(struct module_pair *pair, const struct function *before,
 			  const struct function *after);
 
-/* Whether two functions of one layout differ in nothing but what could be addresses. */
+/* Whether two functions of one layout differ in nothing but registers and addresses. */
 bool constants_are_equal(struct module_pair *pair, const struct function *before,
 			 const struct function *after);
 

@@ -10,9 +10,9 @@
 #include "base/text.h"
 #include "query/pair/line_map.h"
 #include "query/pair/shapes.h"
-#include "query/pair/sources.h"
+#include "query/pair/source_diff.h"
 
-/* The least scope_similarity() for a function... */
+/* The least function_similarity() for a function... */
 static const double IN_DOUBTFUL_MODULE = 0.45; /* of one name and file, in modules not related */
 static const double IN_RENAMED_FILE = 0.35;
 static const double IN_OTHER_FILE = 0.6;
@@ -21,79 +21,77 @@ static const double CLEAR_LEAD = 0.02; /* over any rival */
 
 enum { FEWEST_LINES_TO_MOVE = 4, RIVAL_LIMIT = 64 };
 
-static struct source_function *function_at(const struct module_pair *pair, enum side side,
-					   uint32_t index)
-{
-	return &pair->indexes[side].functions.items[index];
-}
-
-static struct indexed_file *file_at(const struct module_pair *pair, enum side side, uint32_t index)
-{
-	return &pair->indexes[side].files.items[index];
-}
-
-/* A hash of the last `parts` components of a path. */
-static uint64_t path_tail_key(const char *path, unsigned parts)
-{
-	const char *at = path + strlen(path);
-	while (at > path && (at[-1] != '/' || --parts))
-		at--;
-	return hash_text(at) | 1;
-}
-
-static void map_files_by_tail(struct module_pair *pair, unsigned parts)
-{
-	CLEANUP(arena_free) struct arena scratch = {0};
-	struct key_lists lists;
-	for (enum side side = 0; side < SIDE_COUNT; side++) {
-		lists.counts[side] = (uint32_t)pair->indexes[side].files.count;
-		uint64_t *keys = ARENA_NEW(&scratch, uint64_t, lists.counts[side]);
-		for (uint32_t i = 0; i < lists.counts[side]; i++)
-			if (file_at(pair, side, i)->partner == NO_INDEX)
-				keys[i] = path_tail_key(file_at(pair, side, i)->path, parts);
-		lists.keys[side] = keys;
-	}
-	AUTO_FREE uint32_t *partners = match_keys(&lists, REPEATS_SKIPPED);
-	for (uint32_t i = 0; i < lists.counts[SIDE_OLD]; i++) {
-		if (partners[i] != NO_INDEX) {
-			file_at(pair, SIDE_OLD, i)->partner = partners[i];
-			file_at(pair, SIDE_NEW, partners[i])->partner = i;
-		}
-	}
-}
-
 static void join_functions(struct module_pair *pair, uint32_t before, uint32_t after)
 {
-	struct source_function *a = function_at(pair, SIDE_OLD, before),
-			       *b = function_at(pair, SIDE_NEW, after);
+	struct source_function *a = pair_function(pair, SIDE_OLD, before),
+			       *b = pair_function(pair, SIDE_NEW, after);
 	a->partner = after;
 	b->partner = before;
-	struct indexed_file *from = file_at(pair, SIDE_OLD, a->file);
-	struct indexed_file *to = file_at(pair, SIDE_NEW, b->file);
-	if (from->partner == NO_INDEX && to->partner == NO_INDEX) {
-		from->partner = b->file;
-		to->partner = a->file;
-	}
+	if (pair_file(pair, SIDE_OLD, a->file)->partner == NO_INDEX &&
+	    pair_file(pair, SIDE_NEW, b->file)->partner == NO_INDEX)
+		module_pair_join_files(pair, a->file, b->file);
 	if (a->name_hash == b->name_hash)
 		return;
-	struct rename rename = {{function_word(a, &pair->arena), function_word(b, &pair->arena)},
-				{a->name_hash, b->name_hash}};
-	if (rename.words[SIDE_OLD] && rename.words[SIDE_NEW] &&
-	    strcmp(rename.words[SIDE_OLD], rename.words[SIDE_NEW]) != 0)
-		vec_push(&pair->renames, rename);
+	const uint64_t was = source_function_word(a), is = source_function_word(b);
+	if (!was || !is || was == is)
+		return;
+	a->is_renamed = true;
+	map_put(&pair->renamed_words, hash_mix(hash_mix(0, was), is), 0);
+	pair->renamed_callees[__builtin_ctzll(callee_bit(a->name_hash))] |=
+		callee_bit(b->name_hash);
 }
 
 /* The file as the old side numbers it, or NO_INDEX if it has no partner. */
 static uint32_t shared_file(const struct module_pair *pair, enum side side,
 			    const struct source_function *function)
 {
-	uint32_t partner = file_at(pair, side, function->file)->partner;
+	uint32_t partner = pair_file(pair, side, function->file)->partner;
 	return side == SIDE_NEW || partner == NO_INDEX ? partner : function->file;
+}
+
+static uint64_t hash_without_digits(const char *name)
+{
+	uint64_t hash = 0xcbf29ce484222325U;
+	for (const char *at = name; *at; at++)
+		if (*at < '0' || *at > '9')
+			hash = (hash ^ (unsigned char)*at) * 0x100000001b3U;
+	return hash;
+}
+
+static uint64_t key_in_file(const struct module_pair *pair, enum side side,
+			    const struct source_function *function, uint64_t name)
+{
+	uint32_t file = shared_file(pair, side, function);
+	uint32_t line = pair->identical ? function->first_line : function->first_line != 0;
+	return file == NO_INDEX ? 0 : hash_mix(name, (uint64_t)file << 32 | line);
+}
+
+uint32_t *find_namesakes(const struct module_pair *pair)
+{
+	CLEANUP(arena_free) struct arena scratch = {0};
+	struct key_lists lists;
+	for (enum side side = 0; side < SIDE_COUNT; side++) {
+		lists.counts[side] = (uint32_t)pair->indexes[side].functions.count;
+		uint64_t *keys = ARENA_NEW(&scratch, uint64_t, lists.counts[side]);
+		for (uint32_t i = 0; i < lists.counts[side]; i++) {
+			const struct source_function *function = pair_function(pair, side, i);
+			keys[i] = key_in_file(pair, side, function,
+					      hash_without_digits(function->name));
+		}
+		lists.keys[side] = keys;
+	}
+	uint32_t *partners = match_keys(&lists, REPEATS_SKIPPED);
+	for (uint32_t i = 0; i < lists.counts[SIDE_OLD]; i++)
+		if (partners[i] != NO_INDEX &&
+		    pair_function(pair, SIDE_OLD, i)->name_hash !=
+			    pair_function(pair, SIDE_NEW, partners[i])->name_hash)
+			partners[i] = NO_INDEX;
+	return partners;
 }
 
 /* One way to find partners. */
 struct source_function_step {
-	/* Scopes with equal keys are candidates. 0 leaves one out. */
+	/* Functions with equal keys are candidates. 0 leaves one out. */
 	uint64_t (*key)(struct module_pair *pair, enum side side,
 			const struct source_function *function);
 	/* How good a candidate is; below 0 if it will not do. `alone` if it has no rivals. */
@@ -114,13 +112,41 @@ static int compare_candidates(const void *left, const void *right)
 					      : COMPARE(a->function, b->function);
 }
 
+/*
+ * Where they are too many to try each with each, a candidate is tried with the one that has shifted
+ * as the last pair did, and else with the one of its rank.
+ */
+static void settle_in_order(struct module_pair *pair, const struct source_function_step *step,
+			    const struct function_candidate *before, size_t before_count,
+			    const struct function_candidate *after, size_t after_count)
+{
+	uint32_t shift = 0;
+	for (size_t i = 0; i < before_count; i++) {
+		struct function_candidate wanted = {before[i].key, before[i].first_line + shift, 0};
+		size_t j =
+			lower_bound(after, after_count, sizeof *after, &wanted, compare_candidates);
+		if (j == after_count || after[j].first_line != wanted.first_line)
+			j = before_count == after_count ? i : after_count;
+		/* Nothing tells apart the instances of one definition. */
+		if (j == after_count ||
+		    (j + 1 < after_count && after[j + 1].first_line == after[j].first_line) ||
+		    pair_function(pair, SIDE_NEW, after[j].function)->partner != NO_INDEX ||
+		    step->merit(pair, before[i].function, after[j].function, false) < 0)
+			continue;
+		join_functions(pair, before[i].function, after[j].function);
+		shift = after[j].first_line - before[i].first_line;
+	}
+}
+
 /* Joins the candidates that prefer each other clearly. */
 static void settle_group(struct module_pair *pair, const struct source_function_step *step,
 			 const struct function_candidate *before, size_t before_count,
 			 const struct function_candidate *after, size_t after_count)
 {
-	if (before_count * after_count > RIVAL_LIMIT * RIVAL_LIMIT)
+	if (before_count * after_count > RIVAL_LIMIT * RIVAL_LIMIT) {
+		settle_in_order(pair, step, before, before_count, after, after_count);
 		return;
+	}
 	AUTO_FREE double *merits = xcalloc(before_count * after_count, sizeof *merits);
 	for (size_t i = 0; i < before_count; i++) {
 		for (size_t j = 0; j < after_count; j++) {
@@ -129,8 +155,8 @@ static void settle_group(struct module_pair *pair, const struct source_function_
 			/* Lambdas that look alike keep their order. */
 			bool in_order =
 				merit >= 0 && before_count == after_count && i == j &&
-				function_at(pair, SIDE_OLD, before[i].function)->name_hash ==
-					function_at(pair, SIDE_NEW, after[j].function)->name_hash;
+				pair_function(pair, SIDE_OLD, before[i].function)->name_hash ==
+					pair_function(pair, SIDE_NEW, after[j].function)->name_hash;
 			merits[i * after_count + j] = merit + (in_order ? 2 * CLEAR_LEAD : 0);
 		}
 	}
@@ -162,7 +188,7 @@ static void take_step(struct module_pair *pair, struct source_function_step step
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		vec_reserve(&lists[side], 1);
 		for (uint32_t i = 0; i < pair->indexes[side].functions.count; i++) {
-			const struct source_function *function = function_at(pair, side, i);
+			const struct source_function *function = pair_function(pair, side, i);
 			uint64_t key =
 				function->partner == NO_INDEX ? step.key(pair, side, function) : 0;
 			if (key)
@@ -189,9 +215,7 @@ static void take_step(struct module_pair *pair, struct source_function_step step
 static uint64_t name_and_file_key(struct module_pair *pair, enum side side,
 				  const struct source_function *function)
 {
-	uint32_t file = shared_file(pair, side, function);
-	uint32_t line = pair->identical ? function->first_line : function->first_line != 0;
-	return file == NO_INDEX ? 0 : hash_mix(function->name_hash, (uint64_t)file << 32 | line);
+	return key_in_file(pair, side, function, function->name_hash);
 }
 
 static double merit_in_same_file(struct module_pair *pair, uint32_t before, uint32_t after,
@@ -203,24 +227,99 @@ static double merit_in_same_file(struct module_pair *pair, uint32_t before, uint
 	return similarity >= IN_DOUBTFUL_MODULE ? similarity : -1;
 }
 
-/* Whether the other side's version of the file still has the first line of this definition. */
-static bool definition_remains(struct module_pair *pair, enum side side,
+static void join_namesakes(struct module_pair *pair)
+{
+	AUTO_FREE uint32_t *namesakes = find_namesakes(pair);
+	for (uint32_t i = 0; i < pair->indexes[SIDE_OLD].functions.count; i++)
+		if (namesakes[i] != NO_INDEX &&
+		    merit_in_same_file(pair, i, namesakes[i], true) >= 0)
+			join_functions(pair, i, namesakes[i]);
+}
+
+static struct line_fate fate_of_definition(const struct module_pair *pair, enum side side,
+					   const struct source_function *function)
+{
+	return source_diff_fate(pair, side, function->file, function->first_line);
+}
+
+/* Where the function is defined on the old side, by the diff. */
+static uint64_t definition_key(struct module_pair *pair, enum side side,
 			       const struct source_function *function)
 {
-	uint32_t partner = file_at(pair, side, function->file)->partner;
-	const struct compared_file *own = source_of(pair, side, function->file);
-	const struct compared_file *other =
-		partner == NO_INDEX ? NULL : source_of(pair, other_side(side), partner);
-	if (!own || !other || !function->first_line || function->first_line > own->file.line_count)
-		return false;
-	/* Counted, since the line may be no more than "static int". */
-	uint32_t hash = own->file.line_hashes[function->first_line - 1];
-	size_t here = 0, there = 0;
-	for (uint32_t i = 0; i < own->file.line_count; i++)
-		here += own->file.line_hashes[i] == hash;
-	for (uint32_t i = 0; i < other->file.line_count; i++)
-		there += other->file.line_hashes[i] == hash;
-	return here == 1 && there;
+	struct line_fate fate = fate_of_definition(pair, side, function);
+	if (!fate.number)
+		return 0;
+	return side == SIDE_OLD ? (uint64_t)function->file << 32 | function->first_line
+				: (uint64_t)fate.file << 32 | fate.number;
+}
+
+/* Instances of a template, and what one macro defines, are all at one line. */
+static uint64_t definition_and_name_key(struct module_pair *pair, enum side side,
+					const struct source_function *function)
+{
+	uint64_t key = definition_key(pair, side, function);
+	return key ? hash_mix(key, function->name_hash) : 0;
+}
+
+/* Whether the compiler counts it among others of its kind, as it does lambdas and closures. */
+static bool name_is_numbered(const struct source_function *function)
+{
+	const char *dot = strrchr(function->display, '.');
+	return strpbrk(function->display, "{$#") || strstr(function->display, "<lambda") ||
+	       (dot && strpbrk(dot, "0123456789"));
+}
+
+/* Whether the other run's function of the same name, if it holds one, is this one. */
+static bool name_is_taken(const struct module_pair *pair, enum side side,
+			  const struct source_function *function)
+{
+	return source_index_knows(&pair->indexes[other_side(side)], function->name_hash) &&
+	       !name_is_numbered(function);
+}
+
+static double merit_at_definition(struct module_pair *pair, uint32_t before, uint32_t after,
+				  bool alone)
+{
+	const struct source_function *a = pair_function(pair, SIDE_OLD, before),
+				     *b = pair_function(pair, SIDE_NEW, after);
+	const bool renamed = source_function_word(a) != source_function_word(b);
+	if (renamed ? fate_of_definition(pair, SIDE_OLD, a).kept
+		    : !alone && (name_is_taken(pair, SIDE_OLD, a) ||
+				 name_is_taken(pair, SIDE_NEW, b)))
+		return -1;
+	double similarity = function_similarity(pair, before, after);
+	if (similarity < (renamed ? RENAMED : IN_RENAMED_FILE))
+		return -1;
+	return similarity + text_similarity(a->name, b->name);
+}
+
+static uint64_t numbered_name_key(struct module_pair *pair, enum side side,
+				  const struct source_function *function)
+{
+	return name_is_numbered(function)
+		       ? key_in_file(pair, side, function, hash_without_digits(function->name))
+		       : 0;
+}
+
+static double merit_of_renumbering(struct module_pair *pair, uint32_t before, uint32_t after,
+				   bool alone)
+{
+	(void)alone;
+	const struct source_function *a = pair_function(pair, SIDE_OLD, before),
+				     *b = pair_function(pair, SIDE_NEW, after);
+	double similarity = function_similarity(pair, before, after);
+	if (a->name_hash == b->name_hash)
+		return similarity >= IN_DOUBTFUL_MODULE ? similarity + 2 * CLEAR_LEAD : -1;
+	return similarity >= RENAMED ? similarity : -1;
+}
+
+/* Whether the other side still has the first line of this definition, where it was. */
+static bool definition_remains(const struct module_pair *pair, enum side side,
+			       const struct source_function *function)
+{
+	struct line_fate fate = fate_of_definition(pair, side, function);
+	return function->first_line && fate.kept &&
+	       fate.file == pair_file(pair, side, function->file)->partner;
 }
 
 static uint64_t name_key(struct module_pair *pair, enum side side,
@@ -234,8 +333,8 @@ static uint64_t name_key(struct module_pair *pair, enum side side,
 static double merit_in_other_file(struct module_pair *pair, uint32_t before, uint32_t after,
 				  bool alone)
 {
-	const struct source_function *a = function_at(pair, SIDE_OLD, before),
-				     *b = function_at(pair, SIDE_NEW, after);
+	const struct source_function *a = pair_function(pair, SIDE_OLD, before),
+				     *b = pair_function(pair, SIDE_NEW, after);
 	uint32_t from = shared_file(pair, SIDE_OLD, a), to = shared_file(pair, SIDE_NEW, b);
 	if (from != to &&
 	    (definition_remains(pair, SIDE_OLD, a) || definition_remains(pair, SIDE_NEW, b)))
@@ -261,40 +360,44 @@ static uint64_t lost_name_key(struct module_pair *pair, enum side side,
 						  : 0;
 }
 
-static uint32_t function_end(const struct module_pair *pair, enum side side,
-			     const struct source_function *function)
-{
-	return function_line(&pair->indexes[side], function, function->line_count - 1)->number;
-}
-
 enum relative_position { POSITION_KEPT, POSITION_UNKNOWN, POSITION_ELSEWHERE };
 
+/* The nearest function above or below `a` in its file whose partner is in the file of `b`. */
+static const struct source_function *paired_neighbour(const struct module_pair *pair,
+						      const struct source_function *a,
+						      const struct source_function *b, bool below)
+{
+	enum { FARTHEST = 256 };
+	const struct source_index *index = &pair->indexes[SIDE_OLD];
+	const size_t from = source_index_definitions_from(index, a->file, a->first_line + below);
+	for (size_t step = 0; step < FARTHEST; step++) {
+		size_t rank = below ? from + step : from - step - 1;
+		if (rank >= index->functions.count)
+			break;
+		const struct source_function *function = source_index_definition(index, rank);
+		if (function->file != a->file || !function->first_line)
+			break;
+		if (function->partner != NO_INDEX &&
+		    pair_function(pair, SIDE_NEW, function->partner)->file == b->file)
+			return function;
+	}
+	return NULL;
+}
+
 /* Compares the shift from `a` to `b` with that of the nearest paired functions in their file. */
-static enum relative_position compare_positions(struct module_pair *pair,
+static enum relative_position compare_positions(const struct module_pair *pair,
 						const struct source_function *a,
 						const struct source_function *b)
 {
-	const struct source_function *above = NULL, *below = NULL;
+	const struct source_function *above = paired_neighbour(pair, a, b, false);
+	const struct source_function *below = paired_neighbour(pair, a, b, true);
 	int64_t shift_above = 0, shift_below = 0;
-	vec_for_each(function, &pair->indexes[SIDE_OLD].functions) {
-		if (function->file != a->file || function->partner == NO_INDEX ||
-		    !function->first_line)
-			continue;
-		const struct source_function *partner =
-			function_at(pair, SIDE_NEW, function->partner);
-		if (partner->file != b->file)
-			continue;
-		if (function->first_line < a->first_line &&
-		    (!above || function->first_line > above->first_line)) {
-			above = function;
-			shift_above = (int64_t)function_end(pair, SIDE_NEW, partner) -
-				      function_end(pair, SIDE_OLD, function);
-		} else if (function->first_line > a->first_line &&
-			   (!below || function->first_line < below->first_line)) {
-			below = function;
-			shift_below = (int64_t)partner->first_line - function->first_line;
-		}
-	}
+	if (above)
+		shift_above = (int64_t)pair_function(pair, SIDE_NEW, above->partner)->last_line -
+			      above->last_line;
+	if (below)
+		shift_below = (int64_t)pair_function(pair, SIDE_NEW, below->partner)->first_line -
+			      below->first_line;
 	int64_t shift = (int64_t)b->first_line - a->first_line;
 	if (shift == shift_above || (below && shift == shift_below))
 		return POSITION_KEPT;
@@ -309,67 +412,40 @@ static uint64_t spelling_key(struct module_pair *pair, enum side side,
 	if (file == NO_INDEX || !function->first_line ||
 	    source_index_knows(&pair->indexes[other_side(side)], function->name_hash))
 		return 0;
-	const char *word = function_word(function, &pair->arena);
-	return hash_mix(hash_text(word ? word : ""), file);
-}
-
-/* The share of two names that is in the start or the end that they have in common. */
-static double name_similarity(const char *a, const char *b)
-{
-	size_t a_length = strlen(a), b_length = strlen(b), shorter = MIN(a_length, b_length);
-	size_t head = 0, tail = 0;
-	while (head < shorter && a[head] == b[head])
-		head++;
-	while (head + tail < shorter && a[a_length - tail - 1] == b[b_length - tail - 1])
-		tail++;
-	return (double)(head + tail) / (double)(MAX(a_length, b_length) + 1);
+	return hash_mix(source_function_word(function), file);
 }
 
 static double merit_of_respelling(struct module_pair *pair, uint32_t before, uint32_t after,
 				  bool alone)
 {
 	(void)alone;
-	const struct source_function *a = function_at(pair, SIDE_OLD, before),
-				     *b = function_at(pair, SIDE_NEW, after);
+	const struct source_function *a = pair_function(pair, SIDE_OLD, before),
+				     *b = pair_function(pair, SIDE_NEW, after);
 	if (compare_positions(pair, a, b) != POSITION_KEPT)
 		return -1;
 	double similarity = function_similarity(pair, before, after);
-	return similarity >= IN_RENAMED_FILE ? similarity + name_similarity(a->name, b->name) : -1;
-}
-
-static const struct function *compiled_form(const struct module_pair *pair, enum side side,
-					    uint32_t function)
-{
-	for (size_t i = 0; i < pair->modules[side]->function_count; i++) {
-		const struct compiled_function *compiled =
-			&pair->indexes[side].compiled_functions[i];
-		if (compiled->source_function == function &&
-		    !function_is_cold_part(compiled->function))
-			return compiled->function;
-	}
-	return NULL;
+	return similarity >= IN_RENAMED_FILE ? similarity + text_similarity(a->name, b->name) : -1;
 }
 
 static bool code_is_kept(struct module_pair *pair, uint32_t before, uint32_t after)
 {
-	const struct function *a = compiled_form(pair, SIDE_OLD, before),
-			      *b = compiled_form(pair, SIDE_NEW, after);
+	const struct function *a = pair_function(pair, SIDE_OLD, before)->compiled_form,
+			      *b = pair_function(pair, SIDE_NEW, after)->compiled_form;
 	return a && b && layout_hash(a) == layout_hash(b) && constants_are_equal(pair, a, b);
 }
 
 static double merit_of_rename(struct module_pair *pair, uint32_t before, uint32_t after, bool alone)
 {
 	(void)alone;
-	const struct source_function *a = function_at(pair, SIDE_OLD, before),
-				     *b = function_at(pair, SIDE_NEW, after);
+	const struct source_function *a = pair_function(pair, SIDE_OLD, before),
+				     *b = pair_function(pair, SIDE_NEW, after);
 	uint32_t fewer = MIN(a->line_count, b->line_count),
 		 more = MAX(a->line_count, b->line_count);
 	if (2 * fewer < more)
 		return -1;
 	/* With source, name_is_lost() has seen both definitions go. */
 	bool same_file = shared_file(pair, SIDE_OLD, a) != NO_INDEX;
-	bool proven = same_file && source_of(pair, SIDE_OLD, a->file) &&
-		      source_of(pair, SIDE_NEW, b->file);
+	bool proven = same_file && pair_file(pair, SIDE_OLD, a->file)->is_diffed;
 	if (!same_file && fewer < FEWEST_LINES_TO_MOVE)
 		return -1;
 	enum relative_position position =
@@ -392,8 +468,7 @@ static uint64_t lost_extent_key(struct module_pair *pair, enum side side,
 {
 	if (function->line_count < FEWEST_LINES_TO_MOVE || !name_is_lost(pair, side, function))
 		return 0;
-	return (uint64_t)function->line_count << 32 |
-	       (function_end(pair, side, function) - function->first_line);
+	return (uint64_t)function->line_count << 32 | (function->last_line - function->first_line);
 }
 
 /* For a function that has both another name and another file. */
@@ -401,8 +476,8 @@ static double merit_of_same_code(struct module_pair *pair, uint32_t before, uint
 				 bool alone)
 {
 	(void)alone;
-	bool same_file = function_at(pair, SIDE_OLD, before)->file ==
-			 shared_file(pair, SIDE_NEW, function_at(pair, SIDE_NEW, after));
+	bool same_file = pair_function(pair, SIDE_OLD, before)->file ==
+			 shared_file(pair, SIDE_NEW, pair_function(pair, SIDE_NEW, after));
 	return !same_file && code_is_kept(pair, before, after)
 		       ? function_similarity(pair, before, after)
 		       : -1;
@@ -410,16 +485,25 @@ static double merit_of_same_code(struct module_pair *pair, uint32_t before, uint
 
 void map_source_functions(struct module_pair *pair)
 {
-	static const unsigned tails[] = {UINT32_MAX, 4, 3, 2, 1};
-	for (size_t i = 0; i < (pair->identical ? 1 : ARRAY_COUNT(tails)); i++)
-		map_files_by_tail(pair, tails[i]);
-	take_step(pair, (struct source_function_step){name_and_file_key, merit_in_same_file});
-	if (pair->identical)
+	static const struct source_function_step same_build = {name_and_file_key,
+							       merit_in_same_file};
+	static const struct source_function_step steps[] = {
+		{definition_and_name_key, merit_in_same_file},
+		{definition_key, merit_at_definition},
+		{numbered_name_key, merit_of_renumbering},
+		{name_and_file_key, merit_in_same_file},
+		{name_key, merit_in_other_file},
+		/* That may have shown files to be renamed. */
+		{name_and_file_key, merit_in_same_file},
+		{spelling_key, merit_of_respelling},
+		{lost_name_key, merit_of_rename},
+		{lost_extent_key, merit_of_same_code},
+	};
+	if (pair->identical) {
+		take_step(pair, same_build);
 		return;
-	take_step(pair, (struct source_function_step){name_key, merit_in_other_file});
-	/* That may have shown files to be renamed. */
-	take_step(pair, (struct source_function_step){name_and_file_key, merit_in_same_file});
-	take_step(pair, (struct source_function_step){spelling_key, merit_of_respelling});
-	take_step(pair, (struct source_function_step){lost_name_key, merit_of_rename});
-	take_step(pair, (struct source_function_step){lost_extent_key, merit_of_same_code});
+	}
+	join_namesakes(pair);
+	for (size_t i = 0; i < ARRAY_COUNT(steps); i++)
+		take_step(pair, steps[i]);
 }

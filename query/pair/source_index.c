@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "base/sort.h"
 #include "base/text.h"
+#include "disasm/disasm.h"
 
 enum { BRANCHES_COND = 1, BRANCHES_CALL = 2, BRANCHES_INDIRECT = 4 };
 
@@ -29,11 +31,17 @@ struct index_builder {
 	} calls[CALL_CACHE_SIZE]; /* inlined calls that have been added */
 };
 
+size_t function_name_length(const char *symbol)
+{
+	size_t owner = symbol_owner_length(symbol), stem = symbol_stem_length(symbol);
+	return owner ? MIN(owner, stem) : stem;
+}
+
 uint64_t name_hash(const char *name)
 {
 	size_t length = strcspn(name, ".@");
 	if (name[length] == '.')
-		length = symbol_stem_length(name);
+		length = function_name_length(name);
 	return hash_bytes(name, length);
 }
 
@@ -45,16 +53,16 @@ bool module_has_lines(const struct module *module)
 	return false;
 }
 
-bool function_is_cold_part(const struct function *function)
-{
-	return function->symbol && strstr(function->symbol, ".cold");
-}
-
 static uint32_t add_file(struct source_index *index, const char *path)
 {
 	uint32_t id = intern_add(&index->paths, path, strlen(path));
 	if (id == index->files.count)
-		vec_push(&index->files, (struct indexed_file){.path = path, .partner = NO_INDEX});
+		vec_push(&index->files,
+			 (struct compared_file){.path = path,
+						.source = module_source(index->module, path),
+						.module = index->module,
+						.side = index->side,
+						.partner = NO_INDEX});
 	return id;
 }
 
@@ -147,7 +155,6 @@ static void add_callers(struct index_builder *builder, const struct frame *calle
 	}
 }
 
-/* A row's size and first operation, which mostly survive a new choice of registers. */
 static uint64_t operation_bit(enum isa isa, const struct function *function, size_t row)
 {
 	uint32_t start = function->rows[row].offset;
@@ -155,15 +162,9 @@ static uint64_t operation_bit(enum isa isa, const struct function *function, siz
 		row + 1 < function->row_count ? function->rows[row + 1].offset : function->size;
 	if (!function->code || start >= end || end > function->size)
 		return 0;
-	const unsigned char *code = function->code + start;
-	uint32_t size = end - start;
-	if (isa == ISA_ARM64 && size >= 4) {
-		code += 3;
-	} else if (isa == ISA_X86_64 && size > 1 && (*code & 0xf0) == 0x40) {
-		code++;
-		size--;
-	}
-	return (uint64_t)1 << ((size << 8 | *code) * 0x9e3779b1U >> 26);
+	return (uint64_t)1 << (disasm_opening(isa, function->code + start, end - start) *
+				       0x9e3779b1U >>
+			       26);
 }
 
 static uint64_t add_callee(struct index_builder *builder, const char *callee)
@@ -199,8 +200,8 @@ static void add_branches(struct index_builder *builder, const struct compiled_fu
 			   block->kind == BRANCH_INDIRECT_JUMP) {
 			line->branches |= BRANCHES_INDIRECT;
 		} else if (block->kind == BRANCH_CALL ||
-			   (callee && !strstr(block->callee, ".cold") &&
-			    !function_is_cold_part(function))) {
+			   (callee && !symbol_owner_length(block->callee) &&
+			    !function_is_piece(function))) {
 			line->branches |= BRANCHES_CALL;
 			line->callees |= callee;
 		}
@@ -227,6 +228,10 @@ static void add_rows(struct index_builder *builder, struct compiled_function *co
 		compiled->source_function =
 			index->lines.items[source_index_line_of(index, frame)].function;
 		compiled->row_lines = lines;
+		struct source_function *outermost =
+			&index->functions.items[compiled->source_function];
+		if (!outermost->compiled_form && !function_is_piece(function))
+			outermost->compiled_form = function;
 	}
 }
 
@@ -249,6 +254,58 @@ static void list_lines_by_function(struct source_index *index)
 	}
 }
 
+static uint64_t definition_key(uint32_t file, uint32_t first_line)
+{
+	return (uint64_t)file << 32 | first_line;
+}
+
+static void order_definitions(struct source_index *index)
+{
+	AUTO_FREE VEC(uint64_t) keys = {0};
+	vec_for_each(function, &index->functions) {
+		function->last_line =
+			function_line(index, function, function->line_count - 1)->number;
+		vec_push(&keys, definition_key(function->file, function->first_line));
+	}
+	index->by_definition = order_by_keys(keys.items, keys.count, NULL, NULL);
+}
+
+size_t source_index_definitions_from(const struct source_index *index, uint32_t file,
+				     uint32_t number)
+{
+	size_t low = 0, high = index->functions.count;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		const struct source_function *function = source_index_definition(index, middle);
+		if (definition_key(function->file, function->first_line) <
+		    definition_key(file, number))
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+uint32_t source_function_lines_from(const struct source_index *index,
+				    const struct source_function *function, uint32_t number)
+{
+	uint32_t low = 0, high = function->line_count;
+	while (low < high) {
+		uint32_t middle = low + (high - low) / 2;
+		if (function_line(index, function, middle)->number < number)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+uint64_t source_function_word(const struct source_function *function)
+{
+	struct substring word = symbol_written_name(function->display);
+	return word.size ? hash_bytes(word.text, word.size) : 0;
+}
+
 /* The ratios are those of optimised C. They only spare the tables most of their growing. */
 static void reserve_for_rows(struct index_builder *builder)
 {
@@ -263,10 +320,10 @@ static void reserve_for_rows(struct index_builder *builder)
 	map_reserve(&builder->page_of_function, rows / ROWS_PER_PAGE);
 }
 
-void source_index_init(const struct module *module, enum index_detail detail,
+void source_index_init(const struct module *module, enum side side, enum index_detail detail,
 		       struct source_index *ret)
 {
-	*ret = (struct source_index){.module = module};
+	*ret = (struct source_index){.module = module, .side = side};
 	ret->compiled_functions =
 		ARENA_NEW(&ret->arena, struct compiled_function, module->function_count);
 	struct index_builder builder = {.index = ret};
@@ -285,7 +342,10 @@ void source_index_init(const struct module *module, enum index_detail detail,
 			add_rows(&builder, compiled);
 		add_branches(&builder, compiled);
 	}
+	for (size_t i = 0; detail == INDEX_LINES && i < module->source_count; i++)
+		add_file(ret, module->sources[i].path);
 	list_lines_by_function(ret);
+	order_definitions(ret);
 	map_free(&builder.function_of_names);
 	map_free(&builder.page_of_function);
 	map_free(&builder.callee_of_pointer);
@@ -293,7 +353,10 @@ void source_index_init(const struct module *module, enum index_detail detail,
 
 void source_index_free(struct source_index *index)
 {
+	vec_for_each(file, &index->files)
+		compared_file_free(file);
 	vec_free(&index->files);
+	free(index->by_definition);
 	vec_free(&index->functions);
 	vec_free(&index->lines);
 	vec_free(&index->pages);

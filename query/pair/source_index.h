@@ -2,9 +2,10 @@
 #pragma once
 
 #include "base/intern.h"
-#include "query/pair/pairing.h"
+#include "model/symbol.h"
+#include "query/pair/compared_file.h"
 
-/* A source line that has code. Each `partner` here is an index in the other run's index. */
+/* A source line that has code. Each `partner` here is an index among the other run's. */
 struct indexed_line {
 	uint32_t function, number;
 	uint32_t partner;
@@ -13,12 +14,14 @@ struct indexed_line {
 	uint64_t callees, operations;
 	uint8_t branches;
 	bool edited;
+	bool changed_function; /* its partner is in a function that is not its function's */
+	uint32_t next_copy;    /* in a file that changed: the same line in another instance */
 };
 
 /* An edited line without code of its own, between two that have some. */
 struct quiet_edit {
 	uint32_t number;
-	uint32_t above, below; /* indices in the index's lines */
+	uint32_t above, below; /* indices in `lines` */
 };
 
 /* The part of a source function that is in one file, wherever it was compiled or inlined. */
@@ -26,24 +29,17 @@ struct source_function {
 	const char *name, *display;
 	uint64_t name_hash;
 	uint32_t file;
-	uint32_t first_line; /* as in struct frame */
-	uint32_t *lines;     /* by number */
+	uint32_t first_line;		      /* as in struct frame */
+	uint32_t last_line;		      /* that has code */
+	const struct function *compiled_form; /* one that is no piece, or NULL */
+	uint32_t *lines;		      /* by number */
 	uint32_t line_count;
 	uint32_t partner;
 	uint32_t token;
-	bool lines_mapped, has_edits;
+	bool lines_mapped, has_edits, is_renamed;
 	const struct quiet_edit *quiet_edits;
 	uint32_t quiet_edit_count;
 };
-
-struct indexed_file {
-	const char *path;
-	uint32_t partner;
-	struct compared_file *source; /* or NULL; see sources.h */
-	bool source_sought;
-};
-
-enum answer { ANSWER_UNKNOWN, ANSWER_NO, ANSWER_YES };
 
 /* One of the module's functions. Those without `row_lines` are compared by shape. */
 struct compiled_function {
@@ -60,10 +56,12 @@ struct compiled_function {
 
 struct source_index {
 	const struct module *module;
+	enum side side;
 	struct compiled_function *compiled_functions; /* one per function of the module */
-	VEC(struct indexed_file) files;
+	VEC(struct compared_file) files;	      /* those that have code or source */
 	VEC(struct source_function) functions;
 	VEC(struct indexed_line) lines;
+	uint32_t *by_definition; /* the functions, by file and first line */
 
 	struct map names; /* the name_hash() of every function that is seen or called */
 	struct intern paths;
@@ -71,6 +69,9 @@ struct source_index {
 	struct map page_of_frame;
 	struct arena arena;
 };
+
+/* The length of a symbol less the suffixes of clones and pieces. */
+size_t function_name_length(const char *symbol);
 
 /* A hash of a symbol or a frame's name, without compiler suffixes or "@plt". */
 uint64_t name_hash(const char *name);
@@ -82,7 +83,12 @@ static inline uint64_t callee_bit(uint64_t hash)
 }
 
 bool module_has_lines(const struct module *module);
-bool function_is_cold_part(const struct function *function);
+
+/* Whether it is only entered by jumps from the rest of its function, as a cold part is. */
+static inline bool function_is_piece(const struct function *function)
+{
+	return symbol_owner_length(function->symbol);
+}
 
 enum index_detail {
 	INDEX_COMPILED_FUNCTIONS,
@@ -90,7 +96,7 @@ enum index_detail {
 	INDEX_LINES, /* too, with their source functions and files */
 };
 
-void source_index_init(const struct module *module, enum index_detail detail,
+void source_index_init(const struct module *module, enum side side, enum index_detail detail,
 		       struct source_index *ret);
 void source_index_free(struct source_index *index);
 
@@ -107,3 +113,28 @@ function_line(const struct source_index *index, const struct source_function *fu
 {
 	return &index->lines.items[function->lines[id]];
 }
+
+/* Where the first of a function's lines from line `number` on is among them; else their count. */
+uint32_t source_function_lines_from(const struct source_index *index,
+				    const struct source_function *function, uint32_t number);
+
+/* The line of its definition, or its first with code if that comes before or alone is known. */
+static inline uint32_t source_function_start(const struct source_index *index,
+					     const struct source_function *function)
+{
+	uint32_t first = function_line(index, function, 0)->number;
+	return function->first_line ? MIN(function->first_line, first) : first;
+}
+
+/* The rank in `by_definition` of the first function that is defined at or after that line. */
+size_t source_index_definitions_from(const struct source_index *index, uint32_t file,
+				     uint32_t number);
+
+static inline struct source_function *source_index_definition(const struct source_index *index,
+							      size_t rank)
+{
+	return &index->functions.items[index->by_definition[rank]];
+}
+
+/* A hash of the word that names a function in its definition; 0 for operators and lambdas. */
+uint64_t source_function_word(const struct source_function *function);

@@ -236,7 +236,7 @@ static const struct code_block *trace_region(struct trace_cache *traces, struct 
 
 static bool is_tail_call(const struct function *function, const struct code_block *block)
 {
-	if (!block || !block->callee || !function->symbol || function_is_cold_part(function))
+	if (!block || !block->callee || !function->symbol || function_is_piece(function))
 		return false;
 	return name_hash(block->callee) != name_hash(function->symbol);
 }

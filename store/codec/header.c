@@ -54,7 +54,9 @@ static bool decode_module(struct cursor cur, struct arena *arena, struct module 
 	ret->path = get_text(&cur, arena);
 	ret->build_id = get_text(&cur, arena);
 	ret->key = cursor_u64(&cur);
-	ret->isa = (enum isa)get_below(&cur, ISA_COUNT);
+	/* A later version may know more instruction sets. Their code is only not disassembled. */
+	const uint64_t isa = cursor_varint(&cur);
+	ret->isa = isa < ISA_COUNT ? (enum isa)isa : ISA_UNKNOWN;
 	ret->decoder = get_below(&cur, UINT64_MAX);
 	ret->resolved = get_below(&cur, 2);
 	ret->has_all_sources = cur.left && get_below(&cur, 2);

@@ -1,0 +1,222 @@
+/* Tells whether an edit changed the instructions, by the effects of those of each line. */
+#include <assert.h>
+
+#include "base/hash.h"
+#include "base/sort.h"
+#include "disasm/effects.h"
+#include "query/pair/shapes.h"
+#include "query/pair/source_numbers.h"
+
+/* Which of a module's compiled functions hold code of which source functions. */
+struct code_holders {
+	const uint64_t *entries; /* a source function's number << 32 | a compiled one, in order */
+	size_t count;
+	struct effect_list {
+		const struct instruction_effect *items; /* NULL until they are needed */
+		size_t count;
+	} * effects; /* by compiled function */
+};
+
+static struct code_holders *holders_of(struct source_map *map, struct numbered_module *module)
+{
+	if (module->holders)
+		return module->holders;
+	const struct source_index *index = module->index;
+	AUTO_FREE VEC(uint64_t) entries = {0};
+	AUTO_FREE uint32_t *last_holder = xcalloc(map->functions.count, sizeof *last_holder);
+	for (uint32_t i = 0; i < module->module->function_count; i++) {
+		const struct compiled_function *compiled = &index->compiled_functions[i];
+		if (!compiled->row_lines)
+			vec_push(&entries, (uint64_t)module->of_symbol[i] << 32 | i);
+		const struct frame *last_caller = NULL;
+		for (size_t row = 0; compiled->row_lines && row < compiled->function->row_count;
+		     row++) {
+			const struct frame *site = compiled->function->rows[row].site;
+			for (const struct frame *frame = site; frame && frame != last_caller;
+			     frame = frame->caller) {
+				uint32_t line = frame == site ? compiled->row_lines[row]
+							      : source_index_line_of(index, frame);
+				uint32_t number =
+					module->of_function[index->lines.items[line].function];
+				if (last_holder[number] != i + 1)
+					vec_push(&entries, (uint64_t)number << 32 | i);
+				last_holder[number] = i + 1;
+			}
+			last_caller = site ? site->caller : NULL;
+		}
+	}
+	vec_sort_by_leading_key(&entries);
+	struct code_holders *holders = ARENA_NEW(&map->arena, struct code_holders, 1);
+	*holders = (struct code_holders){
+		ARENA_COPY_VEC(&map->arena, &entries), entries.count,
+		ARENA_NEW(&map->arena, struct effect_list, module->module->function_count)};
+	return module->holders = holders;
+}
+
+static size_t holders_from(const struct code_holders *holders, uint64_t entry)
+{
+	return lower_bound(holders->entries, holders->count, sizeof entry, &entry, compare_u64);
+}
+
+static struct effect_list effects_of(struct source_map *map, struct numbered_module *module,
+				     uint32_t compiled)
+{
+	struct effect_list *list = &module->holders->effects[compiled];
+	const struct function *function = &module->module->functions[compiled];
+	if (!list->items && function->code && module_pair_decoder(module->pair)) {
+		AUTO_FREE instruction_effect_vec effects = {0};
+		disasm_effects(module_pair_decoder(module->pair),
+			       &(struct code){function->code, function->size, function->address},
+			       &effects);
+		*list = (struct effect_list){ARENA_COPY_VEC(&map->arena, &effects), effects.count};
+	}
+	return *list;
+}
+
+/* A hash of what a direct call calls, or 0. Where it has lines, that goes through renames. */
+static uint64_t callee_hash(const struct numbered_module *module, const struct function *function,
+			    uint32_t offset)
+{
+	size_t index = function_block_index(function, function->address + offset);
+	if (index == function->block_count)
+		return 0;
+	const struct code_block *block = &function->blocks[index];
+	if (block->last != offset || !block->callee || function_is_piece(function) ||
+	    symbol_owner_length(block->callee))
+		return 0;
+	/* One run may hold a callee that the other only calls, so a known name is enough. */
+	const uint64_t name = name_hash(block->callee);
+	const struct function *callee = module_function_at(module->module, block->target);
+	const struct source_index *other = &module->pair->indexes[other_side(module->side)];
+	if (!callee || module->side == SIDE_OLD)
+		return name;
+	uint32_t partner =
+		module->index->compiled_functions[callee - module->module->functions].partner;
+	const char *symbol = partner == NO_INDEX ? NULL : other->module->functions[partner].symbol;
+	return symbol ? name_hash(symbol) : name;
+}
+
+/* The line of `number` that an instruction counts for, or NO_INDEX. */
+static uint32_t line_of_instruction(struct source_map *map, const struct numbered_module *module,
+				    const struct function *function, uint32_t offset,
+				    uint32_t number)
+{
+	const struct frame *frame = function_site_at(function, function->address + offset);
+	do {
+		struct source_position position =
+			source_map_locate(map, module->side, module->module, function, frame);
+		if (position.function == number)
+			return position.line;
+		const struct mapped_function *callee = source_map_function(map, position.function);
+		if (callee->edited &&
+		    callee->sides[other_side(module->side)].presence == PRESENCE_HELD)
+			break;
+	} while (frame && (frame = frame->caller));
+	return NO_INDEX;
+}
+
+/* One side's instructions of a source function. */
+struct effect_sums {
+	bool has_code;
+	uint64_t all;	  /* each instruction counts, wherever it is */
+	uint64_t by_line; /* each kind counts once in each line, however many copies there are */
+	struct map counted;
+};
+
+static void add_effects(struct source_map *map, struct numbered_module *module, uint32_t compiled,
+			uint32_t number, struct effect_sums *sums)
+{
+	const struct function *function = &module->module->functions[compiled];
+	const struct effect_list list = effects_of(map, module, compiled);
+	sums->has_code = sums->has_code || list.items;
+	for (size_t i = 0; i < list.count; i++) {
+		const uint32_t offset = list.items[i].offset;
+		const uint64_t callee = callee_hash(module, function, offset);
+		if (!callee && !list.items[i].hash)
+			continue;
+		const uint32_t line = line_of_instruction(map, module, function, offset, number);
+		if (line == NO_INDEX)
+			continue;
+		/* A tail call is a call. */
+		const uint64_t effect = callee ? callee : list.items[i].hash;
+		const uint64_t key = hash_mix(effect, line);
+		sums->all += effect;
+		if (map_get(&sums->counted, key) != NO_INDEX)
+			continue;
+		map_put(&sums->counted, key, 0);
+		sums->by_line += key;
+		map->lines.items[line].effects[module->side] += effect;
+	}
+}
+
+/* With `paired_only`, a copy counts only if the other run holds the same one. */
+static void sum_effects(struct source_map *map, uint32_t number, enum side side, bool paired_only,
+			struct effect_sums *sums)
+{
+	struct numbered_module *const *modules = map->functions.items[number]->modules;
+	const struct code_holders *own = holders_of(map, modules[side]);
+	const struct code_holders *other = holders_of(map, modules[other_side(side)]);
+	const uint64_t first = (uint64_t)number << 32;
+	for (size_t i = holders_from(own, first); i < own->count && own->entries[i] >> 32 == number;
+	     i++) {
+		const uint32_t compiled = (uint32_t)own->entries[i];
+		const uint64_t wanted =
+			first | modules[side]->index->compiled_functions[compiled].partner;
+		const size_t at = holders_from(other, wanted);
+		if (!paired_only || (at < other->count && other->entries[at] == wanted))
+			add_effects(map, modules[side], compiled, number, sums);
+	}
+	map_free(&sums->counted);
+}
+
+static enum answer compare_code(struct source_map *map, uint32_t number)
+{
+	const struct mapped_function *function = source_map_function(map, number);
+	struct numbered_module *const *modules = map->functions.items[number]->modules;
+	for (enum side side = 0; side < SIDE_COUNT; side++)
+		if (modules[side] && modules[side]->pair && modules[side]->pair->identical)
+			return ANSWER_NO;
+	for (enum side side = 0; side < SIDE_COUNT; side++)
+		if (function->sides[side].presence != PRESENCE_HELD)
+			return function->sides[side].presence == PRESENCE_LACKED ? ANSWER_YES
+										 : ANSWER_UNKNOWN;
+	struct effect_sums before = {0}, after = {0};
+	for (int paired_only = 1; paired_only >= 0 && !before.has_code && !after.has_code;
+	     paired_only--) {
+		sum_effects(map, number, SIDE_OLD, paired_only, &before);
+		sum_effects(map, number, SIDE_NEW, paired_only, &after);
+	}
+	if (!before.has_code || !after.has_code)
+		return ANSWER_UNKNOWN;
+	return before.all == after.all || before.by_line == after.by_line ? ANSWER_NO : ANSWER_YES;
+}
+
+enum answer source_map_function_code_changed(struct source_map *map, uint32_t function)
+{
+	assert(function < map->functions.count);
+	struct numbered_function *entry = map->functions.items[function];
+	if (!entry->code_compared)
+		entry->code_changed = compare_code(map, function);
+	entry->code_compared = true;
+	return entry->code_changed;
+}
+
+enum answer source_map_line_code_changed(struct source_map *map, uint32_t line)
+{
+	assert(line < map->lines.count);
+	enum answer answer = ANSWER_UNKNOWN;
+	for (enum side side = 0; side < SIDE_COUNT; side++) {
+		const uint32_t function = map->lines.items[line].functions[side];
+		if (function == NO_INDEX)
+			continue;
+		const enum answer of_function = source_map_function_code_changed(map, function);
+		answer = MAX(answer, of_function);
+		if (map->functions.items[function]->whole_line == line)
+			return of_function;
+	}
+
+	const uint64_t *effects = map->lines.items[line].effects;
+	return answer == ANSWER_YES && effects[SIDE_OLD] && effects[SIDE_OLD] == effects[SIDE_NEW]
+		       ? ANSWER_NO
+		       : answer;
+}
