@@ -43,6 +43,8 @@ bool symbol_is_cold_part(const char *symbol)
 
 size_t symbol_owner_length(const char *symbol)
 {
+	if (!symbol)
+		return 0;
 	return length_before(symbol, part_suffixes, ARRAY_COUNT(part_suffixes));
 }
 

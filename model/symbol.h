@@ -19,7 +19,8 @@ bool symbol_is_cold_part(const char *symbol);
 
 /*
  * For code that is only entered by jumps from the rest of its function, the length of that
- * function's symbol; else 0. Such are cold parts, and clang's "f.__part.3" and "f.eh".
+ * function's symbol; else 0. Such are cold parts, and clang's "f.__part.3" and "f.eh". Accepts
+ * NULL.
  */
 size_t symbol_owner_length(const char *symbol);
 
