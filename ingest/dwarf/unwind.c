@@ -180,16 +180,31 @@ static bool step_by_rule(struct frame_state *state, const struct frame_rule *rul
 	return returns && moves;
 }
 
-static bool step_by_frame_pointer(struct frame_state *state)
+static bool step_by_frame_pointer(struct frame_state *state, bool may_change_stack)
 {
 	const struct calling_convention *convention = state->convention;
 	uint64_t frame;
 	if (!get_register(state, convention->frame_pointer, &frame) ||
-	    frame < state->values[convention->stack_pointer])
+	    (frame < state->values[convention->stack_pointer] && !may_change_stack))
 		return false;
 	state->values[convention->stack_pointer] = frame + 2 * (uint64_t)convention->word_size;
 	return read_word(state, frame, &state->values[convention->frame_pointer]) &&
 	       read_word(state, frame + convention->word_size, &state->values[convention->ip]);
+}
+
+/*
+ * Go's runtime allocates and collects on another stack. Frame pointers lead back from there, and
+ * rules do not. So rules serve only for a sampled function that has not set up its frame.
+ */
+static bool has_go_frame(const struct frame_state *state, const struct frame_rule *rule,
+			 bool is_innermost)
+{
+	uint64_t frame_address;
+	if (!rule->is_go || state->target->isa != ISA_X86_64)
+		return false;
+	return !is_innermost || (evaluate(state, rule->frame_address, 0, &frame_address) &&
+				 state->values[state->convention->frame_pointer] ==
+					 frame_address - 2 * sizeof frame_address);
 }
 
 static void load_registers(struct frame_state *state)
@@ -223,7 +238,9 @@ size_t unwind_stack(struct unwinder *unwinder, const struct unwind_target *targe
 			binary && binary_info(binary)->isa == target->isa
 				? frame_rules_find(&unwinder->rules, binary, own_address)
 				: NULL;
-		if (!(rule ? step_by_rule(&state, rule) : step_by_frame_pointer(&state)))
+		bool in_go = rule && has_go_frame(&state, rule, count == 1);
+		if (!(rule && !in_go ? step_by_rule(&state, rule)
+				     : step_by_frame_pointer(&state, in_go)))
 			break;
 		after_call = !rule || !rule->is_signal;
 	}

@@ -24,10 +24,15 @@ need_perf() {
 	perf --version >/dev/null 2>&1 || skip 'needs perf'
 }
 
-# samples FIELD: the distinct values of one of perf script's fields that have 5 samples or more.
+# samples FIELD: the distinct values of one of perf script's fields that have 15 samples or more.
 samples() {
 	perf script -G -F "ip,$1" | sed -E 's/(^| ) *[0-9a-f]{8,} *//; s/[() ]//g; s|.*/||' | sort |
-		uniq -c | awk '$1 >= 5 { print $2 }' | xargs
+		uniq -c | awk '$1 >= 15 { print $2 }' | xargs
+}
+
+# call_stacks: each sample's functions on a line, innermost first.
+call_stacks() {
+	perf script -F ip,sym | awk -v RS= '{ s = ""; for (i = 2; i <= NF; i += 2) s = s " " $i; print s }'
 }
 
 # await COMMAND...
@@ -93,10 +98,38 @@ paths() {
 	cc -O2 -fomit-frame-pointer -fno-optimize-sibling-calls -pthread -o bare \
 		"$ROOT/tests/programs/recorded.c" -ldl
 	hsdb record --software ./bare nested
-	perf script -F ip,sym | awk -v RS= '{ s = ""; for (i = 2; i <= NF; i += 2) s = s " " $i; print s }' |
-		grep '^ compare_slowly' >stacks
+	call_stacks | grep '^ compare_slowly' >stacks
 	(($(wc -l <stacks) > 20))
 	run -1 grep -vE ' sort_in_handler .* nested (.* )?main .* _start$' stacks
+}
+
+@test "Go's callers are followed from the runtime's own stack, on every thread" {
+	need_perf
+	command -v go >/dev/null || skip 'needs go'
+	cat >main.go <<-'END'
+		package main
+
+		var kept [2][]byte
+
+		func churn(i int, done chan bool) {
+			for n := 0; n < 20000; n++ {
+				kept[i] = make([]byte, 40000)
+			}
+			done <- true
+		}
+
+		func main() {
+			done := make(chan bool)
+			go churn(0, done)
+			go churn(1, done)
+			_, _ = <-done, <-done
+		}
+	END
+	go build -o churn main.go
+	GOMAXPROCS=2 hsdb record --software -F 5000 ./churn
+	# A large object's pages are found on the system stack.
+	call_stacks | grep 'mheap).allocSpan .*mheap).alloc.func1' >stacks
+	((2 * $(grep -c ' main.churn ' stacks) > $(wc -l <stacks)))
 }
 
 @test "the emulator agrees with the processor on every form of instruction" {
