@@ -97,10 +97,10 @@ bool file_read_named(const char *path, size_t limit, struct buffer *contents)
 	return read_and_close(open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY), limit, contents);
 }
 
-static bool write_in_place(const char *path, const struct buffer *contents)
+static bool write_in_place(const char *path, file_writer *fill, const void *contents)
 {
 	CLEANUP(close_fd) int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666);
-	return fd >= 0 && write_fully(fd, contents->data, contents->size);
+	return fd >= 0 && fill(contents, fd);
 }
 
 static mode_t mode_of_new_file(void)
@@ -110,7 +110,7 @@ static mode_t mode_of_new_file(void)
 	return 0666 & ~mask;
 }
 
-static bool write_and_rename(const char *path, mode_t mode, const struct buffer *contents)
+static bool write_and_rename(const char *path, mode_t mode, file_writer *fill, const void *contents)
 {
 	AUTO_FREE char *draft =
 		xasprintf("%.*s.hsdb-XXXXXX", (int)(path_base_name(path) - path), path);
@@ -119,8 +119,7 @@ static bool write_and_rename(const char *path, mode_t mode, const struct buffer 
 		return false;
 	/* Some file systems have no modes. */
 	(void)fchmod(fd, mode);
-	if (write_fully(fd, contents->data, contents->size) && fsync(fd) == 0 &&
-	    rename(draft, path) == 0)
+	if (fill(contents, fd) && fsync(fd) == 0 && rename(draft, path) == 0)
 		return true;
 	int saved = errno;
 	unlink(draft);
@@ -128,17 +127,28 @@ static bool write_and_rename(const char *path, mode_t mode, const struct buffer 
 	return false;
 }
 
-bool file_replace(const char *path, const struct buffer *contents)
+bool file_replace_with(const char *path, file_writer *fill, const void *contents)
 {
 	signal(SIGXFSZ, SIG_IGN);
 	struct stat status;
 	if (lstat(path, &status) != 0)
-		return write_and_rename(path, mode_of_new_file(), contents);
+		return write_and_rename(path, mode_of_new_file(), fill, contents);
 	AUTO_FREE char *target = realpath(path, NULL);
 	if (!target || stat(target, &status) != 0 || !S_ISREG(status.st_mode))
-		return write_in_place(path, contents);
+		return write_in_place(path, fill, contents);
 	return access(target, W_OK) == 0 &&
-	       write_and_rename(target, status.st_mode & 0777, contents);
+	       write_and_rename(target, status.st_mode & 0777, fill, contents);
+}
+
+static bool write_buffer(const void *contents, int fd)
+{
+	const struct buffer *buffer = contents;
+	return write_fully(fd, buffer->data, buffer->size);
+}
+
+bool file_replace(const char *path, const struct buffer *contents)
+{
+	return file_replace_with(path, write_buffer, contents);
 }
 
 static int create_temporary(const char *directory)

@@ -38,6 +38,10 @@ int open_regular(const char *path);
  */
 [[nodiscard]] bool file_replace(const char *path, const struct buffer *contents);
 
+/* The same for contents that `fill` writes. It returns false with errno set on failure. */
+typedef bool file_writer(const void *contents, int fd);
+[[nodiscard]] bool file_replace_with(const char *path, file_writer *fill, const void *contents);
+
 /* Opens a new file without a name in $TMPDIR, else /var/tmp or /tmp, or returns -1 with errno set.
  */
 int open_scratch(const char **directory);

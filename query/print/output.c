@@ -216,6 +216,16 @@ bool output_write(const struct output *out, int fd)
 	return write_fully(fd, out->text.data, out->text.size);
 }
 
+static bool write_output(const void *out, int fd)
+{
+	return output_write(out, fd);
+}
+
+bool output_save(const struct output *out, const char *path)
+{
+	return file_replace_with(path, write_output, out);
+}
+
 void output_free(struct output *out)
 {
 	if (out->spilled)

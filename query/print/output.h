@@ -62,4 +62,7 @@ void output_spill(struct output *out);
 /* Writes all of the output. Returns false with errno set on failure. */
 [[nodiscard]] bool output_write(const struct output *out, int fd);
 
+/* The same to a file, as file_replace() does. */
+[[nodiscard]] bool output_save(const struct output *out, const char *path);
+
 void output_free(struct output *out);

@@ -1,6 +1,8 @@
 /* The lines and phrases that the views of one run share. */
 #include "query/print/run_wording.h"
 
+#include "query/print/short_name.h"
+
 void print_run_heading(const struct view *view, struct output *out)
 {
 	CLEANUP(arena_free) struct arena arena = {0};
@@ -38,4 +40,23 @@ const char *chain_figures(struct arena *arena, const struct view *view, const st
 {
 	return arena_printf(arena, "%s, executions: %s", amount_text(arena, amount),
 			    short_count(arena, amount_executions(view, amount)));
+}
+
+const char *cost_function_name(struct arena *arena, const struct cost_function *function)
+{
+	if (!function->display)
+		return "[unknown]";
+	return function->has_instances ? fold_templates(arena, function->display, 0)
+				       : function->display;
+}
+
+const char *callers_note(enum caller_source source)
+{
+	if (source == CALLERS_NONE)
+		return "no call stacks were recorded, so only inlined calls are known; `perf "
+		       "record -g` and `hsdb record` keep them";
+	if (source == CALLERS_BRANCHES)
+		return "no call stacks were recorded, so outer callers are estimated from the "
+		       "calls seen; `perf record -g` and `hsdb record` keep them";
+	return NULL;
 }

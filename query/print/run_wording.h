@@ -1,6 +1,7 @@
 /* The lines and phrases that the views of one run share. */
 #pragma once
 
+#include "query/compare/cost_tree.h"
 #include "query/print/document.h"
 #include "query/print/wording.h"
 
@@ -19,3 +20,9 @@ struct document *run_document_open(const struct view *view, struct output *out);
 /* "cycles: 25, hits: 20.06%, executions: 1.2M" */
 const char *chain_figures(struct arena *arena, const struct view *view,
 			  const struct amount *amount);
+
+/* "[unknown]" for code without a name, and "f<..>" for a template with several instances. */
+const char *cost_function_name(struct arena *arena, const struct cost_function *function);
+
+/* What is missing from callers of this source, and how to record it; NULL if nothing is. */
+const char *callers_note(enum caller_source source);

@@ -16,4 +16,5 @@ void report_blocks(const struct report *report, struct output *out);
 
 void report_functions(const struct report *report, struct output *out);
 void report_lines(const struct report *report, struct output *out);
+void report_callers(const struct report *report, struct output *out);
 void report_branch_history(const struct report *report, struct output *out);

@@ -8,11 +8,14 @@ static const struct flag report_flags[] = {
 	 .help = "hot chains, newest branch first (the default with branch stacks)"},
 	{.name = "functions", .help = "hits by function (the default without them)"},
 	{.name = "lines", .help = "hits by source line"},
+	{.name = "callers",
+	 .help = "own and inclusive hits by source function, with callers and callees"},
 	{.name = "blocks", .alias = "total-cycles", .help = "hot blocks, with cycles and IPC"},
 	{.name = "branch-history", .help = "the branches that led to each hot line, as a tree"},
 	{.name = "verbose",
 	 .letter = 'v',
-	 .help = "annotate the branches of chains; show rare histories too"},
+	 .help = "annotate the branches of chains; show rare histories, and all callers and "
+		 "callees"},
 	{0},
 };
 
@@ -28,6 +31,7 @@ static const struct report_kind {
 	{"stream", DEFAULT_TOP_CHAINS, NEED_CHAINS, report_stream},
 	{"functions", DEFAULT_TOP_ROWS, NEED_SAMPLES, report_functions},
 	{"lines", DEFAULT_TOP_ROWS, NEED_SAMPLES, report_lines},
+	{"callers", DEFAULT_TOP_ROWS, NEED_SAMPLES, report_callers},
 	{"blocks", DEFAULT_TOP_ROWS, NEED_CHAINS, report_blocks},
 	{"branch-history", DEFAULT_TOP_CHAINS, NEED_STACKS, report_branch_history},
 };
@@ -70,11 +74,13 @@ static struct error *run_report(struct invocation *call)
 const struct command report_command = {
 	.name = "report",
 	.operands = "[TAG|FILE]",
-	.summary = "show one run's hot chains, functions, lines, blocks or branch histories",
+	.summary =
+		"show one run's hot chains, functions, lines, callers, blocks or branch histories",
 	.description = "Shows where one run spent its events, hottest first. The run is a tag in "
 		       "the database, or a recording, which is read in place. The default is "
 		       "perf.data.\n\n"
-		       "--functions and --lines work on any recording. The other views need branch "
+		       "--functions, --lines and --callers work on any recording. The other views "
+		       "need branch "
 		       "stacks.",
 	.example = "hsdb report v2 -v\n"
 		   "hsdb report v2 --blocks --symbols main\n"

@@ -1,0 +1,17 @@
+/* The formats of `hsdb export`. Each exporter is one file, and a row in tools/cmd/export.c. */
+#pragma once
+
+#include "query/compare/run_pair.h"
+#include "query/print/output.h"
+#include "query/view/selection.h"
+
+struct export_request {
+	const struct view *view;     /* the run, or the later of two */
+	const struct run_pair *pair; /* to export a difference; else NULL */
+	struct selection selection;  /* only `dsos` is set */
+	struct warnings *warnings;
+};
+
+typedef struct error *exporter(const struct export_request *request, struct output *out);
+
+exporter export_pprof, export_folded;

@@ -1,0 +1,74 @@
+/* Folded stacks, which flame graphs are drawn from: "main;parse;strlen 1200". */
+#include <string.h>
+
+#include "base/intern.h"
+#include "base/text.h"
+#include "query/export/stacks.h"
+
+/* A stack of names. Lines do not show in it, and neither does inlining. */
+struct folded_stack {
+	uint32_t parent, name;
+	double events[SIDE_COUNT];
+};
+
+typedef VEC(struct folded_stack) folded_stack_vec;
+
+/* The format has no quoting: ";" ends a frame, and digits after the last space are a count. */
+static uint32_t add_name(struct intern *names, const struct cost_function *function)
+{
+	CLEANUP(arena_free) struct arena arena = {0};
+	CLEANUP(buffer_free) struct buffer name = {0};
+	buffer_add_printable(&name, stack_frame_name(&arena, function));
+	buffer_text(&name);
+	for (char *at = name.data; (at = strchr(at, ';'));)
+		*at = ':';
+	char *space = strrchr(name.data, ' ');
+	if (space && !space[1 + strspn(space + 1, "0123456789.")])
+		*space = '_';
+	return intern_add(names, name.data, name.size);
+}
+
+static void fold(const struct cost_tree *tree, struct intern *names, folded_stack_vec *stacks)
+{
+	AUTO_FREE uint32_t *name_of = xcalloc(tree->functions.count, sizeof *name_of);
+	for (size_t i = 0; i < tree->functions.count; i++)
+		name_of[i] = add_name(names, &tree->functions.items[i]);
+	CLEANUP(intern_free) struct intern keys = {0};
+	AUTO_FREE uint32_t *stack_of = xcalloc(tree->nodes.count, sizeof *stack_of);
+	for (size_t i = 0; i < tree->nodes.count; i++) {
+		const struct cost_node *node = &tree->nodes.items[i];
+		uint32_t key[] = {node->parent == NO_INDEX ? NO_INDEX : stack_of[node->parent],
+				  name_of[node->function]};
+		stack_of[i] = intern_add(&keys, key, sizeof key);
+		if (stack_of[i] == stacks->count)
+			vec_push(stacks, (struct folded_stack){.parent = key[0], .name = key[1]});
+		for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++)
+			stacks->items[stack_of[i]].events[side] += node->events[side];
+	}
+}
+
+struct error *export_folded(const struct export_request *request, struct output *out)
+{
+	CLEANUP(cost_tree_free) struct cost_tree tree = {0};
+	CLEANUP(intern_free) struct intern names = {0};
+	AUTO_FREE folded_stack_vec stacks = {0};
+	AUTO_FREE VEC(const char *) frames = {0};
+	export_stacks(request, &tree);
+	fold(&tree, &names, &stacks);
+	for (uint32_t i = 0; i < stacks.count; i++) {
+		const double *events = stacks.items[i].events;
+		if (events[SIDE_OLD] + events[SIDE_NEW] <= 0)
+			continue;
+		for (uint32_t at = i; at != NO_INDEX; at = stacks.items[at].parent)
+			vec_push(&frames, names.entries.items[stacks.items[at].name].bytes);
+		while (frames.count) {
+			buffer_add_text(&out->text, frames.items[--frames.count]);
+			buffer_add_char(&out->text, frames.count ? ';' : ' ');
+		}
+		if (request->pair)
+			buffer_printf(&out->text, "%.0f ", events[SIDE_OLD]);
+		buffer_printf(&out->text, "%.0f", events[SIDE_NEW]);
+		output_end_line(out);
+	}
+	return NULL;
+}
