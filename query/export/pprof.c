@@ -4,6 +4,7 @@
 
 #include "base/intern.h"
 #include "base/text.h"
+#include "model/own_code.h"
 #include "query/export/stacks.h"
 #include "query/view/event.h"
 
@@ -182,14 +183,10 @@ static void add_opening(struct pprof_writer *writer, const struct export_request
 				       view->run->tag, pair->scaling.factor,
 				       pair->views[SIDE_OLD]->run->tag)
 			: arena_printf(&writer->arena, "Run '%s'", view->run->tag));
-	/* pprof names a profile after its first mapping, and programs start at the roots. */
-	const struct module *program = NULL;
+	/* pprof names a profile after its first mapping. */
 	vec_for_each(function, &writer->tree.functions)
-		if (!program || text_equal(function->display, "main") ||
-		    text_equal(function->display, "main.main"))
-			program = function->module;
-	if (program)
-		mapping_id(writer, program);
+		if (!writer->mappings.entries.count && !module_is_system(function->module))
+			mapping_id(writer, function->module);
 }
 
 static void add_gzip(struct buffer *out, const struct buffer *plain)
