@@ -5,6 +5,7 @@
 
 #include "base/intern.h"
 #include "base/text.h"
+#include "query/compare/run_pair.h"
 #include "query/pair/source_map.h"
 #include "query/view/call_tree.h"
 #include "query/view/hot_rows.h"
@@ -137,12 +138,8 @@ void cost_tree_of_run(const struct view *view, const struct selection *selection
 		      struct cost_tree *ret)
 {
 	/* Paired with itself, a run has the source functions that it has in any comparison. */
-	CLEANUP(warnings_free) struct warnings warnings = {0};
-	CLEANUP(pairing_destroyp) struct pairing *pairing = NULL;
-	CLEANUP(error_destroyp)
-	struct error *error = pairing_create(view, view, NULL, &warnings, &pairing);
-	assert(!error);
-	cost_tree_of_pair((const struct view *[]){NULL, view}, pairing, selection, ret);
+	CLEANUP(run_pair_destroyp) struct run_pair *pair = run_pair_of(view, view, SCALE_NONE);
+	cost_tree_of_pair((const struct view *[]){NULL, view}, pair->pairing, selection, ret);
 }
 
 void cost_tree_free(struct cost_tree *tree)

@@ -78,14 +78,13 @@ void run_pair_destroy(struct run_pair *pair)
 	free(pair);
 }
 
-struct scaling scale_of_runs(const struct view *before, const struct view *after,
-			     enum scale_mode mode, struct arena *arena)
+struct run_pair *run_pair_of(const struct view *before, const struct view *after,
+			     enum scale_mode mode)
 {
-	CLEANUP(run_pair_destroyp) struct run_pair *pair = NULL;
+	struct run_pair *pair = NULL;
 	CLEANUP(warnings_free) struct warnings warnings = {0};
 	CLEANUP(error_destroyp)
 	struct error *error = run_pair_create(before, after, NULL, mode, &warnings, &pair);
-	assert(!error); /* only options can fail */
-	arena_adopt(arena, &pair->arena);
-	return pair->scaling;
+	assert(!error);
+	return pair;
 }

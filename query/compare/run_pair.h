@@ -17,6 +17,9 @@ struct run_pair {
 					    const struct pairing_options *options,
 					    enum scale_mode mode, struct warnings *warnings,
 					    struct run_pair **ret);
+/* The same without options, which cannot fail. */
+struct run_pair *run_pair_of(const struct view *before, const struct view *after,
+			     enum scale_mode mode);
 void run_pair_destroy(struct run_pair *pair);
 DEFINE_CLEANUP(struct run_pair *, run_pair_destroy)
 
@@ -24,13 +27,9 @@ DEFINE_CLEANUP(struct run_pair *, run_pair_destroy)
 struct verdict_table run_pair_table(const struct run_pair *pair, const struct verdict_input *rows,
 				    size_t count, struct arena *arena);
 
-/* The `scaling` of the two runs' pair, for a caller that needs no pairing. It lives in `arena`. */
-struct scaling scale_of_runs(const struct view *before, const struct view *after,
-			     enum scale_mode mode, struct arena *arena);
-
 /*
- * The same again, for runs that are not loaded. False where totals do not tell it: for the median
- * of two builds, or of a program with few functions.
+ * The `scaling` of the pair of two runs that are not loaded. False where totals do not tell it: for
+ * the median of two builds, or of a program with few functions.
  */
 bool scale_of_totals(const struct run_totals *before, const struct run_totals *after,
 		     enum scale_mode mode, struct arena *arena, struct scaling *ret);

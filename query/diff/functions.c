@@ -2,7 +2,9 @@
 #include "query/diff/functions.h"
 
 #include <math.h>
+#include <string.h>
 
+#include "base/text.h"
 #include "query/diff/paired_rows.h"
 #include "query/print/wording.h"
 
@@ -134,6 +136,20 @@ static void add_verdict(struct table *table, const struct overhead_row *row, siz
 		add_blank(table);
 }
 
+/* "[.] main", or for a line that has shifted "main.c:13 (was 12)". */
+static const char *key_text(struct arena *arena, const struct overhead_row *row, enum sort_key key,
+			    const struct diff_layout *layout)
+{
+	const char *name = row->names[key], *first = row->first_line;
+	if (key == KEY_SYMBOL)
+		return arena_printf(arena, "[%c] %s", row->in_kernel ? 'k' : '.', name);
+	if (key == KEY_DSO || layout->separator || !first || text_equal(first, name))
+		return name;
+	size_t file = (size_t)(strrchr(first, ':') + 1 - first);
+	return arena_printf(arena, "%s (was %s)", name,
+			    strncmp(name, first, file) ? first : first + file);
+}
+
 static void add_text_row(struct table *table, const struct overhead *overhead,
 			 const struct overhead_row *row, const struct diff_layout *layout)
 {
@@ -143,13 +159,8 @@ static void add_text_row(struct table *table, const struct overhead *overhead,
 		if (!layout->separator)
 			add_verdict(table, row, run);
 	}
-	for (size_t i = 0; i < overhead->options.key_count; i++) {
-		enum sort_key key = overhead->options.keys[i];
-		table_name(table, key != KEY_SYMBOL ? row->names[key]
-						    : arena_printf(&table->arena, "[%c] %s",
-								   row->in_kernel ? 'k' : '.',
-								   row->names[key]));
-	}
+	for (size_t i = 0; i < overhead->options.key_count; i++)
+		table_name(table, key_text(&table->arena, row, overhead->options.keys[i], layout));
 	for (size_t run = 1; layout->separator && run < overhead->run_count; run++)
 		add_verdict(table, row, run);
 }
@@ -218,6 +229,7 @@ static void write_row(struct document *doc, const struct overhead *overhead,
 	field_name(doc, "symbol", row->names[KEY_SYMBOL]);
 	field_name(doc, "dso", row->names[KEY_DSO]);
 	field_name(doc, "srcline", row->names[KEY_SRCLINE]);
+	field_name(doc, "old_srcline", row->first_line);
 	field_bool(doc, "significant", row->significant);
 	field_number(doc, "change", row->change);
 	for (enum figure figure = FIGURE_HITS; figure <= FIGURE_GROWTH; figure++) {

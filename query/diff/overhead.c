@@ -7,12 +7,14 @@
 #include "base/intern.h"
 #include "base/text.h"
 #include "query/compare/run_pair.h"
-#include "query/view/site.h"
+#include "query/pair/source_map.h"
 
 /* Samples outside the selection form rows too, so that selecting leaves the verdicts alone. */
 struct row_key {
 	uint32_t names[KEY_COUNT]; /* indices in the tally's names, or NO_INDEX */
 	uint32_t selected;
+	uint32_t is_added; /* its line has no counterpart in the first run, whose numbers the rest
+			      have */
 };
 
 struct tallied_row {
@@ -22,7 +24,7 @@ struct tallied_row {
 	bool selected;
 };
 
-struct tally {
+struct overhead_tally {
 	struct overhead *result;
 	size_t recording_count; /* of all runs */
 	struct intern names, keys;
@@ -57,53 +59,77 @@ static bool is_kernel(const struct module *module)
 	       (module->name[0] == '[' && text_starts_with(module->path, "/"));
 }
 
-static const char *spot_name(struct tally *tally, const struct view *view,
-			     const struct view_spot *spot, enum sort_key key)
+static uint32_t add_name(struct overhead_tally *tally, const char *name)
 {
-	if (key == KEY_DSO)
-		return view->functions[spot->row].dso;
-	if (key == KEY_SYMBOL)
-		return view->functions[spot->row].display;
-	struct site site = site_at(view->run, spot->spot.at);
-	return site_position(&tally->scratch, &site);
+	return intern_add(&tally->names, name, strlen(name));
 }
 
-static uint32_t row_of_spot(struct tally *tally, const struct view *view,
-			    const struct view_spot *spot)
+/* The position that a later run's line has in the first run, or NULL. */
+static const char *first_position(struct overhead_tally *tally, struct source_map *map,
+				  const struct site *site)
+{
+	uint32_t line =
+		source_map_locate(map, SIDE_NEW, site->module, site->function, site->frame).line;
+	struct frame first = {0};
+	if (!source_map_line_at(map, line, SIDE_OLD, &first.file, &first.line))
+		return NULL;
+	return site_position(&tally->scratch, &(struct site){.frame = &first});
+}
+
+/* `map` is that of the first run and this one, if this is a later one and rows are lines. */
+static uint32_t row_of_spot(struct overhead_tally *tally, const struct view *view,
+			    struct source_map *map, const struct view_spot *spot)
 {
 	struct overhead *result = tally->result;
 	const struct overhead_options *options = &result->options;
-	struct tallied_row fresh = {
-		.selected =
-			selection_has_function(&options->selection, &view->functions[spot->row]),
-	};
-	struct row_key key = {{NO_INDEX, NO_INDEX, NO_INDEX}, fresh.selected};
-	for (size_t i = 0; i < options->key_count; i++) {
-		enum sort_key which = options->keys[i];
-		const char *name = spot_name(tally, view, spot, which);
-		key.names[which] = intern_add(&tally->names, name, strlen(name));
-		fresh.row.names[which] = tally->names.entries.items[key.names[which]].bytes;
+	const struct view_function *function = &view->functions[spot->row];
+	struct row_key key = {{NO_INDEX, NO_INDEX, NO_INDEX},
+			      .selected = selection_has_function(&options->selection, function)};
+	const char *position = NULL;
+	if (has_key(options, KEY_DSO))
+		key.names[KEY_DSO] = add_name(tally, function->dso);
+	if (has_key(options, KEY_SYMBOL))
+		key.names[KEY_SYMBOL] = add_name(tally, function->display);
+	if (has_key(options, KEY_SRCLINE)) {
+		struct site site = site_at(view->run, spot->spot.at);
+		position = intern_text(&tally->names, site_position(&tally->scratch, &site));
+		const char *first =
+			map && site.frame ? first_position(tally, map, &site) : position;
+		key.names[KEY_SRCLINE] = add_name(tally, first ? first : position);
+		key.is_added = !first;
 	}
 	uint32_t index = intern_add(&tally->keys, &key, sizeof key);
 	if (index == tally->rows.count) {
-		fresh.cells = ARENA_NEW(&result->arena, struct overhead_cell, result->run_count);
-		fresh.repeats = ARENA_NEW(&tally->scratch, struct repeat, tally->recording_count);
-		fresh.row.cells = fresh.cells;
-		fresh.row.in_kernel = is_kernel(spot->module);
-		vec_push(&tally->rows, fresh);
+		struct tallied_row added = {
+			.row.in_kernel = is_kernel(spot->module),
+			.cells = ARENA_NEW(&result->arena, struct overhead_cell, result->run_count),
+			.repeats =
+				ARENA_NEW(&tally->scratch, struct repeat, tally->recording_count),
+			.selected = key.selected,
+		};
+		added.row.cells = added.cells;
+		for (size_t i = 0; i < options->key_count; i++)
+			added.row.names[options->keys[i]] =
+				tally->names.entries.items[key.names[options->keys[i]]].bytes;
+		added.row.first_line = key.is_added ? NULL : added.row.names[KEY_SRCLINE];
+		vec_push(&tally->rows, added);
 	}
+	tally->rows.items[index].row.names[KEY_SRCLINE] = position;
 	return index;
 }
 
-/* Counts one run's samples, whose recordings come after `first_repeat` others. */
-static void tally_run(struct tally *tally, size_t run, size_t first_repeat)
+/* Counts one run's samples, whose recordings come after `first_repeat` others. The first has no
+ * pair. */
+static void tally_run(struct overhead_tally *tally, size_t run, size_t first_repeat,
+		      const struct run_pair *pair)
 {
 	const struct view *view = tally->result->views[run];
 	bool by_line = has_key(&tally->result->options, KEY_SRCLINE);
+	struct source_map *map = pair && by_line ? pairing_source_map(pair->pairing) : NULL;
 	AUTO_FREE uint32_t *rows = xcalloc(view->spot_count, sizeof *rows);
 	for (size_t i = 0; i < view->spot_count; i++) {
 		bool as_before = i && !by_line && view->spots[i].row == view->spots[i - 1].row;
-		rows[i] = as_before ? rows[i - 1] : row_of_spot(tally, view, &view->spots[i]);
+		rows[i] = as_before ? rows[i - 1] : row_of_spot(tally, view, map, &view->spots[i]);
 	}
 	for (size_t repeat = 0; repeat < view->recording_count; repeat++) {
 		const struct event_profile *recording = view->recordings[repeat];
@@ -126,7 +152,7 @@ static double percent_of(uint64_t part, uint64_t whole)
 	return whole ? 100.0 * (double)part / (double)whole : 0;
 }
 
-static const struct amount *amount_of(struct tally *tally, const struct tallied_row *row,
+static const struct amount *amount_of(struct overhead_tally *tally, const struct tallied_row *row,
 				      size_t run, size_t first_repeat)
 {
 	const struct overhead_cell *cell = &row->cells[run];
@@ -142,7 +168,7 @@ static const struct amount *amount_of(struct tally *tally, const struct tallied_
 	return amount;
 }
 
-static void judge(struct tally *tally, const size_t *first_repeats, struct scaling *scalings)
+static void judge(struct overhead_tally *tally, const size_t *first_repeats)
 {
 	struct overhead *result = tally->result;
 	size_t count = tally->rows.count, later = result->run_count - 1;
@@ -155,15 +181,13 @@ static void judge(struct tally *tally, const size_t *first_repeats, struct scali
 			inputs[i].after =
 				amount_of(tally, &tally->rows.items[i], run, first_repeats[run]);
 		}
-		scalings[run] = scale_of_runs(result->views[0], result->views[run],
-					      result->options.scale, &result->arena);
 		tables[run - 1] = (struct verdict_table){
 			.before = result->views[0],
 			.after = result->views[run],
 			.rows = inputs,
 			.count = count,
 			.verdicts = ARENA_NEW(&tally->scratch, struct verdict, count),
-			.scaling = &scalings[run],
+			.scaling = &result->scalings[run],
 		};
 	}
 	verdicts_judge(tables, later);
@@ -172,7 +196,7 @@ static void judge(struct tally *tally, const size_t *first_repeats, struct scali
 			tally->rows.items[i].cells[run].verdict = tables[run - 1].verdicts[i];
 }
 
-static uint64_t total_of(struct tally *tally, size_t run)
+static uint64_t total_of(struct overhead_tally *tally, size_t run)
 {
 	const struct overhead_options *options = &tally->result->options;
 	if (!options->relative)
@@ -212,17 +236,17 @@ static bool in_later_run(const struct overhead *result, const struct overhead_ro
 long double overhead_compute(const struct overhead_options *options, const struct overhead_row *row,
 			     size_t run)
 {
-	const struct overhead_cell *old = &row->cells[0], *new = &row->cells[run];
-	if (!new->samples)
+	const struct overhead_cell *before = &row->cells[0], *after = &row->cells[run];
+	if (!after->samples)
 		return NAN;
 	if (options->compute == COMPUTE_DELTA || options->compute == COMPUTE_DELTA_ABS)
-		return new->hits - old->hits;
-	if (!old->samples)
+		return after->hits - before->hits;
+	if (!before->samples)
 		return NAN;
 	if (options->compute == COMPUTE_RATIO)
-		return old->period > 0 ? new->period / old->period : NAN;
-	return (long double)new->period *(long double)options->weights[1] -
-	       (long double)old->period *(long double)options->weights[0];
+		return before->period > 0 ? after->period / before->period : NAN;
+	return (long double)after->period * (long double)options->weights[1] -
+	       (long double)before->period * (long double)options->weights[0];
 }
 
 static int compare_by_change(const void *left, const void *right)
@@ -259,7 +283,7 @@ static int compare_by_column(const void *left, const void *right, void *context)
 	return order ? order : compare_by_change(left, right);
 }
 
-static void select_rows(struct tally *tally)
+static void select_rows(struct overhead_tally *tally)
 {
 	struct overhead *result = tally->result;
 	struct overhead_options *options = &result->options;
@@ -326,22 +350,28 @@ struct overhead *overhead_create(const struct view *const *views, size_t count,
 {
 	struct overhead *result = xcalloc(1, sizeof *result);
 	*result = (struct overhead){.options = *options, .views = views, .run_count = count};
-	struct tally tally = {.result = result};
+	struct overhead_tally tally = {.result = result};
 	size_t *first_repeats = ARENA_NEW(&tally.scratch, size_t, count);
 	for (size_t run = 0; run < count; run++) {
 		first_repeats[run] = tally.recording_count;
 		tally.recording_count += views[run]->recording_count;
 	}
-	for (size_t run = 0; run < count; run++)
-		tally_run(&tally, run, first_repeats[run]);
+	struct scaling *scalings = ARENA_NEW(&result->arena, struct scaling, count);
+	tally_run(&tally, 0, 0, NULL);
+	for (size_t run = 1; run < count; run++) {
+		CLEANUP(run_pair_destroyp)
+		struct run_pair *pair = run_pair_of(views[0], views[run], options->scale);
+		tally_run(&tally, run, first_repeats[run], pair);
+		scalings[run] = pair->scaling;
+		arena_adopt(&result->arena, &pair->arena);
+	}
 
 	uint64_t *totals = ARENA_NEW(&result->arena, uint64_t, count);
-	struct scaling *scalings = ARENA_NEW(&result->arena, struct scaling, count);
 	for (size_t run = 0; run < count; run++)
 		totals[run] = total_of(&tally, run);
-	judge(&tally, first_repeats, scalings);
 	result->totals = totals;
 	result->scalings = scalings;
+	judge(&tally, first_repeats);
 	result->foreign_dso = find_foreign_dso(result);
 	select_rows(&tally);
 

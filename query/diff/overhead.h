@@ -1,6 +1,6 @@
 /*
- * Runs compared as `perf diff` does: by the names of symbols, modules or source lines. Nothing is
- * paired, so `f.cold` has a row of its own, while C++ overloads share one.
+ * Runs compared as `perf diff` does: by the names of symbols, modules or source lines. So `f.cold`
+ * has a row of its own, while C++ overloads share one. Only lines are mapped, through shifts.
  */
 #pragma once
 
@@ -37,7 +37,9 @@ struct overhead_cell {
 };
 
 struct overhead_row {
-	const char *names[KEY_COUNT]; /* NULL for those that are no keys */
+	const char *names[KEY_COUNT]; /* NULL for those that are no keys; a line as in the last run
+					 that has it */
+	const char *first_line;	      /* where that line stands in the first run, or NULL */
 	bool in_kernel;
 	const struct overhead_cell *cells; /* one per run */
 	bool significant;

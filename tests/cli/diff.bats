@@ -242,7 +242,7 @@ hot chain pair 2: $(id_of v1 slow)  hits +7.50, cycles +25  (runs slower)
 	hsdb diff v1 v2 -s dso -S slow,edited --format json |
 		holds '[.functions[] | [.dso, .symbol, .hits]] == [["loops", null, [50, 56.25]]]'
 	hsdb diff v1 v2 -s symbol,srcline -S slow --format json |
-		holds '[.functions[] | [.srcline, .hits]] == [["loops.c:13", [null, 37.5]], ["loops.c:12", [30, null]]]'
+		holds '[.functions[] | [.srcline, .hits]] == [["loops.c:13", [30, 37.5]]]'
 }
 
 @test "three runs get a legend and numbered columns" {
@@ -349,4 +349,14 @@ hot chain pair 2: $(id_of v1 slow)  hits +7.50, cycles +25  (runs slower)
 	contains "$stderr" "software.data: recorded by hsdb's software recorder, but v1 by perf"
 	run -0 --separate-stderr hsdb diff software.data software.data
 	[[ $stderr != *'recorded by'* ]]
+}
+
+@test "-s srcline keeps a shifted line in one row" {
+	hsdb diff v1 v2 -s srcline --scale none --format json >diff.json
+	holds '.functions[] | select(.srcline == "loops.c:4") |
+		.old_srcline == "loops.c:3" and .samples == [400, 400] and .verdicts[1] == "noise"' <diff.json
+	has_line "$(diff_text v1 v2 -s srcline --scale none)" '30.00% +7.50% hotter loops.c:13 (was 12)'
+	sed 's/ repeat=/ repeat=1/' old/script | mkperf longer.data
+	hsdb diff v1 v2 longer.data -s srcline --format json |
+		holds 'any(.functions[]; .samples == [300, 600, 1300] and .srcline == "loops.c:12")'
 }
