@@ -14,4 +14,4 @@ struct export_request {
 
 typedef struct error *exporter(const struct export_request *request, struct output *out);
 
-exporter export_pprof, export_folded;
+exporter export_pprof, export_folded, export_llvm, export_bolt;

@@ -14,10 +14,12 @@ static const struct export_format {
 } formats[] = {
 	{export_pprof, .is_binary = true, .has_difference = true},
 	{export_folded, .has_difference = true},
+	{.write = export_llvm},
+	{.write = export_bolt},
 };
 
 static const struct flag export_flags[] = {
-	{"to", 0, "pprof|folded", "the format", NULL},
+	{"to", 0, "pprof|folded|llvm|bolt", "the format", NULL},
 	{"output", 'o', "FILE", "the file to write (default: standard output)", NULL},
 	{"event", 'e', "EVENT", "the event to export (default: the one with most samples)", NULL},
 	{"dsos", 'd', "NAME,...", "only samples in these shared objects", NULL},
@@ -88,8 +90,8 @@ const struct command export_command = {
 	.summary = "write a run, or the difference of two, in another tool's format",
 	.description =
 		"Writes a run for pprof, or as folded stacks for a flame graph, with inlined "
-		"frames "
-		"and callers. A run is a tag or a recording's path.\n\n"
+		"frames and callers; or one binary's profile for clang -fprofile-sample-use (llvm) "
+		"or for llvm-bolt (bolt). A run is a tag or a recording's path.\n\n"
 		"With two runs it writes their difference, after mapping shifted lines and renamed "
 		"functions, and on the scale that diff uses.",
 	.example = "hsdb export v2 --to pprof -o v2.pb.gz\n"
