@@ -100,6 +100,15 @@ static void warn_of_counting(struct counts *counts, const char *name, struct war
 	vec_sort(&noticed->messages, compare_texts);
 	warnings_move(warnings, noticed);
 	vec_for_each(tally, &counts->tallies)
+		if (*tally && (*tally)->callers.was_cut)
+			warnings_add(warnings,
+				     "%s: its call stacks have more than the %d distinct frames "
+				     "that are "
+				     "counted, so the outer callers of the rest are estimated; "
+				     "record fewer "
+				     "samples",
+				     name, MOST_CALL_NODES);
+	vec_for_each(tally, &counts->tallies)
 		if (*tally && (*tally)->overflowed)
 			warnings_add(warnings,
 				     "%s: it has more distinct paths than the %d that are counted, "

@@ -81,7 +81,9 @@ static uint64_t division_take(struct piece_division *division, double fraction)
 	division->given_events =
 		division->given_pieces == division->pieces
 			? division->events
-			: division->events / division->pieces * division->given_pieces;
+			: division->events / division->pieces * division->given_pieces +
+				  division->events % division->pieces * division->given_pieces /
+					  division->pieces;
 	return division->given_events - before;
 }
 

@@ -130,32 +130,20 @@ static void add_unwound(struct caller_walk *walk)
 		add_frame(walk, addresses[i], true, true);
 }
 
-/*
- * Going back from the sample, a call is under way if no return came after it. Going on from a
- * software sample, a return shows a caller if no call came before it.
- */
+/* Going back from the sample, a call is under way if no return came after it. */
 static void add_open_calls(struct caller_walk *walk, const struct stack *stack)
 {
-	size_t nesting = 0;
-	for (size_t done = 0; done < stack->depth; done++) {
-		size_t entry = stack->follows_ip ? done : stack->depth - 1 - done;
+	size_t returns = 0;
+	for (size_t entry = stack->depth; entry--;) {
 		const struct step_facts *facts = &stack->cache->facts[stack->entries[entry].step];
 		bool calls = facts->kind == BRANCH_CALL || facts->kind == BRANCH_INDIRECT_CALL;
-		bool returns = facts->kind == BRANCH_RETURN;
-		bool is_last = done + 1 == stack->depth;
-		size_t beyond = entry + (stack->follows_ip && !is_last);
 		if (facts->kind == BRANCH_UNKNOWN || facts->kind > BRANCH_RETURN)
 			return;
-		if (stack->follows_ip ? calls : returns)
-			nesting++;
-		else if (nesting)
-			nesting -= calls || returns;
-		else if (calls)
+		if (calls && !returns)
 			add_frame(walk, facts->from, false, true);
-		else if (returns && !is_last)
-			add_frame(walk, stack->cache->facts[stack->entries[beyond].step].start,
-				  true, true);
-		if (stack_has_trait(stack, beyond, STEP_BROKEN))
+		else
+			returns = returns + (facts->kind == BRANCH_RETURN) - calls;
+		if (stack_has_trait(stack, entry, STEP_BROKEN))
 			return;
 	}
 }

@@ -46,7 +46,7 @@ void caller_tally_add(struct caller_tally *tally, const struct call_sample *samp
 		size_t most = used < MOST_CALL_NODES	       ? MOST_CALL_DEPTH
 			      : used < MOST_CALL_NODES / 2 * 3 ? CUT_CALL_DEPTH
 							       : 1;
-		tally->cut_events += sample->count > most ? sample->events : 0;
+		tally->was_cut |= sample->count > most;
 		node = add_stack(tally, frames + sample->first, MIN(sample->count, most));
 	}
 	tally->nodes.items[node].events += sample->events;

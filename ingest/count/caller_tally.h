@@ -31,7 +31,7 @@ struct caller_node {
 struct caller_tally {
 	VEC(struct caller_node) nodes;
 	struct map index; /* by a hash of the frames from the root */
-	uint64_t cut_events;
+	bool was_cut;
 };
 
 /* A sample's frames, which are innermost first. */

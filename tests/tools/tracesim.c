@@ -11,6 +11,7 @@
  *   -r TIMES     replay the trace this often (once; with -n, as often as it takes)
  *   -n SAMPLES   stop after this many
  *   -t           write branch types, like save_type
+ *   -k           write call chains too, which are whole up to FUNCTION
  *   -C           write no cycles in the entries, like AMD
  *   -P           write no prediction flags, and charge nothing for a miss
  *   -g FILE      write the truth, a line for each instruction, by address:
@@ -56,7 +57,7 @@ enum { DIVISION_CYCLES = 24, MISS_CYCLES = 14, MAX_DEPTH = 256, MAX_STEPS = 4000
 struct options {
 	const char *output, *function, *truth, *function_truth;
 	uint64_t period, depth, seed, replays, samples;
-	bool types, no_cycles, no_prediction;
+	bool types, callers, no_cycles, no_prediction;
 	char **command;
 };
 
@@ -255,6 +256,8 @@ struct hardware {
 	struct perf_writer *writer;
 	struct branch_entry stack[MAX_DEPTH]; /* newest first */
 	size_t depth;
+	uint64_t callers[MAX_DEPTH]; /* innermost first */
+	size_t caller_count;
 	uint64_t now, last_branch, due, samples;
 };
 
@@ -308,6 +311,18 @@ static void push_branch(struct hardware *hardware, const struct instruction *bra
 	hardware->last_branch = hardware->now;
 }
 
+static void follow_calls(struct hardware *hardware, const struct instruction *branch)
+{
+	uint64_t *callers = hardware->callers;
+	if (branch->kind == BRANCH_CALL || branch->kind == BRANCH_INDIRECT_CALL) {
+		hardware->caller_count = MIN(hardware->caller_count + 1, MAX_DEPTH);
+		memmove(callers + 1, callers, (hardware->caller_count - 1) * sizeof *callers);
+		callers[0] = branch->address + branch->size;
+	} else if (branch->kind == BRANCH_RETURN && hardware->caller_count) {
+		memmove(callers, callers + 1, --hardware->caller_count * sizeof *callers);
+	}
+}
+
 static void execute(struct hardware *hardware, struct point *point, uint64_t next)
 {
 	const struct options *options = hardware->options;
@@ -322,20 +337,24 @@ static void execute(struct hardware *hardware, struct point *point, uint64_t nex
 	point->cycles += cost;
 	hardware->now += cost;
 	while (hardware->due <= hardware->now && hardware->samples < options->samples) {
-		perf_writer_sample(hardware->writer, (struct perf_origin){PID, PID, hardware->due},
-				   &(struct written_sample){instruction->address, options->period,
-							    hardware->stack,
-							    .branch_count = hardware->depth});
+		perf_writer_sample(
+			hardware->writer, (struct perf_origin){PID, PID, hardware->due},
+			&(struct written_sample){instruction->address, options->period,
+						 hardware->stack, .branch_count = hardware->depth,
+						 .callers = hardware->callers,
+						 .caller_count = hardware->caller_count});
 		hardware->samples++;
 		schedule_sample(hardware);
 	}
 	if (taken)
 		push_branch(hardware, instruction, next, missed);
+	if (options->callers)
+		follow_calls(hardware, instruction);
 }
 
 static void replay(struct hardware *hardware, struct trace *trace)
 {
-	hardware->depth = 0;
+	hardware->depth = hardware->caller_count = 0;
 	hardware->last_branch = hardware->now;
 	const uint32_t *steps = trace->steps.items;
 	for (size_t i = 0; i < trace->steps.count && hardware->samples < hardware->options->samples;
@@ -355,6 +374,7 @@ static struct error *write_recording(const struct options *options, struct trace
 		.period = options->period,
 		.branch_sample_type = PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_USER |
 				      (options->types ? PERF_SAMPLE_BRANCH_TYPE_SAVE : 0),
+		.has_callers = options->callers,
 		.arch = "x86_64",
 		.processor = "tracesim (modelled)",
 	};
@@ -432,7 +452,7 @@ static uint64_t number(int flag, uint64_t low, uint64_t high)
 static struct options parse_options(int argc, char **argv)
 {
 	struct options options = {"perf.data", "main", .period = 200, .depth = 32, .seed = 1};
-	for (int flag; (flag = getopt(argc, argv, "+o:f:c:d:s:r:n:tCPg:G:")) != -1;) {
+	for (int flag; (flag = getopt(argc, argv, "+o:f:c:d:s:r:n:tkCPg:G:")) != -1;) {
 		if (flag == '?')
 			exit(2);
 		options.output = flag == 'o' ? optarg : options.output;
@@ -445,6 +465,7 @@ static struct options parse_options(int argc, char **argv)
 		options.replays = flag == 'r' ? number(flag, 1, UINT32_MAX) : options.replays;
 		options.samples = flag == 'n' ? number(flag, 1, UINT32_MAX) : options.samples;
 		options.types |= flag == 't';
+		options.callers |= flag == 'k';
 		options.no_cycles |= flag == 'C';
 		options.no_prediction |= flag == 'P';
 	}
