@@ -36,8 +36,8 @@ static void print_tables(const struct comparison *comparison, const row_vec *row
 		if (run > 1)
 			output_end_line(out);
 		if (step + 1 < comparison->run_count && !layout->quiet)
-			output_printf(out, "# [%zu] %s against the baseline\n", run,
-				      comparison->views[run]->run->tag);
+			output_paragraph(out, "# ", "[%zu] %s against the baseline", run,
+					 comparison->views[run]->run->tag);
 		diff_print_table(&table, headings, layout, out);
 	}
 }

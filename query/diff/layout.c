@@ -16,11 +16,11 @@ void diff_print_runs(const struct view *const *views, size_t count, struct outpu
 		const char *size =
 			samples_text(&arena, view, strcmp(view->event, views[0]->event) != 0);
 		if (count > 2)
-			output_printf(out, "#  [%zu] %s%s, %s\n", run, view->run->tag,
-				      run ? "" : " (Baseline)", size);
+			output_paragraph(out, "#  ", "[%zu] %s%s, %s", run, view->run->tag,
+					 run ? "" : " (Baseline)", size);
 		else
-			output_printf(out, "# %s: %s, %s\n", run ? "New" : "Old", view->run->tag,
-				      size);
+			output_paragraph(out, "# ", "%s: %s, %s", run ? "New" : "Old",
+					 view->run->tag, size);
 	}
 }
 

@@ -1,6 +1,7 @@
 /* Runs compared by the names of symbols, modules or source lines. */
 #include "query/diff/overhead.h"
 
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
@@ -61,6 +62,7 @@ static bool is_kernel(const struct module *module)
 
 static uint32_t add_name(struct overhead_tally *tally, const char *name)
 {
+	assert(name);
 	return intern_add(&tally->names, name, strlen(name));
 }
 

@@ -40,10 +40,12 @@ static void fold(const struct cost_tree *tree, struct intern *names, folded_stac
 		uint32_t key[] = {node->parent == NO_INDEX ? NO_INDEX : stack_of[node->parent],
 				  name_of[node->function]};
 		stack_of[i] = intern_add(&keys, key, sizeof key);
-		if (stack_of[i] == stacks->count)
-			vec_push(stacks, (struct folded_stack){.parent = key[0], .name = key[1]});
+		vec_extend_to(stacks, (size_t)stack_of[i] + 1);
+		struct folded_stack *stack = &stacks->items[stack_of[i]];
+		stack->parent = key[0];
+		stack->name = key[1];
 		for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++)
-			stacks->items[stack_of[i]].events[side] += node->events[side];
+			stack->events[side] += node->events[side];
 	}
 }
 

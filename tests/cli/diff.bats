@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Every view of hsdb diff, on the fixture that diff_fixture.bash defines.
+# shellcheck disable=SC2154 # bats sets $stderr
 
 load common
 load diff_fixture

@@ -7,6 +7,7 @@
 #   main parse leaf              300   500
 #   main walk walk               150   150
 #   main walk walk walk leaf     250   250
+# shellcheck disable=SC2154 # bats sets $stderr
 
 load common
 

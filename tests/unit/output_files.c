@@ -100,8 +100,9 @@ static void a_shell_reads_a_printed_word_back(void **state)
 			&script, arena_printf(&arena, "set -- %s; printf %%s%%s $# \"$1\" >word",
 					      shell_word(&arena, words[i])));
 		scratch_dir_write("script", buffer_text(&script));
-		require(system("bash script") ==
-			0); /* NOLINT(cert-env33-c): a shell is the judge */
+		/* NOLINTNEXTLINE(cert-env33-c): a shell is the judge */
+		int status = system("bash script");
+		require(status == 0);
 		assert_file("word", arena_printf(&arena, "1%s", words[i]));
 	}
 }
