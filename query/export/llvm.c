@@ -19,7 +19,7 @@ struct profile_entry {
 	uint32_t offset, discriminator; /* of a line, or of the call that was inlined */
 	const char *name;		/* NULL in a line */
 	uint64_t count;			/* in a function: of all the bytes that ran */
-	uint64_t calls;			/* to a function that is not inlined */
+	uint64_t calls;			/* to a function that is not inlined, or from a line */
 	uint32_t first_child;		/* in `order`, or 0 if it has none */
 };
 
@@ -141,6 +141,7 @@ static void add_call(struct sample_profile *profile, const struct binary_counts 
 	uint32_t target = entry_for(
 		profile, (struct profile_entry){line, ENTRY_TARGET, .name = outermost->name});
 	profile->entries.items[target].count += branch->count;
+	profile->entries.items[line].calls += branch->count;
 }
 
 static int compare_entries(const void *a, const void *b, void *entries)
@@ -177,7 +178,10 @@ static void write_entries(const struct sample_profile *profile, uint32_t parent,
 			buffer_add_printable(&out->text, entry->name);
 			buffer_printf(&out->text, ":%" PRIu64, entry->count);
 		} else {
-			buffer_printf(&out->text, "%" PRIu64, entry->count);
+			/* As in llvm-profgen, only a line that is not inlined runs at least as
+			 * often as it calls. */
+			buffer_printf(&out->text, "%" PRIu64,
+				      MAX(entry->count, depth == 1 ? entry->calls : 0));
 		}
 		if (!depth)
 			buffer_printf(&out->text, ":%" PRIu64, entry->calls);
