@@ -53,16 +53,19 @@ static uint64_t address_key(const struct module_pair *pair, enum side side,
 	return hash_mix(compiled->function->address, (uint64_t)compiled->function->size << 40);
 }
 
-/* Names the source function and its partner alike; 1 for code without lines, 0 with no partner. */
+/* Names a source function and its partner alike; 1 for NO_INDEX, and 0 with no partner. */
+static uint64_t shared_number(const struct module_pair *pair, enum side side, uint32_t function)
+{
+	if (function == NO_INDEX)
+		return 1;
+	uint32_t partner = pair_function(pair, side, function)->partner;
+	return partner == NO_INDEX ? 0 : 2 + (uint64_t)(side == SIDE_OLD ? function : partner);
+}
+
 static uint64_t source_function_key(const struct module_pair *pair, enum side side,
 				    const struct compiled_function *compiled)
 {
-	if (compiled->source_function == NO_INDEX)
-		return 1;
-	uint32_t partner = pair->indexes[side].functions.items[compiled->source_function].partner;
-	return partner == NO_INDEX
-		       ? 0
-		       : 2 + (uint64_t)(side == SIDE_OLD ? compiled->source_function : partner);
+	return shared_number(pair, side, compiled->source_function);
 }
 
 static uint64_t symbol_key(const struct module_pair *pair, enum side side,
@@ -71,6 +74,56 @@ static uint64_t symbol_key(const struct module_pair *pair, enum side side,
 	uint64_t function = source_function_key(pair, side, compiled);
 	const char *symbol = compiled->function->symbol;
 	return function && symbol ? hash_mix(hash_text(symbol), function) : 0;
+}
+
+/* A bit for each of the source functions that it holds or calls, alike for their partners. */
+static uint64_t contents_of(const struct module_pair *pair, enum side side,
+			    const struct compiled_function *compiled)
+{
+	const struct source_index *index = &pair->indexes[side];
+	const struct function *function = compiled->function;
+	uint64_t bits = 0;
+	for (size_t i = 0; i < function->row_count; i++)
+		if (compiled->row_lines[i] != NO_INDEX)
+			bits |= callee_bit(shared_number(
+				pair, side, index->lines.items[compiled->row_lines[i]].function));
+	for (size_t i = 0; i < function->block_count; i++) {
+		const struct function *callee =
+			function->blocks[i].callee
+				? module_function_at(index->module, function->blocks[i].target)
+				: NULL;
+		if (callee)
+			bits |= callee_bit(source_function_key(
+				pair, side,
+				&index->compiled_functions[callee - index->module->functions]));
+	}
+	return bits;
+}
+
+/* The instances of a template for lambdas are numbered as those are, so they go by their lambdas.
+ */
+static uint64_t numbered_contents_key(const struct module_pair *pair, enum side side,
+				      const struct compiled_function *compiled)
+{
+	uint64_t key = compiled->row_lines && name_is_numbered(compiled->function->display)
+			       ? source_function_key(pair, side, compiled)
+			       : 0;
+	return key ? hash_mix(hash_mix(key, function_is_piece(compiled->function)),
+			      contents_of(pair, side, compiled))
+		   : 0;
+}
+
+/* Without lines, a lambda is known by its code before its number is believed. */
+static uint64_t numbered_layout_key(const struct module_pair *pair, enum side side,
+				    const struct compiled_function *compiled)
+{
+	(void)pair;
+	(void)side;
+	const struct function *function = compiled->function;
+	return !compiled->row_lines && name_is_numbered(function->display)
+		       ? hash_mix(name_hash_without_numbers(function->symbol),
+				  layout_hash(function))
+		       : 0;
 }
 
 /* Tells apart static functions of one name. */
@@ -192,6 +245,8 @@ void map_compiled_functions(struct module_pair *pair)
 	static const struct compiled_function_step same_build = {address_key, REPEATS_SKIPPED,
 								 NULL};
 	static const struct compiled_function_step steps[] = {
+		{numbered_contents_key, REPEATS_SKIPPED, NULL},
+		{numbered_layout_key, REPEATS_SKIPPED, code_is_equal},
 		{symbol_key, REPEATS_SKIPPED, name_is_proof},
 		{symbol_and_layout_key, REPEATS_IN_ORDER, name_is_proof},
 		{symbol_key, REPEATS_IN_ORDER, looks_alike},

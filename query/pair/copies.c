@@ -6,7 +6,8 @@
 
 static const double COPY_SCORE = 0.9;
 
-enum { COPY_CANDIDATES = 8 };
+/* How many chains with the same ends are looked at, and how many of them compared. */
+enum { COPIES_SEEN = 64, COPY_CANDIDATES = 8 };
 
 /* Lists the chains that are a side of a group alone, by the tokens at their ends. */
 struct copy_index {
@@ -64,10 +65,11 @@ static uint32_t find_group(struct matcher *matcher, const struct copy_index indi
 {
 	const enum side other = other_side(side);
 	const struct item *item = &matcher->items[side][index];
-	uint32_t best = NO_INDEX, tried = 0;
+	uint32_t best = NO_INDEX, seen = 0, tried = 0;
 	double best_score = COPY_SCORE;
 	for (uint32_t at = map_get(&indices[other].first_with_ends, ends_key(matcher, side, index));
-	     at != NO_INDEX && tried < COPY_CANDIDATES; at = indices[other].next_with_ends[at]) {
+	     at != NO_INDEX && seen++ < COPIES_SEEN && tried < COPY_CANDIDATES;
+	     at = indices[other].next_with_ends[at]) {
 		const struct item *counterpart = &matcher->items[other][at];
 		uint32_t sibling = indices[side].sole_member[counterpart->group];
 		if (sibling == NO_INDEX || (item->closed && counterpart->closed) ||

@@ -1,4 +1,7 @@
-/* Rows of functions. Equal names in modules of equal names always pair, as they do in perf. */
+/*
+ * Rows of functions. Equal names in modules of equal names pair, as they do in perf, unless the
+ * compiler has numbered them anew.
+ */
 #include "query/pair/matcher.h"
 
 #include "base/hash.h"
@@ -32,11 +35,43 @@ static uint64_t counterpart_key(struct position_map *positions,
 	return symbol ? family_key(dso, symbol) : 0;
 }
 
+/*
+ * A family that only the old run has may go by another name in the new, and so may any whose name
+ * is numbered. `sides_of_group` has a bit for each side that a family is on.
+ */
+static void follow_renames(struct matcher *matcher, const struct map *group_of_family,
+			   const uint8_t *sides_of_group)
+{
+	const struct view *view = matcher->positions->views[SIDE_OLD];
+	CLEANUP(map_free) struct map renamed = {0};
+	CLEANUP(map_free) struct map taken = {0};
+	for (uint32_t i = 0; i < matcher->counts[SIDE_OLD]; i++) {
+		const uint32_t group = matcher->items[SIDE_OLD][i].group;
+		const bool numbered = name_is_numbered(view->functions[i].display);
+		if ((!numbered && sides_of_group[group] != 1U << SIDE_OLD) ||
+		    map_get(&renamed, group) != NO_INDEX)
+			continue;
+		uint32_t other = map_get(group_of_family,
+					 counterpart_key(matcher->positions, &view->functions[i]));
+		if (other != NO_INDEX && (numbered || sides_of_group[other] == 1U << SIDE_NEW) &&
+		    map_get_or_put(&taken, other, group) == group)
+			map_put(&renamed, group, other);
+	}
+	/* A family whose name has gone to another has no counterpart. */
+	for (uint32_t i = 0; i < matcher->counts[SIDE_OLD]; i++) {
+		uint32_t *group = &matcher->items[SIDE_OLD][i].group;
+		if (map_get(&renamed, *group) == NO_INDEX && map_get(&taken, *group) != NO_INDEX)
+			map_put(&renamed, *group, matcher->group_count++);
+		if (map_get(&renamed, *group) != NO_INDEX)
+			*group = map_get(&renamed, *group);
+	}
+}
+
 void match_functions(struct position_map *positions, struct matcher *ret)
 {
 	*ret = (struct matcher){.positions = positions};
 	CLEANUP(map_free) struct map group_of_family = {0};
-	/* A bit for each side that it has. */
+
 	AUTO_FREE uint8_t *sides_of_group =
 		xcalloc(positions->views[SIDE_OLD]->function_count +
 				positions->views[SIDE_NEW]->function_count,
@@ -57,23 +92,5 @@ void match_functions(struct position_map *positions, struct matcher *ret)
 				(struct item){.events = function->amount.events, .group = group};
 		}
 	}
-	/* A family that only the old run has may go by another name in the new. */
-	CLEANUP(map_free) struct map renamed = {0};
-	for (uint32_t i = 0; i < ret->counts[SIDE_OLD]; i++) {
-		uint32_t group = ret->items[SIDE_OLD][i].group;
-		if (sides_of_group[group] != 1U << SIDE_OLD)
-			continue;
-		uint32_t other = map_get(
-			&group_of_family,
-			counterpart_key(positions, &positions->views[SIDE_OLD]->functions[i]));
-		if (other != NO_INDEX && sides_of_group[other] == 1U << SIDE_NEW) {
-			map_put(&renamed, group, other);
-			sides_of_group[group] = sides_of_group[other] = 0;
-		}
-	}
-	for (uint32_t i = 0; i < ret->counts[SIDE_OLD]; i++) {
-		uint32_t other = map_get(&renamed, ret->items[SIDE_OLD][i].group);
-		if (other != NO_INDEX)
-			ret->items[SIDE_OLD][i].group = other;
-	}
+	follow_renames(ret, &group_of_family, sides_of_group);
 }

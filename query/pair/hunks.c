@@ -61,12 +61,8 @@ static enum difference compare_words(const struct module_pair *pair, const struc
 static bool holds_renamed_function(const struct module_pair *pair, const struct diff_line *before,
 				   const struct diff_line *after)
 {
-	if (before->defines && after->defines) {
-		const struct source_index *index = &pair->indexes[SIDE_OLD];
-		size_t at = source_index_definitions_from(index, before->file, before->number);
-		if (source_index_definition(index, at)->is_renamed)
-			return true;
-	}
+	if (before->defines_renamed && after->defines)
+		return true;
 	if (before->code == NO_INDEX || after->code == NO_INDEX)
 		return false;
 	uint64_t was = pair->indexes[SIDE_OLD].lines.items[before->code].callees;
@@ -212,9 +208,7 @@ static void flag_moves(struct module_pair *pair)
 			      false);
 	}
 	vec_for_each(function, &pair->indexes[SIDE_OLD].functions) {
-		/* A part without a definition is a file that is included anywhere in its function.
-		 */
-		if (function->partner == NO_INDEX || !function->first_line)
+		if (function->partner == NO_INDEX || function->is_folded)
 			continue;
 		const struct source_function *other =
 			pair_function(pair, SIDE_NEW, function->partner);

@@ -160,7 +160,7 @@ static double share_kept(const struct line_match *match)
 			/* The definition holds the name, which is what may have changed. */
 			if (partner != NO_INDEX &&
 			    score_by_code(match, i, partner) >= SCORE_MUCH_THE_SAME)
-				kept += fate.number == other->first_line ? 2 : 1;
+				kept += fate.number == start ? 2 : 1;
 		}
 	}
 	return kept /
@@ -183,6 +183,29 @@ static void join_lines(struct module_pair *pair, uint32_t before, uint32_t after
 	pair->indexes[SIDE_NEW].lines.items[after].partner = before;
 }
 
+/* The same bytes are on the same line, however the two functions are written. */
+static void map_folded_lines(struct module_pair *pair, const struct function *before,
+			     const struct function *after)
+{
+	const struct source_index *indexes = pair->indexes;
+	for (size_t i = 0; i < before->row_count; i++) {
+		const struct frame *a = before->rows[i].site;
+		const struct frame *b =
+			function_site_at(after, after->address + before->rows[i].offset);
+		if (!a || !b)
+			continue;
+		while (a->caller)
+			a = a->caller;
+		while (b->caller)
+			b = b->caller;
+		const uint32_t from = source_index_line_of(&indexes[SIDE_OLD], a),
+			       to = source_index_line_of(&indexes[SIDE_NEW], b);
+		if (indexes[SIDE_OLD].lines.items[from].partner == NO_INDEX &&
+		    indexes[SIDE_NEW].lines.items[to].partner == NO_INDEX)
+			join_lines(pair, from, to);
+	}
+}
+
 void map_lines(struct module_pair *pair, enum side side, uint32_t function)
 {
 	const struct source_function *own = pair_function(pair, side, function);
@@ -193,6 +216,10 @@ void map_lines(struct module_pair *pair, enum side side, uint32_t function)
 	struct source_function *before = match.functions[SIDE_OLD],
 			       *after = match.functions[SIDE_NEW];
 	before->lines_mapped = after->lines_mapped = true;
+	if (before->is_folded) {
+		map_folded_lines(pair, before->compiled_form, after->compiled_form);
+		return;
+	}
 	AUTO_FREE uint32_t *partners = xcalloc(before->line_count, sizeof *partners);
 	if (both_are_diffed(&match))
 		for (uint32_t i = 0; i < before->line_count; i++)
@@ -242,8 +269,10 @@ static bool is_same_definition(const struct module_pair *pair, const struct inde
 {
 	const struct source_function *a = pair_function(pair, SIDE_OLD, before->function),
 				     *b = pair_function(pair, SIDE_NEW, after->function);
-	struct line_fate fate = source_diff_fate(pair, SIDE_OLD, a->file, a->first_line);
-	return fate.file == b->file && fate.number == b->first_line;
+	struct line_fate fate = source_diff_fate(
+		pair, SIDE_OLD, a->file, source_function_start(&pair->indexes[SIDE_OLD], a));
+	return fate.file == b->file &&
+	       fate.number == source_function_start(&pair->indexes[SIDE_NEW], b);
 }
 
 /* Joins the copies of a line that went to another function, in their order. */
@@ -273,7 +302,8 @@ void map_diffed_lines(struct module_pair *pair)
 				continue;
 			map_lines(pair, side, i);
 			/* A function that is new or gone has no version to differ from. */
-			if (function->partner != NO_INDEX && is_diffed(pair, side, function))
+			if (function->partner != NO_INDEX && !function->is_folded &&
+			    is_diffed(pair, side, function))
 				record_edits(pair, side, function);
 		}
 	}

@@ -12,7 +12,8 @@ struct diff_line {
 	uint32_t partner; /* among the other side's lines of the diff, or NO_INDEX */
 	uint32_t code;	  /* the first of its copies among the index's lines, or NO_INDEX */
 	bool defines;	  /* the definition of one of the index's functions starts on it */
-	bool kept;	  /* its partner has the same text */
+	bool defines_renamed;
+	bool kept; /* its partner has the same text */
 	bool in_gap;
 	bool edited; /* it says something else, or is elsewhere within its function */
 	bool moved;

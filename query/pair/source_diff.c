@@ -173,8 +173,8 @@ static void note_code(struct module_pair *pair, enum side side)
 		const struct compared_file *file = pair_file(pair, side, function->file);
 		if (file->diff_start == file->diff_end)
 			continue;
-		struct diff_line *line =
-			find_line(pair, side, function->file, function->first_line);
+		struct diff_line *line = find_line(pair, side, function->file,
+						   source_function_start(index, function));
 		if (line)
 			line->defines = true;
 		for (uint32_t i = 0; i < function->line_count; i++) {

@@ -21,12 +21,15 @@ static const double CLEAR_LEAD = 0.02; /* over any rival */
 
 enum { FEWEST_LINES_TO_MOVE = 4, RIVAL_LIMIT = 64 };
 
-static void join_functions(struct module_pair *pair, uint32_t before, uint32_t after)
+static void join_functions(struct module_pair *pair, uint32_t before, uint32_t after, bool folded)
 {
 	struct source_function *a = pair_function(pair, SIDE_OLD, before),
 			       *b = pair_function(pair, SIDE_NEW, after);
 	a->partner = after;
 	b->partner = before;
+	a->is_folded = b->is_folded = folded;
+	if (folded)
+		return;
 	if (pair_file(pair, SIDE_OLD, a->file)->partner == NO_INDEX &&
 	    pair_file(pair, SIDE_NEW, b->file)->partner == NO_INDEX)
 		module_pair_join_files(pair, a->file, b->file);
@@ -35,7 +38,9 @@ static void join_functions(struct module_pair *pair, uint32_t before, uint32_t a
 	const uint64_t was = source_function_word(a), is = source_function_word(b);
 	if (!was || !is || was == is)
 		return;
-	a->is_renamed = true;
+	const struct diff_range lines = source_diff_function(pair, SIDE_OLD, a);
+	if (lines.begin < lines.end)
+		diff_line_at(pair, SIDE_OLD, lines.begin)->defines_renamed = true;
 	map_put(&pair->renamed_words, hash_mix(hash_mix(0, was), is), 0);
 	pair->renamed_callees[__builtin_ctzll(callee_bit(a->name_hash))] |=
 		callee_bit(b->name_hash);
@@ -47,15 +52,6 @@ static uint32_t shared_file(const struct module_pair *pair, enum side side,
 {
 	uint32_t partner = pair_file(pair, side, function->file)->partner;
 	return side == SIDE_NEW || partner == NO_INDEX ? partner : function->file;
-}
-
-static uint64_t hash_without_digits(const char *name)
-{
-	uint64_t hash = 0xcbf29ce484222325U;
-	for (const char *at = name; *at; at++)
-		if (*at < '0' || *at > '9')
-			hash = (hash ^ (unsigned char)*at) * 0x100000001b3U;
-	return hash;
 }
 
 static uint64_t key_in_file(const struct module_pair *pair, enum side side,
@@ -75,8 +71,9 @@ uint32_t *find_namesakes(const struct module_pair *pair)
 		uint64_t *keys = ARENA_NEW(&scratch, uint64_t, lists.counts[side]);
 		for (uint32_t i = 0; i < lists.counts[side]; i++) {
 			const struct source_function *function = pair_function(pair, side, i);
-			keys[i] = key_in_file(pair, side, function,
-					      hash_without_digits(function->name));
+			if (!function->is_numbered)
+				keys[i] = key_in_file(pair, side, function,
+						      name_hash_without_numbers(function->name));
 		}
 		lists.keys[side] = keys;
 	}
@@ -96,6 +93,7 @@ struct source_function_step {
 			const struct source_function *function);
 	/* How good a candidate is; below 0 if it will not do. `alone` if it has no rivals. */
 	double (*merit)(struct module_pair *pair, uint32_t before, uint32_t after, bool alone);
+	bool finds_folded;
 };
 
 struct function_candidate {
@@ -133,7 +131,7 @@ static void settle_in_order(struct module_pair *pair, const struct source_functi
 		    pair_function(pair, SIDE_NEW, after[j].function)->partner != NO_INDEX ||
 		    step->merit(pair, before[i].function, after[j].function, false) < 0)
 			continue;
-		join_functions(pair, before[i].function, after[j].function);
+		join_functions(pair, before[i].function, after[j].function, step->finds_folded);
 		shift = after[j].first_line - before[i].first_line;
 	}
 }
@@ -169,7 +167,8 @@ static void settle_group(struct module_pair *pair, const struct source_function_
 			for (size_t k = 0; leads && k < before_count; k++)
 				leads = k == i || merits[k * after_count + j] < merit - CLEAR_LEAD;
 			if (leads)
-				join_functions(pair, before[i].function, after[j].function);
+				join_functions(pair, before[i].function, after[j].function,
+					       step->finds_folded);
 		}
 	}
 }
@@ -193,7 +192,11 @@ static void take_step(struct module_pair *pair, struct source_function_step step
 				function->partner == NO_INDEX ? step.key(pair, side, function) : 0;
 			if (key)
 				vec_push(&lists[side],
-					 (struct function_candidate){key, function->first_line, i});
+					 (struct function_candidate){
+						 key,
+						 source_function_start(&pair->indexes[side],
+								       function),
+						 i});
 		}
 		vec_sort(&lists[side], compare_candidates);
 	}
@@ -221,7 +224,7 @@ static uint64_t name_and_file_key(struct module_pair *pair, enum side side,
 static double merit_in_same_file(struct module_pair *pair, uint32_t before, uint32_t after,
 				 bool alone)
 {
-	if (alone && pair->related)
+	if (alone && pair->related && !pair_function(pair, SIDE_OLD, before)->is_numbered)
 		return 1;
 	double similarity = function_similarity(pair, before, after);
 	return similarity >= IN_DOUBTFUL_MODULE ? similarity : -1;
@@ -233,13 +236,14 @@ static void join_namesakes(struct module_pair *pair)
 	for (uint32_t i = 0; i < pair->indexes[SIDE_OLD].functions.count; i++)
 		if (namesakes[i] != NO_INDEX &&
 		    merit_in_same_file(pair, i, namesakes[i], true) >= 0)
-			join_functions(pair, i, namesakes[i]);
+			join_functions(pair, i, namesakes[i], false);
 }
 
 static struct line_fate fate_of_definition(const struct module_pair *pair, enum side side,
 					   const struct source_function *function)
 {
-	return source_diff_fate(pair, side, function->file, function->first_line);
+	return source_diff_fate(pair, side, function->file,
+				source_function_start(&pair->indexes[side], function));
 }
 
 /* Where the function is defined on the old side, by the diff. */
@@ -249,7 +253,8 @@ static uint64_t definition_key(struct module_pair *pair, enum side side,
 	struct line_fate fate = fate_of_definition(pair, side, function);
 	if (!fate.number)
 		return 0;
-	return side == SIDE_OLD ? (uint64_t)function->file << 32 | function->first_line
+	return side == SIDE_OLD ? (uint64_t)function->file << 32 |
+					  source_function_start(&pair->indexes[side], function)
 				: (uint64_t)fate.file << 32 | fate.number;
 }
 
@@ -261,20 +266,10 @@ static uint64_t definition_and_name_key(struct module_pair *pair, enum side side
 	return key ? hash_mix(key, function->name_hash) : 0;
 }
 
-/* Whether the compiler counts it among others of its kind, as it does lambdas and closures. */
-static bool name_is_numbered(const struct source_function *function)
-{
-	const char *dot = strrchr(function->display, '.');
-	return strpbrk(function->display, "{$#") || strstr(function->display, "<lambda") ||
-	       (dot && strpbrk(dot, "0123456789"));
-}
-
-/* Whether the other run's function of the same name, if it holds one, is this one. */
-static bool name_is_taken(const struct module_pair *pair, enum side side,
+static bool name_is_known(const struct module_pair *pair, enum side side,
 			  const struct source_function *function)
 {
-	return source_index_knows(&pair->indexes[other_side(side)], function->name_hash) &&
-	       !name_is_numbered(function);
+	return source_index_knows(&pair->indexes[other_side(side)], function->name_hash);
 }
 
 static double merit_at_definition(struct module_pair *pair, uint32_t before, uint32_t after,
@@ -282,35 +277,18 @@ static double merit_at_definition(struct module_pair *pair, uint32_t before, uin
 {
 	const struct source_function *a = pair_function(pair, SIDE_OLD, before),
 				     *b = pair_function(pair, SIDE_NEW, after);
-	const bool renamed = source_function_word(a) != source_function_word(b);
+	const bool renumbered =
+		name_hash_without_numbers(a->name) == name_hash_without_numbers(b->name);
+	const bool renamed =
+		source_function_word(a) != source_function_word(b) && !(alone && renumbered);
 	if (renamed ? fate_of_definition(pair, SIDE_OLD, a).kept
-		    : !alone && (name_is_taken(pair, SIDE_OLD, a) ||
-				 name_is_taken(pair, SIDE_NEW, b)))
+		    : !alone && (name_is_known(pair, SIDE_OLD, a) ||
+				 name_is_known(pair, SIDE_NEW, b)))
 		return -1;
 	double similarity = function_similarity(pair, before, after);
 	if (similarity < (renamed ? RENAMED : IN_RENAMED_FILE))
 		return -1;
 	return similarity + text_similarity(a->name, b->name);
-}
-
-static uint64_t numbered_name_key(struct module_pair *pair, enum side side,
-				  const struct source_function *function)
-{
-	return name_is_numbered(function)
-		       ? key_in_file(pair, side, function, hash_without_digits(function->name))
-		       : 0;
-}
-
-static double merit_of_renumbering(struct module_pair *pair, uint32_t before, uint32_t after,
-				   bool alone)
-{
-	(void)alone;
-	const struct source_function *a = pair_function(pair, SIDE_OLD, before),
-				     *b = pair_function(pair, SIDE_NEW, after);
-	double similarity = function_similarity(pair, before, after);
-	if (a->name_hash == b->name_hash)
-		return similarity >= IN_DOUBTFUL_MODULE ? similarity + 2 * CLEAR_LEAD : -1;
-	return similarity >= RENAMED ? similarity : -1;
 }
 
 /* Whether the other side still has the first line of this definition, where it was. */
@@ -348,8 +326,7 @@ static double merit_in_other_file(struct module_pair *pair, uint32_t before, uin
 static bool name_is_lost(struct module_pair *pair, enum side side,
 			 const struct source_function *function)
 {
-	return function->first_line &&
-	       !source_index_knows(&pair->indexes[other_side(side)], function->name_hash) &&
+	return function->first_line && !name_is_known(pair, side, function) &&
 	       !definition_remains(pair, side, function);
 }
 
@@ -375,9 +352,9 @@ static const struct source_function *paired_neighbour(const struct module_pair *
 		if (rank >= index->functions.count)
 			break;
 		const struct source_function *function = source_index_definition(index, rank);
-		if (function->file != a->file || !function->first_line)
+		if (function->file != a->file)
 			break;
-		if (function->partner != NO_INDEX &&
+		if (function->first_line && function->partner != NO_INDEX &&
 		    pair_function(pair, SIDE_NEW, function->partner)->file == b->file)
 			return function;
 	}
@@ -404,13 +381,12 @@ static enum relative_position compare_positions(const struct module_pair *pair,
 	return below && shift_above == shift_below ? POSITION_ELSEWHERE : POSITION_UNKNOWN;
 }
 
-/* A linkage name changes with a parameter's type, a lambda's number or the compiler. */
+/* A linkage name changes with a parameter's type or the compiler. */
 static uint64_t spelling_key(struct module_pair *pair, enum side side,
 			     const struct source_function *function)
 {
 	uint32_t file = shared_file(pair, side, function);
-	if (file == NO_INDEX || !function->first_line ||
-	    source_index_knows(&pair->indexes[other_side(side)], function->name_hash))
+	if (file == NO_INDEX || !function->first_line || name_is_known(pair, side, function))
 		return 0;
 	return hash_mix(source_function_word(function), file);
 }
@@ -483,21 +459,43 @@ static double merit_of_same_code(struct module_pair *pair, uint32_t before, uint
 		       : -1;
 }
 
+/* A linker folds functions with the same code into one, which goes by the name of any of them. */
+static uint64_t folded_key(struct module_pair *pair, enum side side,
+			   const struct source_function *function)
+{
+	enum { FEWEST_BYTES = 16 };
+	const struct function *compiled = function->compiled_form;
+	if (!compiled || compiled->size < FEWEST_BYTES || name_is_known(pair, side, function))
+		return 0;
+	uint64_t key = layout_hash(compiled);
+	for (size_t i = 0; i < compiled->block_count; i++)
+		if (compiled->blocks[i].callee)
+			key = hash_mix(key, name_hash(compiled->blocks[i].callee));
+	return key;
+}
+
+static double merit_of_folding(struct module_pair *pair, uint32_t before, uint32_t after,
+			       bool alone)
+{
+	return alone && code_is_kept(pair, before, after) ? 1 : -1;
+}
+
 void map_source_functions(struct module_pair *pair)
 {
 	static const struct source_function_step same_build = {name_and_file_key,
-							       merit_in_same_file};
+							       merit_in_same_file, false};
 	static const struct source_function_step steps[] = {
-		{definition_and_name_key, merit_in_same_file},
-		{definition_key, merit_at_definition},
-		{numbered_name_key, merit_of_renumbering},
-		{name_and_file_key, merit_in_same_file},
-		{name_key, merit_in_other_file},
+		{definition_and_name_key, merit_in_same_file, false},
+		{definition_key, merit_at_definition, false},
+
+		{name_and_file_key, merit_in_same_file, false},
+		{name_key, merit_in_other_file, false},
 		/* That may have shown files to be renamed. */
-		{name_and_file_key, merit_in_same_file},
-		{spelling_key, merit_of_respelling},
-		{lost_name_key, merit_of_rename},
-		{lost_extent_key, merit_of_same_code},
+		{name_and_file_key, merit_in_same_file, false},
+		{spelling_key, merit_of_respelling, false},
+		{lost_name_key, merit_of_rename, false},
+		{lost_extent_key, merit_of_same_code, false},
+		{folded_key, merit_of_folding, true},
 	};
 	if (pair->identical) {
 		take_step(pair, same_build);

@@ -45,6 +45,31 @@ uint64_t name_hash(const char *name)
 	return hash_bytes(name, length);
 }
 
+uint64_t name_hash_without_numbers(const char *name)
+{
+	uint64_t hash = 0xcbf29ce484222325U; /* FNV-1a */
+	for (const char *at = name; *at; at++)
+		if (*at != '#' && (*at < '0' || *at > '9'))
+			hash = (hash ^ (unsigned char)*at) * 0x100000001b3U;
+	return hash;
+}
+
+bool name_is_numbered(const char *display)
+{
+	/* Those of clang, of Go and of OpenMP. gcc and Rust put such names in braces. */
+	static const char *const kinds[] = {"$_",     ".func",	   ".gowrap",	    ".deferwrap",
+					    "-range", "._omp_fn.", ".omp_outlined."};
+	if (!display || !strpbrk(display, "{$.-"))
+		return false;
+	for (size_t i = 0; i < ARRAY_COUNT(kinds); i++)
+		for (const char *at = display; (at = strstr(at, kinds[i]));) {
+			at += strlen(kinds[i]);
+			if (*at >= '0' && *at <= '9')
+				return true;
+		}
+	return strchr(display, '{');
+}
+
 bool module_has_lines(const struct module *module)
 {
 	for (size_t i = 0; i < module->function_count; i++)
@@ -74,9 +99,12 @@ static uint32_t add_function(struct index_builder *builder, const struct frame *
 					   .first_line = frame->first_line,
 					   .partner = NO_INDEX};
 	function.display = frame->display ? frame->display : function.name;
-	function.name_hash = name_hash(function.name);
+	function.is_numbered = name_is_numbered(function.display);
+	function.name_hash = function.is_numbered ? name_hash_without_numbers(function.name)
+						  : name_hash(function.name);
 	uint64_t names =
-		hash_mix(function.name_hash, (uint64_t)function.file << 32 | function.first_line);
+		hash_mix(function.first_line ? function.name_hash : name_hash(function.name),
+			 (uint64_t)function.file << 32 | function.first_line);
 	uint32_t id = map_get_or_put(&builder->function_of_names, names,
 				     (uint32_t)index->functions.count);
 	if (id == index->functions.count) {
@@ -265,7 +293,8 @@ static void order_definitions(struct source_index *index)
 	vec_for_each(function, &index->functions) {
 		function->last_line =
 			function_line(index, function, function->line_count - 1)->number;
-		vec_push(&keys, definition_key(function->file, function->first_line));
+		vec_push(&keys,
+			 definition_key(function->file, source_function_start(index, function)));
 	}
 	index->by_definition = order_by_keys(keys.items, keys.count, NULL, NULL);
 }
@@ -277,7 +306,7 @@ size_t source_index_definitions_from(const struct source_index *index, uint32_t 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 		const struct source_function *function = source_index_definition(index, middle);
-		if (definition_key(function->file, function->first_line) <
+		if (definition_key(function->file, source_function_start(index, function)) <
 		    definition_key(file, number))
 			low = middle + 1;
 		else

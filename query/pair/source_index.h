@@ -27,7 +27,7 @@ struct quiet_edit {
 /* The part of a source function that is in one file, wherever it was compiled or inlined. */
 struct source_function {
 	const char *name, *display;
-	uint64_t name_hash;
+	uint64_t name_hash; /* without numbers if `is_numbered`; those at one line count as one */
 	uint32_t file;
 	uint32_t first_line;		      /* as in struct frame */
 	uint32_t last_line;		      /* that has code */
@@ -36,7 +36,8 @@ struct source_function {
 	uint32_t line_count;
 	uint32_t partner;
 	uint32_t token;
-	bool lines_mapped, has_edits, is_renamed;
+	bool is_numbered, lines_mapped, has_edits;
+	bool is_folded; /* its partner is another function with the same code */
 	const struct quiet_edit *quiet_edits;
 	uint32_t quiet_edit_count;
 };
@@ -61,7 +62,7 @@ struct source_index {
 	VEC(struct compared_file) files;	      /* those that have code or source */
 	VEC(struct source_function) functions;
 	VEC(struct indexed_line) lines;
-	uint32_t *by_definition; /* the functions, by file and first line */
+	uint32_t *by_definition; /* the functions, by file and source_function_start() */
 
 	struct map names; /* the name_hash() of every function that is seen or called */
 	struct intern paths;
@@ -75,6 +76,15 @@ size_t function_name_length(const char *symbol);
 
 /* A hash of a symbol or a frame's name, without compiler suffixes or "@plt". */
 uint64_t name_hash(const char *name);
+
+/* A hash of a name without its digits and the sign before them. */
+uint64_t name_hash_without_numbers(const char *name);
+
+/*
+ * Whether a display name has a number that the compiler gives in source order, as that of a lambda
+ * or of a template instance for one has. Accepts NULL.
+ */
+bool name_is_numbered(const char *display);
 
 /* A name's bit in a line's `callees`. */
 static inline uint64_t callee_bit(uint64_t hash)
@@ -118,12 +128,12 @@ function_line(const struct source_index *index, const struct source_function *fu
 uint32_t source_function_lines_from(const struct source_index *index,
 				    const struct source_function *function, uint32_t number);
 
-/* The line of its definition, or its first with code if that comes before or alone is known. */
+/* The line of its definition if that is known, else its first with code. */
 static inline uint32_t source_function_start(const struct source_index *index,
 					     const struct source_function *function)
 {
-	uint32_t first = function_line(index, function, 0)->number;
-	return function->first_line ? MIN(function->first_line, first) : first;
+	return function->first_line ? function->first_line
+				    : function_line(index, function, 0)->number;
 }
 
 /* The rank in `by_definition` of the first function that is defined at or after that line. */

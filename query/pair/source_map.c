@@ -96,7 +96,7 @@ static uint64_t definition_key(const struct numbered_module *module, uint32_t fi
 			       uint32_t first_line, const struct source_function *function)
 {
 	return hash_mix(line_key(module, file, first_line),
-			first_line ? source_function_word(function) : function->name_hash);
+			first_line ? source_function_word(function) : name_hash(function->name));
 }
 
 static uint64_t function_key(const struct numbered_module *module, uint32_t id)
@@ -162,13 +162,13 @@ static void number_source_functions(struct source_map *map, struct numbered_modu
 		uint32_t number = number_function(map, function_key(module, i),
 						  counterpart_key(map, module, i));
 		hold_function(map, module, i, number);
-		map_put(&defined, function->name_hash, number);
+		map_put(&defined, name_hash(function->name), number);
 	}
 	for (uint32_t i = 0; i < index->functions.count; i++) {
 		const struct source_function *function = &index->functions.items[i];
 		if (function->first_line)
 			continue;
-		uint32_t number = map_get(&defined, function->name_hash);
+		uint32_t number = map_get(&defined, name_hash(function->name));
 		if (number == NO_INDEX)
 			number = number_function(map, function_key(module, i),
 						 counterpart_key(map, module, i));

@@ -77,6 +77,7 @@ static void print_line(struct source_map *map, uint32_t line)
 static void locate_all(struct source_map *map, enum side side, const struct module *module,
 		       struct source_position *highest)
 {
+	source_map_locate(map, side, module, NULL, NULL);
 	for (size_t i = 0; i < module->function_count; i++) {
 		const struct function *function = &module->functions[i];
 		for (size_t row = 0; row < MAX(function->row_count, 1); row++) {
