@@ -164,10 +164,9 @@ static void add_call_rows(struct table *table, const struct callers_report *repo
 			     hits_of(report->view, item->call->events));
 		table_style(table, STYLE_DIM);
 		table_name(table, "");
-		table_name(table, arena_printf(&table->arena, "  %s %s%s", arrow,
-					       cost_function_name(&table->arena, other),
-					       item->call->inlined ? " (inlined)" : ""));
-		table_name(table, "");
+		table_name(table, arena_printf(&table->arena, "  %s %s", arrow,
+					       cost_function_name(&table->arena, other)));
+		table_name(table, item->call->inlined ? "(inlined)" : "");
 		table_name(table,
 			   other->module == report->graph.tree.functions.items[function].module
 				   ? ""

@@ -88,11 +88,11 @@ pprof_top() {
 @test "report --callers in text and CSV, where a name chooses rows and leaves their figures" {
 	run -0 --separate-stderr hsdb report v1 --callers -S parse
 	contains "$output" '
-Inclusive     Own  Function             Source:Line  Shared Object
-   60.00%  10.00%  parse                calls.c:3    calls
+Inclusive     Own  Function   Source:Line  Shared Object
+   60.00%  10.00%  parse      calls.c:3    calls
    60.00%            <- main
    30.00%            -> leaf
-   20.00%            -> skip (inlined)'
+   20.00%            -> skip  (inlined)'
 	run -0 --separate-stderr hsdb report v1 --callers -S main --format csv
 	[[ ${lines[1]} == main,calls.c,*,10,calls,0,0.000000,100.000000,,'"parse 60.000000;walk 40.000000"' ]]
 }
