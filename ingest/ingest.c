@@ -80,7 +80,8 @@ static void list_events(const struct recording_info *info, const struct counts *
 						.frequency = recorded->frequency,
 						.stack_mode = recorded->stack_mode,
 						.callers = recorded->callers};
-		struct event_tables tables = {.classifier = &counts->classifier,
+		struct event_tables tables = {.modules = &counts->classifier.modules,
+					      .code = &counts->classifier.events.items[i],
 					      .numbering = numbering,
 					      .tally = counts->tallies.items[i],
 					      .software = info->software,

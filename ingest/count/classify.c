@@ -33,7 +33,7 @@ struct located classify_locate(struct classifying *thread, const struct space *s
 	return located;
 }
 
-static uint64_t edge_key(const struct edge *edge)
+uint64_t edge_key(const struct edge *edge)
 {
 	uint64_t traits = (uint64_t)edge->kind << 5 | (uint64_t)edge->confirmed << 4 |
 			  (uint64_t)edge->contradicted << 3 | (uint64_t)edge->backward << 2 |
@@ -105,27 +105,26 @@ static void check_probe(struct branch_check *check, const struct question *quest
 		hash_mix(location_hash(hash_mix(0, probe->straight), probe->ip), probe->bound);
 }
 
-static void number_probe(struct classifier *classifier, uint64_t key, struct answer *answer)
+static void number_probe(struct event_code *code, uint64_t key, struct answer *answer)
 {
-	answer->index =
-		map_get_or_put(&classifier->probe_index, key, (uint32_t)classifier->probes.count);
-	if (answer->index == classifier->probes.count)
-		vec_push(&classifier->probes, answer->probe);
+	answer->index = map_get_or_put(&code->probe_index, key, (uint32_t)code->probes.count);
+	if (answer->index == code->probes.count)
+		vec_push(&code->probes, answer->probe);
 }
 
-static void number_entry(struct classifier *classifier, const struct open_question *pending,
+static void number_entry(struct event_code *code, const struct open_question *pending,
 			 struct answer *answer)
 {
-	answer->index = map_get_or_put(&classifier->edge_index, pending->key,
-				       (uint32_t)classifier->edges.count);
-	if (answer->index == classifier->edges.count)
-		vec_push(&classifier->edges, answer->edge);
+	answer->index =
+		map_get_or_put(&code->edge_index, pending->key, (uint32_t)code->edges.count);
+	if (answer->index == code->edges.count)
+		vec_push(&code->edges, answer->edge);
 	if (!pending->has_stretch)
 		return;
-	answer->stretch_index = map_get_or_put(&classifier->stretch_index, pending->stretch_key,
-					       (uint32_t)classifier->stretches.count);
-	if (answer->stretch_index == classifier->stretches.count)
-		vec_push(&classifier->stretches, pending->stretch);
+	answer->stretch_index = map_get_or_put(&code->stretch_index, pending->stretch_key,
+					       (uint32_t)code->stretches.count);
+	if (answer->stretch_index == code->stretches.count)
+		vec_push(&code->stretches, pending->stretch);
 }
 
 void classify(struct classifying *thread, const struct question *questions, size_t count,
@@ -146,17 +145,19 @@ void classify(struct classifying *thread, const struct question *questions, size
 	struct classifier *classifier = thread->shared;
 	pthread_mutex_lock(thread->lock);
 	for (size_t i = 0; i < count; i++) {
-		map_prefetch(questions[i].is_probe ? &classifier->probe_index
-						   : &classifier->edge_index,
+		vec_extend_to(&classifier->events, (size_t)questions[i].event + 1);
+		const struct event_code *code = &classifier->events.items[questions[i].event];
+		map_prefetch(questions[i].is_probe ? &code->probe_index : &code->edge_index,
 			     pending[i].key);
 		if (pending[i].has_stretch)
-			map_prefetch(&classifier->stretch_index, pending[i].stretch_key);
+			map_prefetch(&code->stretch_index, pending[i].stretch_key);
 	}
 	for (size_t i = 0; i < count; i++) {
+		struct event_code *code = &classifier->events.items[questions[i].event];
 		if (questions[i].is_probe)
-			number_probe(classifier, pending[i].key, &answers[i]);
+			number_probe(code, pending[i].key, &answers[i]);
 		else
-			number_entry(classifier, &pending[i], &answers[i]);
+			number_entry(code, &pending[i], &answers[i]);
 	}
 	pthread_mutex_unlock(thread->lock);
 }
@@ -169,17 +170,22 @@ void classifying_free(struct classifying *thread)
 
 void classifier_close(struct classifier *classifier)
 {
-	map_free(&classifier->edge_index);
-	map_free(&classifier->stretch_index);
-	map_free(&classifier->probe_index);
+	vec_for_each(code, &classifier->events) {
+		map_free(&code->edge_index);
+		map_free(&code->stretch_index);
+		map_free(&code->probe_index);
+	}
 }
 
 void classifier_forget_code(struct classifier *classifier)
 {
 	classifier_close(classifier);
-	vec_free(&classifier->edges);
-	vec_free(&classifier->stretches);
-	vec_free(&classifier->probes);
+	vec_for_each(code, &classifier->events) {
+		vec_free(&code->edges);
+		vec_free(&code->stretches);
+		vec_free(&code->probes);
+	}
+	vec_free(&classifier->events);
 }
 
 void classifier_free(struct classifier *classifier)

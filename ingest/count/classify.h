@@ -20,14 +20,21 @@ struct probe {
 	bool straight; /* the code runs straight between the two */
 };
 
-/* Indices, as those of modules, depend on the order of first sight. */
-struct classifier {
-	struct modules modules;
+/*
+ * What one event has met. Each has its own indices, so that its tally's tables have no room for
+ * another's. Indices, as those of modules, depend on the order of first sight.
+ */
+struct event_code {
 	VEC(struct edge) edges;
 	VEC(struct stretch) stretches;
 	VEC(struct probe) probes;
 	/* By a 64-bit hash of what they are. */
 	struct map edge_index, stretch_index, probe_index;
+};
+
+struct classifier {
+	struct modules modules;
+	VEC(struct event_code) events;
 };
 
 /* One thread's use of a classifier. Set `shared` and `lock`, and zero the rest. */
@@ -42,6 +49,7 @@ struct classifying {
 struct question {
 	const struct space *space;
 	struct raw_step raw;
+	uint16_t event;
 	bool is_probe;
 	bool follows; /* the bound comes after the IP in time, and not before */
 };
@@ -69,6 +77,9 @@ struct located classify_locate(struct classifying *thread, const struct space *s
 /* The same for an address that may be junk. False if it is outside its binary's code. */
 bool classify_code_address(struct classifying *thread, const struct mapping *mapping,
 			   uint64_t address, struct located *ret);
+
+/* Equal for equal edges, of any event. */
+uint64_t edge_key(const struct edge *edge);
 
 void classifying_free(struct classifying *thread);
 /* Frees what only classify() needs. */

@@ -47,9 +47,13 @@ static struct function_evidence *contradicted_at(const struct binary_check *chec
 	return index < check->functions.count ? &check->functions.items[index] : NULL;
 }
 
-static void find_contradicted(struct binary_check *check)
+/* `known` has the edges of the events before, unless it is NULL. */
+static void find_contradicted(struct binary_check *check, const struct event_code *code,
+			      struct map *known)
 {
-	vec_for_each(edge, &check->counts->classifier.edges) {
+	vec_for_each(edge, &code->edges) {
+		if (known && map_claim(known, edge_key(edge), 0)->value++)
+			continue;
 		struct evidence *module = &check->modules[edge->from.module];
 		module->branches += edge->confirmed || edge->contradicted;
 		module->wrong_branches += edge->contradicted;
@@ -69,11 +73,11 @@ static void find_contradicted(struct binary_check *check)
 	}
 }
 
-static void count_sightings(const struct binary_check *check, const struct tally *tally)
+static void count_sightings(const struct binary_check *check, const struct event_code *code,
+			    const struct tally *tally)
 {
-	const struct classifier *classifier = &check->counts->classifier;
 	for (size_t i = 0; i < tally->edges.count; i++) {
-		const struct edge *edge = &classifier->edges.items[i];
+		const struct edge *edge = &code->edges.items[i];
 		struct function_evidence *function = contradicted_at(check, edge->from);
 		if (!function)
 			continue;
@@ -82,7 +86,7 @@ static void count_sightings(const struct binary_check *check, const struct tally
 	}
 	for (size_t i = 0; i < tally->probes.count; i++) {
 		struct function_evidence *function =
-			contradicted_at(check, classifier->probes.items[i].ip);
+			contradicted_at(check, code->probes.items[i].ip);
 		if (function && tally->probes.items[i].samples)
 			function->sampled = true;
 	}
@@ -136,10 +140,14 @@ bool reject_contradicted_binaries(struct counts *counts)
 	struct modules *modules = &counts->classifier.modules;
 	AUTO_FREE struct evidence *by_module = xcalloc(modules->list.count, sizeof *by_module);
 	struct binary_check check = {.counts = counts, .modules = by_module};
-	find_contradicted(&check);
-	vec_for_each(tally, &counts->tallies)
-		if (*tally && check.functions.count)
-			count_sightings(&check, *tally);
+	CLEANUP(map_free) struct map known = {0};
+	vec_for_each(code, &counts->classifier.events)
+		find_contradicted(&check, code,
+				  counts->classifier.events.count > 1 ? &known : NULL);
+	for (size_t i = 0; check.functions.count && i < counts->tallies.count; i++)
+		if (counts->tallies.items[i])
+			count_sightings(&check, &counts->classifier.events.items[i],
+					counts->tallies.items[i]);
 
 	bool rejected = false;
 	for (size_t i = 0; i < modules->list.count; i++) {

@@ -16,8 +16,9 @@ uint32_t step_cache_get(struct step_cache *cache, const struct sample *sample, u
 	struct raw_step raw = {start, from, to,
 			       (uint8_t)((context & ENTRY_TYPE) >> __builtin_ctz(ENTRY_TYPE)),
 			       context & ENTRY_ABORTED};
-	cache->questions[cache->question_count++] = (struct question){
-		sample->space, raw, context & CONTEXT_PROBE, context & CONTEXT_PROBE_FOLLOWS};
+	cache->questions[cache->question_count++] =
+		(struct question){sample->space, raw, (uint16_t)sample->event->index,
+				  context & CONTEXT_PROBE, context & CONTEXT_PROBE_FOLLOWS};
 	uint32_t step = (uint32_t)cache->count++;
 	cache->facts[step] = (struct step_facts){.start = start,
 						 .from = from,
@@ -123,13 +124,14 @@ static void add_slot(struct tally *tally, const struct step_facts *facts,
 static struct tally *tally_for(struct counts *counts, const struct step_facts *facts)
 {
 	struct tally *tally = counts_tally(counts, facts->event);
+	const struct event_code *code = &counts->classifier.events.items[facts->event];
 	if (facts->is_probe) {
-		vec_extend_to(&tally->probes, counts->classifier.probes.count);
+		vec_extend_to(&tally->probes, code->probes.count);
 		return tally;
 	}
-	vec_extend_to(&tally->edges, counts->classifier.edges.count);
-	vec_extend_to(&tally->ranges, counts->classifier.stretches.count);
-	vec_extend_to(&tally->backward, counts->classifier.stretches.count);
+	vec_extend_to(&tally->edges, code->edges.count);
+	vec_extend_to(&tally->ranges, code->stretches.count);
+	vec_extend_to(&tally->backward, code->stretches.count);
 	return tally;
 }
 

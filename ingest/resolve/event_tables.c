@@ -14,7 +14,7 @@ static uint32_t *new_index(size_t count)
 struct location event_tables_locate(const struct event_tables *tables, struct location seen)
 {
 	if (tables->numbering->discredited[seen.module])
-		seen.address -= tables->classifier->modules.list.items[seen.module].bias;
+		seen.address -= tables->modules->list.items[seen.module].bias;
 	return (struct location){tables->numbering->index[seen.module], seen.address};
 }
 
@@ -26,7 +26,7 @@ static uint64_t rank_at_end(size_t index)
 
 static struct location probe_location(const struct event_tables *tables, uint32_t index)
 {
-	return event_tables_locate(tables, tables->classifier->probes.items[index].ip);
+	return event_tables_locate(tables, tables->code->probes.items[index].ip);
 }
 
 static int compare_probes(uint32_t left, uint32_t right, const void *tables)
@@ -68,8 +68,8 @@ static void build_spots(struct event_tables *tables, struct arena *arena)
 static int compare_stretches(uint32_t left, uint32_t right, const void *context)
 {
 	const struct event_tables *tables = context;
-	const struct stretch *a = &tables->classifier->stretches.items[left];
-	const struct stretch *b = &tables->classifier->stretches.items[right];
+	const struct stretch *a = &tables->code->stretches.items[left];
+	const struct stretch *b = &tables->code->stretches.items[right];
 	struct location a_start = event_tables_locate(tables, a->start);
 	struct location b_start = event_tables_locate(tables, b->start);
 	int order = location_compare(&a_start, &b_start);
@@ -79,7 +79,7 @@ static int compare_stretches(uint32_t left, uint32_t right, const void *context)
 /* Completes a range of the tally. False if this event lacks it, or its binary proved wrong. */
 static bool complete_range(struct event_tables *tables, size_t index)
 {
-	const struct stretch *stretch = &tables->classifier->stretches.items[index];
+	const struct stretch *stretch = &tables->code->stretches.items[index];
 	struct range *range = &tables->tally->ranges.items[index];
 	if (tables->numbering->discredited[stretch->start.module]) {
 		tables->profile->dropped[DROP_UNDECODABLE] += range->count;
@@ -114,8 +114,7 @@ void event_tables_build_ranges(struct event_tables *tables, struct arena *arena)
 	tables->range_of_stretch = new_index(tallied);
 	tables->range_offsets = xreallocarray(NULL, count, sizeof *tables->range_offsets);
 	for (uint32_t i = 0; i < count; i++) {
-		tables->range_offsets[i] =
-			tables->classifier->stretches.items[order[i]].start_offset;
+		tables->range_offsets[i] = tables->code->stretches.items[order[i]].start_offset;
 		tables->range_of_stretch[order[i]] = i;
 	}
 }
@@ -129,7 +128,7 @@ static void build_branches(const struct event_tables *tables, struct arena *aren
 		arena_own(arena, xreallocarray(NULL, tally->edges.count, sizeof *branches));
 	size_t count = 0;
 	for (size_t i = 0; i < tally->edges.count; i++) {
-		const struct edge *edge = &tables->classifier->edges.items[i];
+		const struct edge *edge = &tables->code->edges.items[i];
 		struct edge_tally counted = tally->edges.items[i];
 		enum branch_kind kind = tables->numbering->discredited[edge->from.module]
 						? BRANCH_UNKNOWN

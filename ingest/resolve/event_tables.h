@@ -13,7 +13,8 @@ struct module_numbering {
 
 /* An event's tables while they are made. Nothing in them depends on the order of first sight. */
 struct event_tables {
-	const struct classifier *classifier;
+	const struct modules *modules;
+	const struct event_code *code;
 	const struct module_numbering *numbering;
 	struct tally *tally;
 	bool software;

@@ -27,7 +27,7 @@ static struct history_node root_of(const struct event_tables *tables,
 static struct history_node branch_of(const struct event_tables *tables, uint32_t index,
 				     uint32_t parent)
 {
-	const struct edge *edge = &tables->classifier->edges.items[index];
+	const struct edge *edge = &tables->code->edges.items[index];
 	return (struct history_node){.parent = parent,
 				     .from = event_tables_locate(tables, edge->from),
 				     .to = event_tables_locate(tables, edge->to),
@@ -51,8 +51,8 @@ static struct history_node node_of(const struct event_tables *tables,
 static bool is_discredited(const struct event_tables *tables, const struct history_tally *path)
 {
 	for (size_t i = 0; i < path->depth; i++)
-		if (tables->numbering->discredited[tables->classifier->edges.items[path->edges[i]]
-							   .from.module])
+		if (tables->numbering
+			    ->discredited[tables->code->edges.items[path->edges[i]].from.module])
 			return true;
 	return false;
 }
@@ -61,7 +61,7 @@ static void add_counts(const struct event_tables *tables, const struct history_t
 		       size_t index, struct history_node *node)
 {
 	struct history_level level = branch_paths_level(&tables->tally->paths, path, index);
-	const struct edge *edge = &tables->classifier->edges.items[path->edges[index]];
+	const struct edge *edge = &tables->code->edges.items[path->edges[index]];
 	node->samples += path->samples;
 	node->events += path->events;
 	node->timed += level.timed;

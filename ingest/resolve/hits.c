@@ -101,10 +101,9 @@ static void find_ranges(struct division *division, const struct placement *place
 			struct location ip)
 {
 	const struct event_tables *tables = division->tables;
-	uint64_t bound =
-		placement->stretch == NO_INDEX
-			? tables->classifier->probes.items[placement->probe].bound
-			: tables->classifier->stretches.items[placement->stretch].start.address;
+	uint64_t bound = placement->stretch == NO_INDEX
+				 ? tables->code->probes.items[placement->probe].bound
+				 : tables->code->stretches.items[placement->stretch].start.address;
 	bool placed = placement->placed;
 	division->ranges.count = 0;
 	while (division->started < tables->profile->range_count &&
