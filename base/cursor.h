@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <assert.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -40,6 +41,7 @@ static inline const void *cursor_take(struct cursor *cur, uint64_t count, size_t
 static inline uint64_t cursor_number(struct cursor *cur, size_t size)
 {
 	uint64_t value = 0;
+	assert(size <= sizeof value);
 	const void *bytes = cursor_take(cur, 1, size);
 	if (bytes)
 		memcpy(&value, bytes, size);

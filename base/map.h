@@ -1,6 +1,7 @@
 /* A hash table from 64-bit keys to 32-bit values, which are usually indices into a VEC. */
 #pragma once
 
+#include <assert.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -54,6 +55,7 @@ void map_reserve(struct map *map, size_t extra);
 /* The key's slot, which gets `value` if it is new. */
 static inline struct map_slot *map_claim(struct map *map, uint64_t key, uint32_t value)
 {
+	assert(value != NO_INDEX);
 	if (!map->slots || map->count >= map->capacity / 2)
 		map_reserve(map, 1);
 	struct map_slot *slot = map_slot_of(map, key);

@@ -1,6 +1,7 @@
 /* A radix sort from the lowest digit up, which steps over the bits that all keys share. */
 #include "base/sort.h"
 
+#include <assert.h>
 #include <stdbool.h>
 #include <string.h>
 
@@ -56,6 +57,7 @@ static void sort_by_digit(const uint64_t *keys, size_t count, unsigned shift, co
 uint32_t *order_by_keys(const uint64_t *keys, size_t count, tie_breaker *break_tie,
 			const void *context)
 {
+	assert(count <= UINT32_MAX);
 	struct ordering ordering = {keys, break_tie, context};
 	uint32_t *order = xreallocarray(NULL, count, sizeof *order);
 	uint64_t varying = 0;
@@ -98,6 +100,7 @@ void permute(void *items, size_t count, size_t size, const uint32_t *order)
 		for (size_t i = 0; i < PREFETCH_AHEAD; i++)
 			ahead = order[ahead];
 		for (; order[at] != start; at = order[at], ahead = order[ahead]) {
+			assert(!placed[at]); /* or `order` names an item twice */
 			prefetch_bytes(bytes + ahead * size, size);
 			memcpy(bytes + at * size, bytes + order[at] * size, size);
 			placed[at] = true;
@@ -109,6 +112,7 @@ void permute(void *items, size_t count, size_t size, const uint32_t *order)
 
 void sort_by_leading_key(void *items, size_t count, size_t size)
 {
+	assert(size >= sizeof(uint64_t));
 	AUTO_FREE uint64_t *keys = xreallocarray(NULL, count, sizeof *keys);
 	for (size_t i = 0; i < count; i++)
 		memcpy(&keys[i], (const char *)items + i * size, sizeof *keys);

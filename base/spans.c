@@ -1,6 +1,8 @@
 /* Binary search by start, then a walk back for as long as an earlier span can still reach. */
 #include "base/spans.h"
 
+#include <assert.h>
+
 static int compare_spans(const void *left_item, const void *right_item)
 {
 	const struct span *left = left_item, *right = right_item;
@@ -22,6 +24,9 @@ void spans_sort(span_vec *spans)
 
 static size_t first_after(const span_vec *spans, uint64_t address)
 {
+	/* Before spans_sort(), `reach` is 0. */
+	assert(!spans->count ||
+	       spans->items[spans->count - 1].reach >= spans->items[spans->count - 1].end);
 	uint64_t after = address + 1;
 	return after ? lower_bound(spans->items, spans->count, sizeof *spans->items, &after,
 				   compare_u64)

@@ -1,6 +1,8 @@
 /* Turns code bytes into instructions, branch kinds and basic blocks. */
 #include "disasm/disasm.h"
 
+#include <assert.h>
+
 #include "base/cursor.h"
 #include "base/hash.h"
 #include "disasm/isa.h"
@@ -14,7 +16,7 @@ struct block_end {
 
 struct disasm {
 	const struct isa_ops *ops;
-	struct engine engine;
+	struct capstone_handle capstone;
 	struct map forms;
 	uint8_t *x86_lengths; /* for x86-64, once code is stepped through */
 	/* For disasm_blocks(), kept to save allocations. */
@@ -31,7 +33,7 @@ struct disasm *disasm_create(enum isa isa)
 		return NULL;
 	struct disasm *disasm = xcalloc(1, sizeof *disasm);
 	disasm->ops = isa_ops_of(isa);
-	disasm->engine.isa = isa;
+	disasm->capstone.isa = isa;
 	return disasm;
 }
 
@@ -39,7 +41,7 @@ void disasm_destroy(struct disasm *disasm)
 {
 	if (!disasm)
 		return;
-	engine_free(&disasm->engine);
+	capstone_free(&disasm->capstone);
 	map_free(&disasm->forms);
 	free(disasm->x86_lengths);
 	vec_free(&disasm->starts_block);
@@ -52,7 +54,7 @@ void disasm_destroy(struct disasm *disasm)
 
 enum isa disasm_isa(const struct disasm *disasm)
 {
-	return disasm->engine.isa;
+	return disasm->capstone.isa;
 }
 
 unsigned disasm_version(void)
@@ -68,7 +70,7 @@ static inline struct operation decode(struct disasm *disasm, const struct code *
 	uint64_t offset = address - code->address;
 	if (offset >= code->size)
 		return (struct operation){0};
-	return disasm->ops->decode(&disasm->engine, &disasm->forms, code->bytes + offset,
+	return disasm->ops->decode(&disasm->capstone, &disasm->forms, code->bytes + offset,
 				   code->size - (size_t)offset, address);
 }
 
@@ -114,9 +116,10 @@ bool disasm_decode(struct disasm *disasm, const struct code *code, uint64_t addr
 void disasm_text(struct disasm *disasm, const struct code *code,
 		 const struct instruction *instruction, struct buffer *text)
 {
+	assert(instruction->address - code->address + instruction->size <= code->size);
 	struct code own = {code->bytes + (instruction->address - code->address), instruction->size,
 			   instruction->address};
-	const cs_insn *decoded = engine_decode(&disasm->engine, own);
+	const cs_insn *decoded = capstone_decode(&disasm->capstone, own);
 	if (decoded && decoded->size == own.size) {
 		buffer_printf(text, "%s%s%s", decoded->mnemonic, *decoded->op_str ? " " : "",
 			      decoded->op_str);

@@ -23,10 +23,10 @@ static uint32_t x86_64_opening(const unsigned char *bytes, uint32_t size)
 	return i386_opening(bytes + has_rex, size - has_rex);
 }
 
-static struct operation decode_arm64(struct engine *engine, struct map *forms,
+static struct operation decode_arm64(struct capstone_handle *capstone, struct map *forms,
 				     const unsigned char *bytes, size_t size, uint64_t address)
 {
-	(void)engine;
+	(void)capstone;
 	(void)forms;
 	return arm64_decode(bytes, size, address);
 }

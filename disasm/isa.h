@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "disasm/engine.h"
+#include "disasm/capstone_handle.h"
 #include "disasm/operation.h"
 
 struct isa_ops {
@@ -13,7 +13,7 @@ struct isa_ops {
 	bool caches_lengths; /* with x86_lengths.h */
 
 	/* Decodes the first instruction at `bytes`. `forms` starts empty, and is the decoder's. */
-	struct operation (*decode)(struct engine *engine, struct map *forms,
+	struct operation (*decode)(struct capstone_handle *capstone, struct map *forms,
 				   const unsigned char *bytes, size_t size, uint64_t address);
 	/* As disasm_condition() and disasm_opening(). There is at least one word. */
 	unsigned (*condition)(const unsigned char *bytes, size_t size);

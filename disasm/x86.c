@@ -205,7 +205,7 @@ static inline struct x86_form parse_form(struct parser *parser)
 	return form;
 }
 
-static inline struct x86_meaning look_up(struct engine *engine, struct map *forms,
+static inline struct x86_meaning look_up(struct capstone_handle *capstone, struct map *forms,
 					 struct x86_form form)
 {
 	struct x86_meaning meaning;
@@ -214,7 +214,7 @@ static inline struct x86_meaning look_up(struct engine *engine, struct map *form
 	uint32_t value = map_get(forms, key);
 	_Static_assert(sizeof meaning == sizeof value, "a meaning is a value of the map");
 	if (value == NO_INDEX) {
-		meaning = x86_form_meaning(engine, form);
+		meaning = x86_form_meaning(capstone, form);
 		memcpy(&value, &meaning, sizeof value);
 		map_put(forms, key, value);
 	}
@@ -237,11 +237,11 @@ static bool is_lea_padding(const unsigned char *bytes, const unsigned char *end)
 }
 
 /* Returns the branch's distance in `target`, and whether there is one in `*direct`. */
-static inline bool parse_legacy(struct engine *engine, struct map *forms, struct parser *parser,
-				struct operation *ret, bool *direct)
+static inline bool parse_legacy(struct capstone_handle *capstone, struct map *forms,
+				struct parser *parser, struct operation *ret, bool *direct)
 {
 	const unsigned char *opcode = parser->next;
-	struct x86_meaning meaning = look_up(engine, forms, parse_form(parser));
+	struct x86_meaning meaning = look_up(capstone, forms, parse_form(parser));
 	if (!meaning.known)
 		return false;
 	const unsigned char *immediate = parser->next;
@@ -265,7 +265,7 @@ static inline bool parse_legacy(struct engine *engine, struct map *forms, struct
 }
 
 /* APX's prefix for the upper 16 registers also stands for REX.W and for the escape 0f. */
-static bool parse_rex2(struct engine *engine, struct map *forms, struct parser *parser,
+static bool parse_rex2(struct capstone_handle *capstone, struct map *forms, struct parser *parser,
 		       struct operation *ret, bool *direct)
 {
 	enum { JMPABS = 0xa1 };
@@ -278,7 +278,7 @@ static bool parse_rex2(struct engine *engine, struct map *forms, struct parser *
 		memcpy(&ret->target, parser->next + 1, sizeof ret->target);
 		parser->next += 1 + sizeof ret->target;
 		ret->kind = BRANCH_JUMP;
-		ret->shape = look_up(engine, forms, (struct x86_form){.opcode = 0xe9}).shape;
+		ret->shape = look_up(capstone, forms, (struct x86_form){.opcode = 0xe9}).shape;
 		return true;
 	}
 	/* It is reserved on the rows whose instructions name no register. */
@@ -287,18 +287,18 @@ static bool parse_rex2(struct engine *engine, struct map *forms, struct parser *
 				: row == 7 || row == 0xa || row == 0xe || opcode == 0x0f ||
 					  !x86_is_final_opcode(false, opcode);
 	parser->prefixes |= parser->rex2 & REX2_WIDE ? X86_WIDE : 0;
-	return !reserved && parse_legacy(engine, forms, parser, ret, direct);
+	return !reserved && parse_legacy(capstone, forms, parser, ret, direct);
 }
 
-struct operation x86_decode(struct engine *engine, struct map *forms, const unsigned char *bytes,
-			    size_t size, uint64_t address)
+struct operation x86_decode(struct capstone_handle *capstone, struct map *forms,
+			    const unsigned char *bytes, size_t size, uint64_t address)
 {
 	unsigned char padded[WINDOW];
 	if (size < WINDOW) {
 		memset(padded, 0, sizeof padded);
 		bytes = memcpy(padded, bytes, size);
 	}
-	struct parser parser = {.next = bytes, .long_mode = engine->isa == ISA_X86_64};
+	struct parser parser = {.next = bytes, .long_mode = capstone->isa == ISA_X86_64};
 	parse_prefixes(&parser);
 
 	struct operation operation = {0};
@@ -307,9 +307,9 @@ struct operation x86_decode(struct engine *engine, struct map *forms, const unsi
 	if (starts_vector(&parser))
 		known = parse_vector(&parser, &operation);
 	else if (parser.long_mode && *parser.next == REX2)
-		known = parse_rex2(engine, forms, &parser, &operation, &direct);
+		known = parse_rex2(capstone, forms, &parser, &operation, &direct);
 	else
-		known = parse_legacy(engine, forms, &parser, &operation, &direct);
+		known = parse_legacy(capstone, forms, &parser, &operation, &direct);
 	size_t length = (size_t)(parser.next - bytes);
 	if (!known || length > MIN(size, (size_t)X86_MAX_SIZE))
 		return (struct operation){0};

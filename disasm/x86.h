@@ -5,12 +5,12 @@
 #pragma once
 
 #include "base/map.h"
-#include "disasm/engine.h"
+#include "disasm/capstone_handle.h"
 #include "disasm/operation.h"
 
 /* Decodes the first instruction at `bytes`. `forms` starts empty and remembers the answers. */
-struct operation x86_decode(struct engine *engine, struct map *forms, const unsigned char *bytes,
-			    size_t size, uint64_t address);
+struct operation x86_decode(struct capstone_handle *capstone, struct map *forms,
+			    const unsigned char *bytes, size_t size, uint64_t address);
 
 /*
  * For an opcode of x86-64, after 0f if `escaped`: whether it is no prefix or further escape, and

@@ -121,7 +121,7 @@ static uint32_t shape_of(struct x86_form form, unsigned id, enum branch_kind kin
 	       (indirect ? SHAPE_INDIRECT : 0);
 }
 
-struct x86_meaning x86_form_meaning(struct engine *engine, struct x86_form form)
+struct x86_meaning x86_form_meaning(struct capstone_handle *capstone, struct x86_form form)
 {
 	struct x86_meaning own = own_meaning(form);
 	if (own.known)
@@ -143,9 +143,9 @@ struct x86_meaning x86_form_meaning(struct engine *engine, struct x86_form form)
 
 	uint8_t model[X86_MAX_SIZE] = {0};
 	size_t head = write_model(form, model);
-	const cs_insn *decoded = engine_decode(engine, (struct code){model, sizeof model, 0});
+	const cs_insn *decoded = capstone_decode(capstone, (struct code){model, sizeof model, 0});
 	if (!decoded || decoded->size < head)
 		return own;
-	enum branch_kind kind = kind_of(engine->handle, decoded);
+	enum branch_kind kind = kind_of(capstone->handle, decoded);
 	return meaning_of(kind, decoded->size - head, shape_of(form, decoded->id, kind));
 }

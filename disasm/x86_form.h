@@ -1,7 +1,7 @@
 /* An x86 instruction less its addressing and constants, and what capstone says that it is. */
 #pragma once
 
-#include "disasm/engine.h"
+#include "disasm/capstone_handle.h"
 
 enum { X86_MAX_SIZE = 15 };
 
@@ -33,4 +33,4 @@ struct x86_meaning {
 };
 
 /* Asks about a model instruction, so that the answer depends on nothing but the form. */
-struct x86_meaning x86_form_meaning(struct engine *engine, struct x86_form form);
+struct x86_meaning x86_form_meaning(struct capstone_handle *capstone, struct x86_form form);

@@ -224,6 +224,19 @@ void perf_writer_mmap(struct perf_writer *writer, struct perf_origin origin, uin
 	record_added(writer);
 }
 
+uint8_t perf_branch_type(enum branch_kind kind)
+{
+	static const uint8_t types[BRANCH_KIND_COUNT] = {
+		[BRANCH_COND] = PERF_BR_COND,
+		[BRANCH_JUMP] = PERF_BR_UNCOND,
+		[BRANCH_INDIRECT_JUMP] = PERF_BR_IND,
+		[BRANCH_CALL] = PERF_BR_CALL,
+		[BRANCH_INDIRECT_CALL] = PERF_BR_IND_CALL,
+		[BRANCH_RETURN] = PERF_BR_RET,
+	};
+	return types[kind];
+}
+
 void perf_writer_sample(struct perf_writer *writer, struct perf_origin origin,
 			const struct written_sample *sample)
 {

@@ -41,6 +41,9 @@ void perf_writer_mmap(struct perf_writer *writer, struct perf_origin origin, uin
 		      uint64_t end, uint64_t offset, const char *path,
 		      const struct build_id *build_id);
 
+/* The PERF_BR_* value for a branch of user code. */
+uint8_t perf_branch_type(enum branch_kind kind);
+
 struct written_sample {
 	uint64_t ip, period;
 	const struct branch_entry *branches; /* newest first */

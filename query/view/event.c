@@ -6,42 +6,42 @@
 
 #include "base/text.h"
 
-struct span {
+struct name_part {
 	const char *text;
 	size_t length;
 };
 
-static bool span_is(struct span span, const char *word)
+static bool part_is(struct name_part part, const char *word)
 {
-	return span.length == strlen(word) && strncasecmp(span.text, word, span.length) == 0;
+	return part.length == strlen(word) && strncasecmp(part.text, word, part.length) == 0;
 }
 
 /* Modifiers follow the last colon. A tracepoint's name, as in "sched:sched_switch", has one too. */
-static struct span without_modifiers(const char *name)
+static struct name_part without_modifiers(const char *name)
 {
 	const char *colon = strrchr(name, ':');
 	if (colon && colon[1 + strspn(colon + 1, "ukhIGHpPSDWebR")] == '\0')
-		return (struct span){name, (size_t)(colon - name)};
-	return (struct span){name, strlen(name)};
+		return (struct name_part){name, (size_t)(colon - name)};
+	return (struct name_part){name, strlen(name)};
 }
 
 /* "cpu_core/cycles/P" and "cycles/period=1000/" are "cycles". A raw event keeps all its terms. */
-static struct span without_unit(struct span name)
+static struct name_part without_unit(struct name_part name)
 {
 	const char *open = memchr(name.text, '/', name.length);
 	if (!open)
 		return name;
-	struct span before = {name.text, (size_t)(open - name.text)};
-	struct span inside = {open + 1, strcspn(open + 1, ",/=:")};
+	struct name_part before = {name.text, (size_t)(open - name.text)};
+	struct name_part inside = {open + 1, strcspn(open + 1, ",/=:")};
 	if (inside.length && inside.text[inside.length] != '=')
 		return inside;
-	if (span_is(before, "cpu") || text_starts_with(name.text, "cpu_") ||
+	if (part_is(before, "cpu") || text_starts_with(name.text, "cpu_") ||
 	    strstr(open, "event=") || strstr(open, "config="))
-		return (struct span){name.text, (size_t)(strrchr(open, '/') - name.text)};
+		return (struct name_part){name.text, (size_t)(strrchr(open, '/') - name.text)};
 	return before;
 }
 
-static struct span what_is_counted(const char *name)
+static struct name_part what_is_counted(const char *name)
 {
 	static const char *const aliases[][2] = {
 		{"cpu-cycles", "cycles"},
@@ -51,22 +51,22 @@ static struct span what_is_counted(const char *name)
 		{"branch-instructions", "branches"},
 		{"task-clock", "cpu-clock"},
 	};
-	struct span span = without_unit(without_modifiers(name));
+	struct name_part part = without_unit(without_modifiers(name));
 	for (size_t i = 0; i < ARRAY_COUNT(aliases); i++)
-		if (span_is(span, aliases[i][0]))
-			return (struct span){aliases[i][1], strlen(aliases[i][1])};
-	return span;
+		if (part_is(part, aliases[i][0]))
+			return (struct name_part){aliases[i][1], strlen(aliases[i][1])};
+	return part;
 }
 
 bool events_compare(const char *left, const char *right)
 {
-	struct span one = what_is_counted(left), other = what_is_counted(right);
+	struct name_part one = what_is_counted(left), other = what_is_counted(right);
 	return one.length == other.length && strncasecmp(one.text, other.text, one.length) == 0;
 }
 
 bool event_counts_cycles(const char *name)
 {
-	return span_is(what_is_counted(name), "cycles");
+	return part_is(what_is_counted(name), "cycles");
 }
 
 static bool names_a_kind_of_core(const char *name)

@@ -12,7 +12,7 @@
 #include <time.h>
 
 #include "base/text.h"
-#include "disasm/engine.h"
+#include "disasm/capstone_handle.h"
 
 struct listed {
 	uint64_t address;
@@ -154,7 +154,7 @@ int main(int argc, char **argv)
 		       : !strcmp(argv[1], "i386") ? ISA_I386
 						  : ISA_X86_64;
 	CLEANUP(disasm_destroyp) struct disasm *disasm = disasm_create(isa);
-	CLEANUP(engine_free) struct engine engine = {.isa = isa};
+	CLEANUP(capstone_free) struct capstone_handle capstone = {.isa = isa};
 	CLEANUP(buffer_free) struct buffer all = {0};
 	AUTO_FREE char *line = NULL;
 	size_t capacity = 0, count = 0, wrong = 0, capstone_fails = 0, capstone_differs = 0;
@@ -168,7 +168,7 @@ int main(int argc, char **argv)
 
 		struct code code = {listed.bytes, sizeof listed.bytes, listed.address};
 		struct instruction found = {0};
-		const cs_insn *decoded = engine_decode(&engine, code);
+		const cs_insn *decoded = capstone_decode(&capstone, code);
 		disasm_decode(disasm, &code, code.address, &found);
 		capstone_fails += !decoded;
 		capstone_differs += decoded && decoded->size != found.size;

@@ -84,12 +84,12 @@ int main(int argc, char **argv)
 		}
 		uint64_t address = real.ip;
 		long code = ptrace(PTRACE_PEEKTEXT, pid, address, 0);
-		enum foresight foresight = lookahead_step(&lookahead, &emulated, &branches);
+		enum lookahead_result result = lookahead_step(&lookahead, &emulated, &branches);
 		do /* A repeated string instruction stops after every item. */
 			alive = advance(pid, PTRACE_SINGLESTEP, &real);
 		while (alive && real.ip == address);
-		unsure += foresight == FORESIGHT_UNSURE;
-		if (foresight != FORESIGHT_CLEAR)
+		unsure += result == LOOKAHEAD_UNSURE;
+		if (result != LOOKAHEAD_SURE)
 			age = 0;
 		else if (alive)
 			compare(&emulated, &real, address, code);

@@ -287,14 +287,6 @@ static bool mispredicts(struct point *point, bool taken, uint64_t next)
 static void push_branch(struct hardware *hardware, const struct instruction *branch, uint64_t to,
 			bool missed)
 {
-	static const uint8_t types[BRANCH_KIND_COUNT] = {
-		[BRANCH_COND] = PERF_BR_COND,
-		[BRANCH_JUMP] = PERF_BR_UNCOND,
-		[BRANCH_INDIRECT_JUMP] = PERF_BR_IND,
-		[BRANCH_CALL] = PERF_BR_CALL,
-		[BRANCH_INDIRECT_CALL] = PERF_BR_IND_CALL,
-		[BRANCH_RETURN] = PERF_BR_RET,
-	};
 	const struct options *options = hardware->options;
 	uint64_t cycles = MIN(hardware->now - hardware->last_branch, UINT16_MAX);
 	struct perf_branch_entry entry = {
@@ -303,7 +295,7 @@ static void push_branch(struct hardware *hardware, const struct instruction *bra
 		.mispred = missed,
 		.predicted = !missed && !options->no_prediction,
 		.cycles = options->no_cycles ? 0 : (uint16_t)cycles,
-		.type = (options->types ? types[branch->kind] : 0U) & 15U,
+		.type = (options->types ? perf_branch_type(branch->kind) : 0U) & 15U,
 	};
 	hardware->depth = MIN(hardware->depth + 1, options->depth);
 	memmove(hardware->stack + 1, hardware->stack, (hardware->depth - 1) * sizeof entry);

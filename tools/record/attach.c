@@ -15,12 +15,6 @@ static bool seize(pid_t tid)
 	return ptrace(PTRACE_SEIZE, tid, 0, options) == 0;
 }
 
-static uint64_t status_number(pid_t tid, const char *key)
-{
-	uint64_t number;
-	return proc_status(tid, key, 10, &number) ? number : 0;
-}
-
 static long yama_scope(void)
 {
 	CLEANUP(buffer_free) struct buffer text = {0};
@@ -34,11 +28,11 @@ static struct error *refusal(int number, const char *name, pid_t tid, bool is_ch
 	if (number == ESRCH)
 		return error_new("%s: there is no such process; give the id of a running one",
 				 name);
-	uint64_t tracer = status_number(tid, "TracerPid");
+	uint64_t tracer = proc_status(tid, "TracerPid", 10);
 	if (tracer)
 		return error_new("%s: process %ju traces it already; end that debugger or tracer",
 				 name, (uintmax_t)tracer);
-	if (!is_child && geteuid() && status_number(tid, "Uid") != getuid())
+	if (!is_child && geteuid() && proc_status(tid, "Uid", 10) != getuid())
 		return error_new("%s: it belongs to another user; record as that user, or as root",
 				 name);
 	long scope = yama_scope(), highest = is_child ? 1 : 0;
@@ -62,12 +56,6 @@ struct error *attach_child(pid_t pid, const char *program)
 	return seize(pid) ? NULL : refusal(errno, program, pid, true);
 }
 
-static bool has_ended(pid_t tid)
-{
-	struct thread_status status;
-	return !proc_thread_status(tid, &status) || status.state == 'Z' || status.state == 'X';
-}
-
 struct error *attach_process(pid_t pid, pid_vec *threads)
 {
 	AUTO_FREE char *name = xasprintf("process %d", pid);
@@ -82,8 +70,8 @@ struct error *attach_process(pid_t pid, pid_vec *threads)
 				continue;
 			}
 			int number = errno;
-			if (status_number(*tid, "TracerPid") != (uint64_t)getpid() &&
-			    !has_ended(*tid))
+			if (proc_status(*tid, "TracerPid", 10) != (uint64_t)getpid() &&
+			    !proc_has_ended(*tid))
 				return refusal(number, name, *tid, false);
 		}
 	}

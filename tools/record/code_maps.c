@@ -1,6 +1,7 @@
 /* The executable mappings of a running process. */
 #include "tools/record/code_maps.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
@@ -101,6 +102,7 @@ struct code_map *code_maps_read_at(struct code_maps *maps, pid_t tid, uint64_t a
 		fclose(file);
 	if (!found)
 		return NULL;
+	assert(map.start <= address && address < map.end);
 	vec_reserve(&maps->maps, 1);
 	struct code_map *first = maps->maps.items + first_ending_after(maps, map.start);
 	const struct code_map *kept = first, *end = maps->maps.items + maps->maps.count;

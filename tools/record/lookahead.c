@@ -3,13 +3,14 @@
 
 #include <linux/perf_event.h>
 
+#include "ingest/perf/perf_writer.h"
 #include "tools/record/integer.h"
 #include "tools/record/vector.h"
 
 enum { MAX_INSTRUCTION_SIZE = 15, MAX_STEPS = 1 << 16 };
 
 /* An instruction that was emulated, and how many branches had been taken before it. */
-struct passage {
+struct emulated_step {
 	uint64_t address;
 	size_t branches;
 };
@@ -58,22 +59,15 @@ static struct value take(struct operands *op, const struct instruction *branch)
 
 static struct branch_entry entry_for(const struct instruction *branch, uint64_t target)
 {
-	static const uint8_t types[BRANCH_KIND_COUNT] = {
-		[BRANCH_COND] = PERF_BR_COND,
-		[BRANCH_JUMP] = PERF_BR_UNCOND,
-		[BRANCH_INDIRECT_JUMP] = PERF_BR_IND,
-		[BRANCH_CALL] = PERF_BR_CALL,
-		[BRANCH_INDIRECT_CALL] = PERF_BR_IND_CALL,
-		[BRANCH_RETURN] = PERF_BR_RET,
-	};
 	struct perf_branch_entry typed = {branch->address, target,
-					  .type = types[branch->kind] & 15U};
+					  .type = perf_branch_type(branch->kind) & 15U};
 	struct branch_entry entry;
 	memcpy(&entry, &typed, sizeof entry);
 	return entry;
 }
 
-enum foresight lookahead_step(struct lookahead *lookahead, struct cpu *cpu, branch_vec *branches)
+enum lookahead_result lookahead_step(struct lookahead *lookahead, struct cpu *cpu,
+				     branch_vec *branches)
 {
 	unsigned char bytes[MAX_INSTRUCTION_SIZE];
 	struct code code = {bytes, shadow_fetch(cpu->memory, cpu->ip, bytes, sizeof bytes),
@@ -81,7 +75,7 @@ enum foresight lookahead_step(struct lookahead *lookahead, struct cpu *cpu, bran
 	struct instruction instruction;
 	if (!disasm_decode(lookahead->disasm, &code, cpu->ip, &instruction) ||
 	    instruction.kind >= BRANCH_SYSCALL)
-		return FORESIGHT_ENDS;
+		return LOOKAHEAD_ENDS;
 
 	struct operands op = operands_start(cpu, bytes, instruction.size);
 	struct value taken = KNOWN(instruction.kind != BRANCH_NONE);
@@ -94,27 +88,27 @@ enum foresight lookahead_step(struct lookahead *lookahead, struct cpu *cpu, bran
 			    : taken.bits ? take(&op, &instruction)
 					 : KNOWN(op.next);
 	if (!next.known)
-		return FORESIGHT_UNSURE;
+		return LOOKAHEAD_UNSURE;
 	if (taken.bits)
 		vec_push(branches, entry_for(&instruction, next.bits));
 	cpu->ip = next.bits;
-	return FORESIGHT_CLEAR;
+	return LOOKAHEAD_SURE;
 }
 
 uint64_t lookahead_run(struct lookahead *lookahead, struct cpu *cpu, bool leaving, size_t depth,
 		       branch_vec *branches, size_t *settled)
 {
-	enum foresight foresight = FORESIGHT_CLEAR;
-	lookahead->passed.count = 0;
-	while (foresight == FORESIGHT_CLEAR && branches->count < depth &&
-	       lookahead->passed.count < MAX_STEPS) {
-		vec_push(&lookahead->passed, (struct passage){cpu->ip, branches->count});
-		foresight = lookahead_step(lookahead, cpu, branches);
+	enum lookahead_result result = LOOKAHEAD_SURE;
+	lookahead->steps.count = 0;
+	while (result == LOOKAHEAD_SURE && branches->count < depth &&
+	       lookahead->steps.count < MAX_STEPS) {
+		vec_push(&lookahead->steps, (struct emulated_step){cpu->ip, branches->count});
+		result = lookahead_step(lookahead, cpu, branches);
 	}
 	/* If the very first instruction is unsure, another stop would show no more. */
-	if (foresight != FORESIGHT_UNSURE || lookahead->passed.count == 1)
+	if (result != LOOKAHEAD_UNSURE || lookahead->steps.count == 1)
 		return 0;
-	const struct passage *first = lookahead->passed.items + leaving;
+	const struct emulated_step *first = lookahead->steps.items + leaving;
 	while (first->address != cpu->ip)
 		first++;
 	*settled = first->branches;
@@ -125,5 +119,5 @@ void lookahead_free(struct lookahead *lookahead)
 {
 	disasm_destroy(lookahead->disasm);
 	shadow_free(&lookahead->memory);
-	vec_free(&lookahead->passed);
+	vec_free(&lookahead->steps);
 }

@@ -11,24 +11,25 @@
 
 typedef VEC(struct branch_entry) branch_vec;
 
-enum foresight {
-	FORESIGHT_CLEAR,
-	FORESIGHT_UNSURE, /* a branch depends on an unknown value */
-	FORESIGHT_ENDS,	  /* at a system call, a trap, or code that cannot be read */
+enum lookahead_result {
+	LOOKAHEAD_SURE,
+	LOOKAHEAD_UNSURE, /* a branch depends on an unknown value */
+	LOOKAHEAD_ENDS,	  /* at a system call, a trap, or code that cannot be read */
 };
 
 /* Starts zeroed. */
 struct lookahead {
 	struct disasm *disasm;
 	struct shadow memory;
-	VEC(struct passage) passed;
+	VEC(struct emulated_step) steps;
 };
 
 /* Makes `*cpu` see the thread's memory as it is now. */
 void lookahead_begin(struct lookahead *lookahead, pid_t tid, struct cpu *cpu);
 
 /* Emulates one instruction, and appends it to `branches` if it is a taken branch. */
-enum foresight lookahead_step(struct lookahead *lookahead, struct cpu *cpu, branch_vec *branches);
+enum lookahead_result lookahead_step(struct lookahead *lookahead, struct cpu *cpu,
+				     branch_vec *branches);
 
 /*
  * Appends taken branches, oldest first, until there are `depth`, or as many as can be foreseen.

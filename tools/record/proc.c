@@ -39,16 +39,14 @@ const char *proc_skip_fields(const char *line, unsigned count)
 	return line;
 }
 
-bool proc_status(pid_t tid, const char *key, int base, uint64_t *ret)
+uint64_t proc_status(pid_t tid, const char *key, int base)
 {
 	CLEANUP(buffer_free) struct buffer contents = {0};
 	if (!file_read(proc_thread_file(tid, "status").text, MAX_FILE_SIZE, &contents))
-		return false;
+		return 0;
 	AUTO_FREE char *label = xasprintf("\n%s:", key);
 	const char *line = strstr(buffer_text(&contents), label);
-	if (line)
-		*ret = strtoull(line + strlen(label), NULL, base);
-	return line;
+	return line ? strtoull(line + strlen(label), NULL, base) : 0;
 }
 
 bool proc_thread_status(pid_t tid, struct thread_status *ret)
@@ -67,6 +65,12 @@ bool proc_thread_status(pid_t tid, struct thread_status *ret)
 	ret->ignored_signals = strtoull(ignored, NULL, 10);
 	ret->caught_signals = strtoull(proc_skip_fields(ignored, 1), NULL, 10);
 	return true;
+}
+
+bool proc_has_ended(pid_t tid)
+{
+	struct thread_status status;
+	return !proc_thread_status(tid, &status) || status.state == 'Z' || status.state == 'X';
 }
 
 struct cpu_use proc_cpu_use(pid_t tid)

@@ -21,8 +21,8 @@ static inline uint64_t signal_bit(int signal)
 	return UINT64_C(1) << (signal - 1);
 }
 
-/* Sets `*ret` to a number in /proc/TID/status, such as "Tgid" in base 10 or "SigIgn" in 16. */
-[[nodiscard]] bool proc_status(pid_t tid, const char *key, int base, uint64_t *ret);
+/* A number in /proc/TID/status, such as "Tgid" in base 10 or "SigPnd" in 16. 0 if it is gone. */
+uint64_t proc_status(pid_t tid, const char *key, int base);
 
 struct thread_status {
 	char name[64];
@@ -31,6 +31,7 @@ struct thread_status {
 };
 
 [[nodiscard]] bool proc_thread_status(pid_t tid, struct thread_status *ret);
+bool proc_has_ended(pid_t tid);
 
 /* Zeros if the kernel does not keep count. */
 struct cpu_use {

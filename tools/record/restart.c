@@ -77,8 +77,7 @@ static bool ask_for_rest(pid_t tid, struct user_regs_struct *call)
 
 static bool is_caught(pid_t tid, int signal)
 {
-	uint64_t caught;
-	return signal && (!proc_status(tid, "SigCgt", 16, &caught) || caught & signal_bit(signal));
+	return signal && proc_status(tid, "SigCgt", 16) & signal_bit(signal);
 }
 
 void restart_begin(struct restart *restart, pid_t tid, int signal)

@@ -9,16 +9,16 @@
 #include "tools/record/registers.h"
 
 /* A thread misses its breakpoint if another one changes what it was about to read. */
-enum { BURST_PATIENCE_NANOSECONDS = 100 * MILLISECOND, SYSTEM_CALL_STOP = SIGTRAP | 0x80 };
+enum { BREAKPOINT_TIMEOUT = 100 * MILLISECOND, SYSTEM_CALL_STOP = SIGTRAP | 0x80 };
 
 static void finish_sample(struct sampler *sampler, struct traced_thread *thread)
 {
-	struct burst *burst = &thread->burst;
-	burst_end(burst, thread->tid);
-	thread->burst_deadline = NEVER;
+	struct pending_sample *sample = &thread->sample;
+	pending_sample_end(sample, thread->tid);
+	thread->breakpoint_deadline = NEVER;
 
-	struct branch_entry *branches = burst->branches.items;
-	size_t count = burst->branches.count;
+	struct branch_entry *branches = sample->branches.items;
+	size_t count = sample->branches.count;
 	for (size_t i = 0; i < count / 2; i++) {
 		struct branch_entry older = branches[i];
 		branches[i] = branches[count - 1 - i];
@@ -28,7 +28,7 @@ static void finish_sample(struct sampler *sampler, struct traced_thread *thread)
 	for (size_t i = 0; i < count; i++)
 		process_code_announce(&thread->process->code, origin, branches[i].to);
 	perf_writer_sample(sampler->threads.writer, origin,
-			   &(struct written_sample){burst->ip, burst->weight, branches, count,
+			   &(struct written_sample){sample->ip, sample->weight, branches, count,
 						    thread->callers.items, thread->callers.count});
 	sampler->samples++;
 	sampler->branches += count;
@@ -38,15 +38,15 @@ static void finish_sample(struct sampler *sampler, struct traced_thread *thread)
 static void extend_sample(struct sampler *sampler, struct traced_thread *thread,
 			  const struct user_regs_struct *regs)
 {
-	enum burst_state state = burst_extend(&thread->burst, &sampler->lookahead, thread->tid,
-					      regs, sampler->depth);
-	if (state == BURST_NO_BREAKPOINT)
+	enum sample_progress state = pending_sample_extend(&thread->sample, &sampler->lookahead,
+							   thread->tid, regs, sampler->depth);
+	if (state == SAMPLE_NO_BREAKPOINT)
 		warnings_add(sampler->threads.warnings,
 			     "no hardware breakpoint is free here, so stacks end at branches on "
 			     "floating-point or vector results");
-	if (state == BURST_RUNNING) {
+	if (state == SAMPLE_RUNNING) {
 		ticker_pause(&thread->ticker);
-		thread->burst_deadline = time_now() + BURST_PATIENCE_NANOSECONDS;
+		thread->breakpoint_deadline = time_now() + BREAKPOINT_TIMEOUT;
 	} else {
 		finish_sample(sampler, thread);
 	}
@@ -57,9 +57,9 @@ static void on_tick(struct sampler *sampler, struct traced_thread *thread)
 	struct user_regs_struct regs;
 	if (ptrace(PTRACE_GETREGS, thread->tid, 0, &regs))
 		return;
-	thread->burst.ip = regs.rip;
-	thread->burst.weight = ticker_weight(&thread->ticker, in_system_call(&regs));
-	if (!thread->burst.weight) {
+	thread->sample.ip = regs.rip;
+	thread->sample.weight = ticker_weight(&thread->ticker, in_system_call(&regs));
+	if (!thread->sample.weight) {
 		ticker_start(&thread->ticker);
 		return;
 	}
@@ -77,20 +77,19 @@ static void on_tick(struct sampler *sampler, struct traced_thread *thread)
 static void on_breakpoint(struct sampler *sampler, struct traced_thread *thread)
 {
 	struct user_regs_struct regs;
-	if (thread->burst.breakpoint && !ptrace(PTRACE_GETREGS, thread->tid, 0, &regs))
+	if (thread->sample.breakpoint && !ptrace(PTRACE_GETREGS, thread->tid, 0, &regs))
 		extend_sample(sampler, thread, &regs);
 }
 
 static bool is_pending(pid_t tid, int signal)
 {
-	uint64_t pending;
-	return proc_status(tid, "SigPnd", 16, &pending) && pending & signal_bit(signal);
+	return proc_status(tid, "SigPnd", 16) & signal_bit(signal);
 }
 
 /* Something other than the breakpoint has stopped the thread, so its path is no longer known. */
 static void cut_sample_short(struct sampler *sampler, struct traced_thread *thread)
 {
-	if (thread->burst.breakpoint && !is_pending(thread->tid, SIGTRAP))
+	if (thread->sample.breakpoint && !is_pending(thread->tid, SIGTRAP))
 		finish_sample(sampler, thread);
 }
 
@@ -104,7 +103,7 @@ static int on_signal(struct sampler *sampler, struct traced_thread *thread, int 
 		on_breakpoint(sampler, thread);
 		return 0;
 	}
-	if (thread->burst.breakpoint)
+	if (thread->sample.breakpoint)
 		finish_sample(sampler, thread);
 	if (!is_tick(&info))
 		return signal;
@@ -137,7 +136,7 @@ int sampler_handle(struct sampler *sampler, pid_t tid, int status)
 	/* Any stop answers PTRACE_INTERRUPT, but only one kind is where the thread was running. */
 	bool interrupt_stop = event == PTRACE_EVENT_STOP && signal == SIGTRAP;
 	bool signal_stop = !event && signal != SYSTEM_CALL_STOP;
-	bool polled = thread->interrupted && !thread->burst.breakpoint;
+	bool polled = thread->interrupted && !thread->sample.breakpoint;
 	thread->interrupted = false;
 	if (polled && !interrupt_stop)
 		ticker_start(&thread->ticker);
@@ -154,11 +153,11 @@ int sampler_handle(struct sampler *sampler, pid_t tid, int status)
 		ptrace(PTRACE_LISTEN, tid, 0, 0);
 		return 0;
 	}
-	if (!thread->burst.breakpoint && (signal_stop || interrupt_stop))
+	if (!thread->sample.breakpoint && (signal_stop || interrupt_stop))
 		restart_begin(&thread->restart, tid, delivered);
-	if (!thread->burst.breakpoint)
+	if (!thread->sample.breakpoint)
 		ticker_note_stop(&thread->ticker);
-	bool watched = thread->burst.breakpoint || thread->restart.state != RESTART_NONE;
+	bool watched = thread->sample.breakpoint || thread->restart.state != RESTART_NONE;
 	ptrace(watched ? PTRACE_SYSCALL : PTRACE_CONT, tid, 0, (long)delivered);
 	return delivered;
 }
@@ -173,8 +172,8 @@ uint64_t sampler_poll(struct sampler *sampler)
 	uint64_t now = time_now(), next = NEVER;
 	vec_for_each(each, &sampler->threads.all) {
 		struct traced_thread *thread = *each;
-		if (thread->burst_deadline <= now) {
-			thread->burst_deadline = NEVER;
+		if (thread->breakpoint_deadline <= now) {
+			thread->breakpoint_deadline = NEVER;
 			interrupt(thread);
 		} else if (thread->ticker.due <= now) {
 			if (thread->restart.state != RESTART_NONE)
@@ -182,7 +181,7 @@ uint64_t sampler_poll(struct sampler *sampler)
 			else if (ticker_poll(&thread->ticker))
 				interrupt(thread);
 		}
-		next = MIN(next, MIN(thread->burst_deadline, thread->ticker.due));
+		next = MIN(next, MIN(thread->breakpoint_deadline, thread->ticker.due));
 	}
 	return next;
 }
@@ -196,11 +195,10 @@ void sampler_wind_down(struct sampler *sampler)
 
 static bool is_idle(const struct traced_thread *thread)
 {
-	struct thread_status status;
-	if (!proc_thread_status(thread->tid, &status) || status.state == 'Z')
+	if (proc_has_ended(thread->tid))
 		return true;
 	/* The SIGCONT that wakes a suspended thread also discards its tick. */
-	return !thread->interrupted && !thread->burst.breakpoint &&
+	return !thread->interrupted && !thread->sample.breakpoint &&
 	       thread->restart.state == RESTART_NONE &&
 	       (thread->suspended || !is_pending(thread->tid, SIGSTOP));
 }

@@ -1,6 +1,7 @@
 /* A private view of a stopped process's memory. */
 #include "tools/record/shadow.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/uio.h>
@@ -59,6 +60,7 @@ size_t shadow_fetch(struct shadow *shadow, uint64_t address, unsigned char *byte
 
 struct value shadow_load(struct shadow *shadow, struct value address, size_t size)
 {
+	assert(size <= sizeof(uint64_t));
 	struct value value = {.known = address.known};
 	const struct shadow_line *line = NULL;
 	for (size_t i = 0; i < size && value.known; i++) {
@@ -73,6 +75,7 @@ struct value shadow_load(struct shadow *shadow, struct value address, size_t siz
 
 void shadow_store(struct shadow *shadow, struct value address, size_t size, struct value value)
 {
+	assert(size <= sizeof(uint64_t) || !value.known);
 	if (!address.known) {
 		shadow_forget(shadow);
 		return;

@@ -26,8 +26,8 @@ struct perf_origin origin_of(const struct traced_thread *thread)
 
 static pid_t status_id(pid_t tid, const char *key)
 {
-	uint64_t id;
-	return proc_status(tid, key, 10, &id) ? (pid_t)id : tid;
+	pid_t id = (pid_t)proc_status(tid, key, 10);
+	return id ? id : tid;
 }
 
 static struct traced_process *join_process(struct traced_threads *threads, pid_t pid)
@@ -75,7 +75,7 @@ static struct traced_thread *create(struct traced_threads *threads, pid_t pid, p
 	struct traced_thread *thread = xcalloc(1, sizeof *thread);
 	thread->tid = tid;
 	thread->process = join_process(threads, pid);
-	thread->burst_deadline = NEVER;
+	thread->breakpoint_deadline = NEVER;
 	open_ticker(threads, thread);
 	vec_push(&threads->all, thread);
 	return thread;
@@ -93,7 +93,7 @@ static void destroy(struct traced_threads *threads, pid_t tid)
 		free(thread->process);
 	}
 	ticker_close(&thread->ticker);
-	vec_free(&thread->burst.branches);
+	vec_free(&thread->sample.branches);
 	vec_free(&thread->callers);
 	free(thread);
 }

@@ -1,8 +1,8 @@
 /* The threads under trace, and the records of their births, names and ends. */
 #pragma once
 
-#include "tools/record/burst.h"
 #include "tools/record/callers.h"
+#include "tools/record/pending_sample.h"
 #include "tools/record/proc.h"
 #include "tools/record/restart.h"
 #include "tools/record/ticker.h"
@@ -18,12 +18,12 @@ struct traced_thread {
 	struct traced_process *process;
 	char name[sizeof((struct thread_status){0}.name)];
 	struct ticker ticker;
-	struct burst burst;
-	address_vec callers; /* of the burst's IP */
+	struct pending_sample sample;
+	address_vec callers; /* of the sample's IP */
 	struct restart restart;
-	uint64_t burst_deadline; /* when to give up on the breakpoint, or NEVER */
-	bool interrupted;	 /* a stop was asked for, and has not come yet */
-	bool suspended;		 /* by job control, until SIGCONT */
+	uint64_t breakpoint_deadline; /* when to give up on the breakpoint, or NEVER */
+	bool interrupted;	      /* a stop was asked for, and has not come yet */
+	bool suspended;		      /* by job control, until SIGCONT */
 };
 
 /* Set `writer`, `warnings` and `period`, and zero the rest. */

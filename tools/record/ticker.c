@@ -1,6 +1,7 @@
 /* Decides when a thread is due for a sample. */
 #include "tools/record/ticker.h"
 
+#include <assert.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
@@ -98,6 +99,7 @@ void ticker_note_stop(struct ticker *ticker)
 
 bool ticker_poll(struct ticker *ticker)
 {
+	assert(ticker_is_polled(ticker));
 	struct thread_status status;
 	bool running = proc_thread_status(ticker->tid, &status) && status.state == 'R';
 	/* One that has not had a turn since its last stop would be sampled where it waits. */

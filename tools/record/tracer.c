@@ -56,7 +56,7 @@ static unsigned handle_stops(struct tracer *tracer)
 	return STOPS_PER_TURN;
 }
 
-static void obey(struct tracer *tracer)
+static void take_order(struct tracer *tracer)
 {
 	unsigned char signal;
 	if (read(tracer->orders, &signal, 1) != 1)
@@ -78,7 +78,7 @@ static void await(struct tracer *tracer, uint64_t deadline)
 	if (ready[0].revents)
 		relay_take(tracer->relay, &shared);
 	if (ready[1].revents)
-		obey(tracer);
+		take_order(tracer);
 }
 
 static void trace(struct tracer *tracer)
@@ -104,7 +104,7 @@ static void trace(struct tracer *tracer)
 }
 
 /* Leaves the job's process group, and its signals, to the program and to hsdb. */
-static void stand_apart(void)
+static void leave_the_job(void)
 {
 	sigset_t all;
 	sigfillset(&all);
@@ -152,7 +152,7 @@ static struct error *trace_command(struct tracer *tracer)
 	const struct record_job *job = tracer->job;
 	struct launch launch;
 	TRY(launch_prepare(job->command, tracer->relay, &launch));
-	stand_apart();
+	leave_the_job();
 	tracer->pid = launch.pid;
 	TRY(attach_child(launch.pid, job->command[0]));
 	TRY(open_writer(job, &tracer->sampler.threads));
@@ -164,7 +164,7 @@ static struct error *trace_command(struct tracer *tracer)
 static struct error *trace_process(struct tracer *tracer)
 {
 	const struct record_job *job = tracer->job;
-	stand_apart();
+	leave_the_job();
 	tracer->pid = job->pid;
 	AUTO_FREE pid_vec tids = {0};
 	TRY(attach_process(job->pid, &tids));

@@ -7,7 +7,7 @@
 #include "disasm/disasm.h"
 
 /* Set `isa` and zero the rest. */
-struct engine {
+struct capstone_handle {
 	enum isa isa;
 	csh handle;
 	cs_insn *scratch;
@@ -17,5 +17,5 @@ struct engine {
  * Decodes the first instruction of `code`, with details and in AT&T syntax. The result is borrowed
  * until the next call. NULL if capstone does not know it, or was built without the instruction set.
  */
-const cs_insn *engine_decode(struct engine *engine, struct code code);
-void engine_free(struct engine *engine);
+const cs_insn *capstone_decode(struct capstone_handle *capstone, struct code code);
+void capstone_free(struct capstone_handle *capstone);

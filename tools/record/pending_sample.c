@@ -1,7 +1,7 @@
 /* Takes one sample: a stopped thread's IP and the branches that follow it. */
 #ifdef __x86_64__
 
-#include "tools/record/burst.h"
+#include "tools/record/pending_sample.h"
 
 #include <errno.h>
 #include <sys/ptrace.h>
@@ -24,47 +24,48 @@ static bool may_trap(pid_t tid)
 	return proc_thread_status(tid, &status) && !(status.ignored_signals & signal_bit(SIGTRAP));
 }
 
-static bool arm(struct burst *burst, pid_t tid, uint64_t address)
+static bool arm(struct pending_sample *sample, pid_t tid, uint64_t address)
 {
 	if (!set_debug_register(tid, DEBUG_ADDRESS, address))
 		return false;
-	if (!burst->breakpoint) {
-		if (ptrace(PTRACE_GETSIGMASK, tid, sizeof burst->blocked, &burst->blocked) ||
+	if (!sample->breakpoint) {
+		if (ptrace(PTRACE_GETSIGMASK, tid, sizeof sample->blocked, &sample->blocked) ||
 		    !set_debug_register(tid, DEBUG_CONTROL, 1))
 			return false;
-		uint64_t unblocked = burst->blocked & ~signal_bit(SIGTRAP);
-		if (unblocked != burst->blocked)
+		uint64_t unblocked = sample->blocked & ~signal_bit(SIGTRAP);
+		if (unblocked != sample->blocked)
 			ptrace(PTRACE_SETSIGMASK, tid, sizeof unblocked, &unblocked);
 	}
-	burst->breakpoint = address;
+	sample->breakpoint = address;
 	return true;
 }
 
-enum burst_state burst_extend(struct burst *burst, struct lookahead *lookahead, pid_t tid,
-			      const struct user_regs_struct *regs, size_t depth)
+enum sample_progress pending_sample_extend(struct pending_sample *sample,
+					   struct lookahead *lookahead, pid_t tid,
+					   const struct user_regs_struct *regs, size_t depth)
 {
-	burst->branches.count = burst->breakpoint ? burst->settled : 0;
+	sample->branches.count = sample->breakpoint ? sample->settled : 0;
 	if (!runs_64_bit_code(regs))
-		return BURST_DONE;
+		return SAMPLE_DONE;
 	struct cpu cpu = cpu_from_registers(regs);
 	lookahead_begin(lookahead, tid, &cpu);
 	uint64_t unsure = lookahead_run(lookahead, &cpu, passes_breakpoint(regs), depth,
-					&burst->branches, &burst->settled);
-	if (!unsure || (!burst->breakpoint && !may_trap(tid)))
-		return BURST_DONE;
-	if (arm(burst, tid, unsure))
-		return BURST_RUNNING;
-	return errno == ESRCH ? BURST_DONE : BURST_NO_BREAKPOINT;
+					&sample->branches, &sample->settled);
+	if (!unsure || (!sample->breakpoint && !may_trap(tid)))
+		return SAMPLE_DONE;
+	if (arm(sample, tid, unsure))
+		return SAMPLE_RUNNING;
+	return errno == ESRCH ? SAMPLE_DONE : SAMPLE_NO_BREAKPOINT;
 }
 
-void burst_end(struct burst *burst, pid_t tid)
+void pending_sample_end(struct pending_sample *sample, pid_t tid)
 {
-	if (!burst->breakpoint)
+	if (!sample->breakpoint)
 		return;
 	set_debug_register(tid, DEBUG_CONTROL, 0);
-	if (burst->blocked & signal_bit(SIGTRAP))
-		ptrace(PTRACE_SETSIGMASK, tid, sizeof burst->blocked, &burst->blocked);
-	burst->breakpoint = 0;
+	if (sample->blocked & signal_bit(SIGTRAP))
+		ptrace(PTRACE_SETSIGMASK, tid, sizeof sample->blocked, &sample->blocked);
+	sample->breakpoint = 0;
 }
 
 bool is_breakpoint(const siginfo_t *info)

@@ -11,25 +11,27 @@
 #include "tools/record/lookahead.h"
 
 /* Starts zeroed. */
-struct burst {
+struct pending_sample {
 	uint64_t ip, weight;
 	branch_vec branches; /* oldest first */
-	uint64_t breakpoint; /* where the thread is headed, or 0 if no burst is under way */
+	uint64_t breakpoint; /* where the thread is headed, or 0 if no sample is under way */
 	size_t settled;	     /* how many of the branches come before that */
 	uint64_t blocked;    /* the signal mask to put back */
 };
 
-enum burst_state {
-	BURST_DONE,
-	BURST_RUNNING,	     /* resume with PTRACE_SYSCALL, and call burst_extend() at the trap */
-	BURST_NO_BREAKPOINT, /* done, and short because the kernel refused one */
+enum sample_progress {
+	SAMPLE_DONE,
+	SAMPLE_RUNNING, /* resume with PTRACE_SYSCALL, and call pending_sample_extend() at the trap
+			 */
+	SAMPLE_NO_BREAKPOINT, /* done, and short because the kernel refused one */
 };
 
 /* Adds branches from where the thread has stopped: at the sample's IP, or at the breakpoint. */
-enum burst_state burst_extend(struct burst *burst, struct lookahead *lookahead, pid_t tid,
-			      const struct user_regs_struct *regs, size_t depth);
+enum sample_progress pending_sample_extend(struct pending_sample *sample,
+					   struct lookahead *lookahead, pid_t tid,
+					   const struct user_regs_struct *regs, size_t depth);
 
 /* Takes any breakpoint out of the stopped thread. The branches foreseen so far are kept. */
-void burst_end(struct burst *burst, pid_t tid);
+void pending_sample_end(struct pending_sample *sample, pid_t tid);
 
 bool is_breakpoint(const siginfo_t *info);

@@ -1,5 +1,5 @@
 /* A capstone handle that is opened on first use, from any thread. */
-#include "disasm/engine.h"
+#include "disasm/capstone_handle.h"
 
 #include <pthread.h>
 
@@ -20,40 +20,40 @@ static void warm_up(void)
 	cs_close(&handle);
 }
 
-static bool engine_open(struct engine *engine)
+static bool capstone_open(struct capstone_handle *capstone)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	pthread_once(&once, warm_up);
 
-	const struct isa_ops *ops = isa_ops_of(engine->isa);
-	cs_err status = cs_open(ops->architecture, ops->mode, &engine->handle);
+	const struct isa_ops *ops = isa_ops_of(capstone->isa);
+	cs_err status = cs_open(ops->architecture, ops->mode, &capstone->handle);
 	if (status == CS_ERR_MEM)
 		out_of_memory();
 	if (status != CS_ERR_OK)
 		return false;
-	cs_option(engine->handle, CS_OPT_SYNTAX, ops->syntax);
+	cs_option(capstone->handle, CS_OPT_SYNTAX, ops->syntax);
 	/* cs_malloc() leaves out the room for details unless they are on already. */
-	cs_option(engine->handle, CS_OPT_DETAIL, CS_OPT_ON);
-	engine->scratch = cs_malloc(engine->handle);
-	if (!engine->scratch)
+	cs_option(capstone->handle, CS_OPT_DETAIL, CS_OPT_ON);
+	capstone->scratch = cs_malloc(capstone->handle);
+	if (!capstone->scratch)
 		out_of_memory();
 	return true;
 }
 
-const cs_insn *engine_decode(struct engine *engine, struct code code)
+const cs_insn *capstone_decode(struct capstone_handle *capstone, struct code code)
 {
-	if (!engine->scratch && !engine_open(engine))
+	if (!capstone->scratch && !capstone_open(capstone))
 		return NULL;
-	if (!cs_disasm_iter(engine->handle, &code.bytes, &code.size, &code.address,
-			    engine->scratch))
+	if (!cs_disasm_iter(capstone->handle, &code.bytes, &code.size, &code.address,
+			    capstone->scratch))
 		return NULL;
-	return engine->scratch;
+	return capstone->scratch;
 }
 
-void engine_free(struct engine *engine)
+void capstone_free(struct capstone_handle *capstone)
 {
-	if (!engine->scratch)
+	if (!capstone->scratch)
 		return;
-	cs_free(STEAL(engine->scratch), 1);
-	cs_close(&engine->handle);
+	cs_free(STEAL(capstone->scratch), 1);
+	cs_close(&capstone->handle);
 }
