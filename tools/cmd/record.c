@@ -22,7 +22,8 @@ static const struct flag record_flags[] = {
 	{.name = "freq",
 	 .letter = 'F',
 	 .value = "HZ",
-	 .help = "samples per second of CPU time (default: perf's, or 2000 in software)"},
+	 .help = "samples per second of CPU time (default: perf's; in software 5000, or 2000 with "
+		 "-p)"},
 	{.name = "depth", .value = "N", .help = "branches per sample in software (default: 32)"},
 	{.name = "software", .help = "sample in software even where there is branch hardware"},
 	{.name = "pid", .letter = 'p', .value = "PID", .help = "record a process that is running"},

@@ -7,7 +7,8 @@
 #include "tools/record/job.h"
 #include "tools/record/relay.h"
 
-enum { SOFTWARE_FREQUENCY = 2000 };
+/* A sample costs the same at any rate. But a process that is attached to may be serving users. */
+enum { COMMAND_FREQUENCY = 5000, ATTACHED_FREQUENCY = 2000 };
 
 [[nodiscard]] struct error *software_record(const struct record_job *job, struct relay *relay,
 					    struct warnings *warnings, struct record_outcome *ret);

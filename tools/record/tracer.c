@@ -185,7 +185,8 @@ struct error *tracer_run(const struct record_job *job, struct relay *relay, int 
 	struct sampler *sampler = &tracer.sampler;
 	sampler->depth = job->depth;
 	sampler->threads.warnings = warnings;
-	sampler->threads.period = SECOND / (job->frequency ? job->frequency : SOFTWARE_FREQUENCY);
+	uint64_t usual = job->command ? COMMAND_FREQUENCY : ATTACHED_FREQUENCY;
+	sampler->threads.period = SECOND / (job->frequency ? job->frequency : usual);
 
 	struct error *error = job->command ? trace_command(&tracer) : trace_process(&tracer);
 	if (!error)
