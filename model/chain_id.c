@@ -8,6 +8,9 @@
 
 /* Threads take ranges, and then chains, in parts of this many. */
 enum { PART_SIZE = 4096, PREFETCH_AHEAD = 4 };
+/* Past this much text in a part, as deep stacks of long names give, a range is written each time.
+ */
+enum { PART_TEXT_LIMIT = 4 << 20 };
 
 /* printf would take a tenth of a large ingest's time. */
 static inline void add_number(struct buffer *text, char lead, uint64_t value, unsigned base)
@@ -72,6 +75,16 @@ struct naming {
 	uint64_t *ids;	      /* by chain */
 };
 
+static void add_range(struct buffer *text, const struct naming *naming, size_t index,
+		      const struct function **last)
+{
+	const struct range *range = &naming->event->ranges[index];
+	const struct module *module = &naming->modules[range->start.module];
+	uint64_t offset = naming->offsets[index];
+	add_site(text, module, range->start.address, offset, last);
+	add_site(text, module, range->end, offset + (range->end - range->start.address), last);
+}
+
 static void write_ranges(void *context, size_t part, unsigned worker)
 {
 	(void)worker;
@@ -81,13 +94,10 @@ static void write_ranges(void *context, size_t part, unsigned worker)
 	size_t first = part * PART_SIZE, end = MIN(first + PART_SIZE, naming->event->range_count);
 	for (size_t i = first; i < end; i++) {
 		const struct range *range = &naming->event->ranges[i];
-		const struct module *module = &naming->modules[range->start.module];
-		uint64_t offset = naming->offsets[i];
 		if (i && range[-1].start.module != range->start.module)
 			last = NULL;
-		add_site(&text, module, range->start.address, offset, &last);
-		add_site(&text, module, range->end, offset + (range->end - range->start.address),
-			 &last);
+		if (text.size < PART_TEXT_LIMIT)
+			add_range(&text, naming, i, &last);
 		naming->ends[i] = text.size;
 	}
 	naming->parts[part] = text;
@@ -106,8 +116,11 @@ static void hash_chains(void *context, size_t part, unsigned worker)
 		for (size_t step = 0; step < chain->range_count; step++) {
 			uint32_t range = chain->ranges[step];
 			size_t start = range % PART_SIZE ? naming->ends[range - 1] : 0;
-			buffer_add(&text, naming->parts[range / PART_SIZE].data + start,
-				   naming->ends[range] - start);
+			if (start == naming->ends[range])
+				add_range(&text, naming, range, &(const struct function *){NULL});
+			else
+				buffer_add(&text, naming->parts[range / PART_SIZE].data + start,
+					   naming->ends[range] - start);
 		}
 		naming->ids[i] = hash_bytes(text.data, text.size);
 	}
