@@ -269,6 +269,9 @@ static struct error *note_tail(struct perf_stream *stream, const struct perf_rec
 	stream->to_skip = cursor_number(&body, record->type == RECORD_AUXTRACE ? 8 : 4);
 	if (body.overrun)
 		return not_a_record(stream, record, "");
+	/* Older versions of simpleperf have the data inside the record. */
+	if (record->type == RECORD_TRACING_DATA && stream->to_skip <= body.left)
+		stream->to_skip = 0;
 	skip_tail(stream);
 	return NULL;
 }

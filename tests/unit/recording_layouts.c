@@ -281,6 +281,8 @@ static void bytes_beyond_a_record_are_stepped_over(void **state)
 		       &scene.bytes);
 	add_raw(&scene, RECORD_TRACING_DATA, (uint32_t[]){24, 0xffff}, 8);
 	buffer_add_repeated(&scene.fixture.records, 0, 24);
+	/* simpleperf's has its data inside. */
+	add_raw(&scene, RECORD_TRACING_DATA, (uint32_t[8]){24}, 32);
 	add_sample(&scene, at(1, 3), 0x1000);
 	add_raw(&scene, RECORD_AUXTRACE, (uint64_t[]){TRACE_SIZE, 0, 0, 0, 0}, 40);
 	buffer_add_repeated(&scene.fixture.records, 0, TRACE_SIZE);
