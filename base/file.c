@@ -73,9 +73,13 @@ int open_regular(const char *path)
 static bool read_and_close(int opened, size_t limit, struct buffer *contents)
 {
 	CLEANUP(close_fd) int fd = opened;
-	if (fd < 0)
+	struct stat status;
+	if (fd < 0 || fstat(fd, &status) != 0)
 		return false;
-	for (size_t total = 0; total <= limit; total += READ_STEP) {
+	/* Pipes and the files of /proc have no size, and so are refused only while they are read.
+	 */
+	for (size_t total = 0; total <= limit && (uint64_t)status.st_size <= limit;
+	     total += READ_STEP) {
 		ssize_t got = read_fully(fd, buffer_reserve(contents, READ_STEP), READ_STEP);
 		if (got < 0)
 			return false;

@@ -14,15 +14,33 @@
 
 typedef VEC(struct event_tables) tables_vec;
 
+/* Whether the whole of the mappings shows that some were given the wrong file, or none. */
+static bool misplaced_files(struct recording *rec, struct binary_finder *finder,
+			    struct warnings *warnings)
+{
+	struct mapping_survey *survey = recording_survey(rec);
+	const struct recording_info *info = recording_info(rec);
+	if (survey->outdated && !info->rereadable)
+		warnings_add(
+			warnings,
+			"%s: a file was replaced while it was recorded, and the samples of both "
+			"builds may have the names of one; save the stream to a file first",
+			info->name);
+	return info->rereadable && !survey->complete &&
+	       (binary_finder_match_anonymous(finder, survey) || survey->outdated);
+}
+
 /* Chains that were cut with a wrong binary are worthless, so the input is read again without it. */
 static struct error *count_with_right_binaries(struct recording *rec,
 					       const struct ingest_options *options,
-					       struct counts *counts)
+					       struct counts *counts, struct warnings *warnings)
 {
 	const struct modules fresh = counts->classifier.modules;
+	recording_survey(rec)->lists_anonymous = options->binaries.binary_count > 0;
 	for (;;) {
 		TRY(counts_gather(rec, options, counts));
-		if (!reject_contradicted_binaries(counts) || !recording_info(rec)->rereadable)
+		if (!misplaced_files(rec, fresh.finder, warnings) &&
+		    (!reject_contradicted_binaries(counts) || !recording_info(rec)->rereadable))
 			return NULL;
 		counts_free(counts);
 		counts->classifier.modules = fresh;
@@ -193,10 +211,14 @@ struct error *ingest_recording(const char *path, const struct ingest_options *op
 	CLEANUP(counts_free)
 	struct counts counts = {
 		.classifier.modules = {.finder = finder, .rejections = &rejections}};
-	TRY(count_with_right_binaries(rec, options, &counts));
+	TRY(count_with_right_binaries(rec, options, &counts, warnings));
 	if (!counts.tallies.count)
 		return no_samples(recording_info(rec));
 	binary_finder_warn_unused(finder, warnings);
-	*ret = build_run(recording_info(rec), &counts, options, warnings);
+	CLEANUP(run_destroyp)
+	struct run *run = build_run(recording_info(rec), &counts, options, warnings);
+	vec_for_each(file, &counts.classifier.modules.files)
+		TRY(binary_check_unchanged(file->binary));
+	*ret = STEAL(run);
 	return NULL;
 }

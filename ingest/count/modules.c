@@ -55,7 +55,9 @@ static struct seen_file open_file(struct modules *modules, const struct mapped_f
 	const struct binary_info *info = binary_info(binary);
 	struct seen_module module = {
 		.key = info->key, .build_id = info->build_id, .binary = binary};
-	uint32_t index = add_module(modules, file, module);
+	struct mapped_file named = *file;
+	named.name = info->member_name ? info->member_name : file->name;
+	uint32_t index = add_module(modules, &named, module);
 	/*
 	 * Where no build id vouches for one of a module's files, its branches must, in any order.
 	 */

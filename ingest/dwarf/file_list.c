@@ -4,6 +4,8 @@
 void file_list_read(struct file_list *list, const struct binary *binary,
 		    const struct module *module)
 {
+	if (!binary_debug_info(binary))
+		return;
 	list->definitions = (struct definitions){.units = &list->units, .texts = &list->texts};
 	/* The reader of lines has already warned of it. */
 	error_destroy(units_open(&list->units, binary));

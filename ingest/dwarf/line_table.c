@@ -9,7 +9,8 @@
 #include "ingest/elf/checksum.h"
 
 struct header_reader {
-	const struct line_sections *sections;
+	const struct code *sections;
+	struct code supplement_strings;
 	struct cursor cur;
 	size_t offset_size;
 };
@@ -35,12 +36,12 @@ static struct field read_field(struct header_reader *reader, uint64_t form)
 	case DW_FORM_string:
 		return (struct field){.text = cursor_string(cur)};
 	case DW_FORM_line_strp:
-		return (struct field){.text = string_in(reader, reader->sections->line_str)};
+		return (struct field){.text = string_in(reader, reader->sections[DEBUG_LINE_STR])};
 	case DW_FORM_strp:
-		return (struct field){.text = string_in(reader, reader->sections->str)};
+		return (struct field){.text = string_in(reader, reader->sections[DEBUG_STR])};
 	case DW_FORM_strp_sup:
 	case DW_FORM_GNU_strp_alt:
-		return (struct field){.text = string_in(reader, reader->sections->supplement_str)};
+		return (struct field){.text = string_in(reader, reader->supplement_strings)};
 	case DW_FORM_udata:
 		return (struct field){.number = cursor_varint(cur)};
 	case DW_FORM_data1:
@@ -98,6 +99,17 @@ static void read_described_list(struct header_reader *reader, bool directories,
 	}
 }
 
+static bool read_plain_file(struct cursor *cur, struct line_table *table)
+{
+	const char *name = cursor_string(cur);
+	if (!*name)
+		return false;
+	vec_push(&table->files, (struct line_file){.name = name, .directory = cursor_varint(cur)});
+	cursor_varint(cur); /* its time */
+	cursor_varint(cur); /* its size */
+	return true;
+}
+
 /* Before DWARF 5, directory 0 and file 0 are not listed. */
 static void read_plain_lists(struct cursor *cur, struct line_table *table)
 {
@@ -105,12 +117,8 @@ static void read_plain_lists(struct cursor *cur, struct line_table *table)
 	for (const char *name; *(name = cursor_string(cur));)
 		vec_push(&table->directories, name);
 	vec_extend_to(&table->files, 1);
-	for (const char *name; *(name = cursor_string(cur));) {
-		vec_push(&table->files,
-			 (struct line_file){.name = name, .directory = cursor_varint(cur)});
-		cursor_varint(cur); /* its time */
-		cursor_varint(cur); /* its size */
-	}
+	while (read_plain_file(cur, table))
+		continue;
 }
 
 static struct cursor take_part(struct cursor *cur, uint64_t size)
@@ -119,13 +127,13 @@ static struct cursor take_part(struct cursor *cur, uint64_t size)
 	return cursor_over(bytes, (size_t)size);
 }
 
-static bool read_header(const struct line_sections *sections, uint64_t offset,
-			struct line_table *table)
+static bool read_header(struct header_reader reader, uint64_t offset, struct line_table *table)
 {
-	struct cursor all = cursor_over(sections->line.bytes, sections->line.size);
+	struct cursor all =
+		cursor_over(reader.sections[DEBUG_LINE].bytes, reader.sections[DEBUG_LINE].size);
 	cursor_take(&all, offset, 1);
 	uint64_t length = cursor_u32(&all);
-	struct header_reader reader = {sections, .offset_size = length == UINT32_MAX ? 8 : 4};
+	reader.offset_size = length == UINT32_MAX ? 8 : 4;
 	struct cursor unit = take_part(&all, length == UINT32_MAX ? cursor_u64(&all) : length);
 	table->version = cursor_u16(&unit);
 	if (table->version < 2 || table->version > 5)
@@ -151,12 +159,16 @@ static bool read_header(const struct line_sections *sections, uint64_t offset,
 	return !cur->overrun && program->line_range;
 }
 
-struct line_table *line_table_create(const struct line_sections *sections, uint64_t offset,
+struct line_table *line_table_create(const struct dwarf_sections *sections,
+				     struct code supplement_strings, uint64_t offset,
 				     const char *compile_dir)
 {
 	struct line_table *table = xcalloc(1, sizeof *table);
 	table->compile_dir = compile_dir;
-	table->damaged = !read_header(sections, offset, table);
+	table->damaged =
+		!read_header((struct header_reader){.sections = sections->data,
+						    .supplement_strings = supplement_strings},
+			     offset, table);
 	return table;
 }
 
@@ -178,6 +190,8 @@ struct machine {
 	struct line_entry now;
 	size_t first;	 /* the current sequence's first entry */
 	bool disordered; /* its addresses went back */
+	/* As perf inject --jit writes it. The header listed none, so nothing points to one yet. */
+	bool defines_files;
 };
 
 /* Of the rows at one address only the last has any code. */
@@ -221,6 +235,8 @@ static void run_extended(struct machine *machine, struct cursor operation)
 		machine->now.address = cursor_number(&operation, MIN(operation.left, 8));
 	else if (opcode == DW_LNE_set_discriminator)
 		machine->now.discriminator = (uint32_t)cursor_varint(&operation);
+	else if (opcode == DW_LNE_define_file && machine->defines_files)
+		read_plain_file(&operation, machine->table);
 }
 
 static inline void run_standard(struct machine *machine, const struct line_program *program,
@@ -262,7 +278,10 @@ bool line_table_decode(struct line_table *table, const struct binary *binary)
 	if (table->decoded || table->damaged)
 		return !table->damaged;
 	const struct line_program program = table->program;
-	struct machine machine = {.table = table, .binary = binary, .now = {.file = 1, .line = 1}};
+	struct machine machine = {.table = table,
+				  .binary = binary,
+				  .now = {.file = 1, .line = 1},
+				  .defines_files = table->version < 5 && table->files.count == 1};
 	struct {
 		uint32_t address, line;
 	} steps[UINT8_MAX + 1];

@@ -47,7 +47,8 @@ struct line_table {
 };
 
 /* Reads only the header. The table borrows the sections' bytes and `compile_dir`. */
-struct line_table *line_table_create(const struct line_sections *sections, uint64_t offset,
+struct line_table *line_table_create(const struct dwarf_sections *sections,
+				     struct code supplement_strings, uint64_t offset,
 				     const char *compile_dir);
 void line_table_destroy(struct line_table *table);
 

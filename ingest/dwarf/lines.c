@@ -9,8 +9,8 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "ingest/dwarf/definitions.h"
+#include "ingest/elf/go_table.h"
 
-enum { INLINE_LIMIT = 256 };
 enum { ATTRIBUTE_DISCRIMINATOR = 0x2136 }; /* DW_AT_GNU_discriminator, which libdw does not name */
 
 struct position {
@@ -85,7 +85,7 @@ static void mark_bytes(struct stretch *stretch, Dwarf_Die *die)
 	uint32_t scope = (uint32_t)reader->scopes.count, *marks = reader->scope_by_byte.items;
 	Dwarf_Addr base, start, end;
 	ptrdiff_t at = 0;
-	while ((at = dwarf_ranges(die, at, &base, &start, &end)) > 0) {
+	while ((at = split_unit_ranges(stretch->unit->split, die, at, &base, &start, &end)) > 0) {
 		start = MAX(start, stretch->start);
 		end = MIN(end, stretch->end);
 		for (uint64_t address = start; address < end; address++)
@@ -345,9 +345,9 @@ static void fill_from_unit(struct stretch *stretch)
 	const span_vec *functions =
 		state == UNIT_READY ? unit_functions_at(&reader->units, unit, stretch->start)
 				    : NULL;
+	reader->met_missing_split |= unit->lacks_split;
 	if (!functions) {
-		*(state == UNIT_SPLIT_MISSING ? &reader->met_missing_split : &reader->met_damage) =
-			true;
+		reader->met_damage = true;
 		add_row(stretch, stretch->start, NULL);
 		return;
 	}
@@ -401,8 +401,10 @@ void line_reader_fill(struct line_reader *reader, struct function *function)
 {
 	function->rows = NULL;
 	function->row_count = 0;
-	if (!is_usable(reader))
+	if (!is_usable(reader)) {
+		go_table_fill(binary_go_table(reader->binary), &reader->texts, function);
 		return;
+	}
 	reader->rows.count = reader->frames.count = 0;
 	reader->detail_rows.count = reader->details.count = 0;
 	map_free(&reader->frame_by_hash);
@@ -434,7 +436,9 @@ void line_reader_fill(struct line_reader *reader, struct function *function)
 
 static void add_warnings(const struct line_reader *reader, struct warnings *warnings)
 {
-	const char *path = reader->units.view.path;
+	if (!reader->opened)
+		return;
+	const char *path = reader->units.view.files->main->path;
 	if (reader->failure)
 		warnings_add(warnings,
 			     "%s: its DWARF cannot be read (%s), so it has symbols but no lines; "
@@ -447,12 +451,13 @@ static void add_warnings(const struct line_reader *reader, struct warnings *warn
 			"has symbols but no lines; pass a sound copy with --binary or --debug-dir",
 			path);
 	if (reader->met_missing_split)
-		warnings_add(
-			warnings,
-			"%s: some of its .dwo files are missing, stale or unreadable, and that "
-			"code has symbols but no lines; put them beside it or where they were "
-			"compiled (a .dwp file needs libdw 0.191)",
-			path);
+		warnings_add(warnings,
+			     "%s: some of its .dwo files are missing, stale or unreadable, so "
+			     "inlined code "
+			     "there counts as its caller's; put them or the .dwp file beside it, "
+			     "or pass "
+			     "their folder with --debug-dir",
+			     path);
 	if (reader->met_deep_inlining)
 		warnings_add(warnings,
 			     "%s: functions with more than %d inline frames have symbols but no "

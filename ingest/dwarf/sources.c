@@ -386,11 +386,11 @@ void sources_collect(const struct source_search *search, const struct binary *bi
 	};
 	seek_sampled(&collector, claims, module);
 	bool found_own = collector.unfollowed.count;
-	if (found_own && binary_debug_info(binary))
+	if (found_own)
 		seek_unsampled(&collector, binary, module);
 	warn(&collector, path_base_name(info->path), found_own, warnings);
 	vec_sort(&collector.kept, compare_sources);
 	module->sources = ARENA_COPY_VEC(arena, &collector.kept);
 	module->source_count = collector.kept.count;
-	module->has_all_sources = found_own && has_all_own(&collector);
+	module->has_all_sources = found_own && info->has_dwarf && has_all_own(&collector);
 }

@@ -24,15 +24,25 @@ bool die_walk_next(struct die_walk *walk, Dwarf_Die *die)
 }
 
 /* False if the ranges cannot be read. */
-static bool add_live_ranges(const struct binary *binary, Dwarf_Die *die, size_t index,
-			    span_vec *spans)
+static bool add_live_ranges(const struct binary *binary, const struct split_unit *split,
+			    Dwarf_Die *die, size_t index, span_vec *spans)
 {
 	Dwarf_Addr base, start, end;
 	ptrdiff_t at = 0;
-	while ((at = dwarf_ranges(die, at, &base, &start, &end)) > 0)
+	while ((at = split_unit_ranges(split, die, at, &base, &start, &end)) > 0)
 		if (start < end && binary_is_live(binary, start))
 			vec_push(spans, (struct span){start, end, .index = (uint32_t)index});
 	return at == 0;
+}
+
+/* A unit of perf inject --jit says nothing but where its line table is. */
+static void add_sequences(struct units *units, uint32_t index)
+{
+	struct line_table *table = unit_files(units, &units->all.items[index]);
+	if (table && line_table_decode(table, units->binary))
+		vec_for_each(span, &table->spans)
+			vec_push(&units->spans,
+				 (struct span){span->start, span->end, .index = index});
 }
 
 struct error *units_open(struct units *units, const struct binary *binary)
@@ -47,10 +57,13 @@ struct error *units_open(struct units *units, const struct binary *binary)
 					 NULL)) == 0) {
 		if (type == DW_UT_type || type == DW_UT_partial)
 			continue;
-		if ((type != DW_UT_compile && type != DW_UT_skeleton) ||
-		    !add_live_ranges(binary, &die, units->all.count, &units->spans))
+		if ((type != DW_UT_compile && !is_skeleton(&die)) ||
+		    !add_live_ranges(binary, NULL, &die, units->all.count, &units->spans))
 			units->damaged = true;
 		vec_push(&units->all, (struct unit){.die = die});
+		if (!dwarf_hasattr(&die, DW_AT_name) && !dwarf_hasattr(&die, DW_AT_low_pc) &&
+		    !dwarf_hasattr(&die, DW_AT_ranges))
+			add_sequences(units, (uint32_t)units->all.count - 1);
 	}
 	units->damaged |= status < 0;
 	spans_sort(&units->spans);
@@ -63,6 +76,7 @@ void units_free(struct units *units)
 		vec_free(&unit->functions);
 		vec_free(&unit->outer);
 		vec_free(&unit->inner);
+		split_unit_close(unit->split);
 	}
 	vec_for_each(table, &units->tables)
 		line_table_destroy(*table);
@@ -73,7 +87,8 @@ void units_free(struct units *units)
 	dwarf_view_close(&units->view);
 }
 
-static struct line_table *table_of(struct units *units, Dwarf_CU *cu, const struct dwarf_file *file)
+static struct line_table *table_of(struct units *units, Dwarf_CU *cu,
+				   const struct dwarf_handle *file)
 {
 	uint32_t index =
 		map_get_or_put(&units->table_by_unit, (uintptr_t)cu, (uint32_t)units->tables.count);
@@ -86,7 +101,7 @@ static struct line_table *table_of(struct units *units, Dwarf_CU *cu, const stru
 	if (dwarf_cu_die(cu, &die, NULL, NULL, NULL, NULL, NULL, NULL) &&
 	    dwarf_formudata(dwarf_attr(&die, DW_AT_stmt_list, &attribute), &offset) == 0)
 		table = line_table_create(
-			&file->sections, offset,
+			&file->sections, units->view.supplement.sections.data[DEBUG_STR], offset,
 			dwarf_formstring(dwarf_attr(&die, DW_AT_comp_dir, &attribute)));
 	vec_push(&units->tables, table);
 	return table;
@@ -130,7 +145,8 @@ static void add_function(struct search *search, Dwarf_Die *die)
 	struct unit *unit = search->unit;
 	span_vec *spans = search->inside ? &unit->inner : &unit->outer;
 	size_t before = spans->count;
-	search->walk.damaged |= !add_live_ranges(search->binary, die, unit->functions.count, spans);
+	search->walk.damaged |=
+		!add_live_ranges(search->binary, unit->split, die, unit->functions.count, spans);
 	if (spans->count > before)
 		vec_push(&unit->functions, *die);
 }
@@ -152,15 +168,12 @@ static void find_functions(struct search *search, Dwarf_Die *parent, unsigned de
 
 static enum unit_state read_unit(struct units *units, struct unit *unit)
 {
-	uint8_t type;
-	Dwarf_Die split;
-	if (dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) != 0)
-		return UNIT_DAMAGED;
-	bool is_split = type == DW_UT_skeleton || dwarf_hasattr(&unit->die, DW_AT_GNU_dwo_name);
-	if (is_split && !split.addr)
-		return UNIT_SPLIT_MISSING;
-	unit->root = is_split ? split : unit->die;
-	int language = dwarf_srclang(&unit->root);
+	bool is_split = is_skeleton(&unit->die);
+	unit->split = is_split ? split_unit_open(&units->view, &unit->die, &unit->root) : NULL;
+	unit->lacks_split = is_split && !unit->split;
+	if (!unit->split)
+		unit->root = unit->die;
+	int language = unit->lacks_split ? 0 : dwarf_srclang(&unit->root);
 	unit->is_assembly = language == DW_LANG_Mips_Assembler;
 	unit->is_cplusplus =
 		language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||

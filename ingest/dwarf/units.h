@@ -5,15 +5,18 @@
 #pragma once
 
 #include "ingest/dwarf/line_table.h"
+#include "ingest/dwarf/split_unit.h"
 
 /* DIEs nested deeper than this are taken for damage. */
 enum { NESTING_LIMIT = 1024 };
 
-enum unit_state { UNIT_UNREAD, UNIT_READY, UNIT_DAMAGED, UNIT_SPLIT_MISSING };
+enum unit_state { UNIT_UNREAD, UNIT_READY, UNIT_DAMAGED };
 
 struct unit {
-	Dwarf_Die die;	/* in the binary's own DWARF */
-	Dwarf_Die root; /* above the functions: `die`, or its counterpart in a .dwo file */
+	Dwarf_Die die;		  /* in the binary's own DWARF */
+	Dwarf_Die root;		  /* above the functions: `die`, or that of `split` */
+	struct split_unit *split; /* or NULL */
+	bool lacks_split;	  /* it is a skeleton, and the rest was not found */
 	enum unit_state state;
 	bool is_assembly, is_cplusplus;
 	bool searched_inside, inner_damaged;

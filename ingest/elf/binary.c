@@ -1,20 +1,17 @@
 /* Opens the code and symbols of ELF files, the kernel and JIT code. */
 #include "ingest/elf/binary.h"
 
-#include <errno.h>
 #include <string.h>
 
-#include "base/file.h"
 #include "base/hash.h"
 #include "base/text.h"
 #include "ingest/elf/debug_files.h"
 #include "ingest/elf/debug_info.h"
 #include "ingest/elf/eh_frame.h"
+#include "ingest/elf/go_table.h"
 #include "ingest/elf/jit_map.h"
 #include "ingest/elf/kallsyms.h"
 #include "ingest/elf/plt.h"
-
-enum { JIT_MAP_LIMIT = 1 << 30 };
 
 /* A kernel that is known only by its symbol list is placed as if its reference symbol were here. */
 static const uint64_t KERNEL_BASE = 0xffffffff81000000;
@@ -28,6 +25,7 @@ struct binary {
 	struct binary_info info;
 	struct elf_file *file, *debug_file; /* either may be NULL */
 	struct debug_info *debug_info;
+	struct go_table go;
 	VEC(struct segment) segments; /* the executable ones, in address order */
 	uint64_t first_code;	      /* no function starts below it */
 	bool by_segments;	      /* offsets are the file's; if not, `shift` is added to them */
@@ -71,7 +69,8 @@ static struct error *read_segments(struct binary *binary)
 		if (header.p_offset > file->size || header.p_filesz > file->size - header.p_offset)
 			return damaged(file, "is cut short");
 		struct code code = {file->bytes + header.p_offset, header.p_filesz, header.p_vaddr};
-		vec_push(&binary->segments, (struct segment){header.p_offset, code});
+		vec_push(&binary->segments,
+			 (struct segment){header.p_offset + file->member_offset, code});
 	}
 	vec_sort(&binary->segments, compare_segments);
 	uint64_t end = 0;
@@ -116,6 +115,8 @@ static void read_symbols(struct binary *binary)
 	add_layout(binary, &facts);
 	symbol_facts_add_elf(&facts, full, elf_file_section_of_type(full, SHT_SYMTAB));
 	symbol_facts_add_elf(&facts, file, elf_file_section_of_type(file, SHT_DYNSYM));
+	if (!full)
+		go_table_add_symbols(&binary->go, &facts);
 	if (binary->segments.count) {
 		plt_add_stubs(file, &binary->symbols.names, &facts);
 		eh_frame_add_extents(file, &facts.frames);
@@ -123,11 +124,11 @@ static void read_symbols(struct binary *binary)
 	symbol_table_build(&binary->symbols, &facts);
 }
 
-static void find_dwarf(struct binary_finder *finder, struct binary *binary,
-		       struct warnings *warnings)
+static void find_dwarf(struct binary_finder *finder, const char *recorded_path,
+		       struct binary *binary, struct warnings *warnings)
 {
 	const struct elf_file *file = binary->debug_file ? binary->debug_file : binary->file;
-	if (!elf_file_has_dwarf(file) || file->fd < 0)
+	if (!elf_file_has_dwarf(file))
 		return;
 	struct elf_file *supplement = finder_find_supplement(finder, file);
 	if (!supplement && needs_supplement(file)) {
@@ -138,7 +139,9 @@ static void find_dwarf(struct binary_finder *finder, struct binary *binary,
 			file->path);
 		return;
 	}
-	binary->debug_info = debug_info_create(file, supplement);
+	struct debug_files files = {.main = file, .supplement = supplement};
+	finder_find_split_files(finder, binary->file, recorded_path, &files);
+	binary->debug_info = debug_info_create(&files);
 	binary->info.has_dwarf = true;
 }
 
@@ -159,6 +162,8 @@ static uint64_t hash_contents(const struct binary *binary)
 	}
 	key = hash_section(elf_file_section(binary->file, ".dynstr"), key);
 	key = hash_section(elf_file_section(symtab_file(binary), ".strtab"), key);
+	if (binary->go.function_count)
+		key = hash_bytes_seeded(binary->go.names.bytes, binary->go.names.size, key);
 	key = hash_section(elf_file_debug_section(file, "line_str"), key);
 	return hash_section(elf_file_debug_section(file, "line"), key);
 }
@@ -166,7 +171,8 @@ static uint64_t hash_contents(const struct binary *binary)
 static uint64_t elf_key(const struct binary *binary)
 {
 	const struct build_id *id = &binary->info.build_id;
-	uint64_t kind = (symtab_file(binary) ? 1U : 0U) | (binary->info.has_dwarf ? 2U : 0U);
+	uint64_t kind = (symtab_file(binary) ? 1U : 0U) | (binary->info.has_dwarf ? 2U : 0U) |
+			(binary->go.function_count ? 4U : 0U);
 	uint64_t code = id->size ? hash_bytes(id->bytes, sizeof id->bytes) : hash_contents(binary);
 	return hash_bytes_seeded(&code, sizeof code, kind);
 }
@@ -204,6 +210,7 @@ static struct error *open_elf(struct binary_finder *finder, const struct mapped_
 	bool names_only = mapped->kind == MAPPED_KERNEL_MODULE;
 	binary->info = (struct binary_info){
 		.path = file->path,
+		.member_name = file->member_name ? path_base_name(file->member_name) : NULL,
 		.isa = names_only ? ISA_UNKNOWN : isa_of(file),
 		.build_id = file->build_id,
 		.verified = mapped->build_id.size != 0,
@@ -214,12 +221,11 @@ static struct error *open_elf(struct binary_finder *finder, const struct mapped_
 	if (!elf_file_has_dwarf(file))
 		binary->debug_file = finder_find_debug(finder, file, mapped->path, warnings);
 	if (!names_only)
-		find_dwarf(finder, binary, warnings);
+		find_dwarf(finder, mapped->path, binary, warnings);
+	if (!binary->debug_info)
+		binary->go = go_table_find(file);
 	read_symbols(binary);
 	binary->info.key = names_only ? names_key(binary) : elf_key(binary);
-	/* A recording of a whole system can have more binaries than a process has descriptors. */
-	if (binary->debug_file || !binary->debug_info)
-		elf_file_drop_descriptor(binary->file);
 	return NULL;
 }
 
@@ -249,38 +255,18 @@ static void use_names(struct binary *binary, const char *path, struct symbol_fac
 static struct error *open_jit(struct binary_finder *finder, const struct mapped_file *mapped,
 			      struct warnings *warnings, struct binary *binary)
 {
-	static const char remedy[] =
-		"have the runtime write it, and keep it there or under --symfs";
 	AUTO_FREE path_vec paths = {0};
 	finder_add_jit_maps(finder, mapped->pid, &paths);
+	CLEANUP(symbol_facts_free) struct symbol_facts facts = {0};
 	vec_for_each(path, &paths) {
-		CLEANUP(buffer_free) struct buffer text = {0};
-		if (!file_read(*path, JIT_MAP_LIMIT, &text)) {
-			if (errno == ENOENT || errno == ENOTDIR)
-				continue;
-			return error_os(errno, *path, remedy);
+		TRY(jit_map_read(*path, &binary->symbols.names, &facts, warnings));
+		if (facts.symbols.count) {
+			use_names(binary, *path, &facts);
+			return NULL;
 		}
-		buffer_text(&text);
-		CLEANUP(symbol_facts_free) struct symbol_facts facts = {0};
-		struct jit_map_losses lost =
-			jit_map_add_symbols(text.data, &binary->symbols.names, &facts);
-		if (!facts.symbols.count)
-			return error_new("%s names no code; %s", *path, remedy);
-		if (lost.unreadable)
-			warnings_add(warnings,
-				     "%s: %zu of its lines cannot be read, and name no code; each "
-				     "must be START SIZE NAME, with the numbers in hex",
-				     *path, lost.unreadable);
-		if (lost.replaced)
-			warnings_add(
-				warnings,
-				"%s: later code took the place of %zu of its entries, whose "
-				"samples go to that code; for exact names use perf inject --jit",
-				*path, lost.replaced);
-		use_names(binary, *path, &facts);
-		return NULL;
 	}
-	return error_new("there is no /tmp/perf-%d.map to name its code; %s", mapped->pid, remedy);
+	return error_new("there is no /tmp/perf-%d.map to name its code; " JIT_MAP_REMEDY,
+			 mapped->pid);
 }
 
 static const char *reference_symbol(const struct mapped_file *mapped)
@@ -442,6 +428,20 @@ void binary_close(struct binary *binary)
 	if (binary)
 		clear(binary);
 	free(binary);
+}
+
+struct error *binary_check_unchanged(const struct binary *binary)
+{
+	if (binary && elf_file_was_overwritten(binary->file))
+		return error_new("%s: " CHANGED_WHILE_READ, binary->file->path);
+	if (binary && elf_file_was_overwritten(binary->debug_file))
+		return error_new("%s: " CHANGED_WHILE_READ, binary->debug_file->path);
+	return NULL;
+}
+
+const struct go_table *binary_go_table(const struct binary *binary)
+{
+	return &binary->go;
 }
 
 const struct binary_info *binary_info(const struct binary *binary)

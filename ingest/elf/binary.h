@@ -3,7 +3,10 @@
 
 #include "base/error.h"
 #include "disasm/disasm.h"
-#include "ingest/maps/mapping.h"
+#include "ingest/maps/survey.h"
+
+/* The most frames in an inline stack. */
+enum { INLINE_LIMIT = 256 };
 
 /* Where to look. All is borrowed; any part may be NULL or empty. */
 struct binary_search {
@@ -28,6 +31,12 @@ struct binary_finder;
 void binary_finder_set_origin(struct binary_finder *finder, const char *host,
 			      const char *kernel_release);
 
+/*
+ * After a first pass, gives each --binary to the memfd or the JIT process that it alone fits. True
+ * if a second pass would find more.
+ */
+bool binary_finder_match_anonymous(struct binary_finder *finder, struct mapping_survey *survey);
+
 /* Warns of each --binary that was never asked for. Call it after the last binary_open(). */
 void binary_finder_warn_unused(const struct binary_finder *finder, struct warnings *warnings);
 void binary_finder_destroy(struct binary_finder *finder);
@@ -45,7 +54,8 @@ struct symbol {
 };
 
 struct binary_info {
-	const char *path; /* the file in use */
+	const char *path;	 /* the file in use */
+	const char *member_name; /* its base name in a zip file, or NULL */
 	enum isa isa; /* of the ELF file; ISA_UNKNOWN if there is no code that hsdb can decode */
 	struct build_id build_id;
 	bool verified;	/* its build id equals the recording's, so it is surely the one that ran */
@@ -68,6 +78,12 @@ struct binary;
 					struct binary **ret);
 void binary_close(struct binary *binary);
 DEFINE_CLEANUP(struct binary *, binary_close)
+
+#define CHANGED_WHILE_READ                                                                         \
+	"changed while hsdb read it, so nothing was kept; try again once it is written"
+
+/* Fails if its files were overwritten in place since it was opened. It accepts NULL. */
+[[nodiscard]] struct error *binary_check_unchanged(const struct binary *binary);
 
 const struct binary_info *binary_info(const struct binary *binary);
 

@@ -118,6 +118,15 @@ struct elf_file *finder_find_debug(struct binary_finder *finder, const struct el
 			     "%s: not the debug file of this build of %s, which so has no lines; "
 			     "pass the folder of the right one with --debug-dir",
 			     stale, code->path);
+	if (symbols_only || elf_file_section_of_type(code, SHT_SYMTAB))
+		return symbols_only;
+	CLEANUP(error_destroyp)
+	struct error *error = elf_file_open_mini_debug_info(code, &symbols_only);
+	if (error)
+		warnings_add(warnings,
+			     "%s: the symbols in its .gnu_debugdata cannot be read (%s); pass the "
+			     "folder of its debug file with --debug-dir",
+			     code->path, error->message);
 	return symbols_only;
 }
 
@@ -179,4 +188,30 @@ struct elf_file *finder_find_supplement(struct binary_finder *finder, const stru
 			return STEAL(found);
 	}
 	return NULL;
+}
+
+void finder_find_split_files(struct binary_finder *finder, const struct elf_file *code,
+			     const char *recorded_path, struct debug_files *files)
+{
+	/* Every skeleton has addresses there, in all versions. */
+	if (!elf_file_debug_section(files->main, "addr"))
+		return;
+	const char *binaries[] = {code->path, files->main->path, recorded_path};
+	AUTO_FREE path_vec folders = {0};
+	AUTO_FREE path_vec paths = {0};
+	for (size_t i = 0; i < ARRAY_COUNT(binaries); i++) {
+		const char *folder = directory_of(finder, binaries[i]);
+		add_by_name(finder, folder,
+			    arena_printf(&finder->arena, "%s.dwp", path_base_name(binaries[i])),
+			    &paths);
+		if (!i || strcmp(folder, folders.items[folders.count - 1]) != 0)
+			vec_push(&folders, folder);
+	}
+	for (size_t i = 0; i < finder->search.debug_dir_count; i++)
+		vec_push(&folders, finder->search.debug_dirs[i]);
+	files->split_folders = ARENA_COPY_VEC(&finder->arena, &folders);
+	files->split_folder_count = folders.count;
+	files->symfs = finder->search.symfs;
+	for (size_t i = 0; i < paths.count && !files->package; i++)
+		error_destroy(elf_file_open(paths.items[i], &files->package));
 }

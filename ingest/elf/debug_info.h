@@ -1,19 +1,31 @@
-/* A binary's DWARF sections, decompressed once and shared by all the threads that read them. */
+/* A binary's DWARF, decompressed once and shared by all the threads that read it. */
 #pragma once
 
-#include <elfutils/libdw.h>
-
 #include "ingest/elf/binary.h"
-#include "ingest/elf/elf_file.h"
+#include "ingest/elf/dwarf_sections.h"
+
+/* The files with a binary's DWARF. */
+struct debug_files {
+	const struct elf_file *main;
+	struct elf_file *supplement; /* dwz's, or NULL */
+	struct elf_file *package;    /* the .dwp file, or NULL */
+	/* Where a .dwo file may be, besides where it was compiled. */
+	const char *const *split_folders;
+	size_t split_folder_count;
+	const char *symfs; /* or NULL */
+};
 
 struct debug_info;
 
-/* Reads nothing yet. It borrows `file`, and owns `supplement` (dwz's), which may be NULL. */
-struct debug_info *debug_info_create(const struct elf_file *file, struct elf_file *supplement);
+/* Reads nothing yet. It owns the supplement and the package, and borrows the rest. */
+struct debug_info *debug_info_create(const struct debug_files *files);
 void debug_info_destroy(struct debug_info *info);
 
 /* NULL unless binary_info() has `has_dwarf`. */
 struct debug_info *binary_debug_info(const struct binary *binary);
+
+/* Has no functions unless the binary is Go's and lacks DWARF. */
+const struct go_table *binary_go_table(const struct binary *binary);
 
 /* The file that has the code, or NULL. */
 const struct elf_file *binary_elf_file(const struct binary *binary);
@@ -21,23 +33,17 @@ const struct elf_file *binary_elf_file(const struct binary *binary);
 /* Whether an address can be that of code which the linker kept. Dead code is left near 0. */
 bool binary_is_live(const struct binary *binary, uint64_t address);
 
-/* The sections that line tables are made of. */
-struct line_sections {
-	struct code line, line_str, str;
-	struct code supplement_str;
+/* A .dwp file. Its index is empty if there is none, or if it cannot be read. */
+struct dwarf_package {
+	struct dwarf_sections sections;
+	struct code index;
 };
 
-/* One file's DWARF. `dwarf` is for one thread. */
-struct dwarf_file {
-	Elf *elf;
-	Dwarf *dwarf;
-	struct line_sections sections;
-};
-
-/* Starts zeroed. */
+/* One thread's access. Starts zeroed. */
 struct dwarf_view {
-	const char *path;
-	struct dwarf_file main, supplement;
+	const struct debug_files *files;
+	struct dwarf_handle main, supplement;
+	const struct dwarf_package *package;
 };
 
 /* Any thread may call this. The error is the bare cause. Close the view even after one. */

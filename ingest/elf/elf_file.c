@@ -6,11 +6,28 @@
 #include <limits.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <sys/stat.h>
+#include <sys/mman.h>
 
+#include "base/cursor.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "ingest/elf/archive.h"
 #include "ingest/elf/binary.h"
+
+struct code code_part(struct code whole, uint64_t offset, uint64_t size)
+{
+	if (offset >= whole.size)
+		return (struct code){0};
+	return (struct code){whole.bytes + offset, MIN(size, whole.size - offset),
+			     whole.address + offset};
+}
+
+uint64_t code_number(struct code array, uint64_t index, size_t size)
+{
+	struct cursor cur = cursor_over(array.bytes, array.size);
+	cursor_take(&cur, index, size);
+	return cursor_number(&cur, size);
+}
 
 static struct code section_data(const struct elf_file *file, const GElf_Shdr *header)
 {
@@ -67,32 +84,100 @@ static struct error *read_headers(struct elf_file *file)
 	return NULL;
 }
 
-static struct elf_file *create(const char *path, int fd)
+static struct elf_file *create(const char *path)
 {
 	elf_version(EV_CURRENT);
 	struct elf_file *file = xcalloc(1, sizeof *file);
 	file->path = xstrdup(path);
-	file->fd = fd;
 	return file;
 }
 
-struct error *elf_file_open(const char *path, struct elf_file **ret)
+/* Leaves `file->elf` NULL if there is no such file. */
+static struct error *map_file(struct elf_file *file)
 {
-	*ret = NULL;
-	CLEANUP(elf_file_closep) struct elf_file *file = create(path, open_regular(path));
-	struct stat status;
-	if (file->fd < 0 || fstat(file->fd, &status) != 0) {
+	/* Not kept: a recording of a whole system can have more binaries than a process has
+	 * descriptors. */
+	CLEANUP(close_fd) int fd = open_regular(file->path);
+	if (fd < 0 || fstat(fd, &file->status) != 0) {
 		if (errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG)
 			return NULL;
 		return error_new("%s", errno == EINVAL ? "not a regular file" : strerror(errno));
 	}
-	if (__builtin_mul_overflow(status.st_mtim.tv_sec, 1000000000, &file->modified_at) ||
-	    __builtin_add_overflow(file->modified_at, status.st_mtim.tv_nsec, &file->modified_at))
+	const struct timespec *time = &file->status.st_mtim;
+	if (__builtin_mul_overflow(time->tv_sec, 1000000000, &file->modified_at) ||
+	    __builtin_add_overflow(file->modified_at, time->tv_nsec, &file->modified_at))
 		file->modified_at = INT64_MAX;
-	file->elf = elf_begin(file->fd, ELF_C_READ_MMAP, NULL);
+	file->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	elf_cntl(file->elf, ELF_C_FDDONE);
+	return file->elf ? NULL : error_new("not an ELF file");
+}
+
+/* By its name, or if that is NULL, by the offset. */
+static void enter_member(struct elf_file *file, const char *name, uint64_t offset)
+{
+	struct code archive = {0};
+	archive.bytes = (const unsigned char *)elf_rawfile(file->elf, &archive.size);
+	if (!archive.bytes)
+		return;
+	struct archive_member member =
+		name ? archive_member_named(archive, name) : archive_member_at(archive, offset);
+	if (!member.offset)
+		return;
+	file->archive = file->elf;
+	file->elf = elf_memory((char *)archive.bytes + member.offset, archive.size - member.offset);
+	file->member_name = xasprintf("%.*s", (int)member.name_length, member.name);
+	file->member_offset = name ? 0 : member.offset;
+}
+
+struct error *elf_file_open_mapped(const char *path, uint64_t offset, struct elf_file **ret)
+{
+	*ret = NULL;
+	CLEANUP(elf_file_closep) struct elf_file *file = create(path);
+	TRY(map_file(file));
+	char *separator = file->elf ? NULL : strstr(file->path, "!/");
+	if (separator) {
+		*separator = '\0';
+		TRY(map_file(file));
+	}
+	if (!file->elf)
+		return NULL;
+	if (elf_kind(file->elf) != ELF_K_ELF)
+		enter_member(file, separator ? separator + strlen("!/") : NULL, offset);
 	TRY(read_headers(file));
 	*ret = STEAL(file);
 	return NULL;
+}
+
+struct error *elf_file_open(const char *path, struct elf_file **ret)
+{
+	return elf_file_open_mapped(path, 0, ret);
+}
+
+struct error *elf_file_open_mini_debug_info(const struct elf_file *file, struct elf_file **ret)
+{
+	*ret = NULL;
+	const struct elf_section *section = elf_file_section(file, ".gnu_debugdata");
+	if (!section)
+		return NULL;
+	/* libdw undoes xz, but only for a file. */
+	CLEANUP(close_fd) int fd = memfd_create("symbols", MFD_CLOEXEC);
+	if (fd < 0 || !write_fully(fd, section->data.bytes, section->data.size))
+		return error_new("%s", strerror(errno));
+	CLEANUP(elf_file_closep) struct elf_file *inner = create(file->path);
+	inner->elf = dwelf_elf_begin(fd);
+	elf_cntl(inner->elf, ELF_C_FDDONE);
+	TRY(read_headers(inner));
+	*ret = STEAL(inner);
+	return NULL;
+}
+
+bool elf_file_was_overwritten(const struct elf_file *file)
+{
+	struct stat now;
+	return file && stat(file->path, &now) == 0 && now.st_dev == file->status.st_dev &&
+	       now.st_ino == file->status.st_ino &&
+	       (now.st_size != file->status.st_size ||
+		memcmp(&now.st_mtim, &file->status.st_mtim, sizeof now.st_mtim) != 0);
 }
 
 struct elf_file *elf_file_open_own_vdso(void)
@@ -103,17 +188,11 @@ struct elf_file *elf_file_open_own_vdso(void)
 		return NULL;
 	/* The section headers come last. */
 	size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
-	CLEANUP(elf_file_closep) struct elf_file *file = create("[vdso]", -1);
+	CLEANUP(elf_file_closep) struct elf_file *file = create("[vdso]");
 	file->image = memcpy(xmalloc(size), header, size);
 	file->elf = elf_memory(file->image, size);
 	CLEANUP(error_destroyp) struct error *error = read_headers(file);
 	return error ? NULL : STEAL(file);
-}
-
-void elf_file_drop_descriptor(struct elf_file *file)
-{
-	elf_cntl(file->elf, ELF_C_FDDONE);
-	close_fd(&file->fd);
 }
 
 void elf_file_close(struct elf_file *file)
@@ -121,7 +200,8 @@ void elf_file_close(struct elf_file *file)
 	if (!file)
 		return;
 	elf_end(file->elf);
-	close_fd(&file->fd);
+	elf_end(file->archive);
+	free(file->member_name);
 	vec_free(&file->sections);
 	free(file->image);
 	free(file->path);
@@ -154,6 +234,16 @@ const struct elf_section *elf_file_debug_section(const struct elf_file *file, co
 	AUTO_FREE char *compressed = xasprintf(".zdebug_%s", name);
 	const struct elf_section *section = elf_file_section(file, plain);
 	return section ? section : elf_file_section(file, compressed);
+}
+
+struct code elf_file_data_at(const struct elf_file *file, uint64_t address)
+{
+	vec_for_each(section, &file->sections)
+		if (section->header.sh_flags & SHF_ALLOC &&
+		    address - section->data.address < section->data.size)
+			return code_part(section->data, address - section->data.address,
+					 UINT64_MAX);
+	return (struct code){0};
 }
 
 bool elf_file_has_dwarf(const struct elf_file *file)

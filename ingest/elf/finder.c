@@ -20,15 +20,21 @@ static void add_default_places(struct binary_finder *finder)
 {
 	const char *home = environment("HOME"), *cache = environment("XDG_CACHE_HOME");
 	const char *debuginfod = environment("DEBUGINFOD_CACHE_PATH");
-	if (finder->search.symfs)
+	/* Either option may name an unpacked `perf archive`. */
+	vec_for_each(root, &finder->debug_roots)
+		vec_push(&finder->perf_caches, *root);
+	if (finder->search.symfs) {
+		vec_push(&finder->perf_caches, finder->search.symfs);
+		ADD_PATH(finder, &finder->perf_caches, "%s/.debug", finder->search.symfs);
 		ADD_PATH(finder, &finder->debug_roots, "%s/usr/lib/debug", finder->search.symfs);
+	}
 	vec_push(&finder->debug_roots, "/usr/lib/debug");
 	if (debuginfod)
 		ADD_PATH(finder, &finder->debuginfod_caches, "%s", debuginfod);
 	if (cache)
 		ADD_PATH(finder, &finder->debuginfod_caches, "%s/debuginfod_client", cache);
 	if (home) {
-		finder->perf_cache = arena_printf(&finder->arena, "%s/.debug", home);
+		ADD_PATH(finder, &finder->perf_caches, "%s/.debug", home);
 		ADD_PATH(finder, &finder->debuginfod_caches, "%s/.cache/debuginfod_client", home);
 		ADD_PATH(finder, &finder->debuginfod_caches, "%s/.debuginfod_client_cache", home);
 	}
@@ -63,10 +69,14 @@ static struct error *add_given(struct binary_finder *finder, const char *path)
 		.is_jit_map = text_starts_with(path_base_name(path), "perf-") &&
 			      text_ends_with(path, ".map"),
 	};
-	if (!given.is_jit_map) {
+	if (given.is_jit_map) {
+		given.pid = (int32_t)strtol(path_base_name(path) + strlen("perf-"), NULL, 10);
+	} else {
 		CLEANUP(elf_file_closep) struct elf_file *file = NULL;
 		TRY(open_named(path, remedy, &file));
 		given.build_id = file->build_id;
+		given.identity = (struct file_identity){.device = file->status.st_dev,
+							.inode = file->status.st_ino};
 		given.has_code = elf_file_has_code(file);
 	}
 	vec_push(&finder->given, given);
@@ -110,7 +120,13 @@ void binary_finder_warn_unused(const struct binary_finder *finder, struct warnin
 {
 	for (size_t i = 0; i < finder->given.count; i++) {
 		const struct given_binary *given = &finder->given.items[i];
-		if (!given->asked_for)
+		if (!given->asked_for && given->is_jit_map)
+			warnings_add(
+				warnings,
+				"%s: not used, as no sampled process has its number or, alone, its "
+				"addresses; rename it for the pid that perf recorded",
+				given->path);
+		else if (!given->asked_for)
 			warnings_add(
 				warnings,
 				"%s: not used, as no sampled file has its build id or, lacking "
@@ -124,6 +140,7 @@ void binary_finder_destroy(struct binary_finder *finder)
 	if (!finder)
 		return;
 	vec_free(&finder->given);
+	vec_free(&finder->perf_caches);
 	vec_free(&finder->debug_roots);
 	vec_free(&finder->debuginfod_caches);
 	kallsyms_destroy(finder->kallsyms);
@@ -149,39 +166,33 @@ static const char *id_text(struct binary_finder *finder, const struct build_id *
 	return hex_text(&finder->arena, id->bytes, size);
 }
 
-static void add_id_spellings(struct binary_finder *finder, const struct build_id *id,
-			     path_vec *spellings)
-{
-	for (size_t size = 1; size <= BUILD_ID_MAX; size++)
-		if (may_have_size(id, size))
-			vec_push(spellings, hex_text(&finder->arena, id->bytes, size));
-}
-
 void finder_add_cached(struct binary_finder *finder, const struct build_id *id, const char *leaf,
 		       path_vec *paths)
 {
-	AUTO_FREE path_vec spellings = {0};
-	if (finder->perf_cache)
-		add_id_spellings(finder, id, &spellings);
-	vec_for_each(text, &spellings)
-		ADD_PATH(finder, paths, "%s/.build-id/%.2s/%s%s", finder->perf_cache, *text,
-			 *text + 2, leaf);
+	for (size_t size = 1; size <= BUILD_ID_MAX; size++) {
+		if (!may_have_size(id, size))
+			continue;
+		const char *text = hex_text(&finder->arena, id->bytes, size);
+		vec_for_each(cache, &finder->perf_caches)
+			ADD_PATH(finder, paths, "%s/.build-id/%.2s/%s%s", *cache, text, text + 2,
+				 leaf);
+	}
 }
 
 void finder_add_cached_kallsyms(struct binary_finder *finder, const struct build_id *id,
 				path_vec *paths)
 {
 	finder_add_cached(finder, id, "/kallsyms", paths);
-	if (finder->perf_cache && id->size)
-		ADD_PATH(finder, paths, "%s/[kernel.kallsyms]/%s/kallsyms", finder->perf_cache,
-			 id_text(finder, id));
+	for (size_t i = 0; id->size && i < finder->perf_caches.count; i++)
+		ADD_PATH(finder, paths, "%s/[kernel.kallsyms]/%s/kallsyms",
+			 finder->perf_caches.items[i], id_text(finder, id));
 }
 
 void finder_add_jit_maps(struct binary_finder *finder, int32_t pid, path_vec *paths)
 {
 	const char *name = arena_printf(&finder->arena, "perf-%d.map", pid);
 	vec_for_each(given, &finder->given) {
-		if (given->is_jit_map && strcmp(path_base_name(given->path), name) == 0) {
+		if (given->is_jit_map && given->pid == pid) {
 			given->asked_for = true;
 			vec_push(paths, given->path);
 		}
@@ -224,6 +235,13 @@ static void mark_asked_for(struct binary_finder *finder, const char *path)
 static void add_code_paths(struct binary_finder *finder, const struct mapped_file *file,
 			   path_vec *paths)
 {
+	if (file->replaced) {
+		vec_for_each(given, &finder->given)
+			if (given->has_code && given->identity.device == file->identity.device &&
+			    given->identity.inode == file->identity.inode)
+				vec_push(paths, given->path);
+		return;
+	}
 	bool has_path = file->path[0] != '[';
 	if (file->kind == MAPPED_KERNEL && finder->search.vmlinux)
 		vec_push(paths, finder->search.vmlinux);
@@ -262,7 +280,8 @@ static struct error *try_code(struct binary_finder *finder, const struct mapped_
 			      const char *path, struct elf_file **ret)
 {
 	CLEANUP(elf_file_closep) struct elf_file *found = NULL;
-	CLEANUP(error_destroyp) struct error *cause = elf_file_open(path, &found);
+	CLEANUP(error_destroyp)
+	struct error *cause = elf_file_open_mapped(path, file->offset, &found);
 	if (cause)
 		return error_new("cannot use %s: %s; %s", path, cause->message, remedy_for(file));
 	if (found && file->build_id.size && !build_ids_match(&found->build_id, &file->build_id))
@@ -279,6 +298,10 @@ static struct error *try_code(struct binary_finder *finder, const struct mapped_
 
 static struct error *not_found(struct binary_finder *finder, const struct mapped_file *file)
 {
+	if (file->replaced)
+		return error_new(
+			"a later file of the same path took its place while it was recorded; "
+			"record with --buildid-mmap, and pass each build with --binary");
 	if (file->build_id.size)
 		return error_new("found no file with its build id %s; %s",
 				 id_text(finder, &file->build_id), remedy_for(file));

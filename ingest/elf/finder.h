@@ -14,6 +14,8 @@ struct given_binary {
 	const char *path;
 	const char *real_name; /* its base name, with symbolic links followed */
 	struct build_id build_id;
+	struct file_identity identity; /* without a generation */
+	int32_t pid; /* of a JIT map: the process that it names, by the recording's number */
 	bool has_code, is_jit_map;
 	bool asked_for;
 };
@@ -23,8 +25,8 @@ bool given_binary_has_name(const struct given_binary *given, const char *name);
 struct binary_finder {
 	struct binary_search search;
 	VEC(struct given_binary) given;
-	const char *perf_cache; /* ~/.debug, or NULL */
-	path_vec debug_roots;	/* each is laid out like /usr/lib/debug */
+	path_vec perf_caches; /* each is laid out like ~/.debug */
+	path_vec debug_roots; /* each is laid out like /usr/lib/debug */
 	path_vec debuginfod_caches;
 	struct kallsyms *kallsyms, *own_kallsyms; /* --kallsyms, and /proc's once it was needed */
 	bool recorded_here;

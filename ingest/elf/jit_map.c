@@ -1,8 +1,10 @@
 /* Parses lines of the form "START SIZE NAME", with numbers in hex. */
 #include "ingest/elf/jit_map.h"
 
+#include <errno.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "base/text_lines.h"
 
 static bool parse_line(char *line, struct raw_symbol *ret)
@@ -26,15 +28,22 @@ static int compare_entries(const void *left_item, const void *right_item)
 					       : COMPARE(left->name, right->name);
 }
 
-struct jit_map_losses jit_map_add_symbols(char *text, struct arena *names,
-					  struct symbol_facts *facts)
+struct error *jit_map_read(const char *path, struct arena *names, struct symbol_facts *facts,
+			   struct warnings *warnings)
 {
+	CLEANUP(buffer_free) struct buffer contents = {0};
+	if (!file_read(path, SYMBOL_LIST_LIMIT, &contents))
+		return errno == ENOENT || errno == ENOTDIR
+			       ? NULL
+			       : symbol_list_error(path, JIT_MAP_REMEDY);
+	buffer_text(&contents);
+	char *text = contents.data;
 	AUTO_FREE VEC(struct raw_symbol) entries = {0};
-	struct jit_map_losses losses = {0};
+	size_t unreadable = 0, replaced = 0;
 	for (char *line; (line = take_line(&text));) {
 		struct raw_symbol entry;
 		if (!parse_line(line, &entry))
-			losses.unreadable += line[strspn(line, " \t")] != '\0';
+			unreadable += line[strspn(line, " \t")] != '\0';
 		else if (entry.size)
 			vec_push(&entries, entry);
 	}
@@ -46,7 +55,7 @@ struct jit_map_losses jit_map_add_symbols(char *text, struct arena *names,
 			entries.items[kept++] = *entry;
 			continue;
 		}
-		losses.replaced += strcmp(last->name, entry->name) != 0;
+		replaced += strcmp(last->name, entry->name) != 0;
 		if (entry->name > last->name)
 			*last = *entry;
 	}
@@ -55,5 +64,17 @@ struct jit_map_losses jit_map_add_symbols(char *text, struct arena *names,
 		entry->name = arena_strdup(names, entry->name);
 		vec_push(&facts->symbols, *entry);
 	}
-	return losses;
+	if (!kept)
+		return error_new("%s names no code; " JIT_MAP_REMEDY, path);
+	if (unreadable)
+		warnings_add(warnings,
+			     "%s: %zu of its lines cannot be read, and name no code; each "
+			     "must be START SIZE NAME, with the numbers in hex",
+			     path, unreadable);
+	if (replaced)
+		warnings_add(warnings,
+			     "%s: later code took the place of %zu of its entries, whose "
+			     "samples go to that code; for exact names use perf inject --jit",
+			     path, replaced);
+	return NULL;
 }

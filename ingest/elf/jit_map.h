@@ -3,12 +3,9 @@
 
 #include "ingest/elf/symbol_table.h"
 
-/* What was left out. */
-struct jit_map_losses {
-	size_t unreadable; /* lines that are not "START SIZE NAME" */
-	size_t replaced;   /* entries that a later one of another name overlaps */
-};
+#define JIT_MAP_REMEDY                                                                             \
+	"have the runtime write it, and keep it there or under --symfs, or pass it with --binary"
 
-/* Adds the entries of `text`, which it cuts into their names. */
-struct jit_map_losses jit_map_add_symbols(char *text, struct arena *names,
-					  struct symbol_facts *facts);
+/* Adds its entries in address order, or none if there is no such file. */
+[[nodiscard]] struct error *jit_map_read(const char *path, struct arena *names,
+					 struct symbol_facts *facts, struct warnings *warnings);

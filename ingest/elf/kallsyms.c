@@ -1,7 +1,6 @@
 /* Parses lines of the form "ADDRESS TYPE NAME [MODULE]". */
 #include "ingest/elf/kallsyms.h"
 
-#include <errno.h>
 #include <string.h>
 
 #include "base/cursor.h"
@@ -10,7 +9,7 @@
 #include "base/text.h"
 #include "base/text_lines.h"
 
-enum { KALLSYMS_LIMIT = 1 << 30, NOTES_LIMIT = 1 << 20, PAGE_MASK = 0xfff };
+enum { NOTES_LIMIT = 1 << 20, PAGE_MASK = 0xfff };
 
 struct kernel_symbol {
 	uint64_t address;
@@ -41,8 +40,8 @@ struct error *kallsyms_read(const char *path, bool named, struct kallsyms **ret)
 	static const char remedy[] = "--kallsyms takes a copy of /proc/kallsyms, made as root";
 	CLEANUP(kallsyms_destroyp) struct kallsyms *kallsyms = xcalloc(1, sizeof *kallsyms);
 	kallsyms->path = xstrdup(path);
-	if (!(named ? file_read_named : file_read)(path, KALLSYMS_LIMIT, &kallsyms->text))
-		return error_os(errno, path, remedy);
+	if (!(named ? file_read_named : file_read)(path, SYMBOL_LIST_LIMIT, &kallsyms->text))
+		return symbol_list_error(path, remedy);
 	buffer_text(&kallsyms->text);
 	bool has_lines = false;
 	for (char *rest = kallsyms->text.data, *line; (line = take_line(&rest));) {

@@ -49,7 +49,10 @@ static uint64_t i386_got(const struct elf_file *file)
 	return got ? got->header.sh_addr : 0;
 }
 
-/* [endbr] [mov $index, %r11d or %ecx] [bnd] jmp *slot. Returns its length, or 0. */
+/*
+ * [endbr] [mov $index, %r11d or %ecx] [bnd] jmp *slot. With retpolines, lld loads the slot instead:
+ * into %r11, or into %eax after a push. Returns its length, or 0.
+ */
 static size_t decode_x86(const struct elf_file *file, uint64_t got, struct code code,
 			 uint64_t *slot)
 {
@@ -59,8 +62,9 @@ static size_t decode_x86(const struct elf_file *file, uint64_t got, struct code 
 	if (accept(&cur, is_64 ? "\x41\xbb" : "\xb9"))
 		cursor_u32(&cur);
 	accept(&cur, "\xf2");
-	bool from_ebx = !is_64 && accept(&cur, "\xff\xa3");
-	if (!from_ebx && !accept(&cur, "\xff\x25"))
+	bool from_ebx = !is_64 && (accept(&cur, "\xff\xa3") || accept(&cur, "\x50\x8b\x83"));
+	if (!from_ebx && !accept(&cur, "\xff\x25") &&
+	    !accept(&cur, is_64 ? "\x4c\x8b\x1d" : "\x50\xa1"))
 		return 0;
 	uint32_t displacement = cursor_u32(&cur);
 	size_t length = code.size - cur.left;
@@ -87,9 +91,11 @@ static void find_stubs(const struct elf_file *file, uint64_t got, struct code se
 		       stub_vec *stubs)
 {
 	bool is_arm64 = file->header.e_machine == EM_AARCH64;
-	size_t step = is_arm64 ? 4 : 8, longest = is_arm64 ? 24 : 16;
+	size_t step = is_arm64 ? 4 : 8;
 	for (size_t at = 0; at < section.size;) {
-		struct code rest = {section.bytes + at, section.size - at, section.address + at};
+		struct code rest = code_part(section, at, UINT64_MAX);
+		bool is_retpoline = rest.bytes[0] == 0x4c || rest.bytes[0] == 0x50;
+		size_t longest = is_arm64 ? 24 : is_retpoline ? 32 : 16;
 		struct stub stub = {.address = rest.address,
 				    .size = (uint32_t)MIN(rest.size, longest)};
 		size_t length = is_arm64 ? decode_arm64(rest, &stub.slot)
@@ -110,21 +116,6 @@ static bool is_ifunc_relocation(const struct elf_file *file, uint64_t type)
 	return type == (file->header.e_machine == EM_X86_64 ? R_X86_64_IRELATIVE
 			: file->header.e_machine == EM_386  ? R_386_IRELATIVE
 							    : AARCH64_IRELATIVE);
-}
-
-/* What the file holds at `address`: the addend of a relocation that has no field for one. */
-static uint64_t word_at(const struct elf_file *file, uint64_t address)
-{
-	for (size_t i = 0; i < file->sections.count; i++) {
-		const struct elf_section *section = &file->sections.items[i];
-		uint64_t offset = address - section->data.address;
-		if (section->header.sh_flags & SHF_ALLOC && offset < section->data.size) {
-			struct cursor cur = cursor_over(section->data.bytes + offset,
-							section->data.size - offset);
-			return cursor_number(&cur, elf_file_word_size(file));
-		}
-	}
-	return 0;
 }
 
 static bool get_relocation(Elf_Data *entries, int index, GElf_Rela *ret)
@@ -157,8 +148,10 @@ static void apply_relocations(const struct elf_file *file, const struct elf_sect
 			continue;
 		}
 		stub->name = "ifunc";
-		stub->resolver = entries->d_type == ELF_T_RELA ? (uint64_t)relocation.r_addend
-							       : word_at(file, stub->slot);
+		stub->resolver = entries->d_type == ELF_T_RELA
+					 ? (uint64_t)relocation.r_addend
+					 : code_number(elf_file_data_at(file, stub->slot), 0,
+						       elf_file_word_size(file));
 	}
 }
 

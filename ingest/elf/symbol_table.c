@@ -1,6 +1,7 @@
 /* Chooses among aliases, settles overlaps, and fills what is left with nameless pieces. */
 #include "ingest/elf/symbol_table.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "base/hash.h"
@@ -16,6 +17,14 @@ void symbol_facts_free(struct symbol_facts *facts)
 	vec_free(&facts->frames);
 	vec_free(&facts->code);
 	vec_free(&facts->barriers);
+}
+
+struct error *symbol_list_error(const char *path, const char *remedy)
+{
+	if (errno != EFBIG)
+		return error_os(errno, path, remedy);
+	return error_new("%s: larger than the limit of %d GiB for a list of symbols; %s", path,
+			 SYMBOL_LIST_LIMIT >> 30, remedy);
 }
 
 static bool names_code(const GElf_Sym *symbol, const char *name)

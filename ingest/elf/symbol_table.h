@@ -36,6 +36,12 @@ struct symbol_facts {
 
 void symbol_facts_free(struct symbol_facts *facts);
 
+/* For kallsyms and JIT maps. */
+enum { SYMBOL_LIST_LIMIT = 1 << 30 };
+
+/* The error of having failed to read one, by errno. */
+struct error *symbol_list_error(const char *path, const char *remedy);
+
 /* Adds the code symbols of a table, which may be NULL. */
 void symbol_facts_add_elf(struct symbol_facts *facts, const struct elf_file *file,
 			  const struct elf_section *table);

@@ -10,17 +10,30 @@
 
 /* A mention with no padding and no pointer. In a key the path follows it. */
 struct file_key {
-	uint64_t load_address;
+	uint64_t load_address, offset;
+	struct file_identity identity;
 	int32_t pid;
-	uint8_t kind, compat, unused[5];
+	uint8_t kind, compat, replaced, unused[4];
 	struct build_id build_id;
 };
 
-_Static_assert(sizeof(struct file_key) == 19 + sizeof(struct build_id), "a key has no padding");
+_Static_assert(sizeof(struct file_key) == 51 + sizeof(struct build_id), "a key has no padding");
 
 static const char *const anonymous_prefixes[] = {
 	"//anon", "/dev/zero", "/anon_hugepage", "/SYSV", "[anon", "[heap]", "[stack",
 };
+
+size_t length_before_deleted(const char *path)
+{
+	return strlen(path) - (text_ends_with(path, DELETED_SUFFIX) ? strlen(DELETED_SUFFIX) : 0);
+}
+
+/* Programs and libraries are spared being opened once for each offset that they are mapped from. */
+static bool may_be_archive(const char *path)
+{
+	const char *name = path_base_name(path);
+	return strchr(name, '.') && !strstr(name, ".so");
+}
 
 static bool is_module_path(const char *path)
 {
@@ -41,7 +54,7 @@ enum mapped_kind mapped_kind_of(const char *path, bool in_kernel, bool has_build
 			return MAPPED_ANONYMOUS;
 	}
 	/* Compilers that never make a page both writable and executable map a memfd twice. */
-	bool compiled = text_starts_with(path, "/memfd:") && !has_build_id;
+	bool compiled = text_starts_with(path, MEMFD_PREFIX) && !has_build_id;
 	return compiled || !*path ? MAPPED_ANONYMOUS : MAPPED_FILE;
 }
 
@@ -123,6 +136,8 @@ uint32_t mapped_files_mention(struct mapped_files *files, const struct file_ment
 {
 	struct file_key key = {
 		.load_address = mention->load_address,
+		.offset = may_be_archive(mention->path) ? mention->offset : 0,
+		.identity = mention->identity,
 		.pid = mention->pid,
 		.kind = (uint8_t)mention->kind,
 		.compat = mention->compat,
@@ -174,14 +189,16 @@ static void name_file(struct mapped_files *files, struct mapped_file *file)
 static const struct mapped_file *create_file(struct mapped_files *files, const struct file_key *key,
 					     const char *path)
 {
-	bool deleted = text_ends_with(path, DELETED_SUFFIX);
+	size_t length = length_before_deleted(path);
 	struct mapped_file *file = ARENA_NEW(&files->arena, struct mapped_file, 1);
 	*file = (struct mapped_file){
 		.index = (uint32_t)files->by_identity.count,
 		.kind = key->kind,
-		.path = arena_strndup(&files->arena, path,
-				      strlen(path) - (deleted ? strlen(DELETED_SUFFIX) : 0)),
-		.deleted = deleted,
+		.path = arena_strndup(&files->arena, path, length),
+		.deleted = path[length] != '\0',
+		.replaced = key->replaced,
+		.identity = key->identity,
+		.offset = key->offset,
 		.compat = key->compat,
 		.build_id = key->build_id,
 		.pid = key->pid,
@@ -199,8 +216,14 @@ const struct mapped_file *mapped_files_get(struct mapped_files *files, uint32_t 
 	const char *bytes = files->mentions.entries.items[mention].bytes,
 		   *path = bytes + sizeof key;
 	memcpy(&key, bytes, sizeof key);
-	if (!key.build_id.size && key.kind != MAPPED_ANONYMOUS)
+	/* perf lists the id of the file that is at the path when the recording ends. */
+	key.replaced = survey_is_replaced(files->survey, path, &key.identity);
+	if (!key.replaced)
+		key.identity = (struct file_identity){0};
+	if (!key.build_id.size && key.kind != MAPPED_ANONYMOUS && !key.replaced)
 		key.build_id = listed_id(files, &key, path);
+	if (key.build_id.size)
+		key.offset = 0;
 
 	uint32_t identity = add_key(files, &files->identities, &key, path);
 	if (identity == files->by_identity.count)

@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/intern.h"
-#include "ingest/maps/mapping.h"
+#include "ingest/maps/survey.h"
 
 struct listed_build_id {
 	struct build_id id;
@@ -12,10 +12,11 @@ struct listed_build_id {
 };
 
 /*
- * Starts zeroed. A mapping first only mentions its file. The mapped_file is made when a sample's
- * space needs it, since a pipe gives a build id after the mapping.
+ * Set `survey`, and zero the rest. A mapping first only mentions its file. The mapped_file is made
+ * when a sample's space needs it, since a pipe gives a build id after the mapping.
  */
 struct mapped_files {
+	struct mapping_survey *survey;
 	struct intern mentions;
 	VEC(const struct mapped_file *) by_mention; /* NULL until it is needed */
 	size_t mentioned_bytes;			    /* the length of the paths in all mentions */
@@ -32,9 +33,11 @@ struct file_mention {
 	enum mapped_kind kind;
 	const char *path;
 	struct build_id build_id;
-	int32_t pid;	       /* for MAPPED_ANONYMOUS only */
-	uint64_t load_address; /* for the kernel and its modules only */
-	bool compat;	       /* the vdso of a 32-bit process */
+	struct file_identity identity; /* for MAPPED_FILE without a build id only */
+	uint64_t offset;	       /* likewise */
+	int32_t pid;		       /* for MAPPED_ANONYMOUS only */
+	uint64_t load_address;	       /* for the kernel and its modules only */
+	bool compat;		       /* the vdso of a 32-bit process */
 };
 
 /* The kind of a mapping that has this path. */

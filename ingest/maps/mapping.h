@@ -2,7 +2,10 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
+
+#define MEMFD_PREFIX "/memfd:"
 
 enum { BUILD_ID_MAX = 20 };
 
@@ -11,6 +14,14 @@ struct build_id {
 	uint8_t size; /* 0 if there is none */
 	uint8_t bytes[BUILD_ID_MAX];
 };
+
+/* Which file a path named. All 0 where the record does not say. */
+struct file_identity {
+	uint64_t device, inode, generation;
+};
+
+/* The length of a recorded path, less " (deleted)". */
+size_t length_before_deleted(const char *path);
 
 /* Each kind says what an offset in such a file is. None depends on where a file was loaded. */
 enum mapped_kind {
@@ -31,6 +42,10 @@ struct mapped_file {
 	const char *name; /* as perf's "Shared Object" column has it; "[JIT]" for anonymous code */
 	bool deleted;	  /* the file was gone or replaced when it was recorded */
 	bool compat;	  /* MAPPED_VDSO: it is the one for 32-bit processes */
+	bool replaced;	  /* another file was mapped from its path later, and may be there now */
+	struct file_identity identity; /* only if `replaced` */
+	uint64_t offset; /* of its mappings, if it may be an archive with several libraries; else 0
+			  */
 	struct build_id build_id;
 	int32_t pid; /* MAPPED_ANONYMOUS: whose perf-PID.map names it */
 	/* The kernel: where `reference_symbol` was, or 0 if hidden. A module: where it started. */

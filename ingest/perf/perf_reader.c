@@ -298,10 +298,12 @@ static struct error *find_span(struct perf_reader *reader)
 }
 
 struct error *perf_reader_open(const struct perf_source *source, struct filter *filter,
-			       struct warnings *warnings, struct perf_reader *reader)
+			       struct mapping_survey *survey, struct warnings *warnings,
+			       struct perf_reader *reader)
 {
 	*reader = (struct perf_reader){.filter = filter};
 	TRY(perf_metadata_read(source, warnings, &reader->meta));
+	reader->meta.files.survey = survey;
 	reader->log = space_log_create(&reader->meta.files);
 	reader->tasks = tasks_create(reader->log, filter_has_comms(filter));
 	reader->pass.stream = perf_stream_create(source, warnings);

@@ -33,8 +33,8 @@ struct perf_reader {
 
 /* Reads up to the first record. All arguments must outlive `reader`; close it in any case. */
 [[nodiscard]] struct error *perf_reader_open(const struct perf_source *source,
-					     struct filter *filter, struct warnings *warnings,
-					     struct perf_reader *reader);
+					     struct filter *filter, struct mapping_survey *survey,
+					     struct warnings *warnings, struct perf_reader *reader);
 void perf_reader_close(struct perf_reader *reader);
 
 /* Reads until the batch's block is full or the recording ends. */

@@ -1,6 +1,8 @@
 /* Reads the records that tell of processes: mmaps, forks and comms. */
 #include "ingest/perf/perf_sideband.h"
 
+#include <sys/sysmacros.h>
+
 #include "base/text.h"
 
 #define KERNEL_HALF (UINT64_C(1) << 63)
@@ -62,6 +64,11 @@ static bool place(struct perf_metadata *meta, int32_t pid, struct logged_mapping
 		/* A module whose place is hidden starts at 0. */
 		return map->start && map->start < map->end;
 	case MAPPED_ANONYMOUS:
+		survey_note_anonymous(meta->files.survey, file->path,
+				      (struct anonymous_mapping){.pid = pid,
+								 .start = map->start,
+								 .end = map->end,
+								 .offset = map->offset});
 		file->pid = pid;
 		file->build_id = (struct build_id){0};
 		map->offset = map->start;
@@ -71,6 +78,7 @@ static bool place(struct perf_metadata *meta, int32_t pid, struct logged_mapping
 		map->offset = 0;
 		break;
 	case MAPPED_FILE:
+		file->offset = file->build_id.size ? 0 : map->offset;
 		break;
 	}
 	return map->start < map->end;
@@ -89,25 +97,41 @@ static const char *parse_mmap(struct perf_metadata *meta, const struct perf_reco
 	uint64_t length = cursor_u64(body);
 	map->end = map->start + MIN(length, UINT64_MAX - map->start);
 	map->offset = cursor_u64(body);
-	if (record->type == PERF_RECORD_MMAP2) {
+	struct file_identity identity = {0};
+	if (record->type == PERF_RECORD_MMAP2 && record->misc & MISC_MMAP_BUILD_ID) {
 		uint8_t id_size = (uint8_t)cursor_u32(body);
 		const void *id = cursor_take(body, BUILD_ID_MAX, 1);
-		cursor_take(body, 2, sizeof(uint32_t)); /* protection and flags */
-		if (id && record->misc & MISC_MMAP_BUILD_ID)
+		if (id)
 			file.build_id = build_id_from_bytes(id, id_size);
+	} else if (record->type == PERF_RECORD_MMAP2) {
+		uint32_t major_number = cursor_u32(body);
+		identity.device = makedev(major_number, cursor_u32(body));
+		identity.inode = cursor_u64(body);
+		identity.generation = cursor_u64(body);
 	}
+	cursor_take(body, record->type == PERF_RECORD_MMAP2 ? 2 : 0, 4); /* protection and flags */
 	file.path = take_name(body);
 
 	bool in_kernel = change->pid == -1 ||
 			 (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
 	change->kind = in_kernel ? CHANGE_KERNEL_MAP : CHANGE_MAP;
+	const char *copied = survey_memfd_file(meta->files.survey, file.path);
+	file.path = copied ? copied : file.path;
 	bool identified = file.build_id.size || mapped_files_is_listed(&meta->files, file.path);
 	file.kind = mapped_kind_of(file.path, in_kernel, identified);
+	/* Each launch of one program from a memfd has an inode of its own. */
+	if (file.kind == MAPPED_FILE && !copied && !text_starts_with(file.path, MEMFD_PREFIX))
+		file.identity = identity;
 	ret->matters = ret->matters && !body->overrun &&
 		       !(record->misc & PERF_RECORD_MISC_MMAP_DATA) &&
 		       place(meta, change->pid, map, &file);
-	if (ret->matters)
-		map->mention = mapped_files_mention(&meta->files, &file);
+	if (!ret->matters)
+		return file.path;
+	map->mention = mapped_files_mention(&meta->files, &file);
+	uint64_t time = event_table_timed(&meta->events)
+				? event_table_trailer_time(&meta->events, *body)
+				: 0;
+	survey_note_file(meta->files.survey, file.path, &file.identity, time);
 	return file.path;
 }
 

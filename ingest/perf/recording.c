@@ -14,6 +14,7 @@ struct recording {
 	struct filter *filter;
 	struct warnings *warnings;
 	struct perf_reader reader;
+	struct mapping_survey survey;
 	struct batch_pool pool;
 	struct batch *oldest, *newest; /* those that wait */
 	size_t backlog;		       /* their size */
@@ -30,7 +31,7 @@ static void refresh_info(struct recording *rec)
 
 static struct error *start(struct recording *rec)
 {
-	TRY(perf_reader_open(&rec->source, rec->filter, rec->warnings, &rec->reader));
+	TRY(perf_reader_open(&rec->source, rec->filter, &rec->survey, rec->warnings, &rec->reader));
 	refresh_info(rec);
 	return NULL;
 }
@@ -129,12 +130,18 @@ const struct recording_info *recording_info(const struct recording *rec)
 	return &rec->reader.meta.info;
 }
 
+struct mapping_survey *recording_survey(struct recording *rec)
+{
+	return &rec->survey;
+}
+
 struct error *recording_rewind(struct recording *rec)
 {
 	if (!rec->source.seekable)
 		return error_new("%s: cannot be read twice; save it to a file first",
 				 rec->source.name);
 	stop(rec);
+	rec->survey.complete = true;
 	free(STEAL(rec->failure));
 	struct error *error = start(rec);
 	if (error)
@@ -148,6 +155,7 @@ void recording_close(struct recording *rec)
 		return;
 	stop(rec);
 	perf_source_close(&rec->source);
+	survey_free(&rec->survey);
 	filter_destroy(rec->filter);
 	free(rec->failure);
 	free(rec);

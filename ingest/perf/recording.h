@@ -4,7 +4,7 @@
 #include <stddef.h>
 
 #include "base/error.h"
-#include "ingest/maps/mapping.h"
+#include "ingest/maps/survey.h"
 #include "model/profile.h"
 
 /* Which samples to keep, in the syntax of perf's options of the same names. NULL keeps all. */
@@ -101,6 +101,9 @@ void sample_batch_release(struct sample_batch *batch);
 
 /* What is known so far: all of it after the last batch. Borrowed until the next call. */
 const struct recording_info *recording_info(const struct recording *rec);
+
+/* It is whole after the last batch, and outlasts recording_rewind(). */
+struct mapping_survey *recording_survey(struct recording *rec);
 
 /* Starts again, as if just opened: earlier files, events and spaces are gone. */
 [[nodiscard]] struct error *recording_rewind(struct recording *rec);

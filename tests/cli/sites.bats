@@ -120,12 +120,46 @@ only_symbols() {
 	[[ $(address_of one a | symbolize sites a | cut -f 3,5) =~ ^(one.2|two.3)$ ]]
 }
 
-@test "split DWARF is read, and without its files there are symbols and a warning" {
-	needs llvm-symbolizer llvm-objcopy
+# same_sites FILE REFERENCE: builds of the same code have the same frames, and no warning.
+same_sites() {
+	code_addresses "$2" 1 >addresses
+	symbolize sites "$2" <addresses >expected
+	[[ $(awk -F '\t' 'NF > 6' expected | wc -l) -gt 20 ]]
+	symbolize sites "$1" <addresses 2>&1 | cmp - expected
+}
+
+@test "split DWARF gives the sites of a whole build, loose or in a package" {
+	needs clang llvm-dwp dwp
+	while read -r packer compiler flags; do
+		echo "$packer $compiler $flags"
+		rm -rf a.* whole.*
+		read -ra flags <<<"$flags"
+		build_sites whole "$compiler" "${flags[@]}" -gno-split-dwarf
+		build_sites a "$compiler" -gsplit-dwarf "${flags[@]}"
+		same_sites a whole
+		[[ $packer != - ]] || continue
+		(cd a.objects && $(llvm_tool "$packer") -e ../a -o ../a.dwp)
+		rm -r a.objects
+		same_sites a whole
+	done <<-END
+		dwp gcc -gdwarf-4
+		llvm-dwp gcc -gdwarf-5 -fno-reorder-functions -fno-reorder-blocks-and-partition
+		- gcc -gdwarf-4 -gz -fno-reorder-functions -fno-reorder-blocks-and-partition
+		- g++ -gdwarf-5 -gdwarf64 -fdebug-types-section
+		llvm-dwp clang -gdwarf-5
+		llvm-dwp clang -gdwarf-4 -fsplit-dwarf-inlining
+		llvm-dwp clang++ -gdwarf-5 -gsplit-dwarf=single -fdebug-types-section -ffunction-sections
+	END
+}
+
+@test ".dwo files may move, and without them there are lines and a warning" {
+	build_sites whole gcc
 	build_sites a gcc -gsplit-dwarf
-	agrees a
-	rm a.objects/*.dwo
-	only_symbols a a .dwo
+	mv a.objects moved
+	SYMBOLIZE_DEBUG_DIR=moved same_sites a whole
+	address_of work a >address
+	[[ $(symbolize sites a <address 2>warnings | cut -f 1-5) == "$(symbolize sites whole <address | cut -f 1-5)" ]]
+	contains "$(<warnings)" '.dwo files are missing'
 }
 
 @test "dwz's common file is read, and without it there are symbols and a warning" {
@@ -207,6 +241,62 @@ only_symbols() {
 	[[ $(code_addresses a 1 | symbolize sites a | cut -f 3,5,6 | uniq | xargs) == 'f 7 0 f 9 0' ]]
 }
 
+@test "a unit that has only a line table, which defines its own files, has lines" {
+	cat >a.s <<-'END'
+		.globl f
+		.type f, @function
+		f: .fill 8, 1, 0
+		.size f, . - f
+		.section .debug_abbrev
+		.byte 1, 0x11, 0, 0x10, 0x06, 0, 0, 0
+		.section .debug_info
+		.long 12
+		.short 2
+		.long 0
+		.byte 8, 1
+		.long 0
+		.section .debug_line
+		.long 2f - 0f
+		0: .short 2
+		.long 19
+		.byte 1, 1, -5, 14, 13, 0, 1, 1, 1, 1, 0, 0, 0, 1, 0, 0, 1, 0, 0
+		.byte 0, 9, 2
+		.quad f
+		.byte 0, 9, 3, 'a', '.', 'j', 's', 0, 0, 0, 0
+		.byte 3, 10, 1, 2, 4, 3, 1, 1, 2, 4, 0, 1, 1
+		2:
+	END
+	gcc -nostdlib -static -Wl,-e,f -o a a.s
+	[[ $(code_addresses a 4 | symbolize sites a | cut -f 3-5 | xargs) == 'f a.js 11 f a.js 12' ]]
+}
+
+@test "a stripped Go program has the names and sites that its DWARF had" {
+	needs go llvm-symbolizer llvm-objcopy
+	export GOCACHE=$BATS_FILE_TMPDIR/go
+	for mode in '-buildmode=exe' '-buildmode=pie -linkmode=external'; do
+		go build "${mode% *}" -ldflags="$mode" -o whole "$SITES_PROGRAMS/words.go"
+		strip -o a whole
+		go tool nm -size whole | awk '$3 ~ /[tT]/ && $4 ~ /^(main|os)\.[^[]*$/ { print $1, $2 }' |
+			while read -r start size; do
+				seq $((16#$start)) $((16#$start + size - 1))
+			done | xargs printf '%x\n' >addresses
+		all_agree "$(compare_sites a addresses whole)"
+		[[ $(address_of main.main.func1 whole | symbolize sites a | cut -f 2) == main.main.func1 ]]
+	done
+	[[ $(symbolize damage a 30) == '30 rounds' ]]
+}
+
+@test "MiniDebugInfo names a stripped program's functions" {
+	needs xz
+	build_sites whole gcc
+	objcopy --only-keep-debug -R '.debug*' whole symbols && xz symbols
+	objcopy -S --add-section .gnu_debugdata=symbols.xz whole a
+	[[ $(address_of work whole | symbolize sites a 2>&1 | cut -f 2) == work ]]
+	truncate -s -100 symbols.xz
+	objcopy -S --add-section .gnu_debugdata=symbols.xz whole a
+	contains "$(address_of work whole | symbolize sites a 2>&1)" '.gnu_debugdata cannot be read'
+}
+
 @test "stripped code is cut at .eh_frame's functions, and f.cold belongs to f" {
 	build_sites whole gcc
 	strip -o a whole
@@ -241,6 +331,8 @@ stubs_are_named() {
 		for linker in bfd gold lld mold; do
 			stubs_are_named gcc $width -fuse-ld=$linker
 		done
+		stubs_are_named gcc $width -fuse-ld=lld -Wl,-z,retpolineplt
+		stubs_are_named gcc $width -fuse-ld=lld -Wl,-z,retpolineplt,-z,now
 		stubs_are_named gcc $width -fuse-ld=bfd -fcf-protection
 		stubs_are_named gcc $width -fuse-ld=lld -fcf-protection
 	done
@@ -349,7 +441,7 @@ kept() {
 	[[ $(symbolize sources a | cut -f 1 | grep -v /rust | xargs) == "$PWD/crate/limits.rs $PWD/crate/main.rs" ]]
 	printf '%s\n' 'package main' 'func main() { println(code) }' >package/main.go
 	printf '%s\n' 'package main' 'const code = 3' >package/limits.go
-	GOCACHE=$PWD/cache go build -o b package/*.go
+	GOCACHE=$BATS_FILE_TMPDIR/go go build -o b package/*.go
 	[[ $(SYMBOLIZE_ONLY=$(address_of main.main b) symbolize sources b | cut -f 1 | xargs) == \
 		"$PWD/package/limits.go $PWD/package/main.go" ]]
 }

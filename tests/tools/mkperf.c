@@ -26,7 +26,7 @@
  *   comm NAME [exec]
  *   fork PID [TID] [synthesized]    a child or thread of the current task, which it then replaces
  *   mmap START LENGTH OFFSET PATH [id=HEX] [deleted] [id-in-record]
- *   elf PATH [base=N] [as=PATH] [id=HEX | id=none] [deleted] [id-in-record]
+ *   elf PATH [base=N] [as=PATH] [id=HEX | id=none] [deleted] [id-in-record] [inode-of=PATH]
  *        Maps the executable segments, under the file's absolute path or the one given by `as`.
  *        `base` is added to the file's addresses. By default it is 0 for a file with a fixed
  *        address, and otherwise a new one for each file. The file's own build id goes in the
@@ -46,6 +46,8 @@
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 #include "base/text.h"
 #include "tests/support/elf_image.h"
@@ -240,6 +242,7 @@ static void do_fork(struct script *script)
 
 /* What the mappings of one file have in common. */
 struct map_options {
+	struct file_identity identity;
 	const char *path;
 	struct build_id id;
 	bool id_in_record;
@@ -265,6 +268,11 @@ static struct map_options take_map_options(struct script *script, const char *pa
 		.id_in_record = take_option(script, "id-in-record") != NULL,
 		.cpumode = cpumode,
 	};
+	const char *inode_of = take_option(script, "inode-of");
+	struct stat status = {0};
+	if (inode_of && stat(inode_of, &status) != 0)
+		fail(script, "inode-of takes a file");
+	options.identity = (struct file_identity){.device = status.st_dev, .inode = status.st_ino};
 	bool is_kernel = text_starts_with(path, "[kernel.kallsyms]");
 	if (id.size && !options.id_in_record)
 		fixture_build_id(&script->fixture, cpumode,
@@ -285,7 +293,14 @@ static void add_map(struct script *script, const struct map_options *options, ui
 				options->path,
 				options->id_in_record ? &options->id : NULL,
 				options->cpumode};
-	perf_encode_mmap2(&script->fixture.records, &stamp, &map);
+	struct buffer *records = &script->fixture.records;
+	size_t device_at = records->size + sizeof(struct perf_event_header) + 4 * sizeof(uint64_t);
+	perf_encode_mmap2(records, &stamp, &map);
+	const struct file_identity *file = &options->identity;
+	uint64_t fields[] = {major(file->device) | (uint64_t)minor(file->device) << 32,
+			     file->inode};
+	if (file->inode)
+		memcpy(records->data + device_at, fields, sizeof fields);
 }
 
 static void do_mmap(struct script *script)
