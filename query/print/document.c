@@ -71,6 +71,12 @@ static bool pick(struct document *doc, const char *key)
 	return doc->column != NO_INDEX;
 }
 
+bool document_wants(struct document *doc, const char *key)
+{
+	assert(key);
+	return !document_is_table(doc) || pick(doc, key);
+}
+
 static void fill_cell(struct document *doc, const char *text, bool is_name)
 {
 	if (innermost(doc)->column != NO_INDEX)

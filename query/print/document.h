@@ -44,6 +44,9 @@ DEFINE_CLEANUP(struct document *, document_close)
 /* False for JSON. A field that only columns pick is written under this condition. */
 bool document_is_table(const struct document *doc);
 
+/* Whether a plain field of the open object would be printed: for one that is costly to compute. */
+bool document_wants(struct document *doc, const char *key);
+
 /* In all that follow, `key` is the field's name, or NULL for an item of a list. */
 
 /* Each of these three lasts until its field_end(). */

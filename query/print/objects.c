@@ -34,8 +34,10 @@ void field_site(struct document *doc, const char *key, const struct site *site,
 	field_object(doc, key);
 	if (document_is_table(doc)) {
 		CLEANUP(arena_free) struct arena arena = {0};
-		field_name(doc, "position", site_position(&arena, site));
-		field_name(doc, "label", site_label(&arena, site));
+		if (document_wants(doc, "position"))
+			field_name(doc, "position", site_position(&arena, site));
+		if (document_wants(doc, "label"))
+			field_name(doc, "label", site_label(&arena, site));
 		field_end(doc);
 		return;
 	}
@@ -136,7 +138,8 @@ void block_fields(struct document *doc, const struct view *view, const struct me
 	field_number(doc, "sampled_cycles",
 		     cycles->count ? 100 * (double)cycles->sum / (double)view->taken.cycles : NAN);
 	field_known(doc, "instructions", block->range.instructions);
-	field_known(doc, "basic_blocks", block_basic_blocks(view, block));
+	if (document_wants(doc, "basic_blocks"))
+		field_known(doc, "basic_blocks", block_basic_blocks(view, block));
 	field_number(doc, "ipc", block_ipc(block));
 	field_name(doc, "branch_type", branch_type_name(block->range.kind, block->range.backward));
 }
