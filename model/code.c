@@ -175,3 +175,9 @@ void source_file_init(struct arena *arena, const char *path, const char *text, s
 		.text_size = keep_text ? size : 0,
 	};
 }
+
+uint32_t module_line_hash(const struct module *module, const char *file, uint32_t line)
+{
+	const struct source_file *source = file ? module_source(module, file) : NULL;
+	return source && line && line <= source->line_count ? source->line_hashes[line - 1] : 0;
+}

@@ -110,6 +110,9 @@ const struct frame_detail *function_detail_at(const struct function *function, u
 const char *function_link_name(const struct function *function);
 const struct source_file *module_source(const struct module *module, const char *path);
 
+/* source_line_hash() of a line of one of its files, or 0 if that is not known. */
+uint32_t module_line_hash(const struct module *module, const char *file, uint32_t line);
+
 /* As module_function_at(), but it tries `guess` first, which is NULL or one of the module's. */
 const struct function *module_function_near(const struct module *module,
 					    const struct function *guess, uint64_t address);

@@ -4,17 +4,21 @@
 
 static void row_json(struct document *doc, const struct history_row *row)
 {
+	static const struct track_point absent = {0};
+	const struct track_point *point = row->point ? row->point : &absent;
+	const char *symbol = point->key_count ? point->keys[0].name : NULL;
+	size_t id_count = symbol ? 0 : point->key_count;
 	field_object(doc, NULL);
 	field_name(doc, "tag", row->tag);
-	if (row->id_count)
-		field_id(doc, "id", row->ids[0]);
+	if (id_count)
+		field_id(doc, "id", point->keys[0].key);
 	else
 		field_absent(doc, "id");
 	field_list(doc, "ids");
-	for (size_t i = 0; i < row->id_count; i++)
-		field_id(doc, NULL, row->ids[i]);
+	for (size_t i = 0; i < id_count; i++)
+		field_id(doc, NULL, point->keys[i].key);
 	field_end(doc);
-	field_name(doc, "symbol", row->symbol);
+	field_name(doc, "symbol", symbol);
 	field_name(doc, "status", history_status_name(row));
 	field_number(doc, "hits", row->hits);
 	field_number(doc, "cycles", row->cycles);
@@ -24,10 +28,10 @@ static void row_json(struct document *doc, const struct history_row *row)
 	field_count(doc, "recordings", row->recordings);
 	field_number(doc, "hits_min", row->lowest);
 	field_number(doc, "hits_max", row->highest);
-	field_number(doc, "samples", row->samples);
+	field_number(doc, "samples", point->amount.samples);
 	field_number(doc, "scaled", row->scaled);
 	field_number(doc, "factor", row->factor);
-	field_edits(doc, row->edits, row->edit_count);
+	field_edits(doc, point->edits, point->edit_count);
 	field_end(doc);
 }
 

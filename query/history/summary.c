@@ -8,15 +8,15 @@ enum { NAMED_EDITS = 3 };
 
 const char *history_status_name(const struct history_row *row)
 {
-	return row->present ? pair_status_name(row->status) : "absent";
+	return row->point ? pair_status_name(row->point->status) : "absent";
 }
 
 /* Returns whether that side has any. */
 static bool add_edits(struct buffer *text, const struct history_row *row, enum side side)
 {
 	size_t count = 0;
-	for (size_t i = 0; i < row->edit_count; i++) {
-		const struct edited_line *edit = &row->edits[i];
+	for (size_t i = 0; i < row->point->edit_count; i++) {
+		const struct edited_line *edit = &row->point->edits[i];
 		if (edit->side == side && count++ < NAMED_EDITS)
 			buffer_printf(text, ", %s:%u", path_base_name(edit->file), edit->line);
 	}
@@ -29,9 +29,9 @@ static bool add_edits(struct buffer *text, const struct history_row *row, enum s
 
 static void add_cause(struct buffer *text, const struct history_row *row)
 {
-	if (!row->present || add_edits(text, row, SIDE_NEW) || add_edits(text, row, SIDE_OLD))
+	if (!row->point || add_edits(text, row, SIDE_NEW) || add_edits(text, row, SIDE_OLD))
 		return;
-	if (row->status == PAIR_CHANGED)
+	if (row->point->status == PAIR_CHANGED)
 		buffer_add_text(text, ", its code changed");
 }
 
@@ -77,8 +77,9 @@ const char *history_summary(const struct history *history, struct arena *arena)
 	size_t present = 0;
 	double samples = 0;
 	for (size_t i = 0; i < history->row_count; i++) {
-		present += history->rows[i].present;
-		samples += history->rows[i].samples;
+		const struct track_point *point = history->rows[i].point;
+		present += point != NULL;
+		samples += point ? point->amount.samples : 0;
 	}
 	if (!present)
 		return arena_printf(arena, "absent from these runs; %s has it", history->origin);

@@ -19,9 +19,13 @@ struct history_layout {
 
 static const char *name_in(const struct history_row *row, struct arena *arena)
 {
-	if (row->id_count > 1)
-		return arena_printf(arena, "%016" PRIx64 "+%zu", row->ids[0], row->id_count - 1);
-	return row->id_count ? arena_printf(arena, "%016" PRIx64, row->ids[0]) : row->symbol;
+	const struct track_point *point = row->point;
+	if (!point || point->keys[0].name)
+		return point ? point->keys[0].name : NULL;
+	if (point->key_count > 1)
+		return arena_printf(arena, "%016" PRIx64 "+%zu", point->keys[0].key,
+				    point->key_count - 1);
+	return arena_printf(arena, "%016" PRIx64, point->keys[0].key);
 }
 
 static struct history_layout lay_out(const struct history *history, size_t width,
@@ -32,10 +36,10 @@ static struct history_layout lay_out(const struct history *history, size_t width
 	for (size_t i = 0; i < history->row_count; i++) {
 		const struct history_row *row = &history->rows[i];
 		tags = MAX(tags, output_width_of(row->tag));
-		if (!row->present)
+		if (!row->point)
 			continue;
 		names = MAX(names, output_width_of(name_in(row, arena)));
-		layout.has_names |= !text_equal(row->symbol, history->symbol);
+		layout.has_names |= !text_equal(row->point->keys[0].name, history->symbol);
 		layout.has_cycles |= !isnan(row->cycles);
 		layout.has_spread |= row->recordings > 1;
 		layout.longest = fmax(layout.longest, row->scaled);
@@ -92,17 +96,16 @@ static void add_row(struct table *table, const struct history_row *row,
 	if (layout->has_names)
 		table_name(table, name_in(row, &table->arena));
 	table_name(table, history_status_name(row));
-	table_style(table, !row->present		 ? STYLE_DIM
-			   : row->status == PAIR_CHANGED ? STYLE_CHANGED
-							 : STYLE_PLAIN);
-	table_number(table, "%.2f%%", row->present ? row->hits : NAN);
+	table_style(table, !row->point				? STYLE_DIM
+			   : row->point->status == PAIR_CHANGED ? STYLE_CHANGED
+								: STYLE_PLAIN);
+	table_number(table, "%.2f%%", row->point ? row->hits : NAN);
 	if (layout->has_spread)
 		table_number(table, "%.2f",
-			     row->present && row->recordings > 1 ? row->highest - row->lowest
-								 : NAN);
+			     row->point && row->recordings > 1 ? row->highest - row->lowest : NAN);
 	if (layout->has_cycles)
 		table_number(table, "%.1f", row->cycles);
-	table_number(table, "%.2f%%", row->present ? row->scaled : NAN);
+	table_number(table, "%.2f%%", row->point ? row->scaled : NAN);
 	add_bar(table, row, layout);
 }
 

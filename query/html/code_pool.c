@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "query/html/lineage.h"
+#include "query/view/site.h"
 
 enum { LONGEST_TEXT = 1000 }; /* bytes; generated code can have lines of any length */
 

@@ -1,6 +1,6 @@
 // Reads the page's data, which page_data.c and code_pool.c write. TEXT is an index in `texts`, or null.
 //
-//   pair    [significant changes, diffed directly, note TEXT...], in the order of pairIndex()
+//   pair    [old run, new run, significant changes, factor, note TEXT...]: two runs that were compared
 //   chain   {cells: one per run, findings, steps, changes: [[run, verdict]...]}
 //   cell    0 if absent, else [[member...], members in all, hits, cycles, executions, lowest, highest]
 //   member  [path, cycles of each range...]
@@ -32,7 +32,9 @@ for (let { tag } of runs) {
 }
 
 const textAt = (index) => (index === null ? null : data.texts[index]);
-const pairIndex = (pair) => (pair.new * (pair.new - 1)) / 2 + pair.old;
+const pairIndices = new Map(data.pairs.map(([before, after], index) => [`${before} ${after}`, index]));
+// Undefined for two runs that were not compared.
+const pairIndex = (pair) => pairIndices.get(`${pair.old} ${pair.new}`);
 const verdictAt = (index) => ({ ...data.verdicts[index], tone: TONES[data.verdicts[index].name] ?? "" });
 
 function readCell(cell) {
@@ -68,8 +70,18 @@ function readFinding(code) {
   return status ? { status, verdict, significant: verdict.tone !== "" } : null;
 }
 
+// Between runs that were not compared there is no verdict, and the steps between tell the status.
+function findingBySteps(chain, pair) {
+  const before = chain.cells[pair.old], after = chain.cells[pair.new];
+  const status = !before ? "new_only" : !after ? "old_only"
+    : chain.steps.some(([from, to]) => from >= pair.old && to <= pair.new) ? "changed"
+    : idOf(before.members[0]) === idOf(after.members[0]) ? "same" : "moved";
+  return { status, verdict: { name: "untested", phrase: "not tested", tone: "" }, significant: false };
+}
+
 function findingOf(chain, pair) {
   if (pair.old === pair.new || !(chain.cells[pair.old] || chain.cells[pair.new])) return null;
+  if (pairIndex(pair) === undefined) return findingBySteps(chain, pair);
   chain.letters ??= chain.findings.replace(/(\D)(\d+)/g, (_, letter, count) => letter.repeat(count));
   const letter = chain.letters.charCodeAt(pairIndex(pair));
   return readFinding(letter < 97 ? letter - 65 : letter - 97 + 26);
@@ -123,8 +135,9 @@ function rowsOf(pair) {
 }
 
 function summaryOf(pair) {
-  const [significant, direct, ...notes] = data.pairs[pairIndex(pair)];
-  return { significant, direct, notes: notes.map(textAt) };
+  if (pairIndex(pair) === undefined) return null;
+  const [, , significant, , ...notes] = data.pairs[pairIndex(pair)];
+  return { significant, notes: notes.map(textAt) };
 }
 
 // The rows that an id or its prefix names. One id can name other paths in other runs, so it is

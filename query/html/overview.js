@@ -116,15 +116,20 @@ function answer(rows, pair) {
     return [heading(`Hot chains of ${runs[0].tag}`),
       element("p", { class: "soft" }, "There is only one run, so nothing to compare.")];
   }
-  const { significant, direct, notes } = summaryOf(pair), movers = rows.filter((row) => row.finding.significant);
-  const [before, after] = SIDES.map((side) => runs[pair[side]].tag);
+  const [before, after] = SIDES.map((side) => runs[pair[side]].tag), summary = summaryOf(pair);
+  if (!summary) {
+    return [heading(`Hits from ${before} to ${after}`),
+      element("p", { class: "notice", id: "notes" },
+        "With so many runs, the page has verdicts only for neighbours, and for the first and the last. For these two, run ",
+        element("code", {}, diffCommand(before, after)), ".")];
+  }
+  const { significant, notes } = summary, movers = rows.filter((row) => row.finding.significant);
   return [
     heading(`${significant ? counted(significant, "significant change") : "No significant change"} from ${before} to ${after}`),
     element("p", { class: "soft", id: "notes" },
       notes.join(" ").split("`").map((part, i) => (i % 2 ? element("code", {}, part) : part)),
       " Hits are unscaled shares of a run.",
-      !SIDES.every((side) => runs[pair[side]].timed) && " Cycles are missing where branches were not timed.",
-      !direct && " These runs are paired through the runs between them, so hsdb diff may group a few chains otherwise."),
+      !SIDES.every((side) => runs[pair[side]].timed) && " Cycles are missing where branches were not timed."),
     movers.length < significant && element("p", { class: "notice", id: "missing" },
       `This page has ${whole(movers.length)} of them. For all, run `, element("code", {}, diffCommand(before, after)), "."),
     movers.length > 0 && element("div", { class: "movers" }, movers.slice(0, MOVERS).map((row) => moverCard(row, pair))),

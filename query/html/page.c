@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "query/html/page_data.h"
-#include "query/html/unknown_names.h"
 
 /* mk/html.mk makes these from page.html, page.css and the scripts. Each is terminated. */
 extern const unsigned char html_page_markup[], html_page_style[], html_page_script[];
@@ -32,25 +31,21 @@ static struct error *assemble(const struct page_content *content, struct buffer 
 	return NULL;
 }
 
-struct error *page_create(const struct run_source *source, const struct page_options *options,
+struct error *page_create(struct run_set *runs, const struct page_options *options,
 			  struct warnings *warnings, struct page *ret)
 {
-	TRY(series_warn_of_unknown(source, &options->selection, warnings));
-	CLEANUP(series_destroyp) struct series *series = NULL;
-	TRY(series_create(source, &options->selection, options->scale, warnings, &series));
-	struct page_content content = {
-		source, options, series,
-		.judgement = judgement_of(series, options->scale, &series->arena)};
-	content.shown = selection_cut(&options->selection, content.judgement.ranked);
+	CLEANUP(page_content_free) struct page_content content = {0};
+	TRY(page_content_choose(runs, options, warnings, &content));
 	TRY(assemble(&content, &ret->html));
-	while (options->byte_limit && ret->html.size > options->byte_limit && content.shown > 1) {
+	while (options->byte_limit && ret->html.size > options->byte_limit &&
+	       content.ranking.count > 1) {
 		/* Aim low, since part of the page does not shrink with the chains. */
 		double fraction = 0.92 * (double)options->byte_limit / (double)ret->html.size;
-		content.shown = MAX((size_t)((double)content.shown * fraction), 1);
+		content.ranking.count = MAX((size_t)((double)content.ranking.count * fraction), 1);
 		TRY(assemble(&content, &ret->html));
 	}
-	ret->chains = content.shown;
-	ret->all_chains = series->all_tracks;
+	ret->chains = content.ranking.count;
+	ret->all_chains = content.all_chains;
 	return NULL;
 }
 

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "query/html/series.h"
 #include "query/stats/verdict.h"
+#include "query/view/run_set.h"
+#include "query/view/selection.h"
 
 enum {
-	PAGE_MAX_RUNS = 200, /* every two runs are judged, so the work grows with the square */
 	PAGE_CHAINS = 300,
 	PAGE_BYTES = 4500 * 1000,
 };
@@ -26,8 +26,7 @@ struct page {
 	size_t chains, all_chains; /* on the page, and in the runs */
 };
 
-/* All the source's views must pass view_require_chains(). `*ret` starts zeroed. */
-[[nodiscard]] struct error *page_create(const struct run_source *source,
-					const struct page_options *options,
+/* The event is chosen, and every run has chains of it. `*ret` starts zeroed. */
+[[nodiscard]] struct error *page_create(struct run_set *runs, const struct page_options *options,
 					struct warnings *warnings, struct page *ret);
 void page_free(struct page *page);

@@ -6,7 +6,6 @@
 
 #include "base/text.h"
 #include "query/html/code_pool.h"
-#include "query/html/trend.h"
 #include "query/view/source_text.h"
 
 enum {
@@ -15,25 +14,40 @@ enum {
 	VERDICT_KINDS = VERDICT_COLDER + 1,
 };
 
-/* A stand-in whose track is shown. */
-struct shown_stand_in {
-	const struct stand_in *row;
-	uint32_t rank;
-	struct buffer cells; /* as those of a track */
+/* As a status: in these two runs, stand-ins take the track's place. */
+enum { STATUS_STOOD_IN = PAIR_NEW_ONLY + 1 };
+
+/*
+ * Pairing is not transitive, so a pair's rows can group chains otherwise than the tracks do. Such a
+ * row stands in for the track.
+ */
+struct stand_in {
+	const size_t *runs;
+	const uint64_t *ids[SIDE_COUNT];
+	uint32_t id_count[SIDE_COUNT];
+	struct buffer json; /* so far, without its brackets */
 };
 
-struct writer {
+/* The pieces of one shown track's JSON, each with commas between its values. */
+struct track_pieces {
+	struct buffer cells, steps;
+	char *findings; /* a letter for each pair */
+};
+
+struct page_writer {
 	const struct page_content *content;
 	struct json json;
 	struct code_pool pool;
-	struct buffer *cells; /* for each track shown: its cells so far, separated by commas */
-	VEC(struct shown_stand_in) stand_ins;
+	struct map rank_of; /* by track */
+	struct track_pieces *pieces;
+	VEC(struct stand_in) stand_ins;
 	struct arena arena;
 };
 
-static const struct track *shown_track(const struct page_content *content, size_t rank)
+static const struct track_point *point_of(const struct page_content *content, size_t rank,
+					  size_t run)
 {
-	return &content->series->tracks[content->judgement.ranking[rank]];
+	return &content->points[rank * content->series->run_count + run];
 }
 
 static void rounded_json(struct json *json, double value, double scale)
@@ -47,20 +61,7 @@ static void three_digits_json(struct json *json, double value)
 	json_number(json, NULL, round(value / unit) * unit);
 }
 
-static void spread_json(struct json *json, const struct view *view, const struct amount *amount)
-{
-	double lowest = INFINITY, highest = 0;
-	for (size_t i = 0; i < view->recording_count; i++) {
-		double hits = 100 * amount->repeats[i].events /
-			      fmax((double)view->recordings[i]->events, 1);
-		lowest = fmin(lowest, hits);
-		highest = fmax(highest, hits);
-	}
-	rounded_json(json, lowest, 1e3);
-	rounded_json(json, highest, 1e3);
-}
-
-static void member_json(struct writer *writer, struct json *json, struct lister *lister,
+static void member_json(struct page_writer *writer, struct json *json, struct lister *lister,
 			const struct view *view, const struct view_chain *chain)
 {
 	struct listing listing = listing_of_path(lister, &chain->paths[0]);
@@ -71,204 +72,248 @@ static void member_json(struct writer *writer, struct json *json, struct lister 
 	json_close_array(json);
 }
 
-static void cell_json(struct writer *writer, struct json *json, struct lister *lister,
-		      const struct view *view, const struct track_cell *cell)
+static void cell_json(struct page_writer *writer, struct buffer *piece, struct lister *lister,
+		      const struct view *view, const uint64_t *ids, size_t count)
 {
-	if (!cell->member_count) {
+	struct json piece_writer = json_piece_writer(piece), *json = &piece_writer;
+	if (!count) {
 		json_count(json, NULL, 0);
 		return;
 	}
+	CLEANUP(arena_free) struct arena arena = {0};
+	uint32_t *indices = ARENA_NEW(&arena, uint32_t, count);
+	for (size_t i = 0; i < count; i++)
+		indices[i] = view_find_chain(view, ids[i]);
+	struct amount amount = members_of(view, SUBJECT_CHAINS, indices, count, &arena).amount;
 	json_open_array(json, NULL);
 	json_open_array(json, NULL);
-	for (size_t i = 0; i < MIN(cell->member_count, MAX_LISTED_MEMBERS); i++)
-		member_json(writer, json, lister, view, &view->chains[cell->members[i]]);
+	for (size_t i = 0; i < MIN(count, MAX_LISTED_MEMBERS); i++)
+		member_json(writer, json, lister, view, &view->chains[indices[i]]);
 	json_close_array(json);
-	json_count(json, NULL, cell->member_count);
-	rounded_json(json, cell->amount.hits, 1e3);
-	rounded_json(json, timing_mean(&cell->amount.cycles), 10);
-	three_digits_json(json,
-			  amount_executions(view, &cell->amount) / (double)view->recording_count);
-	if (view->recording_count > 1)
-		spread_json(json, view, &cell->amount);
+	json_count(json, NULL, count);
+	rounded_json(json, amount.hits, 1e3);
+	rounded_json(json, timing_mean(&amount.cycles), 10);
+	three_digits_json(json, amount_executions(view, &amount) / (double)view->recording_count);
+	if (view->recording_count > 1) {
+		double lowest, highest;
+		amount_spread(view, &amount, &lowest, &highest);
+		rounded_json(json, lowest, 1e3);
+		rounded_json(json, highest, 1e3);
+	}
 	json_close_array(json);
 }
 
-static struct error *add_cells(struct writer *writer, size_t run)
+static struct error *add_cells(struct page_writer *writer, size_t run)
 {
 	const struct page_content *content = writer->content;
-	CLEANUP(open_run_close) struct open_run open = {0};
-	TRY(content->source->open(content->source->context, run, &open));
-	CLEANUP(lister_destroyp) struct lister *lister = lister_create(open.view);
-	for (size_t rank = 0; rank < content->shown; rank++) {
-		struct json json = json_piece_writer(&writer->cells[rank]);
-		cell_json(writer, &json, lister, open.view,
-			  &shown_track(content, rank)->cells[run]);
+	const struct view *view;
+	TRY(run_set_next(content->series->set, run, &view));
+	CLEANUP(lister_destroyp) struct lister *lister = lister_create(view);
+	for (size_t rank = 0; rank < content->ranking.count; rank++) {
+		const struct track_point *point = point_of(content, rank, run);
+		AUTO_FREE uint64_t *ids = xcalloc(point->key_count, sizeof *ids);
+		for (size_t i = 0; i < point->key_count; i++)
+			ids[i] = point->keys[i].key;
+		cell_json(writer, &writer->pieces[rank].cells, lister, view, ids, point->key_count);
 	}
-	vec_for_each(shown, &writer->stand_ins) {
-		const struct stand_in *row = shown->row;
-		bool is_new = run == row->step.to;
-		struct json json = json_piece_writer(&shown->cells);
-		if (is_new || run == row->step.from)
-			cell_json(writer, &json, lister, open.view,
-				  &row->cells[is_new ? SIDE_NEW : SIDE_OLD]);
-	}
+	vec_for_each(row, &writer->stand_ins)
+		for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++)
+			if (row->runs[side] == run)
+				cell_json(writer, &row->json, lister, view, row->ids[side],
+					  row->id_count[side]);
 	return NULL;
 }
 
-static void choose_stand_ins(struct writer *writer)
+static unsigned finding_code(unsigned status, enum verdict_kind verdict)
 {
-	const struct page_content *content = writer->content;
-	CLEANUP(map_free) struct map rank_of = {0};
-	for (uint32_t rank = 0; rank < content->shown; rank++)
-		map_put(&rank_of, content->judgement.ranking[rank], rank);
-	for (size_t i = 0; i < content->series->direct_count; i++) {
-		const struct direct_pair *pair = &content->series->direct[i];
-		for (size_t j = 0; j < pair->stand_in_count; j++) {
-			uint32_t rank = map_get(&rank_of, pair->stand_ins[j].track);
-			if (rank != NO_INDEX)
-				vec_push(&writer->stand_ins,
-					 (struct shown_stand_in){.row = &pair->stand_ins[j],
-								 .rank = rank});
+	return status * VERDICT_KINDS + verdict;
+}
+
+static char finding_letter(unsigned status, enum verdict_kind verdict)
+{
+	unsigned code = finding_code(status, verdict);
+	return (char)(code < 26 ? 'A' + code : 'a' + code - 26);
+}
+
+static void step_json(struct page_writer *writer, struct buffer *piece, const size_t *runs,
+		      const struct summary_row *row)
+{
+	struct json json = json_piece_writer(piece);
+	size_t listed = MIN(row->edit_count, MAX_LISTED_EDITS);
+	json_open_array(&json, NULL);
+	json_count(&json, NULL, runs[SIDE_OLD]);
+	json_count(&json, NULL, runs[SIDE_NEW]);
+	json_count(&json, NULL, row->edit_count - listed);
+	for (size_t i = 0; i < listed; i++) {
+		const struct edited_line *edit = &row->edits[i];
+		json_open_array(&json, NULL);
+		json_count(&json, NULL, edit->side);
+		code_pool_text_json(&writer->pool, &json,
+				    edit->file ? path_base_name(edit->file) : "??");
+		json_count(&json, NULL, edit->line);
+		json_count(&json, NULL, row->edit_hashes[i]);
+		code_pool_text_json(&writer->pool, &json,
+				    edit->text ? source_text_tidy(&writer->arena, edit->text,
+								  strlen(edit->text))
+					       : NULL);
+		json_close_array(&json);
+	}
+	json_close_array(&json);
+}
+
+static void add_stand_in(struct page_writer *writer, uint32_t rank, const size_t *runs,
+			 const struct summary_row *row)
+{
+	struct stand_in stand_in = {.runs = runs};
+	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++) {
+		stand_in.id_count[side] = row->key_count[side];
+		stand_in.ids[side] = arena_copy(&writer->arena, row->keys[side],
+						row->key_count[side], sizeof(uint64_t));
+	}
+	buffer_printf(&stand_in.json, "%u,%u", rank, finding_code(row->status, row->verdict));
+	step_json(writer, &stand_in.json, runs, row);
+	vec_push(&writer->stand_ins, stand_in);
+}
+
+/* The rank of a chain's track, or NO_INDEX if that is not shown. */
+static uint32_t rank_of(const struct page_writer *writer, size_t run, uint64_t id)
+{
+	return map_get(&writer->rank_of, tracks_find(writer->content->tracks, run, id));
+}
+
+/* Gives the row to its track, or else to a stand-in. `listed` gets its ids in the older run. */
+static void place_row(struct page_writer *writer, size_t pair, const struct summary_row *row,
+		      struct map *listed)
+{
+	const size_t *runs = writer->content->pairs.items[pair].question.runs;
+	uint32_t rank = NO_INDEX;
+	bool is_whole_track = true;
+	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++) {
+		for (size_t i = 0; i < row->key_count[side]; i++) {
+			uint32_t other = rank_of(writer, runs[side], row->keys[side][i]);
+			rank = rank == NO_INDEX ? other : rank;
+			is_whole_track &= other == rank && other != NO_INDEX;
+			if (other == NO_INDEX)
+				continue;
+			writer->pieces[other].findings[pair] =
+				finding_letter(STATUS_STOOD_IN, VERDICT_TOO_FEW);
+			if (side == SIDE_OLD)
+				map_put(listed, row->keys[side][i], 0);
 		}
 	}
+	if (rank == NO_INDEX)
+		return;
+	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++)
+		is_whole_track &= point_of(writer->content, rank, runs[side])->key_count ==
+				  row->key_count[side];
+	/* Only a stand-in has room for the edits between runs that are not neighbours. */
+	bool are_neighbours = runs[SIDE_OLD] + 1 == runs[SIDE_NEW];
+	if (is_whole_track && (are_neighbours || row->status != PAIR_CHANGED))
+		writer->pieces[rank].findings[pair] = finding_letter(row->status, row->verdict);
+	else
+		add_stand_in(writer, rank, runs, row);
+	if (are_neighbours && row->status == PAIR_CHANGED)
+		step_json(writer, &writer->pieces[rank].steps, runs, row);
 }
 
-static unsigned finding_code(struct finding finding)
+/* A chain that the summary does not list is a row of its own: `same`, and too small to test. */
+static void place_unlisted(struct page_writer *writer, size_t pair, uint32_t rank,
+			   const struct map *listed)
 {
-	return (unsigned)finding.status * VERDICT_KINDS + finding.kind;
-}
-
-/* A letter for each pair. A number after a letter is how often it comes. */
-static void findings_json(struct writer *writer, size_t rank)
-{
-	const struct judgement *judgement = &writer->content->judgement;
-	uint32_t track = judgement->ranking[rank];
-	AUTO_FREE char *letters = xcalloc(judgement->pair_count + 1, 1);
-	for (size_t i = 0; i < judgement->pair_count; i++) {
-		unsigned code = finding_code(judgement->pairs[i].findings[track]);
-		letters[i] = (char)(code < 26 ? 'A' + code : 'a' + code - 26);
+	const size_t *runs = writer->content->pairs.items[pair].question.runs;
+	const struct track_point *point = point_of(writer->content, rank, runs[SIDE_OLD]);
+	char *letter = &writer->pieces[rank].findings[pair];
+	if (!*letter && point->key_count <= 1) {
+		*letter = finding_letter(PAIR_SAME, VERDICT_TOO_FEW);
+		return;
 	}
+	for (const struct track_key *key = point->keys; key < point->keys + point->key_count;
+	     key++) {
+		if (map_get(listed, key->key) != NO_INDEX)
+			continue;
+		*letter = finding_letter(STATUS_STOOD_IN, VERDICT_TOO_FEW);
+		add_stand_in(
+			writer, rank, runs,
+			&(struct summary_row){.keys = {&key->key, &key->key}, .key_count = {1, 1}});
+	}
+}
+
+static struct error *pair_json(struct page_writer *writer, size_t index)
+{
+	const struct page_content *content = writer->content;
+	const struct page_pair *pair = &content->pairs.items[index];
+	const struct pair_summary *summary;
+	TRY(summaries_get(&content->series->summaries, pair->question, &summary));
+	CLEANUP(map_free) struct map listed = {0};
+	vec_for_each(row, &summary->rows)
+		place_row(writer, index, row, &listed);
+	for (uint32_t rank = 0; rank < content->ranking.count; rank++)
+		place_unlisted(writer, index, rank, &listed);
+
+	struct json *json = &writer->json;
+	json_open_array(json, NULL);
+	json_count(json, NULL, pair->question.runs[SIDE_OLD]);
+	json_count(json, NULL, pair->question.runs[SIDE_NEW]);
+	json_count(json, NULL, pair->significant);
+	json_number(json, NULL, summary->scaling.factor);
+	for (size_t note = 0; note < summary->scaling.note_count; note++)
+		code_pool_text_json(&writer->pool, json, summary->scaling.notes[note]);
+	json_close_array(json);
+	return NULL;
+}
+
+/* A number after a letter is how often it comes. */
+static void findings_json(struct json *json, const char *letters)
+{
 	CLEANUP(buffer_free) struct buffer text = {0};
-	for (size_t i = 0, length; i < judgement->pair_count; i += length) {
-		for (length = 1; letters[i + length] == letters[i];)
-			length++;
-		buffer_add_char(&text, letters[i]);
+	for (size_t length; *letters; letters += length) {
+		length = strspn(letters, (const char[]){*letters, 0});
+		buffer_add_char(&text, *letters);
 		if (length > 1)
 			buffer_printf(&text, "%zu", length);
 	}
-	json_string(&writer->json, "findings", buffer_text(&text));
+	json_string(json, "findings", buffer_text(&text));
 }
 
-static void edit_json(struct writer *writer, const struct track_edit *edit)
+static void piece_json(struct json *json, const char *key, const struct buffer *piece)
 {
-	struct json *json = &writer->json;
-	json_open_array(json, NULL);
-	json_count(json, NULL, edit->line.side);
-	code_pool_text_json(&writer->pool, json,
-			    edit->line.file ? path_base_name(edit->line.file) : "??");
-	json_count(json, NULL, edit->line.line);
-	json_count(json, NULL, edit->hash);
-	const char *text = edit->line.text;
-	code_pool_text_json(&writer->pool, json,
-			    text ? source_text_tidy(&writer->arena, text, strlen(text)) : NULL);
+	json_open_array(json, key);
+	json_piece(json, piece->data, piece->size);
 	json_close_array(json);
 }
 
-static void step_json(struct writer *writer, const struct track_step *step)
+static void chain_json(struct page_writer *writer, size_t rank)
 {
+	const struct series *series = writer->content->series;
 	struct json *json = &writer->json;
-	size_t listed = MIN(step->edit_count, MAX_LISTED_EDITS);
-	json_open_array(json, NULL);
-	json_count(json, NULL, step->from);
-	json_count(json, NULL, step->to);
-	json_count(json, NULL, step->edit_count - listed);
-	for (size_t i = 0; i < listed; i++)
-		edit_json(writer, &step->edits[i]);
-	json_close_array(json);
-}
-
-static void steps_json(struct writer *writer, const struct track *track)
-{
-	json_open_array(&writer->json, "steps");
-	for (size_t i = 0; i < track->step_count; i++)
-		if (track->steps[i].status == PAIR_CHANGED)
-			step_json(writer, &track->steps[i]);
-	json_close_array(&writer->json);
-}
-
-static void stand_ins_json(struct writer *writer)
-{
-	struct json *json = &writer->json;
-	json_open_array(json, "standIns");
-	vec_for_each(shown, &writer->stand_ins) {
+	json_open_object(json, NULL);
+	piece_json(json, "cells", &writer->pieces[rank].cells);
+	findings_json(json, writer->pieces[rank].findings);
+	piece_json(json, "steps", &writer->pieces[rank].steps);
+	AUTO_FREE struct change_point *changes = xcalloc(series->run_count, sizeof *changes);
+	size_t count = track_changes(series, point_of(writer->content, rank, 0), 0,
+				     series->run_count, changes);
+	json_open_array(json, "changes");
+	for (size_t i = 0; i < count; i++) {
 		json_open_array(json, NULL);
-		json_count(json, NULL, shown->rank);
-		json_count(json, NULL, finding_code(shown->row->finding));
-		step_json(writer, &shown->row->step);
-		json_piece(json, shown->cells.data, shown->cells.size);
+		json_count(json, NULL, changes[i].index);
+		json_count(json, NULL, changes[i].kind);
 		json_close_array(json);
 	}
 	json_close_array(json);
-}
-
-static void chains_json(struct writer *writer)
-{
-	const struct page_content *content = writer->content;
-	const struct series *series = content->series;
-	struct json *json = &writer->json;
-	const struct series_run *scaled =
-		trend_scale(series, &content->judgement, content->options->scale, &writer->arena);
-	struct change_point *changes =
-		ARENA_NEW(&writer->arena, struct change_point, series->run_count);
-	json_open_array(json, "chains");
-	for (size_t rank = 0; rank < content->shown; rank++) {
-		const struct track *track = shown_track(content, rank);
-		json_open_object(json, NULL);
-		json_open_array(json, "cells");
-		json_piece(json, writer->cells[rank].data, writer->cells[rank].size);
-		json_close_array(json);
-		findings_json(writer, rank);
-		steps_json(writer, track);
-		json_open_array(json, "changes");
-		for (size_t i = 0, count = trend_changes(series, scaled, track, changes); i < count;
-		     i++) {
-			json_open_array(json, NULL);
-			json_count(json, NULL, changes[i].index);
-			json_count(json, NULL, changes[i].kind);
-			json_close_array(json);
-		}
-		json_close_array(json);
-		json_close_object(json);
-	}
-	json_close_array(json);
-}
-
-static void pairs_json(struct writer *writer)
-{
-	const struct judgement *judgement = &writer->content->judgement;
-	struct json *json = &writer->json;
-	json_open_array(json, "pairs");
-	for (size_t i = 0; i < judgement->pair_count; i++) {
-		const struct pair_judgement *pair = &judgement->pairs[i];
-		json_open_array(json, NULL);
-		json_count(json, NULL, pair->significant);
-		json_count(json, NULL, pair->direct != NULL);
-		for (size_t note = 0; note < pair->scaling.note_count; note++)
-			code_pool_text_json(&writer->pool, json, pair->scaling.notes[note]);
-		json_close_array(json);
-	}
-	json_close_array(json);
+	json_close_object(json);
 }
 
 static void runs_json(struct json *json, const struct series *series)
 {
 	json_open_array(json, "runs");
 	for (size_t i = 0; i < series->run_count; i++) {
-		const struct view *view = series->outlines[i];
+		const struct view *view = series->runs[i].view;
 		json_open_object(json, NULL);
 		json_printable(json, "tag", view->run->tag);
 		json_count(json, "recordings", view->recording_count);
 		json_count(json, "samples", view->samples);
+		json_number(json, "factor", series->runs[i].scaling.factor);
 		json_number(json, "unchained", view->unchained);
 		json_bool(json, "timed", view->has_cycles);
 		json_open_array(json, "meta");
@@ -303,12 +348,15 @@ static void words_json(struct json *json, const struct page_options *options)
 	json_close_array(json);
 }
 
-static void writer_free(struct writer *writer)
+static void writer_free(struct page_writer *writer)
 {
-	for (size_t rank = 0; rank < writer->content->shown; rank++)
-		buffer_free(&writer->cells[rank]);
-	vec_for_each(shown, &writer->stand_ins)
-		buffer_free(&shown->cells);
+	for (size_t rank = 0; rank < writer->content->ranking.count; rank++) {
+		buffer_free(&writer->pieces[rank].cells);
+		buffer_free(&writer->pieces[rank].steps);
+	}
+	vec_for_each(row, &writer->stand_ins)
+		buffer_free(&row->json);
+	map_free(&writer->rank_of);
 	vec_free(&writer->stand_ins);
 	code_pool_free(&writer->pool);
 	arena_free(&writer->arena);
@@ -318,27 +366,41 @@ struct error *page_data_write(const struct page_content *content, struct buffer 
 {
 	const struct series *series = content->series;
 	const struct selection *selection = &content->options->selection;
-	CLEANUP(writer_free) struct writer writer = {.content = content, .json = {.text = text}};
-	writer.cells = ARENA_NEW(&writer.arena, struct buffer, content->shown);
-	choose_stand_ins(&writer);
-	for (size_t run = 0; run < series->run_count; run++)
-		TRY(add_cells(&writer, run));
+	CLEANUP(writer_free)
+	struct page_writer writer = {.content = content, .json = {.text = text}};
+	writer.pieces = ARENA_NEW(&writer.arena, struct track_pieces, content->ranking.count);
+	for (uint32_t rank = 0; rank < content->ranking.count; rank++) {
+		map_put(&writer.rank_of, content->ranking.items[rank], rank);
+		writer.pieces[rank].findings =
+			ARENA_NEW(&writer.arena, char, content->pairs.count + 1);
+	}
 
 	struct json *json = &writer.json;
 	json_open_object(json, NULL);
 	json_string(json, "version", HSDB_VERSION);
 	json_printable(json, "title", content->options->title);
-	json_printable(json, "event", series->outlines[series->run_count - 1]->event);
+	json_printable(json, "event", series->runs[series->run_count - 1].view->event);
 	json_printable(json, "chosenEvent", content->options->event);
 	json_string(json, "scale", scale_mode_name(content->options->scale));
-	json_count(json, "allChains", series->all_tracks);
+	json_count(json, "allChains", content->all_chains);
 	json_bool(json, "filtered",
 		  selection->dsos || selection->symbols || selection->percent_limit > 0);
 	words_json(json, content->options);
 	runs_json(json, series);
-	pairs_json(&writer);
-	chains_json(&writer);
-	stand_ins_json(&writer);
+	json_open_array(json, "pairs");
+	for (size_t i = 0; i < content->pairs.count; i++)
+		TRY(pair_json(&writer, i));
+	json_close_array(json);
+	for (size_t run = 0; run < series->run_count; run++)
+		TRY(add_cells(&writer, run));
+	json_open_array(json, "chains");
+	for (size_t rank = 0; rank < content->ranking.count; rank++)
+		chain_json(&writer, rank);
+	json_close_array(json);
+	json_open_array(json, "standIns");
+	vec_for_each(row, &writer.stand_ins)
+		piece_json(json, NULL, &row->json);
+	json_close_array(json);
 	code_pool_json(&writer.pool, json);
 	json_close_object(json);
 	return NULL;

@@ -8,15 +8,15 @@
 #include "query/stats/steps.h"
 #include "query/view/event.h"
 
-static struct reading read_events(const struct series_run *run, const struct repeat *repeats,
-				  double sum, double total)
+static struct reading read_events(const struct view *view, const struct scaling *scaling,
+				  const struct repeat *repeats, double sum, double total)
 {
-	double count = (double)run->recording_count, factor = run->scaling.factor;
+	double count = (double)view->recording_count, factor = scaling->factor;
 	struct reading reading = {
-		.value = factor * sum / count, .error = run->scaling.error, .repeats = count};
-	for (size_t i = 0; i < run->recording_count; i++) {
-		const struct event_profile *recording = run->recordings[i];
-		double part = run->scaling.mode == SCALE_NONE
+		.value = factor * sum / count, .error = scaling->error, .repeats = count};
+	for (size_t i = 0; i < view->recording_count; i++) {
+		const struct event_profile *recording = view->recordings[i];
+		double part = scaling->mode == SCALE_NONE
 				      ? 1 / count
 				      : fmax((double)recording->events, 1) / total;
 		reading.unit += factor * part * mean_period(recording) / count;
@@ -28,12 +28,12 @@ static struct reading read_events(const struct series_run *run, const struct rep
 	return reading;
 }
 
-static struct reading read_cycles(const struct series_run *run, const struct repeat *repeats)
+static struct reading read_cycles(const struct view *view, const struct repeat *repeats)
 {
 	struct timing all = {0};
 	double sightings = 0;
-	for (size_t i = 0; repeats && i < run->recording_count; i++) {
-		const struct event_profile *recording = run->recordings[i];
+	for (size_t i = 0; repeats && i < view->recording_count; i++) {
+		const struct event_profile *recording = view->recordings[i];
 		timing_add(&all, &repeats[i].cycles);
 		sightings += independent_sightings((double)repeats[i].cycles.count,
 						   repeats[i].events / mean_period(recording),
@@ -43,7 +43,7 @@ static struct reading read_cycles(const struct series_run *run, const struct rep
 		return (struct reading){.value = NAN};
 	double variance = fmax(timing_variance(&all), ROUNDING_VARIANCE) / sightings;
 	struct reading reading = {.value = timing_mean(&all), .unit = variance / timing_mean(&all)};
-	for (size_t i = 0; i < run->recording_count; i++) {
+	for (size_t i = 0; i < view->recording_count; i++) {
 		const struct timing *timing = &repeats[i].cycles;
 		if (!timing->count)
 			continue;
@@ -55,25 +55,25 @@ static struct reading read_cycles(const struct series_run *run, const struct rep
 	return reading;
 }
 
-struct series_point series_point_of(const struct series_run *run, const struct repeat *repeats,
-				    size_t pieces)
+struct series_point series_point_of(const struct view *view, const struct scaling *scaling,
+				    const struct repeat *repeats, size_t pieces)
 {
-	if (!run->recording_count)
+	if (!view)
 		return (struct series_point){.events.value = NAN, .cycles.value = NAN};
 	double sum = 0, total = 0;
 	uint64_t processors = 0, last = 0;
-	for (size_t i = 0; i < run->recording_count; i++) {
+	for (size_t i = 0; i < view->recording_count; i++) {
 		sum += repeats ? repeats[i].events : 0;
-		total += fmax((double)run->recordings[i]->events, 1);
-		uint64_t processor = hash_text(run->profiles[i]->processor);
+		total += fmax((double)view->recordings[i]->events, 1);
+		uint64_t processor = hash_text(view->profiles[i]->processor);
 		processors += processor != last ? processor : 0;
 		last = processor;
 	}
 	return (struct series_point){
-		.events = read_events(run, repeats, sum, total),
-		.cycles = read_cycles(run, repeats),
+		.events = read_events(view, scaling, repeats, sum, total),
+		.cycles = read_cycles(view, repeats),
 		.hits = 100 * sum / total,
-		.counts_cycles = event_counts_cycles(run->recordings[0]->name),
+		.counts_cycles = event_counts_cycles(view->recordings[0]->name),
 		.basis = hash_mix(processors, pieces),
 	};
 }

@@ -25,20 +25,12 @@ struct series_point {
 	uint64_t basis;
 };
 
-/* What series_point_of() needs: the fields of a view, which can also be had from a header. */
-struct series_run {
-	const struct profile *const *profiles;
-	const struct event_profile *const *recordings;
-	size_t recording_count; /* 0 if it cannot show the chain */
-	struct scaling scaling; /* only `mode`, `factor` and `error` are read */
-};
-
 /*
- * `repeats` has one entry per recording, or is NULL if the chain is absent. It is the sum of
- * `pieces` chains.
+ * `view` needs no tables, and is NULL if the run cannot show the chain. `repeats` has one entry per
+ * recording, or is NULL if the chain is absent. It is the sum of `pieces` chains.
  */
-struct series_point series_point_of(const struct series_run *run, const struct repeat *repeats,
-				    size_t pieces);
+struct series_point series_point_of(const struct view *view, const struct scaling *scaling,
+				    const struct repeat *repeats, size_t pieces);
 
 struct change_point {
 	size_t index; /* of the first point at the new level */

@@ -90,6 +90,11 @@ double independent_sightings(double sightings, double samples, uint32_t stack_de
 /* At least 5%, and half a cycle. */
 bool cycles_change_matters(double before, double after);
 
+static inline bool verdict_is_significant(enum verdict_kind kind)
+{
+	return kind > VERDICT_NOISE;
+}
+
 /* Whether it is a change for the worse. */
 static inline bool verdict_is_growth(enum verdict_kind kind)
 {

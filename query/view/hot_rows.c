@@ -96,14 +96,8 @@ static bool selection_has_spot(const struct selection *selection, const struct v
 {
 	if (selection_has_function(selection, &view->functions[spot->row]))
 		return true;
-	struct selection only_dsos = {.dsos = selection->dsos};
-	if (!selection->symbols || !selection_has_function(&only_dsos, &view->functions[spot->row]))
-		return false;
-	for (; frame; frame = frame->caller)
-		if (name_list_has(selection->symbols, frame->display) ||
-		    name_list_has(selection->symbols, frame->name))
-			return true;
-	return false;
+	return module_is_named(spot->module, selection->dsos) &&
+	       site_is_named(frame, selection->symbols);
 }
 
 typedef VEC(struct hot_line) hot_line_vec;

@@ -138,33 +138,45 @@ struct listing listing_of_path(struct lister *lister, const struct view_path *pa
 	return (struct listing){parts, path->block_count};
 }
 
-/* Whether `full` is `name`, alone or with a suffix as a symbol or the demangler has it. */
-static bool is_name_or_clone(const char *full, const char *name)
+static bool has_copy(const struct listed_block *block, const char *name)
 {
-	if (!full || !text_starts_with(full, name))
-		return false;
-	const char *rest = full + strlen(name);
-	return !*rest || symbol_stem_length(full) == strlen(name) ||
-	       text_starts_with(rest, " [clone ");
+	for (size_t i = 0; i < block->instruction_count; i++)
+		if (inlined_frame_called(block->instructions[i].site, name))
+			return true;
+	return false;
 }
 
-bool function_is_called(const struct function *function, const char *name)
+/* Keeps the basic blocks that hold code of an inlined function, and the hits of that code. */
+static void keep_copies(struct lister *lister, const char *name, struct listed_part *part)
 {
-	return is_name_or_clone(function->symbol, name) ||
-	       is_name_or_clone(function->display, name);
+	AUTO_FREE VEC(struct listed_block) kept = {0};
+	part->hits = 0;
+	for (const struct listed_block *block = part->blocks;
+	     block < part->blocks + part->block_count; block++) {
+		if (!has_copy(block, name))
+			continue;
+		vec_push(&kept, *block);
+		for (size_t i = 0; i < block->instruction_count; i++)
+			if (inlined_frame_called(block->instructions[i].site, name))
+				part->hits += block->instructions[i].hits;
+	}
+	part->blocks = ARENA_COPY_VEC(&lister->arena, &kept);
+	part->block_count = kept.count;
 }
 
-struct listing listing_of_symbol(struct lister *lister, const char *name, const char *dsos)
+static struct listing list_functions(struct lister *lister, const char *name, const char *dsos,
+				     bool inlined)
 {
 	const struct run *run = lister->view->run;
 	AUTO_FREE VEC(struct listed_part) parts = {0};
 	for (uint32_t m = 0; m < run->module_count; m++) {
 		const struct module *module = &run->modules[m];
-		if (dsos && !name_list_has(dsos, module->name))
+		if (!module_is_named(module, dsos))
 			continue;
 		for (size_t i = 0; i < module->function_count; i++) {
 			const struct function *function = &module->functions[i];
-			if (!function->size || !function_is_called(function, name))
+			if (!function->size || !(inlined ? function_inlines(function, name)
+							 : function_is_called(function, name)))
 				continue;
 			struct location start = {m, function->address};
 			uint64_t last = function->address + function->size - 1;
@@ -172,10 +184,18 @@ struct listing listing_of_symbol(struct lister *lister, const char *name, const 
 						   .function = function,
 						   .hits = hits_between(lister->view, start, last)};
 			list_blocks(lister, start, last, &part);
+			if (inlined)
+				keep_copies(lister, name, &part);
 			vec_push(&parts, part);
 		}
 	}
 	return (struct listing){ARENA_COPY_VEC(&lister->arena, &parts), parts.count};
+}
+
+struct listing listing_of_symbol(struct lister *lister, const char *name, const char *dsos)
+{
+	struct listing listing = list_functions(lister, name, dsos, false);
+	return listing.count ? listing : list_functions(lister, name, dsos, true);
 }
 
 uint64_t listed_block_count(const struct listed_block *block)

@@ -51,11 +51,11 @@ DEFINE_CLEANUP(struct lister *, lister_destroy)
 /* A path's ranges, in execution order. */
 struct listing listing_of_path(struct lister *lister, const struct view_path *path);
 
-/* The functions that function_is_called() finds in the modules named by `dsos`, or in all. */
+/*
+ * The functions that function_is_called() finds in the modules named by `dsos`, or in all. If there
+ * are none, the basic blocks of others into which it was inlined.
+ */
 struct listing listing_of_symbol(struct lister *lister, const char *name, const char *dsos);
-
-/* By its display or linkage name, with or without a compiler's suffix such as ".cold". */
-bool function_is_called(const struct function *function, const char *name);
 
 /* How often the block was seen to run. */
 uint64_t listed_block_count(const struct listed_block *block);

@@ -1,30 +1,9 @@
 /* Which rows a query shows. */
 #include "query/view/selection.h"
 
-#include <string.h>
-
-#include "base/text.h"
-
-bool name_list_has(const char *list, const char *name)
-{
-	size_t length = name ? strlen(name) : 0;
-	for (const char *item = list; length && item; item = strchr(item, ',')) {
-		item += strspn(item, ", ");
-		if (strncmp(item, name, length) == 0 && (item[length] == ',' || !item[length]))
-			return true;
-	}
-	return false;
-}
-
-static bool has_dso(const struct selection *selection, const struct module *module)
-{
-	return !selection->dsos || name_list_has(selection->dsos, module->name) ||
-	       name_list_has(selection->dsos, module->path);
-}
-
 bool selection_has_function(const struct selection *selection, const struct view_function *function)
 {
-	return has_dso(selection, function->module) &&
+	return module_is_named(function->module, selection->dsos) &&
 	       (!selection->symbols || name_list_has(selection->symbols, function->display) ||
 		name_list_has(selection->symbols, function->symbol));
 }
@@ -35,15 +14,12 @@ static bool names_place(const char *list, const struct function *function,
 	if (function &&
 	    (name_list_has(list, function->display) || name_list_has(list, function->symbol)))
 		return true;
-	for (; frame; frame = frame->caller)
-		if (name_list_has(list, frame->display) || name_list_has(list, frame->name))
-			return true;
-	return false;
+	return site_is_named(frame, list);
 }
 
 bool selection_has_block(const struct selection *selection, const struct view_block *block)
 {
-	return has_dso(selection, block->module) &&
+	return module_is_named(block->module, selection->dsos) &&
 	       (!selection->symbols ||
 		names_place(selection->symbols, block->function, block->start_site) ||
 		names_place(selection->symbols, block->end_function, block->end_site));
@@ -61,66 +37,65 @@ bool selection_has_chain(const struct selection *selection, const struct view *v
 	return false;
 }
 
-/* Whether `name`, a selection by one name, lets any row of the view through. */
-static bool selects_any(const struct selection *name, const struct view *view)
+/* Whether the run has code that a selection by one name lets through. A caller counts. */
+static bool selects_any(const struct selection *name, const struct run *run)
 {
-	for (size_t i = 0; i < view->function_count; i++)
-		if (selection_has_function(name, &view->functions[i]))
+	for (const struct module *module = run->modules; module < run->modules + run->module_count;
+	     module++) {
+		if (name->dsos && module_is_named(module, name->dsos))
 			return true;
-	for (size_t i = 0; i < view->block_count; i++)
-		if (selection_has_block(name, &view->blocks[i]))
-			return true;
-	for (size_t i = 0; name->symbols && i < view->spot_count; i++) {
-		const struct view_spot *spot = &view->spots[i];
-		if (names_place(name->symbols, NULL,
-				function_site_at(spot->function, spot->spot.at.address)))
-			return true;
+		for (size_t i = 0; name->symbols && i < module->function_count; i++)
+			if (names_place(name->symbols, &module->functions[i], NULL) ||
+			    function_inlines(&module->functions[i], name->symbols))
+				return true;
 	}
 	return false;
 }
 
-static void warn_if_unknown(const struct selection *name, const struct view *const *views,
-			    size_t count, struct warnings *warnings)
+struct unknown_names unknown_names_of(const struct selection *selection)
 {
-	for (size_t run = 0; run < count; run++)
-		if (selects_any(name, views[run]))
-			return;
-	struct suggestion suggestion = {.typed = name->dsos ? name->dsos : name->symbols};
-	for (size_t run = 0; run < count; run++) {
-		for (size_t i = 0; i < views[run]->function_count; i++) {
-			const struct view_function *function = &views[run]->functions[i];
-			suggestion_offer(&suggestion,
-					 name->dsos ? function->dso : function->display);
-		}
-	}
-	AUTO_FREE char *remedy = suggestion.best
-					 ? xasprintf("did you mean '%s'?", suggestion.best)
-					 : xstrdup("`hsdb report TAG --functions` lists them");
-	warnings_add(warnings, "%s: no such %s has samples of %s; %s", suggestion.typed,
-		     name->dsos ? "shared object" : "function", views[0]->event, remedy);
-}
-
-/* The next name of a list, or NULL. A comma between brackets is part of the name. */
-static const char *next_name(struct arena *arena, const char **list)
-{
-	if (!*list)
-		return NULL;
-	const char *start = *list + strspn(*list, ", "), *end = start;
-	for (int depth = 0; *end && (depth > 0 || *end != ','); end++)
-		depth += (strchr("<(", *end) != NULL) - (strchr(">)", *end) != NULL);
-	*list = end;
-	return end > start ? arena_strndup(arena, start, (size_t)(end - start)) : NULL;
-}
-
-void selection_warn_of_unknown(const struct selection *selection, const struct view *const *views,
-			       size_t count, struct warnings *warnings)
-{
-	CLEANUP(arena_free) struct arena arena = {0};
+	struct unknown_names unknown = {0};
 	struct selection rest = *selection;
-	for (const char *name; count && (name = next_name(&arena, &rest.dsos));)
-		warn_if_unknown(&(struct selection){.dsos = name}, views, count, warnings);
-	for (const char *name; count && (name = next_name(&arena, &rest.symbols));)
-		warn_if_unknown(&(struct selection){.symbols = name}, views, count, warnings);
+	for (const char *name; (name = name_list_next(&unknown.arena, &rest.dsos));)
+		vec_push(&unknown.names, (struct unknown_name){{.dsos = name}, {.typed = name}});
+	for (const char *name; (name = name_list_next(&unknown.arena, &rest.symbols));)
+		vec_push(&unknown.names, (struct unknown_name){{.symbols = name}, {.typed = name}});
+	return unknown;
+}
+
+void unknown_names_seek(struct unknown_names *unknown, const struct view *view)
+{
+	size_t left = 0;
+	vec_for_each(name, &unknown->names) {
+		if (selects_any(&name->selection, view->run))
+			continue;
+		for (size_t i = 0; i < view->function_count; i++)
+			suggestion_offer(&name->suggestion, name->selection.dsos
+								    ? view->functions[i].dso
+								    : view->functions[i].display);
+		name->suggestion.best = arena_strdup(&unknown->arena, name->suggestion.best);
+		unknown->names.items[left++] = *name;
+	}
+	unknown->names.count = left;
+}
+
+void unknown_names_warn(const struct unknown_names *unknown, const char *event,
+			struct warnings *warnings)
+{
+	vec_for_each(name, &unknown->names) {
+		const char *best = name->suggestion.best;
+		AUTO_FREE char *remedy = best ? xasprintf("did you mean '%s'?", best)
+					      : xstrdup("`hsdb report TAG --functions` lists them");
+		warnings_add(warnings, "%s: no such %s has samples of %s; %s",
+			     name->suggestion.typed,
+			     name->selection.dsos ? "shared object" : "function", event, remedy);
+	}
+}
+
+void unknown_names_free(struct unknown_names *unknown)
+{
+	vec_free(&unknown->names);
+	arena_free(&unknown->arena);
 }
 
 size_t selection_cut(const struct selection *selection, size_t count)

@@ -1,6 +1,8 @@
 /* The options that all queries share: which rows to show. */
 #pragma once
 
+#include "base/text.h"
+#include "query/view/names.h"
 #include "query/view/view.h"
 
 /* Starts zeroed, which selects all. */
@@ -20,12 +22,22 @@ bool selection_has_block(const struct selection *selection, const struct view_bl
 bool selection_has_chain(const struct selection *selection, const struct view *view,
 			 const struct view_chain *chain);
 
-/* Warns of each name in `dsos` and `symbols` that no view has: a typo would hide rows silently. */
-void selection_warn_of_unknown(const struct selection *selection, const struct view *const *views,
-			       size_t count, struct warnings *warnings);
+struct unknown_name {
+	struct selection selection; /* by that name alone */
+	struct suggestion suggestion;
+};
 
-/* Whether a list like `symbols` holds `name`, which may be NULL or have commas of its own. */
-bool name_list_has(const char *list, const char *name);
+/* The names in a selection that no view has so far. A typo would hide rows silently. */
+struct unknown_names {
+	VEC(struct unknown_name) names;
+	struct arena arena;
+};
+
+struct unknown_names unknown_names_of(const struct selection *selection);
+void unknown_names_seek(struct unknown_names *unknown, const struct view *view);
+void unknown_names_warn(const struct unknown_names *unknown, const char *event,
+			struct warnings *warnings);
+void unknown_names_free(struct unknown_names *unknown);
 
 /* `count`, cut to `top`. */
 size_t selection_cut(const struct selection *selection, size_t count);

@@ -1,26 +1,41 @@
 /* What each function of a run cost, by name. */
 #include "query/view/totals.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "query/view/event.h"
 
-static uint64_t key_of(const char *dso, uint64_t name_hash)
+uint64_t function_key_of(const char *dso, uint64_t name_hash)
 {
 	return hash_text(dso) + name_hash;
 }
 
 uint64_t function_key(const struct view_function *function)
 {
-	return key_of(function->dso, function->symbol ? hash_text(function->display) : 0);
+	return function_key_of(function->dso, function->symbol ? hash_text(function->display) : 0);
 }
 
-struct event_ref view_event_ref(const struct view *view, size_t recording)
+bool view_next_event(const struct view *view, size_t recording, struct event_ref *ref)
 {
 	const struct profile *profile = view->profiles[recording];
-	return (struct event_ref){view->run, (size_t)(profile - view->run->profiles),
-				  (size_t)(view->recordings[recording] - profile->events)};
+	size_t event = ref->header ? ref->event + 1 : 0;
+	while (event < profile->event_count && !event_selects(profile, view->event, event))
+		event++;
+	*ref = (struct event_ref){view->run, (size_t)(profile - view->run->profiles), event};
+	return event < profile->event_count;
+}
+
+struct error *event_function_totals(struct store *store, struct event_ref ref,
+				    function_total_vec *totals)
+{
+	if (store)
+		return store_function_totals(store, ref, totals);
+	function_totals_derive(&ref.header->profiles[ref.profile].events[ref.event],
+			       ref.header->modules, totals);
+	return NULL;
 }
 
 static void add_recording(struct run_totals *totals, size_t recording,
@@ -30,7 +45,7 @@ static void add_recording(struct run_totals *totals, size_t recording,
 	const struct run *run = view->run;
 	AUTO_FREE uint64_t *module_keys = xcalloc(run->module_count, sizeof *module_keys);
 	for (size_t i = 0; i < run->module_count; i++)
-		module_keys[i] = key_of(run->modules[i].name, 0);
+		module_keys[i] = function_key_of(run->modules[i].name, 0);
 	map_reserve(&totals->by_key, parts->count);
 	vec_for_each(part, parts) {
 		uint64_t key = module_keys[part->module] + part->name_hash;
@@ -52,31 +67,24 @@ static void add_recording(struct run_totals *totals, size_t recording,
 	}
 }
 
-static void begin_totals(const struct view *view, struct run_totals *ret)
+struct error *run_totals_read(struct store *store, const struct view *view, struct run_totals *ret)
 {
 	*ret = (struct run_totals){.view = view};
 	ret->module_hits = ARENA_NEW(&ret->arena, double, view->run->module_count);
+	AUTO_FREE function_total_vec parts = {0};
+	for (size_t i = 0; i < view->recording_count; i++) {
+		for (struct event_ref ref = {0}; view_next_event(view, i, &ref);) {
+			TRY(event_function_totals(store, ref, &parts));
+			add_recording(ret, i, &parts);
+		}
+	}
+	return NULL;
 }
 
 void run_totals_derive(const struct view *view, struct run_totals *ret)
 {
-	begin_totals(view, ret);
-	AUTO_FREE function_total_vec parts = {0};
-	for (size_t i = 0; i < view->recording_count; i++) {
-		function_totals_derive(view->recordings[i], view->run->modules, &parts);
-		add_recording(ret, i, &parts);
-	}
-}
-
-struct error *run_totals_read(struct store *store, const struct view *view, struct run_totals *ret)
-{
-	begin_totals(view, ret);
-	AUTO_FREE function_total_vec parts = {0};
-	for (size_t i = 0; i < view->recording_count; i++) {
-		TRY(store_function_totals(store, view_event_ref(view, i), &parts));
-		add_recording(ret, i, &parts);
-	}
-	return NULL;
+	CLEANUP(error_destroyp) struct error *error = run_totals_read(NULL, view, ret);
+	assert(!error);
 }
 
 void run_totals_free(struct run_totals *totals)

@@ -20,14 +20,20 @@ struct run_totals {
 
 /* Names a row of a view's functions in any run. Overloads share one. It may be stored. */
 uint64_t function_key(const struct view_function *function);
+/* The same, from a `struct function_total`. */
+uint64_t function_key_of(const char *dso, uint64_t name_hash);
 
-/* Where the database has a recording of a view, if the view's run is one of its headers. */
-struct event_ref view_event_ref(const struct view *view, size_t recording);
+/* Steps `*ref`, which starts zeroed, through the events that one of a view's recordings sums. */
+bool view_next_event(const struct view *view, size_t recording, struct event_ref *ref);
 
-/* These give the same totals, which borrow the view. For the second, its run is a header. */
-void run_totals_derive(const struct view *view, struct run_totals *ret);
+/* In these two, `store` has the run, which is a header; or is NULL if the run is whole. */
+[[nodiscard]] struct error *event_function_totals(struct store *store, struct event_ref ref,
+						  function_total_vec *totals);
 [[nodiscard]] struct error *run_totals_read(struct store *store, const struct view *view,
 					    struct run_totals *ret);
+
+/* The same for a whole run. The totals borrow the view. */
+void run_totals_derive(const struct view *view, struct run_totals *ret);
 void run_totals_free(struct run_totals *totals);
 
 /* NULL if the function has no samples. */

@@ -406,6 +406,17 @@ struct error *view_create(const struct run *run, const char *event, struct view 
 	return view_create_several(&(struct view_request){run, event}, 1, ret);
 }
 
+struct view *view_create_bare(const struct run *run, const char *event)
+{
+	CLEANUP(error_destroyp) struct error *missing = event_choose(run, event, &event);
+	if (missing)
+		return NULL;
+	struct view *view = xcalloc(1, sizeof *view);
+	view->run = run;
+	add_recordings(view, event);
+	return view;
+}
+
 void view_destroy(struct view *view)
 {
 	if (!view)

@@ -112,6 +112,9 @@ struct view_request {
 [[nodiscard]] struct error *view_create_several(const struct view_request *requests, size_t count,
 						struct view **ret);
 
+/* A view without tables, for which a header is enough; or NULL if the run lacks the event. */
+struct view *view_create_bare(const struct run *run, const char *event);
+
 void view_destroy(struct view *view);
 DEFINE_CLEANUP(struct view *, view_destroy)
 

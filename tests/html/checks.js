@@ -157,8 +157,10 @@ const SUITES = {
     checkInert();
   },
   async many() {
-    await checkDiffs(expected.many);
-    holds("it says how they were paired", one("#notes").textContent.includes("through the runs between"));
+    const [far, ...compared] = expected.many;
+    await checkDiffs([{ ...far, rows: far.rows.map((row) => ({ ...row, significant: false })) }]);
+    holds("it says how to get verdicts", one("#notes").textContent.includes("hsdb diff"));
+    await checkDiffs(compared);
     await navigate(() => one(".mover").click());
     same("marked lines", all(".listing .changed").length, 2);
     same("change points", texts("#change-points a"), ["\u25c7 r60: runs slower"]);

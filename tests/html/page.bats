@@ -47,7 +47,7 @@ setup_file() {
 			expect_diff "${tags[old]}" "${tags[new]}"
 		done
 	done >few.json
-	{ expect_diff r3 r50 --db many && expect_diff r10 r90 --db many; } >many.json
+	{ expect_diff r10 r90 --db many && expect_diff r59 r60 --db many; } >many.json
 	jq -n --slurpfile few few.json --slurpfile many many.json --arg hostile "$HOSTILE" \
 		--argjson line "$(line at_return)" '{$few, $many, $hostile, $line}' >expected.json
 }
@@ -105,6 +105,6 @@ drive() {
 	drive namesakes '' before after before
 }
 
-@test "runs that are paired through those between them" {
+@test "of many runs, neighbours have verdicts and any two have hits" {
 	drive many '' --db many
 }

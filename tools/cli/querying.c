@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "query/view/event.h"
+#include "query/view/run_order.h"
 #include "tools/cli/ingesting.h"
 
 const struct flag query_flags[] = {
@@ -31,6 +32,16 @@ const struct flag query_flags[] = {
 	{.name = "format",
 	 .value = "text|json|csv",
 	 .help = "the form of the output (default: text)"},
+	{0},
+};
+
+const struct flag choosing_flags[] = {
+	{.name = "where",
+	 .value = "KEY=VALUE",
+	 .help = "only the runs with this --meta value (repeatable)"},
+	{.name = "order",
+	 .value = "ingest|version|date",
+	 .help = "the order of the runs (default: as ingested, or as named)"},
 	{0},
 };
 
@@ -115,39 +126,90 @@ static struct error *refuse_filters(const struct invocation *call, const char *t
 	return NULL;
 }
 
-/* Leaves NULL in `runs` for a recording's path. */
-static struct error *load_tags(struct invocation *call, const char *const *names, size_t count,
-			       struct run **runs)
+static struct error *add_named_runs(struct invocation *call, const char *const *names, size_t count,
+				    struct run_set *set)
 {
-	CLEANUP(store_closep) struct store *store = NULL;
 	if (store_exists(call->database))
-		TRY(store_open(call->database, STORE_READ, &call->warnings, &store));
-	AUTO_FREE bool *is_tag = xcalloc(count, sizeof *is_tag);
-	AUTO_FREE VEC(const char *) tags = {0};
+		TRY(store_open(call->database, STORE_READ, &call->warnings, &set->store));
+	vec_extend_to(&set->list.runs, count);
+	struct run **runs = set->list.runs.items;
 	for (size_t i = 0; i < count; i++) {
-		TRY(classify_name(call, store, names[i], &is_tag[i]));
-		if (is_tag[i]) {
+		bool is_tag;
+		TRY(classify_name(call, set->store, names[i], &is_tag));
+		if (is_tag) {
 			TRY(refuse_filters(call, names[i]));
-			vec_push(&tags, names[i]);
+			TRY(store_header(set->store, names[i], &runs[i]));
 		}
 	}
-	AUTO_FREE struct run **stored = xcalloc(tags.count, sizeof(struct run *));
-	if (tags.count)
-		TRY(store_load_several(store, tags.items, tags.count, stored));
-	for (size_t i = 0, next = 0; i < count; i++)
-		runs[i] = is_tag[i] ? stored[next++] : NULL;
+	for (size_t i = 0; i < count; i++)
+		if (!runs[i])
+			TRY(read_recording(call, names[i], &runs[i]));
 	return NULL;
+}
+
+struct error *open_runs(struct invocation *call, const char *const *names, size_t count,
+			struct run_set *set)
+{
+	if (count)
+		return add_named_runs(call, names, count, set);
+	TRY(store_open(call->database, STORE_READ, &call->warnings, &set->store));
+	TRY(store_headers(set->store, &set->list));
+	if (!run_set_count(set))
+		return error_new(
+			"%s: the database has no runs; add one with `hsdb ingest FILE --tag TAG`",
+			call->database);
+	return refuse_filters(call, run_set_run(set, 0)->tag);
 }
 
 struct error *load_runs(struct invocation *call, const char *const *names, size_t count,
 			struct loaded_runs *loaded)
 {
-	size_t first = loaded->runs.count;
-	vec_extend_to(&loaded->runs, first + count);
-	TRY(load_tags(call, names, count, loaded->runs.items + first));
+	CLEANUP(run_set_free) struct run_set set = {0};
+	TRY(add_named_runs(call, names, count, &set));
+	AUTO_FREE VEC(const char *) tags = {0};
 	for (size_t i = 0; i < count; i++)
-		if (!loaded->runs.items[first + i])
-			TRY(read_recording(call, names[i], &loaded->runs.items[first + i]));
+		if (run_set_store(&set, i))
+			vec_push(&tags, names[i]);
+	AUTO_FREE struct run **stored = xcalloc(tags.count, sizeof(struct run *));
+	if (tags.count)
+		TRY(store_load_several(set.store, tags.items, tags.count, stored));
+	for (size_t i = 0, next = 0; i < count; i++)
+		vec_push(&loaded->runs,
+			 run_set_store(&set, i) ? stored[next++] : STEAL(set.list.runs.items[i]));
+	return NULL;
+}
+
+static bool has_meta(const struct run *run, const void *condition)
+{
+	size_t length = strcspn(condition, "=");
+	for (size_t i = 0; i < run->meta_count; i++)
+		if (strlen(run->meta[i].key) == length &&
+		    !strncmp(run->meta[i].key, condition, length))
+			return text_equal(run->meta[i].value, (const char *)condition + length + 1);
+	return false;
+}
+
+struct error *choose_runs(struct invocation *call, struct run_set *set)
+{
+	size_t count;
+	const char *const *conditions =
+		flag_values(&call->arguments, "where", &call->arena, &count);
+	for (size_t i = 0; i < count; i++) {
+		if (!strchr(conditions[i], '=') || *conditions[i] == '=')
+			return error_new(
+				"--where %s: not KEY=VALUE; write it as in --where bench=parse",
+				conditions[i]);
+		run_set_filter(set, has_meta, conditions[i]);
+		if (!run_set_count(set))
+			return error_new("--where %s: no run %shas this value; `hsdb list` shows "
+					 "each run's meta",
+					 conditions[i],
+					 i ? "that meets the other conditions " : "");
+	}
+	unsigned order = ORDER_INGEST;
+	TRY(flag_choice(&call->arguments, "order", &order));
+	if (flag_given(&call->arguments, "order"))
+		runs_sort(&set->list, (enum run_order)order);
 	return NULL;
 }
 
@@ -228,6 +290,17 @@ static void warn_of_recorders(const struct view *first, const struct view *view,
 				     recorder_name(first->profiles[0]));
 }
 
+void warn_of_unknown_names(struct invocation *call, const struct view *const *views, size_t count)
+{
+	struct selection names = {.dsos = flag_list(&call->arguments, "dsos", &call->arena),
+				  .symbols = flag_list(&call->arguments, "symbols", &call->arena)};
+	CLEANUP(unknown_names_free) struct unknown_names unknown = unknown_names_of(&names);
+	for (size_t i = 0; i < count; i++)
+		unknown_names_seek(&unknown, views[i]);
+	if (count)
+		unknown_names_warn(&unknown, views[0]->event, &call->warnings);
+}
+
 struct error *load_views(struct invocation *call, const char *event, struct loaded_runs *loaded)
 {
 	free_views(loaded);
@@ -245,10 +318,7 @@ struct error *load_views(struct invocation *call, const char *event, struct load
 		warn_of_events(call, loaded->views.items[0], *view);
 		warn_of_recorders(loaded->views.items[0], *view, &call->warnings);
 	}
-	struct selection names = {.dsos = flag_list(&call->arguments, "dsos", &call->arena),
-				  .symbols = flag_list(&call->arguments, "symbols", &call->arena)};
-	selection_warn_of_unknown(&names, loaded_views(loaded), loaded->views.count,
-				  &call->warnings);
+	warn_of_unknown_names(call, loaded_views(loaded), count);
 	return NULL;
 }
 

@@ -1,5 +1,6 @@
 /* hsdb compact: gives free pages back to the file system. */
 #include "query/print/document.h"
+#include "store/cache.h"
 #include "store/upkeep.h"
 #include "tools/cli/command.h"
 
@@ -12,6 +13,7 @@ static struct error *run_compact(struct invocation *call)
 {
 	struct compaction sizes;
 	TRY(store_compact(call->database, &call->warnings, &sizes));
+	store_cache_sweep(call->database);
 	struct output *out = &call->out;
 	if (out->format != FORMAT_TEXT) {
 		CLEANUP(document_closep) struct document *doc = document_open(out);

@@ -1,16 +1,11 @@
 /* hsdb history: a chain or a function through all runs. */
 #include "base/text.h"
 #include "query/history/render.h"
-#include "query/view/chain_lookup.h"
-#include "query/view/run_order.h"
 #include "tools/cli/ingesting.h"
 #include "tools/cli/querying.h"
 
 static const struct flag history_flags[] = {
 	{.name = "symbol", .value = "NAME", .help = "follow a function in place of a chain"},
-	{.name = "order",
-	 .value = "ingest|version|date",
-	 .help = "the order of the runs (default: as ingested, or as named)"},
 	{.name = "from", .value = "TAG", .help = "the first run to show"},
 	{.name = "to", .value = "TAG", .help = "the last run to show"},
 	{.name = "top", .value = "N", .help = "print only the last N runs; 0 is all (default: 0)"},
@@ -21,22 +16,6 @@ static const struct flag history_flags[] = {
 	{0},
 };
 
-/* The runs that the history is of. */
-struct history_runs {
-	struct store *store; /* NULL if they are loaded */
-	struct run_headers headers;
-	struct loaded_runs loaded;
-	struct run_headers chosen; /* borrowed from one of those two */
-};
-
-static void history_runs_free(struct history_runs *runs)
-{
-	vec_free(&runs->chosen.runs);
-	loaded_runs_free(&runs->loaded);
-	run_headers_free(&runs->headers);
-	store_close(runs->store);
-}
-
 /* The count if there is none. */
 static size_t position_of(const struct run_headers *headers, const char *tag)
 {
@@ -46,37 +25,17 @@ static size_t position_of(const struct run_headers *headers, const char *tag)
 	return at;
 }
 
-/* Tags alone are served from the database, a few runs at a time. With a file, all are loaded. */
-static struct error *choose_runs(struct invocation *call, const char *const *names, size_t count,
-				 struct history_runs *runs)
+/* Stored runs were read when they were ingested. */
+static struct error *refuse_reading_flags(const struct invocation *call, const struct run_set *set)
 {
-	if (!count || store_exists(call->database)) {
-		TRY(store_open(call->database, STORE_READ, &call->warnings, &runs->store));
-		TRY(store_headers(runs->store, &runs->headers));
-	}
-	for (size_t i = 0; i < (count ? count : runs->headers.runs.count); i++) {
-		size_t at = count ? position_of(&runs->headers, names[i]) : i;
-		if (at < runs->headers.runs.count)
-			vec_push(&runs->chosen.runs, runs->headers.runs.items[at]);
-	}
-	if (runs->chosen.runs.count < count) {
-		store_close(STEAL(runs->store));
-		TRY(load_runs(call, names, count, &runs->loaded));
-		runs->chosen.runs.count = 0;
-		vec_for_each(run, &runs->loaded.runs)
-			vec_push(&runs->chosen.runs, *run);
-		return NULL;
-	}
-	if (!runs->chosen.runs.count)
-		return error_new(
-			"%s: the database has no runs; add one with `hsdb ingest FILE --tag TAG`",
-			call->database);
+	for (size_t i = 0; i < run_set_count(set); i++)
+		if (!run_set_store(set, i))
+			return NULL;
 	for (const struct flag *flag = reading_flags; flag->name; flag++)
 		if (flag_given(&call->arguments, flag->name))
-			return error_new(
-				"history: --%s says how to read a recording, but these runs are "
-				"stored; leave it out, or name the recordings",
-				flag->name);
+			return error_new("history: --%s says how to read a recording, but these "
+					 "runs are stored; leave it out, or name the recordings",
+					 flag->name);
 	return NULL;
 }
 
@@ -99,38 +58,19 @@ static struct error *find_bound(const struct invocation *call, const char *flag,
 			 flag);
 }
 
-static struct error *order_runs(const struct invocation *call, struct run_headers *runs,
-				struct history_request *request)
+static struct error *find_bounds(const struct invocation *call, struct history_request *request)
 {
-	unsigned order = ORDER_INGEST;
-	TRY(flag_choice(&call->arguments, "order", &order));
-	if (flag_given(&call->arguments, "order"))
-		runs_sort(runs, (enum run_order)order);
-	request->runs = (const struct run *const *)runs->runs.items;
-	request->run_count = runs->runs.count;
-	request->last = request->run_count - 1;
-	TRY(find_bound(call, "from", runs, &request->first));
-	TRY(find_bound(call, "to", runs, &request->last));
+	const struct run_set *set = request->runs;
+	request->last = run_set_count(set) - 1;
+	TRY(find_bound(call, "from", &set->list, &request->first));
+	TRY(find_bound(call, "to", &set->list, &request->last));
+	request->wanted.start = request->first;
 	if (request->first > request->last)
 		return error_new(
 			"%s: it comes after %s; swap --from and --to, or choose another --order",
-			request->runs[request->first]->tag, request->runs[request->last]->tag);
+			run_set_run(set, request->first)->tag,
+			run_set_run(set, request->last)->tag);
 	return NULL;
-}
-
-static struct error *find_chain(struct invocation *call, struct history_runs *runs,
-				const char *prefix, uint64_t *ret)
-{
-	if (runs->store)
-		return chain_lookup_stored(runs->store, &runs->chosen, prefix, ret);
-	TRY(load_views(call, NULL, &runs->loaded));
-	struct error *first_error = chain_lookup_in_view(runs->loaded.views.items[0], prefix, ret);
-	for (size_t i = 1; first_error && i < runs->loaded.views.count; i++) {
-		struct error *error =
-			chain_lookup_in_view(runs->loaded.views.items[i], prefix, ret);
-		error_destroy(error ? error : STEAL(first_error));
-	}
-	return first_error;
 }
 
 static struct error *run_history(struct invocation *call)
@@ -138,23 +78,24 @@ static struct error *run_history(struct invocation *call)
 	const struct arguments *arguments = &call->arguments;
 	unsigned scale = SCALE_MEDIAN;
 	TRY(flag_choice(arguments, "scale", &scale));
-	struct history_request request = {
-		.symbol = flag_value(arguments, "symbol"),
-		.event = flag_value(arguments, "event"),
-		.scale = (enum scale_mode)scale,
-	};
-	size_t ids = request.symbol ? 0 : 1;
+	CLEANUP(run_set_free) struct run_set set = {0};
+	struct history_request request = {.runs = &set, .scale = (enum scale_mode)scale};
+	TRY(parse_selection(call, 0, &request.selection));
+	const char *symbol = flag_value(arguments, "symbol");
+	size_t ids = symbol ? 0 : 1;
 	if (arguments->operands.count < ids)
 		return error_new("history: nothing to follow; give a chain id, or --symbol NAME");
-	TRY(parse_selection(call, 0, &request.selection));
-
-	CLEANUP(history_runs_free) struct history_runs runs = {0};
-	TRY(choose_runs(call, arguments->operands.items + ids, arguments->operands.count - ids,
-			&runs));
-	request.store = runs.store;
-	TRY(order_runs(call, &runs.chosen, &request));
-	if (ids)
-		TRY(find_chain(call, &runs, arguments->operands.items[0], &request.id));
+	request.wanted = (struct wanted){
+		.id = ids ? arguments->operands.items[0] : NULL,
+		.symbol = symbol,
+		.dsos = request.selection.dsos,
+		.event = flag_value(arguments, "event"),
+	};
+	TRY(open_runs(call, arguments->operands.items + ids, arguments->operands.count - ids,
+		      &set));
+	TRY(refuse_reading_flags(call, &set));
+	TRY(choose_runs(call, &set));
+	TRY(find_bounds(call, &request));
 
 	CLEANUP(history_destroyp) struct history *history = NULL;
 	TRY(history_create(&request, &call->warnings, &history));
@@ -181,6 +122,6 @@ const struct command history_command = {
 	.example = "hsdb history 5c1f\n"
 		   "hsdb history --symbol compute_flag --order version --from v3",
 	.max_operands = SIZE_MAX,
-	.flags = {history_flags, query_flags, reading_flags},
+	.flags = {history_flags, choosing_flags, query_flags, reading_flags},
 	.run = run_history,
 };

@@ -4,21 +4,21 @@
 #include "base/text.h"
 #include "query/print/document.h"
 #include "query/view/run_order.h"
-#include "tools/cli/command.h"
+#include "tools/cli/querying.h"
 
-struct run_totals {
+struct listed_run {
 	uint64_t samples, branches;
 	VEC(const char *) events; /* their distinct names, in the order met */
 };
 
-static void run_totals_free(struct run_totals *totals)
+static void listed_run_free(struct listed_run *totals)
 {
 	vec_free(&totals->events);
 }
 
-static struct run_totals sum_run(const struct run *run)
+static struct listed_run sum_run(const struct run *run)
 {
-	struct run_totals totals = {0};
+	struct listed_run totals = {0};
 	for (size_t p = 0; p < run->profile_count; p++) {
 		for (size_t e = 0; e < run->profiles[p].event_count; e++) {
 			const struct event_profile *event = &run->profiles[p].events[e];
@@ -69,7 +69,7 @@ static void field_meta(struct document *doc, const struct run *run)
 
 static void write_run(struct document *doc, const struct run *run, enum format format)
 {
-	CLEANUP(run_totals_free) struct run_totals totals = sum_run(run);
+	CLEANUP(listed_run_free) struct listed_run totals = sum_run(run);
 	struct date_text date;
 	field_object(doc, NULL);
 	field_name(doc, "tag", run->tag);
@@ -103,23 +103,13 @@ static void write_runs(const struct run_headers *headers, struct output *out)
 
 static struct error *run_list(struct invocation *call)
 {
-	unsigned order = ORDER_INGEST;
-	TRY(flag_choice(&call->arguments, "order", &order));
-	CLEANUP(store_closep) struct store *store = NULL;
-	TRY(store_open(call->database, STORE_READ, &call->warnings, &store));
-	CLEANUP(run_headers_free) struct run_headers headers = {0};
-	TRY(store_headers(store, &headers));
-	runs_sort(&headers, (enum run_order)order);
-	write_runs(&headers, &call->out);
+	CLEANUP(run_set_free) struct run_set set = {0};
+	TRY(store_open(call->database, STORE_READ, &call->warnings, &set.store));
+	TRY(store_headers(set.store, &set.list));
+	TRY(choose_runs(call, &set));
+	write_runs(&set.list, &call->out);
 	return NULL;
 }
-
-static const struct flag list_flags[] = {
-	{.name = "order",
-	 .value = "ingest|version|date",
-	 .help = "the order of the runs (default: ingest)"},
-	{0},
-};
 
 const struct command list_command = {
 	.name = "list",
@@ -129,7 +119,7 @@ const struct command list_command = {
 		       "entries, its date, its events and its --meta values. The date is the "
 		       "meta value \"date\" if that is in ISO 8601 form, else when the first "
 		       "recording was made.",
-	.example = "hsdb list\nhsdb list --order version --format json",
-	.flags = {list_flags, format_flags},
+	.example = "hsdb list\nhsdb list --where bench=parse --order version --format json",
+	.flags = {choosing_flags, format_flags},
 	.run = run_list,
 };

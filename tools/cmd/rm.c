@@ -1,4 +1,5 @@
 /* hsdb rm: removes runs. */
+#include "store/cache.h"
 #include "store/upkeep.h"
 #include "tools/cli/command.h"
 
@@ -6,7 +7,10 @@ static struct error *run_rm(struct invocation *call)
 {
 	CLEANUP(store_closep) struct store *store = NULL;
 	TRY(store_open(call->database, STORE_WRITE, &call->warnings, &store));
-	return store_remove(store, call->arguments.operands.items, call->arguments.operands.count);
+	TRY(store_remove(store, call->arguments.operands.items, call->arguments.operands.count));
+	store_close(STEAL(store));
+	store_cache_sweep(call->database);
+	return NULL;
 }
 
 const struct command rm_command = {

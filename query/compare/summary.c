@@ -1,0 +1,259 @@
+/* A comparison of two runs as plain data. docs/format.md has the layout. */
+#include "query/compare/summary.h"
+
+#include "base/cursor.h"
+#include "base/hash.h"
+
+/* The first byte of a row has its status in three bits, its verdict in three, and then these. */
+enum { HAS_DETAILS = 1 << 6, SAME_KEY = 1 << 7 };
+
+uint64_t subject_key(const struct view *view, enum subject subject, uint32_t index)
+{
+	if (subject == SUBJECT_CHAINS)
+		return view->chains[index].id;
+	if (subject == SUBJECT_FUNCTIONS)
+		return function_key(&view->functions[index]);
+	const struct view_block *block = &view->blocks[index];
+	const uint64_t place[] = {block->module->key, block->range.start.address, block->range.end};
+	return hash_bytes(place, sizeof place);
+}
+
+/*
+ * Once lines have shifted an id names another path. So a line counts by its text and by how often
+ * that came shortly before in its function, or without source by its distance from the start.
+ */
+static uint64_t sign_line(const struct module *module, const struct frame *frame)
+{
+	enum { LINES_BACK = 256 };
+	const struct source_file *source = frame->file ? module_source(module, frame->file) : NULL;
+	if (!source || !frame->line || frame->line > source->line_count)
+		return frame->line - frame->first_line;
+	uint32_t hash = source->line_hashes[frame->line - 1], copies = 0;
+	for (uint32_t i = MAX(frame->first_line, frame->line - MIN(frame->line, LINES_BACK));
+	     i < frame->line; i++)
+		copies += source->line_hashes[i] == hash;
+	return (uint64_t)hash << 32 | copies;
+}
+
+static uint64_t sign_site(uint64_t signature, const struct site *site)
+{
+	const struct function *function = site->function;
+	const char *name = site->frame ? site->frame->name : function ? function->symbol : NULL;
+	uint64_t place = site->frame ? sign_line(site->module, site->frame)
+				     : site->address - (function ? function->address : 0);
+	return hash_bytes_seeded(&place, sizeof place,
+				 signature + hash_text(name ? name : site->module->name));
+}
+
+static uint32_t signature_of(const struct view *view, enum subject subject, uint32_t index)
+{
+	if (subject == SUBJECT_FUNCTIONS)
+		return (uint32_t)subject_key(view, subject, index);
+	const struct view_path block = {.blocks = &index, .block_count = 1};
+	const struct view_path *path =
+		subject == SUBJECT_CHAINS ? view->chains[index].paths : &block;
+	uint64_t signature = 0;
+	for (size_t i = 0; i < 2 * (size_t)path->block_count; i++) {
+		struct site site = site_of_path(view, path, i);
+		signature = sign_site(signature, &site);
+	}
+	return (uint32_t)signature;
+}
+
+static void add_text(struct buffer *out, const char *text)
+{
+	buffer_add_char(out, text != NULL);
+	if (text)
+		buffer_add(out, text, strlen(text) + 1);
+}
+
+static const char *take_text(struct cursor *cur)
+{
+	return cursor_u8(cur) ? cursor_string(cur) : NULL;
+}
+
+static void add_double(struct buffer *out, double value)
+{
+	buffer_add(out, &value, sizeof value);
+}
+
+static double take_double(struct cursor *cur)
+{
+	uint64_t bits = cursor_u64(cur);
+	double value;
+	memcpy(&value, &bits, sizeof value);
+	return value;
+}
+
+/* A count of items that take a byte or more each. */
+static uint32_t take_count(struct cursor *cur)
+{
+	uint64_t count = cursor_varint(cur);
+	cur->overrun |= count > cur->left;
+	return cur->overrun ? 0 : (uint32_t)count;
+}
+
+static void add_edit(struct buffer *out, const struct run *run, const struct edited_line *edit)
+{
+	uint32_t hash = 0;
+	for (size_t i = 0; i < run->module_count && !hash; i++)
+		hash = module_line_hash(&run->modules[i], edit->file, edit->line);
+	buffer_add_char(out, (char)edit->side);
+	buffer_add_u32(out, edit->line);
+	buffer_add_u32(out, hash);
+	add_text(out, edit->function);
+	add_text(out, edit->file);
+	add_text(out, edit->text);
+}
+
+static void add_details(struct buffer *out, const struct run_pair *pair, enum subject subject,
+			const struct row_sides *sides, size_t index)
+{
+	CLEANUP(arena_free) struct arena arena = {0};
+	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++) {
+		const struct members *members = &sides->members[side][index];
+		const char *name =
+			subject == SUBJECT_FUNCTIONS && members->count
+				? pair->views[side]->functions[members->indices[0]].display
+				: NULL;
+		buffer_add_varint(out, members->count);
+		add_double(out,
+			   sides->table.verdicts[index].significant ? members->amount.hits : 0);
+		add_text(out, name ? arena_strndup(&arena, name, symbol_stem_length(name)) : NULL);
+	}
+	const struct pair_row *row = &sides->pairs->rows[index];
+	buffer_add_varint(out, row->edit_count);
+	for (size_t i = 0; i < row->edit_count; i++)
+		add_edit(out, pair->views[row->edits[i].side]->run, &row->edits[i]);
+}
+
+static void add_row(struct buffer *out, const struct run_pair *pair, enum subject subject,
+		    const struct row_sides *sides, size_t index)
+{
+	const struct pair_row *row = &sides->pairs->rows[index];
+	const struct verdict *verdict = &sides->table.verdicts[index];
+	bool is_paired = row->status <= PAIR_CHANGED;
+	bool is_single = row->member_count[SIDE_OLD] <= 1 && row->member_count[SIDE_NEW] <= 1;
+	bool same_key =
+		is_paired && is_single &&
+		subject_key(pair->views[SIDE_OLD], subject, row->members[SIDE_OLD][0]) ==
+			subject_key(pair->views[SIDE_NEW], subject, row->members[SIDE_NEW][0]);
+	if (same_key && row->status == PAIR_SAME && verdict->kind == VERDICT_TOO_FEW)
+		return;
+	bool has_details = !is_single || verdict->significant || row->edit_count ||
+			   (subject == SUBJECT_FUNCTIONS && !same_key);
+	buffer_add_char(out, (char)(row->status | verdict->kind << 3 |
+				    (has_details ? HAS_DETAILS : 0) | (same_key ? SAME_KEY : 0)));
+	if (has_details)
+		add_details(out, pair, subject, sides, index);
+	for (enum side side = SIDE_OLD; side < (same_key ? SIDE_NEW : SIDE_COUNT); side++) {
+		for (size_t i = 0; i < row->member_count[side]; i++)
+			buffer_add_u64(out, subject_key(pair->views[side], subject,
+							row->members[side][i]));
+		if (!is_paired && row->member_count[side])
+			buffer_add_u32(out, signature_of(pair->views[side], subject,
+							 row->members[side][0]));
+	}
+}
+
+void pair_summary_encode(const struct run_pair *pair, const enum subject *subject,
+			 struct buffer *out)
+{
+	const struct scaling *scaling = &pair->scaling;
+	buffer_add_char(out, (char)scaling->mode);
+	buffer_add_char(out, scaling->has_repeats);
+	add_double(out, scaling->factor);
+	add_double(out, scaling->error);
+	add_double(out, scaling->total_change);
+	buffer_add_varint(out, scaling->anchors);
+	buffer_add_varint(out, scaling->note_count);
+	for (size_t i = 0; i < scaling->note_count; i++)
+		add_text(out, scaling->notes[i]);
+	if (!subject)
+		return;
+	CLEANUP(arena_free) struct arena arena = {0};
+	struct row_sides sides = row_sides_of(pair, *subject, &arena);
+	verdicts_judge(&sides.table, 1);
+	buffer_add_varint(out, sides.pairs->count);
+	for (size_t i = 0; i < sides.pairs->count; i++)
+		add_row(out, pair, *subject, &sides, i);
+}
+
+static void take_details(struct cursor *cur, struct arena *arena, struct summary_row *row)
+{
+	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++) {
+		row->key_count[side] = take_count(cur);
+		row->hits[side] = (float)take_double(cur);
+		row->names[side] = take_text(cur);
+	}
+	row->edit_count = take_count(cur);
+	struct edited_line *edits = ARENA_NEW(arena, struct edited_line, row->edit_count);
+	uint32_t *hashes = ARENA_NEW(arena, uint32_t, row->edit_count);
+	for (size_t i = 0; i < row->edit_count; i++) {
+		edits[i].side = cursor_u8(cur) ? SIDE_NEW : SIDE_OLD;
+		edits[i].line = cursor_u32(cur);
+		hashes[i] = cursor_u32(cur);
+		edits[i].function = take_text(cur);
+		edits[i].file = take_text(cur);
+		edits[i].text = take_text(cur);
+	}
+	row->edits = edits;
+	row->edit_hashes = hashes;
+}
+
+/* `*keys` has room for all that the bytes can hold. */
+static struct summary_row take_row(struct cursor *cur, uint64_t **keys, struct arena *arena)
+{
+	uint8_t flags = cursor_u8(cur);
+	struct summary_row row = {.status = flags & 7, .verdict = flags >> 3 & 7};
+	row.key_count[SIDE_OLD] = row.status != PAIR_NEW_ONLY;
+	row.key_count[SIDE_NEW] = row.status != PAIR_OLD_ONLY;
+	if (flags & HAS_DETAILS)
+		take_details(cur, arena, &row);
+	cur->overrun |= row.status > PAIR_NEW_ONLY ||
+			!row.key_count[SIDE_OLD] != (row.status == PAIR_NEW_ONLY) ||
+			!row.key_count[SIDE_NEW] != (row.status == PAIR_OLD_ONLY);
+	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++) {
+		row.keys[side] = *keys;
+		if (side == SIDE_NEW && flags & SAME_KEY) {
+			row.keys[side] = row.keys[SIDE_OLD];
+			row.key_count[side] = row.key_count[SIDE_OLD];
+			break;
+		}
+		for (uint32_t i = 0; i < row.key_count[side] && !cur->overrun; i++)
+			*(*keys)++ = cursor_u64(cur);
+	}
+	if (row.status > PAIR_CHANGED)
+		row.signature = cursor_u32(cur);
+	return row;
+}
+
+bool pair_summary_decode(const void *bytes, size_t size, struct pair_summary *ret)
+{
+	arena_free(&ret->arena);
+	ret->rows.count = 0;
+	struct cursor cur = cursor_over(bytes, size);
+	struct scaling *scaling = &ret->scaling;
+	scaling->mode = cursor_u8(&cur);
+	scaling->has_repeats = cursor_u8(&cur);
+	scaling->factor = take_double(&cur);
+	scaling->error = take_double(&cur);
+	scaling->total_change = take_double(&cur);
+	scaling->anchors = cursor_varint(&cur);
+	scaling->note_count = take_count(&cur);
+	const char **notes = ARENA_NEW(&ret->arena, const char *, scaling->note_count);
+	for (size_t i = 0; i < scaling->note_count; i++)
+		notes[i] = take_text(&cur);
+	scaling->notes = notes;
+	ret->all_rows = cur.left ? cursor_varint(&cur) : 0;
+	uint64_t *keys = arena_own(&ret->arena, xmalloc(cur.left + sizeof *keys));
+	while (cur.left && !cur.overrun)
+		vec_push(&ret->rows, take_row(&cur, &keys, &ret->arena));
+	return !cur.overrun && scaling->mode <= SCALE_NONE;
+}
+
+void pair_summary_free(struct pair_summary *summary)
+{
+	vec_free(&summary->rows);
+	arena_free(&summary->arena);
+}

@@ -1,0 +1,34 @@
+/* Chooses what a page shows: which pairs of runs are compared, and which tracks matter most. */
+#pragma once
+
+#include "query/html/page.h"
+#include "query/series/points.h"
+
+/* Two runs that are compared directly, as a diff of the two is. */
+struct page_pair {
+	struct question question;
+	size_t significant; /* rows, among those that are selected */
+};
+
+/* Starts zeroed. */
+struct page_content {
+	const struct page_options *options;
+	struct series *series;
+	struct tracks *tracks;
+	/* All pairs if that is affordable; else neighbours, and the first run with the last. */
+	VEC(struct page_pair) pairs;
+	/*
+	 * The selected tracks: first each run's hottest and each pair's largest significant change,
+	 * then the second of each, and so on.
+	 */
+	VEC(uint32_t) ranking;
+	struct track_point *points; /* of those, as track_points_read() gives them */
+	size_t all_chains;	    /* the most rows that any pair has */
+	struct arena arena;
+};
+
+[[nodiscard]] struct error *page_content_choose(struct run_set *runs,
+						const struct page_options *options,
+						struct warnings *warnings,
+						struct page_content *ret);
+void page_content_free(struct page_content *content);

@@ -1,0 +1,180 @@
+/*
+ * Many runs on one scale. No run is scaled just by its predecessor, because the errors would add up
+ * over a thousand runs, and look like a trend.
+ */
+#include "query/series/series.h"
+
+#include "query/stats/scaling.h"
+
+static uint64_t link_key(uint32_t one, uint32_t other)
+{
+	return (uint64_t)MIN(one, other) << 32 | MAX(one, other);
+}
+
+uint32_t series_find_link(const struct series *series, uint32_t one, uint32_t other)
+{
+	return map_get(&series->link_index, link_key(one, other));
+}
+
+static size_t first_run_of(const struct series *series, uint32_t build)
+{
+	return series->builds.items[build].first_run;
+}
+
+struct question series_link_question(const struct series *series, size_t link)
+{
+	const uint32_t *builds = series->links.items[link].builds;
+	return (struct question){
+		.runs = {first_run_of(series, builds[SIDE_OLD]),
+			 first_run_of(series, builds[SIDE_NEW])},
+		.subject = series->subject,
+	};
+}
+
+/* What is carried from one run to the next. */
+struct series_maker {
+	struct series *series;
+	struct series_options options;
+	uint32_t previous;	 /* the build of the run before */
+	struct run_totals known; /* of the first run of some build */
+	uint32_t base;		 /* the build by which new ones are scaled */
+	size_t most_anchors;	 /* that any of them had */
+};
+
+static void series_maker_free(struct series_maker *maker)
+{
+	run_totals_free(&maker->known);
+}
+
+static uint32_t find_build(const struct series *series, const struct run_totals *totals)
+{
+	for (size_t i = series->builds.count; i--;) {
+		const struct series_build *build = &series->builds.items[i];
+		if (runs_share_build(run_set_run(series->set, build->first_run), build->module_hits,
+				     totals->view->run, totals->module_hits))
+			return (uint32_t)i;
+	}
+	return NO_INDEX;
+}
+
+static struct error *read_totals(const struct series *series, size_t run, struct run_totals *ret)
+{
+	return run_totals_read(run_set_store(series->set, run), series->runs[run].view, ret);
+}
+
+/* The scale of two runs, as a diff of the two has it, brought to the first run's. */
+static struct error *scale_against(struct series_maker *maker, size_t base, size_t run,
+				   const struct run_totals *totals)
+{
+	struct series *series = maker->series;
+	if (maker->known.view != series->runs[base].view) {
+		run_totals_free(&maker->known);
+		TRY(read_totals(series, base, &maker->known));
+	}
+	CLEANUP(arena_free) struct arena scratch = {0};
+	struct scaling scaling;
+	if (!scale_of_totals(&maker->known, totals, maker->options.scale, &scratch, &scaling)) {
+		/* A new build will be compared with the one before it too, so load it once for
+		 * both. */
+		struct question questions[] = {{{base, run}, .scale_only = true}, {.runs = {0}}};
+		bool is_new = first_run_of(series, series->runs[run].build) == run;
+		if (is_new)
+			questions[1] = series_link_question(series, series->links.count - 1);
+		if (is_new && questions[1].runs[SIDE_OLD] == base)
+			questions[0] = questions[1];
+		else if (is_new)
+			TRY(summaries_prepare(&series->summaries, questions, 2));
+		const struct pair_summary *summary;
+		TRY(summaries_get(&series->summaries, questions[0], &summary));
+		scaling = summary->scaling;
+	}
+	series->runs[run].scaling = (struct scaling){
+		.mode = scaling.mode,
+		.factor = series->runs[base].scaling.factor * scaling.factor,
+		.error = scaling.error,
+		.anchors = scaling.anchors,
+	};
+	return NULL;
+}
+
+/* The base is the first build, until one has too little in common with it. */
+static struct error *scale_new_build(struct series_maker *maker, size_t run,
+				     const struct run_totals *totals)
+{
+	struct series *series = maker->series;
+	const struct scaling *scaling = &series->runs[run].scaling;
+	TRY(scale_against(maker, first_run_of(series, maker->base), run, totals));
+	bool is_poor = !scaling->anchors || (maker->most_anchors >= 2 * (size_t)ENOUGH_ANCHORS &&
+					     2 * scaling->anchors < maker->most_anchors);
+	if (maker->options.scale == SCALE_MEDIAN && is_poor && maker->base != maker->previous) {
+		maker->base = maker->previous;
+		maker->most_anchors = 0;
+		TRY(scale_against(maker, first_run_of(series, maker->base), run, totals));
+	}
+	maker->most_anchors = MAX(maker->most_anchors, scaling->anchors);
+	return NULL;
+}
+
+static struct error *add_run(struct series_maker *maker, size_t index)
+{
+	struct series *series = maker->series;
+	struct series_run *run = &series->runs[index];
+	CLEANUP(run_totals_free) struct run_totals totals = {0};
+	TRY(read_totals(series, index, &totals));
+	run->scaling = (struct scaling){.mode = maker->options.scale, .factor = 1};
+	run->build = find_build(series, &totals);
+	bool is_new = run->build == NO_INDEX;
+	if (is_new) {
+		run->build = (uint32_t)series->builds.count;
+		const double *hits = arena_copy(&series->arena, totals.module_hits,
+						run->view->run->module_count, sizeof *hits);
+		vec_push(&series->builds, (struct series_build){index, .module_hits = hits});
+	}
+	series->builds.items[run->build].run_count++;
+	uint32_t previous = maker->previous, link = (uint32_t)series->links.count;
+	if (previous != run->build &&
+	    map_get_or_put(&series->link_index, link_key(previous, run->build), link) == link)
+		vec_push(&series->links,
+			 (struct series_link){
+				 {MIN(previous, run->build), MAX(previous, run->build)}, is_new});
+	if (!maker->options.unscaled && !is_new)
+		TRY(scale_against(maker, first_run_of(series, run->build), index, &totals));
+	else if (!maker->options.unscaled && run->build)
+		TRY(scale_new_build(maker, index, &totals));
+	maker->previous = run->build;
+	return NULL;
+}
+
+struct error *series_create(struct run_set *set, struct series_options options,
+			    struct warnings *warnings, struct series **ret)
+{
+	CLEANUP(series_destroyp) struct series *series = xcalloc(1, sizeof *series);
+	*series = (struct series){
+		.set = set,
+		.subject = options.subject,
+		.run_count = run_set_count(set),
+		.summaries = {.set = set, .mode = options.scale, .warnings = warnings},
+	};
+	series->runs = ARENA_NEW(&series->arena, struct series_run, series->run_count);
+	CLEANUP(series_maker_free)
+	struct series_maker maker = {.series = series, .options = options};
+	for (size_t i = 0; i < series->run_count; i++) {
+		series->runs[i].view = set->bare[i];
+		if (set->bare[i])
+			TRY(add_run(&maker, i));
+	}
+	*ret = STEAL(series);
+	return NULL;
+}
+
+void series_destroy(struct series *series)
+{
+	if (!series)
+		return;
+	summaries_free(&series->summaries);
+	vec_free(&series->builds);
+	vec_free(&series->links);
+	map_free(&series->link_index);
+	arena_free(&series->arena);
+	free(series);
+}

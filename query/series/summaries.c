@@ -1,0 +1,201 @@
+/* Gets the comparisons of pairs of a set's runs. */
+#include "query/series/summaries.h"
+
+#include <assert.h>
+
+#include "base/hash.h"
+#include "base/parallel.h"
+#include "store/cache.h"
+
+/* Past so many bytes, answers that the cache has are not held in memory too. */
+enum { HELD_BYTES = 48 << 20 };
+
+static uint64_t kind_of(struct question question)
+{
+	return question.scale_only ? 0 : 1 + (uint64_t)question.subject;
+}
+
+static uint64_t index_key(struct question question)
+{
+	return (uint64_t)question.runs[SIDE_OLD] << 34 | question.runs[SIDE_NEW] << 4 |
+	       kind_of(question);
+}
+
+/* False unless both runs are stored. */
+static bool find_cache_key(const struct summaries *summaries, struct question question,
+			   struct cache_key *ret)
+{
+	const struct run_set *set = summaries->set;
+	size_t before = question.runs[SIDE_OLD], after = question.runs[SIDE_NEW];
+	AUTO_FREE char *asked =
+		xasprintf("%ju %d %s %s", (uintmax_t)kind_of(question), (int)summaries->mode,
+			  set->bare[before]->event, set->bare[after]->event);
+	*ret = (struct cache_key){{run_set_run(set, before), run_set_run(set, after)},
+				  hash_text(asked)};
+	return !question.is_rare && run_set_store(set, before) && run_set_store(set, after);
+}
+
+/* Starts an answer. One with another stamp is made again: its notes may name the runs. */
+static uint64_t stamp_of(const struct summaries *summaries, struct question question)
+{
+	AUTO_FREE char *text = xasprintf("%s %s %s", method_version,
+					 run_set_run(summaries->set, question.runs[SIDE_OLD])->tag,
+					 run_set_run(summaries->set, question.runs[SIDE_NEW])->tag);
+	return hash_text(text);
+}
+
+static bool decode(struct summaries *summaries, const struct buffer *answer)
+{
+	return pair_summary_decode(answer->data + sizeof(uint64_t), answer->size - sizeof(uint64_t),
+				   &summaries->summary);
+}
+
+/* Leaves it in `latest`. */
+static bool read_cached(struct summaries *summaries, struct question question)
+{
+	struct cache_key key;
+	uint64_t stamp = stamp_of(summaries, question);
+	return find_cache_key(summaries, question, &key) &&
+	       store_cache_get(summaries->set->store, &key, &summaries->latest) &&
+	       summaries->latest.size > sizeof stamp &&
+	       !memcmp(summaries->latest.data, &stamp, sizeof stamp);
+}
+
+static void remember(struct summaries *summaries, struct question question,
+		     const struct buffer *answer, bool is_cached)
+{
+	struct buffer copy = {0};
+	if (!is_cached || summaries->held < HELD_BYTES) {
+		copy = (struct buffer){xmalloc(answer->size), answer->size, answer->size};
+		memcpy(copy.data, answer->data, answer->size);
+	}
+	summaries->held += copy.size;
+	map_put(&summaries->index, index_key(question), (uint32_t)summaries->answers.count);
+	vec_push(&summaries->answers, copy);
+}
+
+struct made_summary {
+	struct question question;
+	size_t places[SIDE_COUNT]; /* in the batch's runs */
+	struct buffer bytes;
+	bool is_cached;
+	struct warnings warnings;
+	struct error *error;
+};
+
+/* Questions whose runs can all be loaded at once. */
+struct question_batch {
+	const struct summaries *summaries;
+	size_t runs[RUN_SET_LOADED], run_count;
+	const struct view *views[RUN_SET_LOADED];
+	VEC(struct made_summary) answers;
+};
+
+static void make_answer(void *context, size_t index, unsigned worker)
+{
+	(void)worker;
+	const struct question_batch *batch = context;
+	struct made_summary *answer = &batch->answers.items[index];
+	CLEANUP(run_pair_destroyp) struct run_pair *pair = NULL;
+	answer->error = run_pair_create(batch->views[answer->places[SIDE_OLD]],
+					batch->views[answer->places[SIDE_NEW]], NULL,
+					batch->summaries->mode, &answer->warnings, &pair);
+	if (answer->error)
+		return;
+	const struct question *question = &answer->question;
+	buffer_add_u64(&answer->bytes, stamp_of(batch->summaries, *question));
+	pair_summary_encode(pair, question->scale_only ? NULL : &question->subject, &answer->bytes);
+	struct cache_key key;
+	answer->is_cached = find_cache_key(batch->summaries, *question, &key) &&
+			    store_cache_put(batch->summaries->set->store, &key, &answer->bytes);
+}
+
+/* Leaves the batch empty, and the last answer in `latest`. */
+static struct error *answer_batch(struct summaries *summaries, struct question_batch *batch)
+{
+	struct error *error =
+		run_set_load(summaries->set, batch->runs, batch->run_count, batch->views);
+	if (!error)
+		parallel_for(parallel_default_threads(), batch->answers.count, make_answer, batch);
+	vec_for_each(answer, &batch->answers) {
+		warnings_move(summaries->warnings, &answer->warnings);
+		warnings_free(&answer->warnings);
+		if (!error)
+			error = STEAL(answer->error);
+		error_destroy(answer->error);
+		if (!error)
+			remember(summaries, answer->question, &answer->bytes, answer->is_cached);
+		buffer_free(&summaries->latest);
+		summaries->latest = answer->bytes;
+	}
+	vec_free(&batch->answers);
+	batch->run_count = 0;
+	return error;
+}
+
+/* False if the batch has no room for its runs. */
+static bool add_question(struct question_batch *batch, struct question question)
+{
+	struct made_summary answer = {.question = question};
+	size_t count = batch->run_count;
+	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++) {
+		size_t place = 0;
+		while (place < count && batch->runs[place] != question.runs[side])
+			place++;
+		if (place == RUN_SET_LOADED)
+			return false;
+		batch->runs[place] = question.runs[side];
+		count = MAX(count, place + 1);
+		answer.places[side] = place;
+	}
+	batch->run_count = count;
+	vec_push(&batch->answers, answer);
+	return true;
+}
+
+struct error *summaries_prepare(struct summaries *summaries, const struct question *questions,
+				size_t count)
+{
+	struct question_batch batch = {.summaries = summaries};
+	for (size_t i = 0; i < count; i++) {
+		if (map_get(&summaries->index, index_key(questions[i])) != NO_INDEX)
+			continue;
+		if (read_cached(summaries, questions[i])) {
+			remember(summaries, questions[i], &summaries->latest, true);
+			continue;
+		}
+		while (!add_question(&batch, questions[i]))
+			TRY(answer_batch(summaries, &batch));
+	}
+	return answer_batch(summaries, &batch);
+}
+
+struct error *summaries_get(struct summaries *summaries, struct question question,
+			    const struct pair_summary **ret)
+{
+	*ret = &summaries->summary;
+	uint32_t at = map_get(&summaries->index, index_key(question));
+	if (at != NO_INDEX && summaries->answers.items[at].size) {
+		if (decode(summaries, &summaries->answers.items[at]))
+			return NULL;
+	} else if (read_cached(summaries, question) && decode(summaries, &summaries->latest)) {
+		return NULL;
+	}
+	struct question_batch batch = {.summaries = summaries};
+	add_question(&batch, question);
+	TRY(answer_batch(summaries, &batch));
+	bool is_sound = decode(summaries, &summaries->latest);
+	assert(is_sound);
+	(void)is_sound;
+	return NULL;
+}
+
+void summaries_free(struct summaries *summaries)
+{
+	vec_for_each(answer, &summaries->answers)
+		buffer_free(answer);
+	vec_free(&summaries->answers);
+	map_free(&summaries->index);
+	buffer_free(&summaries->latest);
+	pair_summary_free(&summaries->summary);
+}

@@ -1,0 +1,34 @@
+/* Gets the comparisons of pairs of a set's runs: from the database's cache, else by making them. */
+#pragma once
+
+#include "query/compare/summary.h"
+#include "query/view/run_set.h"
+
+struct question {
+	size_t runs[SIDE_COUNT];
+	enum subject subject;
+	bool scale_only; /* it wants no rows, of any subject */
+	bool is_rare;	 /* its answer is not worth the room in the cache */
+};
+
+/* Set the first three, and zero the rest. */
+struct summaries {
+	struct run_set *set;
+	enum scale_mode mode;
+	struct warnings *warnings;
+	struct map index;	    /* by question */
+	VEC(struct buffer) answers; /* an empty one is in the cache, and is read when needed */
+	size_t held;		    /* their bytes */
+	struct buffer latest;
+	struct pair_summary summary;
+};
+
+void summaries_free(struct summaries *summaries);
+
+/* `*ret` lasts until the next call. */
+[[nodiscard]] struct error *summaries_get(struct summaries *summaries, struct question question,
+					  const struct pair_summary **ret);
+
+/* Sees that the answers are ready. It makes them side by side, so neighbours should share runs. */
+[[nodiscard]] struct error *summaries_prepare(struct summaries *summaries,
+					      const struct question *questions, size_t count);

@@ -1,0 +1,181 @@
+/* Many runs, of which few are loaded at a time. */
+#include "query/view/run_set.h"
+
+#include <assert.h>
+
+static void empty_slot(struct loaded_slot *slot)
+{
+	view_destroy(slot->view);
+	run_destroy(slot->run);
+	*slot = (struct loaded_slot){0};
+}
+
+static void forget_event(struct run_set *set)
+{
+	for (size_t i = 0; i < RUN_SET_LOADED; i++)
+		empty_slot(&set->slots[i]);
+	for (size_t i = 0; set->bare && i < run_set_count(set); i++)
+		view_destroy(set->bare[i]);
+	free(STEAL(set->bare));
+}
+
+void run_set_free(struct run_set *set)
+{
+	forget_event(set);
+	run_headers_free(&set->list);
+	store_close(STEAL(set->store));
+}
+
+struct store *run_set_store(const struct run_set *set, size_t index)
+{
+	return run_set_run(set, index)->sequence ? set->store : NULL;
+}
+
+void run_set_filter(struct run_set *set, bool (*keeps)(const struct run *, const void *context),
+		    const void *context)
+{
+	forget_event(set);
+	size_t count = 0;
+	vec_for_each(run, &set->list.runs) {
+		if (keeps(*run, context))
+			set->list.runs.items[count++] = *run;
+		else
+			run_destroy(*run);
+	}
+	set->list.runs.count = count;
+}
+
+void run_set_choose_event(struct run_set *set, struct event_choice choice)
+{
+	forget_event(set);
+	set->bare = xcalloc(run_set_count(set), sizeof(struct view *));
+	for (size_t i = 0; i < run_set_count(set); i++) {
+		struct view *view = view_create_bare(run_set_run(set, i), choice.name);
+		if (!view && choice.or_busiest)
+			view = view_create_bare(run_set_run(set, i), NULL);
+		if (view && (view->stack_mode == STACKS_ALL || !choice.needs_chains))
+			set->bare[i] = view;
+		else
+			view_destroy(view);
+	}
+}
+
+/* The slot that has the run, or else the one that was used longest ago. */
+static struct loaded_slot *slot_for(struct run_set *set, size_t index)
+{
+	struct loaded_slot *oldest = set->slots;
+	for (struct loaded_slot *slot = set->slots; slot < set->slots + RUN_SET_LOADED; slot++) {
+		if (slot->used_at && slot->index == index)
+			return slot;
+		if (slot->used_at < oldest->used_at)
+			oldest = slot;
+	}
+	return oldest;
+}
+
+static struct error *fill_slots(const struct run_set *set, struct loaded_slot *const *slots,
+				size_t count)
+{
+	const char *tags[RUN_SET_LOADED] = {0};
+	struct run *runs[RUN_SET_LOADED] = {0};
+	size_t stored = 0;
+	for (size_t i = 0; i < count; i++)
+		if (run_set_store(set, slots[i]->index))
+			tags[stored++] = run_set_run(set, slots[i]->index)->tag;
+	if (stored)
+		TRY(store_load_several(set->store, tags, stored, runs));
+	struct view_request requests[RUN_SET_LOADED] = {0};
+	for (size_t i = 0, next = 0; i < count; i++) {
+		size_t index = slots[i]->index;
+		slots[i]->run = run_set_store(set, index) ? runs[next++] : NULL;
+		requests[i].run = slots[i]->run ? slots[i]->run : run_set_run(set, index);
+		requests[i].event = set->bare[index]->event;
+	}
+	struct view *views[RUN_SET_LOADED];
+	TRY(view_create_several(requests, count, views));
+	for (size_t i = 0; i < count; i++)
+		slots[i]->view = views[i];
+	return NULL;
+}
+
+struct error *run_set_load(struct run_set *set, const size_t *indices, size_t count,
+			   const struct view **ret)
+{
+	assert(count <= RUN_SET_LOADED);
+	/* Those that are there go first, so that the others do not take their slots. */
+	for (size_t i = 0; i < count; i++) {
+		struct loaded_slot *slot = slot_for(set, indices[i]);
+		if (slot->view && slot->index == indices[i])
+			slot->used_at = ++set->clock;
+	}
+	struct loaded_slot *missing[RUN_SET_LOADED];
+	size_t missing_count = 0;
+	for (size_t i = 0; i < count; i++) {
+		assert(set->bare[indices[i]]);
+		struct loaded_slot *slot = slot_for(set, indices[i]);
+		if (slot->used_at && slot->index == indices[i])
+			continue;
+		empty_slot(slot);
+		*slot = (struct loaded_slot){.index = indices[i], .used_at = ++set->clock};
+		missing[missing_count++] = slot;
+	}
+	struct error *error = missing_count ? fill_slots(set, missing, missing_count) : NULL;
+	for (size_t i = 0; error && i < missing_count; i++)
+		empty_slot(missing[i]);
+	for (size_t i = 0; i < count; i++)
+		ret[i] = slot_for(set, indices[i])->view;
+	return error;
+}
+
+struct error *run_set_next(struct run_set *set, size_t index, const struct view **ret)
+{
+	size_t indices[RUN_SET_LOADED] = {index}, count = 1;
+	bool is_loaded = slot_for(set, index)->view && slot_for(set, index)->index == index;
+	for (size_t next = index + 1;
+	     !is_loaded && next < run_set_count(set) && count < RUN_SET_LOADED / 2; next++)
+		if (set->bare[next])
+			indices[count++] = next;
+	const struct view *views[RUN_SET_LOADED];
+	TRY(run_set_load(set, indices, count, views));
+	*ret = views[0];
+	return NULL;
+}
+
+static int compare_chain_id(const void *chain, const void *id)
+{
+	return COMPARE(((const struct chain *)chain)->id, *(const uint64_t *)id);
+}
+
+static struct chain_total chain_total_in(const struct event_profile *event, uint64_t id)
+{
+	struct chain_total total = {0};
+	size_t at = lower_bound(event->chains, event->chain_count, sizeof *event->chains, &id,
+				compare_chain_id);
+	for (; at < event->chain_count && event->chains[at].id == id; at++) {
+		total.events += event->chains[at].events;
+		total.count += event->chains[at].count;
+		timing_add(&total.cycles, &event->chains[at].cycles);
+	}
+	return total;
+}
+
+struct error *run_set_chain(const struct run_set *set, size_t index, uint64_t id,
+			    struct repeat *repeats, struct chain_total *ret)
+{
+	const struct view *view = set->bare[index];
+	*ret = (struct chain_total){0};
+	for (size_t i = 0; i < view->recording_count; i++) {
+		for (struct event_ref ref = {0}; view_next_event(view, i, &ref);) {
+			struct chain_total total;
+			if (run_set_store(set, index))
+				TRY(store_chain_total(set->store, ref, id, &total));
+			else
+				total = chain_total_in(&view->profiles[i]->events[ref.event], id);
+			repeats[i].events += total.events;
+			timing_add(&repeats[i].cycles, &total.cycles);
+			ret->events += total.events;
+			ret->count += total.count;
+		}
+	}
+	return NULL;
+}
