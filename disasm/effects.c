@@ -135,6 +135,7 @@ void disasm_effects(struct disasm *disasm, const struct code *code, instruction_
 			disasm_text(disasm, code, &instruction, &text);
 			effect.hash = effect_of_text(&reader, buffer_text(&text));
 		}
+		effect.shape = effect.hash ? (uint32_t)disasm_shape(disasm, code, at, at) : 0;
 		vec_push(effects, effect);
 	}
 }

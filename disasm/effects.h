@@ -5,6 +5,7 @@
 
 struct instruction_effect {
 	uint32_t offset;
+	uint32_t shape; /* of its operation alone; 0 where `hash` is */
 	/*
 	 * Of its operation and its constants, without registers, addresses and places on the stack.
 	 * 0 for padding, jumps, returns, and copies among registers and the stack. Never store it.

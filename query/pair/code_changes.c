@@ -3,7 +3,6 @@
 
 #include "base/hash.h"
 #include "base/sort.h"
-#include "disasm/effects.h"
 #include "query/pair/shapes.h"
 #include "query/pair/source_numbers.h"
 
@@ -11,10 +10,6 @@
 struct code_holders {
 	const uint64_t *entries; /* a source function's number << 32 | a compiled one, in order */
 	size_t count;
-	struct effect_list {
-		const struct instruction_effect *items; /* NULL until they are needed */
-		size_t count;
-	} * effects; /* by compiled function */
 };
 
 static struct code_holders *holders_of(struct source_map *map, struct numbered_module *module)
@@ -47,30 +42,13 @@ static struct code_holders *holders_of(struct source_map *map, struct numbered_m
 	}
 	vec_sort_by_leading_key(&entries);
 	struct code_holders *holders = ARENA_NEW(&map->arena, struct code_holders, 1);
-	*holders = (struct code_holders){
-		ARENA_COPY_VEC(&map->arena, &entries), entries.count,
-		ARENA_NEW(&map->arena, struct effect_list, module->module->function_count)};
+	*holders = (struct code_holders){ARENA_COPY_VEC(&map->arena, &entries), entries.count};
 	return module->holders = holders;
 }
 
 static size_t holders_from(const struct code_holders *holders, uint64_t entry)
 {
 	return lower_bound(holders->entries, holders->count, sizeof entry, &entry, compare_u64);
-}
-
-static struct effect_list effects_of(struct source_map *map, struct numbered_module *module,
-				     uint32_t compiled)
-{
-	struct effect_list *list = &module->holders->effects[compiled];
-	const struct function *function = &module->module->functions[compiled];
-	if (!list->items && function->code && module_pair_decoder(module->pair)) {
-		AUTO_FREE instruction_effect_vec effects = {0};
-		disasm_effects(module_pair_decoder(module->pair),
-			       &(struct code){function->code, function->size, function->address},
-			       &effects);
-		*list = (struct effect_list){ARENA_COPY_VEC(&map->arena, &effects), effects.count};
-	}
-	return *list;
 }
 
 /* A hash of what a direct call calls, or 0. Where it has lines, that goes through renames. */
@@ -127,18 +105,19 @@ static void add_effects(struct source_map *map, struct numbered_module *module, 
 			uint32_t number, struct effect_sums *sums)
 {
 	const struct function *function = &module->module->functions[compiled];
-	const struct effect_list list = effects_of(map, module, compiled);
-	sums->has_code = sums->has_code || list.items;
-	for (size_t i = 0; i < list.count; i++) {
-		const uint32_t offset = list.items[i].offset;
+	struct compiled_function *code = &module->index->compiled_functions[compiled];
+	decode_effects(module->pair, code);
+	sums->has_code = sums->has_code || code->effects;
+	for (size_t i = 0; i < code->effect_count; i++) {
+		const uint32_t offset = code->effects[i].offset;
 		const uint64_t callee = callee_hash(module, function, offset);
-		if (!callee && !list.items[i].hash)
+		if (!callee && !code->effects[i].hash)
 			continue;
 		const uint32_t line = line_of_instruction(map, module, function, offset, number);
 		if (line == NO_INDEX)
 			continue;
 		/* A tail call is a call. */
-		const uint64_t effect = callee ? callee : list.items[i].hash;
+		const uint64_t effect = callee ? callee : code->effects[i].hash;
 		const uint64_t key = hash_mix(effect, line);
 		sums->all += effect;
 		if (map_get(&sums->counted, key) != NO_INDEX)

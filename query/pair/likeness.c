@@ -64,21 +64,32 @@ static void step_out(const struct place *places, struct trace_position *at)
 	} while (places[at->place].function == function);
 }
 
+/* A call that only one run has, as of a wrapper or of a function that was extracted. */
+static bool is_extra_call(const struct place *own, const struct place *other)
+{
+	return own->one_sided ||
+	       (own->unmatched && !other->one_sided && own->function != other->function);
+}
+
 /* Two positions with one token agree if their callers do, as far as both are known. */
 static bool callers_agree(const struct place *places, struct trace_position a,
 			  struct trace_position b)
 {
-	while (a.place != b.place || a.caller != b.caller) {
-		step_out(places, &a);
-		step_out(places, &b);
+	bool step_a = true, step_b = true;
+	while ((step_a || step_b) && (a.place != b.place || a.caller != b.caller)) {
+		if (step_a)
+			step_out(places, &a);
+		if (step_b)
+			step_out(places, &b);
 		if (a.place == NO_PLACE || b.place == NO_PLACE)
-			break;
+			return true;
 		const struct place *x = &places[a.place], *y = &places[b.place];
-		if (x->token != y->token &&
-		    !(x->function == y->function && x->unmatched && y->unmatched))
-			return false;
+		const bool agree = x->token == y->token ||
+				   (x->function == y->function && (x->unmatched || y->unmatched));
+		step_a = agree || is_extra_call(x, y);
+		step_b = agree || is_extra_call(y, x);
 	}
-	return true;
+	return step_a || step_b;
 }
 
 static int common_tokens(const struct token_set *a, const struct token_set *b)

@@ -4,7 +4,10 @@
 #include "base/hash.h"
 #include "query/pair/source_diff.h"
 
-enum { SHIFT_COST = 5, MARGIN = 4, SCORE_MUCH_THE_SAME = 7 };
+/* A long function whose versions are less alike than this is taken to be rewritten. */
+static const double REWRITTEN = 0.3;
+
+enum { FEWEST_LINES_REWRITTEN = 100, SHIFT_COST = 5, MARGIN = 4, SCORE_MUCH_THE_SAME = 7 };
 
 int line_code_score(const struct indexed_line *before, const struct indexed_line *after)
 {
@@ -221,14 +224,35 @@ void map_lines(struct module_pair *pair, enum side side, uint32_t function)
 		return;
 	}
 	AUTO_FREE uint32_t *partners = xcalloc(before->line_count, sizeof *partners);
-	if (both_are_diffed(&match))
+	if (both_are_diffed(&match)) {
 		for (uint32_t i = 0; i < before->line_count; i++)
 			partners[i] = find_fate(&match, SIDE_NEW, fate_of(&match, SIDE_OLD, i));
-	else
-		match_by_code(&match, partners);
+	} else if (match_by_code(&match, partners) < REWRITTEN &&
+		   MIN(before->line_count, after->line_count) >= FEWEST_LINES_REWRITTEN) {
+		before->is_rewritten = after->is_rewritten = true;
+		return;
+	}
 	for (uint32_t i = 0; i < before->line_count; i++)
 		if (partners[i] != NO_INDEX)
 			join_lines(pair, before->lines[i], after->lines[partners[i]]);
+}
+
+void flag_rewritten_functions(struct module_pair *pair)
+{
+	CLEANUP(map_free) struct map rewritten = {0};
+	for (uint32_t i = 0; i < pair->indexes[SIDE_OLD].functions.count; i++) {
+		const struct source_function *function = pair_function(pair, SIDE_OLD, i);
+		if (function->line_count >= FEWEST_LINES_REWRITTEN)
+			map_lines(pair, SIDE_OLD, i);
+		if (function->is_rewritten)
+			map_put(&rewritten, function->name_hash, 0);
+	}
+	/* The cases may have gone from one included file to another. */
+	for (enum side side = 0; side < SIDE_COUNT && rewritten.count; side++)
+		vec_for_each(function, &pair->indexes[side].functions)
+			if (function->partner == NO_INDEX &&
+			    map_get(&rewritten, function->name_hash) != NO_INDEX)
+				function->is_rewritten = true;
 }
 
 static void record_edits(struct module_pair *pair, enum side side, struct source_function *function)

@@ -12,5 +12,11 @@ double function_similarity(struct module_pair *pair, uint32_t before, uint32_t a
 /* Sets the partners and edits of the lines that the diff has. Its hunks must have been found. */
 void map_diffed_lines(struct module_pair *pair);
 
+/*
+ * Flags the long functions without source whose lines cannot be aligned, as when the cases of an
+ * interpreter are put in another order. Their lines get no partners.
+ */
+void flag_rewritten_functions(struct module_pair *pair);
+
 /* Sets the partners of the lines of any source function and of its partner, unless that is done. */
 void map_lines(struct module_pair *pair, enum side side, uint32_t function);

@@ -300,6 +300,7 @@ void module_pair_open(struct module_pair *pair)
 	source_diff_match(pair);
 	map_source_functions(pair);
 	find_hunks(pair);
+	flag_rewritten_functions(pair);
 	map_diffed_lines(pair);
 	map_compiled_functions(pair);
 }

@@ -3,6 +3,7 @@
 
 #include "query/pair/line_map.h"
 #include "query/pair/shapes.h"
+#include "query/pair/source_diff.h"
 
 void position_map_init(const struct view *before, const struct view *after,
 		       struct position_map *ret)
@@ -17,6 +18,7 @@ void position_map_free(struct position_map *positions)
 	module_pairs_free(&positions->pairs);
 	vec_free(&positions->places);
 	map_free(&positions->place_of_parts);
+	map_free(&positions->token_of_key);
 	vec_free(&positions->outermost_places);
 	arena_free(&positions->arena);
 }
@@ -63,7 +65,7 @@ static uint32_t add_place(struct position_map *positions, struct place place)
 
 	place.tokens = outer->tokens;
 	token_set_add(&place.tokens, place.token);
-	place.loose = place.loose || place.unmatched || outer->loose;
+	place.loose = place.loose || place.unmatched;
 	vec_push(&positions->places, place);
 	return id;
 }
@@ -73,9 +75,22 @@ uint32_t place_under(struct position_map *positions, uint32_t place, uint32_t ca
 	if (place == NO_PLACE || caller == NO_PLACE)
 		return place == NO_PLACE ? caller : place;
 	struct place moved = positions->places.items[place];
-	moved.loose = moved.loose && !positions->places.items[moved.outer].loose;
+
 	moved.outer = place_under(positions, moved.outer, caller);
 	return add_place(positions, moved);
+}
+
+static uint32_t keyed_token(struct position_map *positions, uint64_t key)
+{
+	uint32_t token = map_get_or_put(&positions->token_of_key, key, positions->token_count + 1);
+	positions->token_count = MAX(positions->token_count, token);
+	return token;
+}
+
+uint32_t keyed_place(struct position_map *positions, uint64_t key)
+{
+	uint32_t token = keyed_token(positions, key);
+	return add_place(positions, (struct place){.token = token, .function = token});
 }
 
 static uint32_t source_function_token(struct position_map *positions, struct region region,
@@ -128,12 +143,25 @@ static uint32_t line_place(struct position_map *positions, struct region region,
 {
 	const struct source_index *index = &region.pair->indexes[region.side];
 	const struct indexed_line *line = &index->lines.items[id];
-	struct place place = {.token = line_token(positions, region, id)};
-	place.function = source_function_token(positions, region, line->function);
-	place.unmatched = line->partner == NO_INDEX &&
-			  index->functions.items[line->function].partner != NO_INDEX;
-	place.loose = line->edited;
-	place.outer = frame_place(positions, region, caller);
+	const struct source_function *function = &index->functions.items[line->function];
+	struct place place = {.token = line_token(positions, region, id),
+			      .function = source_function_token(positions, region, line->function),
+			      .outer = frame_place(positions, region, caller)};
+	if (function->is_rewritten) {
+		place.token = place.function = keyed_token(positions, function->name_hash);
+		place.rewritten = true;
+	} else if (function->partner != NO_INDEX) {
+		place.unmatched = line->partner == NO_INDEX;
+		place.loose = line->edited;
+	} else {
+		/* A function that was only not sampled is another path, unless it is a mere helper.
+		 */
+		place.one_sided = true;
+		place.loose = line->partner == NO_INDEX &&
+			      (caller || source_diff_fate(region.pair, region.side, function->file,
+							  line->number)
+						 .edited);
+	}
 	return add_place(positions, place);
 }
 

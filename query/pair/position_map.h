@@ -28,10 +28,12 @@ static inline void token_set_join(struct token_set *set, const struct token_set 
 
 struct place {
 	uint32_t token;
-	uint32_t function;	 /* the token of the source function or compiled function */
-	uint32_t outer;		 /* the place of the call, or NO_PLACE */
-	bool unmatched;		 /* the function has a counterpart, but this token has none */
-	bool loose;		 /* this token or an outer one is unmatched or edited */
+	uint32_t function; /* the token of the source function or compiled function */
+	uint32_t outer;	   /* the place of the call, or NO_PLACE */
+	bool one_sided;	   /* the function has no counterpart */
+	bool unmatched;	   /* the function has a counterpart, but this token has none */
+	bool rewritten;	   /* it stands for all the lines of a function whose lines tell nothing */
+	bool loose; /* a path may be the same without it, as it is unmatched, edited or new */
 	struct token_set tokens; /* of the whole stack */
 };
 
@@ -41,7 +43,7 @@ struct position_map {
 	const struct view *views[SIDE_COUNT];
 	struct module_pairs pairs;
 	VEC(struct place) places;
-	struct map place_of_parts;
+	struct map place_of_parts, token_of_key;
 	struct recent_frame {
 		const struct frame *frame;
 		uint32_t place;
@@ -102,3 +104,6 @@ bool region_is_identical(struct region region);
 
 /* The place that `place` would be, had its outermost function been inlined at `caller`. */
 uint32_t place_under(struct position_map *positions, uint32_t place, uint32_t caller);
+
+/* A place for something that is known by a hash alone, such as the effect of an instruction. */
+uint32_t keyed_place(struct position_map *positions, uint64_t key);

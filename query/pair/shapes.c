@@ -8,7 +8,8 @@
 
 enum { FEWEST_INSTRUCTIONS_TO_ANCHOR = 3, JUMP_LIMIT = 4 };
 
-struct disasm *module_pair_decoder(struct module_pair *pair)
+/* NULL unless both modules are of one instruction set that can be decoded. */
+static struct disasm *decoder_of(struct module_pair *pair)
 {
 	enum isa isa = pair->modules[SIDE_OLD]->isa;
 	if (!pair->disasm && isa == pair->modules[SIDE_NEW]->isa)
@@ -24,7 +25,7 @@ static struct code code_of(const struct function *function)
 uint64_t shape_between(struct module_pair *pair, const struct function *function, uint64_t start,
 		       uint64_t last)
 {
-	if (!function->code || !module_pair_decoder(pair))
+	if (!function->code || !decoder_of(pair))
 		return 0;
 	struct code code = code_of(function);
 	return disasm_shape(pair->disasm, &code, start, last);
@@ -101,6 +102,17 @@ bool operations_are_equal(struct module_pair *pair, const struct function *befor
 	return true;
 }
 
+void decode_effects(struct module_pair *pair, struct compiled_function *compiled)
+{
+	if (compiled->effects || !compiled->function->code || !decoder_of(pair))
+		return;
+	const struct code code = code_of(compiled->function);
+	AUTO_FREE instruction_effect_vec effects = {0};
+	disasm_effects(pair->disasm, &code, &effects);
+	compiled->effects = ARENA_COPY_VEC(&pair->arena, &effects);
+	compiled->effect_count = (uint32_t)effects.count;
+}
+
 static uint64_t hash_effects(struct disasm *disasm, const struct function *function)
 {
 	const struct code code = code_of(function);
@@ -115,7 +127,7 @@ static uint64_t hash_effects(struct disasm *disasm, const struct function *funct
 bool constants_are_equal(struct module_pair *pair, const struct function *before,
 			 const struct function *after)
 {
-	struct disasm *disasm = module_pair_decoder(pair);
+	struct disasm *disasm = decoder_of(pair);
 	return before->code && after->code && disasm &&
 	       hash_effects(disasm, before) == hash_effects(disasm, after);
 }

@@ -1,10 +1,8 @@
 /* Compares functions that have no lines, by their basic blocks and the operations in them. */
 #pragma once
 
+#include "disasm/effects.h"
 #include "query/pair/module_pair.h"
-
-/* NULL unless both modules are of one instruction set that can be decoded. */
-struct disasm *module_pair_decoder(struct module_pair *pair);
 
 /* disasm_shape() of the instructions from `start` to `last`; 0 where the code is not known. */
 uint64_t shape_between(struct module_pair *pair, const struct function *function, uint64_t start,
@@ -15,6 +13,9 @@ uint64_t block_shape(struct module_pair *pair, struct compiled_function *compile
 
 /* disasm_condition() of the end of a block. */
 unsigned block_condition(enum isa isa, const struct function *function, size_t index);
+
+/* Sets the function's `effects`, unless that is done or they cannot be known. */
+void decode_effects(struct module_pair *pair, struct compiled_function *compiled);
 
 /* A hash of a function's size and control flow. It needs no decoding. */
 uint64_t layout_hash(const struct function *function);

@@ -37,7 +37,8 @@ struct source_function {
 	uint32_t partner;
 	uint32_t token;
 	bool is_numbered, lines_mapped, has_edits;
-	bool is_folded; /* its partner is another function with the same code */
+	bool is_rewritten; /* so that its lines tell nothing; see line_map.h */
+	bool is_folded;	   /* its partner is another function with the same code */
 	const struct quiet_edit *quiet_edits;
 	uint32_t quiet_edit_count;
 };
@@ -50,6 +51,8 @@ struct compiled_function {
 	uint32_t partner;
 	uint32_t token;
 	enum answer is_identical;
+	const struct instruction_effect *effects; /* see shapes.h */
+	uint32_t effect_count;
 	uint64_t *shapes;		     /* see shapes.h */
 	uint32_t *block_places, *row_places; /* see position_map.h; NO_PLACE until one is needed */
 	struct fork **forks;		     /* see trace.h */

@@ -201,6 +201,59 @@ static void add_visit(struct trace_cache *traces, uint32_t place)
 						       loose ? WEIGHT_LOOSE : WEIGHT_VISIT});
 }
 
+static int compare_effect_to_offset(const void *effect, const void *offset)
+{
+	return COMPARE(((const struct instruction_effect *)effect)->offset,
+		       *(const uint32_t *)offset);
+}
+
+static void add_keyed_visit(struct trace_cache *traces, uint64_t key)
+{
+	uint32_t place = keyed_place(traces->positions, key);
+	vec_push(&traces->range.visits,
+		 (struct trace_visit){position_of(traces->positions, place),
+				      (uint32_t)traces->range.moves.count, WEIGHT_LOOSE});
+}
+
+/* Where lines tell nothing, instructions stand for them: with their constants, and without. */
+static void visit_instructions(struct trace_cache *traces, struct region region, uint64_t start,
+			       uint64_t last)
+{
+	decode_effects(region.pair, region.compiled);
+	const struct instruction_effect *effects = region.compiled->effects;
+	const size_t count = region.compiled->effect_count;
+	const uint64_t address = region.compiled->function->address;
+	const uint32_t first = (uint32_t)(start - address);
+	for (size_t i =
+		     lower_bound(effects, count, sizeof *effects, &first, compare_effect_to_offset);
+	     i < count && address + effects[i].offset <= last; i++) {
+		if (effects[i].hash) {
+			add_keyed_visit(traces, effects[i].hash);
+			add_keyed_visit(traces, effects[i].shape);
+		}
+	}
+}
+
+/*
+ * Visits the first of `stretches`, as far as it is from `start` to `end`. Returns its place, or
+ * NO_PLACE if that is no use for telling a branch from others.
+ */
+static uint32_t visit_stretch(struct trace_cache *traces, struct region region,
+			      struct stretches stretches, uint64_t start, uint64_t end)
+{
+	const uint32_t place = stretch_place(traces->positions, region, stretches.begin);
+	if (!traces->positions->places.items[place].rewritten) {
+		add_visit(traces, place);
+		return place;
+	}
+	const uint64_t address = region.compiled->function->address;
+	if (stretches.begin + 1 < stretches.end)
+		end = address + stretch_offset(region, stretches.begin + 1) - 1;
+	visit_instructions(traces, region,
+			   MAX(start, address + stretch_offset(region, stretches.begin)), end);
+	return NO_PLACE;
+}
+
 /* Adds the visits and forks from `start` to `end`, and returns the block that holds `end`. */
 static const struct code_block *trace_region(struct trace_cache *traces, struct region region,
 					     uint64_t start, uint64_t end)
@@ -216,9 +269,9 @@ static const struct code_block *trace_region(struct trace_cache *traces, struct 
 		for (; stretches.begin < stretches.end &&
 		       stretch_offset(region, stretches.begin) <= block->last;
 		     stretches.begin++) {
-			place = stretch_place(traces->positions, region, stretches.begin);
-			if (!only_jumps || region.compiled->row_lines)
-				add_visit(traces, place);
+			if (only_jumps && !region.compiled->row_lines)
+				continue;
+			place = visit_stretch(traces, region, stretches, start, end);
 		}
 		uint64_t last = function->address + block->last;
 		if (block->kind == BRANCH_COND && last <= end && place != NO_PLACE)
@@ -230,7 +283,7 @@ static const struct code_block *trace_region(struct trace_cache *traces, struct 
 			return block;
 	}
 	for (; stretches.begin < stretches.end; stretches.begin++)
-		add_visit(traces, stretch_place(traces->positions, region, stretches.begin));
+		visit_stretch(traces, region, stretches, start, end);
 	return NULL;
 }
 
@@ -284,8 +337,7 @@ const struct trace *trace_of_range(struct trace_cache *traces, enum side side, u
 	return trace_range(traces, side, block)->trace;
 }
 
-static void append(struct trace_buffer *buffer, const struct trace *part, uint32_t caller,
-		   bool loose)
+static void append(struct trace_buffer *buffer, const struct trace *part, uint32_t caller)
 {
 	vec_reserve(&buffer->moves, part->move_count);
 	vec_reserve(&buffer->visits, part->visit_count);
@@ -294,14 +346,14 @@ static void append(struct trace_buffer *buffer, const struct trace *part, uint32
 		*visit = part->visits[i];
 		visit->moves_before += (uint32_t)buffer->moves.count;
 		visit->at.caller = caller ? caller : visit->at.caller;
-		visit->weight = loose ? WEIGHT_LOOSE : visit->weight;
+
 		buffer->trace.weight += visit->weight;
 	}
 	for (uint32_t i = 0; i < part->move_count; i++) {
 		struct trace_move *move = &buffer->moves.items[buffer->moves.count++];
 		*move = part->moves[i];
 		move->at.caller = caller ? caller : move->at.caller;
-		move->weight = loose ? WEIGHT_LOOSE : move->weight;
+
 		buffer->trace.weight += move->weight;
 	}
 	buffer->trace.opaque += part->opaque;
@@ -395,7 +447,7 @@ const struct trace *trace_of_path(struct trace_cache *traces, enum side side,
 			enter_callee(traces, entry->first);
 			calling = false;
 		}
-		append(buffer, part, caller, positions->places.items[caller].loose);
+		append(buffer, part, caller);
 		if (part->move_count && part->moves[part->move_count - 1].kind >= MOVE_CALL) {
 			caller = place_under(positions, part->moves[part->move_count - 1].at.place,
 					     caller);
@@ -436,7 +488,7 @@ const struct trace *trace_join(struct trace_buffer *buffer, const struct trace *
 		variant->move_count += (uint32_t)buffer->moves.count;
 		variant->visit_count += (uint32_t)buffer->visits.count;
 		variant->weight += buffer->trace.weight;
-		append(buffer, parts[i], NO_PLACE, false);
+		append(buffer, parts[i], NO_PLACE);
 	}
 	buffer->trace.ends = parts[0]->ends;
 	buffer->trace.ends.exit = parts[count - 1]->ends.exit;
