@@ -183,11 +183,15 @@ static enum mention mention_in(struct substring text, struct substring name)
 	return best;
 }
 
-static bool has_decorated(struct substring line, struct substring name)
+/* With `only_callable`, the word must be the last of its line or have parameters. */
+static bool has_decorated(struct substring text, struct substring name, bool only_callable)
 {
-	for (struct substring word; (word = take_word(&line)).size;)
-		if (strchr("(\r\n", byte_after(word)) && is_decorated(word, name))
+	for (struct substring word; (word = take_word(&text)).size;) {
+		char next = byte_after(word);
+		if ((strchr("(\r\n", next) || (!only_callable && is_identifier_byte(next))) &&
+		    is_decorated(word, name))
 			return true;
+	}
 	return false;
 }
 
@@ -269,24 +273,30 @@ static enum name_place find_name(const line_starts *lines, const struct landmark
 	struct substring line = line_at(lines, number);
 	if (mention_in(with_continuation(lines, number), name))
 		return NAME_IN_PLACE;
-	if (landmark->is_guess || may_define_any(line, lines->items[0]))
+	/* Go has a whole symbol in its source only to give it to a function of another name. */
+	bool is_dotted = strchr(landmark->display, '.');
+	if (landmark->is_guess || may_define_any(line, lines->items[0]) ||
+	    (is_dotted && strstr(lines->items[0], landmark->display)))
 		return NAME_UNTESTED;
 	struct substring around =
 		lines_between(lines, number - MIN(number, NEAR_LINES), number + NEAR_LINES);
 	bool is_nearby = mention_in(around, name) == MENTION_WITH_PARAMETERS;
-	if (!is_nearby && has_decorated(line, name))
+	if (!is_nearby && has_decorated(line, name, false))
 		return NAME_IN_PLACE;
 	if (only_leads_in(line) && mention_in(line_at(lines, number + 1), name))
 		return NAME_ON_NEXT_LINE;
-	if (is_nearby || has_decorated(around, name))
+	if (is_nearby)
 		return NAME_NEARBY;
 	enum mention mention = mention_in(lines_between(lines, 1, SIZE_MAX), name);
+	/* A name in quotes is the linker's, as in __asm__("name"). */
+	if (mention == MENTION_QUOTED)
+		return NAME_UNTESTED;
+	if (has_decorated(around, name, true))
+		return NAME_NEARBY;
 	if (mention == MENTION_WITH_PARAMETERS)
 		return NAME_FAR_OFF;
-	/* A name in quotes is the linker's, as in __asm__("name"). Many compilers write `main`. */
-	bool is_elsewhere = mention == MENTION_QUOTED || strcmp(landmark->display, "main") == 0 ||
-			    strchr(landmark->display, '.');
-	return is_elsewhere ? NAME_UNTESTED : NAME_ABSENT;
+	/* Many compilers write `main` themselves, and add parts to names after a dot. */
+	return is_dotted || strcmp(landmark->display, "main") == 0 ? NAME_UNTESTED : NAME_ABSENT;
 }
 
 static bool has_code_on_blank_lines(const struct source_evidence *evidence,

@@ -87,6 +87,17 @@ static bool is_numbered(struct substring name)
 	return false;
 }
 
+/* The length of an operator that could be taken for brackets, or 0. */
+static size_t sign_length(const char *text)
+{
+	static const char *const signs[] = {"<=>", "<<=", ">>=", "<<", ">>",
+					    "<=",  ">=",  "->",	 "<",  ">"};
+	for (size_t i = 0; i < ARRAY_COUNT(signs); i++)
+		if (text_starts_with(text, signs[i]))
+			return strlen(signs[i]);
+	return 0;
+}
+
 struct substring symbol_written_name(const char *display)
 {
 	const struct substring none = {display, 0};
@@ -99,7 +110,7 @@ struct substring symbol_written_name(const char *display)
 			if (!depth && !memchr(display, '.', (size_t)(at - display)))
 				return none;
 			/* The signs of an operator in a template's arguments are no brackets. */
-			word.size += strspn(at + word.size, "<=>-");
+			word.size += sign_length(at + word.size);
 		}
 		if (!depth && expects_name && (word.size || *at == '{')) {
 			name = word;

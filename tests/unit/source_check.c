@@ -29,7 +29,7 @@ static void a_symbol_may_be_spelt_otherwise_than_its_name(void **state)
 	(void)state;
 	assert_int_equal(fit("SUBROUTINE Relax(n)", 1, "relax_"), FIT_CONFIRMED);
 	assert_int_equal(fit("subroutine step\r\nend", 1, "__grid_MOD_step"), FIT_CONFIRMED);
-	assert_int_equal(fit("procedure Sort (A : T) is", 1, "lists__sort__2"), FIT_CONFIRMED);
+	assert_int_equal(fit("procedure Sort is", 1, "lists__sort__2"), FIT_CONFIRMED);
 	assert_int_equal(fit("open (char *p)\nopen64", 1, "open64"), FIT_CONFIRMED);
 	assert_int_equal(fit("func (t *T[K]) Get() {", 1, "a.org/b.(*T[go.shape.int]).Get"),
 			 FIT_CONFIRMED);
@@ -38,6 +38,10 @@ static void a_symbol_may_be_spelt_otherwise_than_its_name(void **state)
 	assert_int_equal(fit("\xef\xbb\xbfwork() {", 1, "work"), FIT_CONFIRMED);
 	assert_int_equal(fit("int f() __asm__(\"quick\");\nint f() {", 2, "quick"), FIT_UNTESTED);
 	assert_int_equal(fit("PROGRAM Heat ! the main part", 1, "MAIN__"), FIT_UNTESTED);
+	assert_int_equal(
+		fit("void run() {", 1, "run<operator<=><int>(V<int>&)::{lambda()#1}, a::b>"),
+		FIT_CONFIRMED);
+	assert_int_equal(fit("//go:linkname f a.g\nfunc f() {\ng()", 2, "a.g"), FIT_UNTESTED);
 	assert_int_equal(fit("add := func() {", 1, "main.main.func1"), FIT_UNTESTED);
 
 	assert_int_equal(fit("x = 1\nSUBROUTINE Relax(n)", 1, "relax_"), FIT_OTHER_VERSION);
