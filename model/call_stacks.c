@@ -1,6 +1,7 @@
 /* Builds a tree of call stacks, and estimates the callers of those that are cut short. */
 #include "model/call_stacks.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "base/hash.h"
@@ -49,9 +50,11 @@ struct estimate {
 	const struct call_stack_node *nodes;
 	struct node_copy *copies;
 	const seen_call_vec *calls;
+	const struct event_groups *groups;
 	struct call_stacks *result;
 	uint64_t piece;
 	double phase;
+	uint32_t group; /* of the events in hand, or NO_INDEX */
 	VEC(struct outward_step) steps;
 	VEC(struct calling_context) contexts;
 };
@@ -99,9 +102,13 @@ static bool is_on_the_way(const struct estimate *estimate, uint32_t step, uint32
 static double weight_from(const struct estimate *estimate, uint32_t step,
 			  const struct seen_call *call)
 {
-	return call->caller == call->callee || is_on_the_way(estimate, step, call->caller)
-		       ? 0
-		       : call->weight;
+	const struct event_groups *groups = estimate->groups;
+	if (call->caller == call->callee || is_on_the_way(estimate, step, call->caller))
+		return 0;
+	return estimate->group == NO_INDEX
+		       ? call->weight
+		       : call->weight *
+				 groups->factor(groups->context, estimate->group, call->caller);
 }
 
 static int compare_callees(const void *left, const void *right)
@@ -184,13 +191,13 @@ static int compare_contexts(const void *context, const void *events)
 	return compare_double(&((const struct calling_context *)context)->up_to, events);
 }
 
-/* Divides a node's own events among the contexts from `first` on. */
-static void divide_node(struct estimate *estimate, uint32_t index, size_t first)
+/* Divides a portion among the contexts from `first` on. */
+static void divide_portion(struct estimate *estimate, struct event_portion portion, size_t first)
 {
 	const struct calling_context *contexts = estimate->contexts.items + first;
 	size_t count = estimate->contexts.count - first;
 	double total = contexts[count - 1].up_to;
-	struct piece_division division = division_begin(estimate, estimate->nodes[index].events);
+	struct piece_division division = division_begin(estimate, portion.events);
 	double start = total * (1 - division.phase) / (double)division.pieces;
 	for (size_t i =
 		     lower_bound(contexts, count - 1, sizeof *contexts, &start, compare_contexts);
@@ -198,52 +205,83 @@ static void divide_node(struct estimate *estimate, uint32_t index, size_t first)
 		uint64_t part = division_take(&division, contexts[i].up_to / total);
 		if (!part)
 			continue;
-		uint32_t copy = copy_node(estimate, index, (uint32_t)(first + i));
+		uint32_t copy = copy_node(estimate, portion.node, (uint32_t)(first + i));
 		estimate->result->nodes.items[copy].events += part;
 	}
 }
 
-/* `indices` are those of the nodes whose roots are in `function`. */
-static void estimate_function(struct estimate *estimate, uint32_t function, const uint32_t *indices,
+struct keyed_portion {
+	uint64_t key; /* the function of its root, above its group */
+	struct event_portion portion;
+};
+
+typedef VEC(struct keyed_portion) keyed_portion_vec;
+
+/* The portions have one key. */
+static void estimate_portions(struct estimate *estimate, const struct keyed_portion *portions,
 			      size_t count)
 {
 	uint64_t events = 0;
 	for (size_t i = 0; i < count; i++)
-		events += estimate->nodes[indices[i]].events;
-	if (!events)
-		return;
+		events += portions[i].portion.events;
 	size_t first = estimate->contexts.count;
-	add_contexts(estimate, function, events, NO_INDEX, 0);
+	estimate->group = portions->portion.group;
+	estimate->steps.count = 0;
+	add_contexts(estimate, (uint32_t)(portions->key >> 32), events, NO_INDEX, 0);
+	assert(estimate->contexts.items && estimate->contexts.count > first);
 	for (size_t i = first + 1; i < estimate->contexts.count; i++)
 		estimate->contexts.items[i].up_to += estimate->contexts.items[i - 1].up_to;
 	for (size_t i = 0; i < count; i++)
-		if (estimate->nodes[indices[i]].events)
-			divide_node(estimate, indices[i], first);
-	estimate->steps.count = 0;
+		divide_portion(estimate, portions[i].portion, first);
+}
+
+/* All the events, by key. Those that are in no group get NO_INDEX. */
+static void list_portions(const struct call_stacks *stacks, const uint32_t *functions,
+			  const struct event_groups *groups, keyed_portion_vec *all)
+{
+	const struct call_stack_node *nodes = stacks->nodes.items;
+	AUTO_FREE struct keyed_portion *rest = xcalloc(stacks->nodes.count, sizeof *rest);
+	for (uint32_t i = 0; i < stacks->nodes.count; i++)
+		rest[i] = (struct keyed_portion){nodes[i].parent == NO_INDEX
+							 ? (uint64_t)functions[i] << 32 | NO_INDEX
+							 : rest[nodes[i].parent].key,
+						 {i, NO_INDEX, nodes[i].events}};
+	for (size_t i = 0; groups && i < groups->portions.count; i++) {
+		struct event_portion portion = groups->portions.items[i];
+		struct keyed_portion *whole = &rest[portion.node];
+		assert(portion.events <= whole->portion.events);
+		whole->portion.events -= portion.events;
+		if (portion.events)
+			vec_push(all, (struct keyed_portion){whole->key >> 32 << 32 | portion.group,
+							     portion});
+	}
+	for (size_t i = 0; i < stacks->nodes.count; i++)
+		if (rest[i].portion.events)
+			vec_push(all, rest[i]);
+	vec_sort_by_leading_key(all);
 }
 
 void call_stacks_estimate(const struct call_stacks *stacks, const uint32_t *functions,
-			  seen_call_vec *calls, struct call_stacks *ret)
+			  seen_call_vec *calls, const struct event_groups *groups,
+			  struct call_stacks *ret)
 {
-	const struct call_stack_node *nodes = stacks->nodes.items;
-	size_t count = stacks->nodes.count;
-	AUTO_FREE uint64_t *root_functions = xcalloc(count, sizeof *root_functions);
+	AUTO_FREE keyed_portion_vec all = {0};
+	list_portions(stacks, functions, groups, &all);
 	uint64_t events = 0;
-	for (size_t i = 0; i < count; i++) {
-		root_functions[i] = nodes[i].parent == NO_INDEX ? functions[i]
-								: root_functions[nodes[i].parent];
-		events += nodes[i].events;
-	}
-	AUTO_FREE uint32_t *order = order_by_keys(root_functions, count, NULL, NULL);
-	AUTO_FREE struct node_copy *copies = xcalloc(count, sizeof *copies);
+	vec_for_each(node, &stacks->nodes)
+		events += node->events;
+	AUTO_FREE struct node_copy *copies = xcalloc(stacks->nodes.count, sizeof *copies);
 	vec_sort(calls, compare_calls);
-	struct estimate estimate = {nodes, copies, calls, ret,
+	struct estimate estimate = {stacks->nodes.items,
+				    copies,
+				    calls,
+				    groups,
+				    ret,
 				    .piece = events / ESTIMATE_PIECES + 1};
-	for (size_t start = 0, end = 1; start < count; start = end++) {
-		while (end < count && root_functions[order[end]] == root_functions[order[start]])
+	for (size_t start = 0, end = 1; start < all.count; start = end++) {
+		while (end < all.count && all.items[end].key == all.items[start].key)
 			end++;
-		estimate_function(&estimate, (uint32_t)root_functions[order[start]], order + start,
-				  end - start);
+		estimate_portions(&estimate, all.items + start, end - start);
 	}
 	vec_free(&estimate.steps);
 	vec_free(&estimate.contexts);

@@ -26,12 +26,28 @@ struct seen_call {
 
 typedef VEC(struct seen_call) seen_call_vec;
 
+/* Some of a node's events, which were sampled in like circumstances. */
+struct event_portion {
+	uint32_t node, group;
+	uint64_t events;
+};
+
+/* What tells more of the callers of some events. */
+struct event_groups {
+	VEC(struct event_portion) portions;
+	/* A factor above 0 for the weights of a function's calls, for the events of one group. */
+	double (*factor)(const void *context, uint32_t group, uint32_t caller);
+	const void *context;
+};
+
+enum { ESTIMATE_PIECES = 8192 };
+
 /*
  * Adds all the events of `stacks` to `ret`. Those under each root are divided among the callers of
  * its function, by weight, and so on outward. `functions` has a number for each root, or NO_INDEX.
  * Only about ESTIMATE_PIECES are kept apart, which bounds the result. It reorders `calls`.
+ * `groups` may be NULL.
  */
 void call_stacks_estimate(const struct call_stacks *stacks, const uint32_t *functions,
-			  seen_call_vec *calls, struct call_stacks *ret);
-
-enum { ESTIMATE_PIECES = 8192 };
+			  seen_call_vec *calls, const struct event_groups *groups,
+			  struct call_stacks *ret);

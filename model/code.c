@@ -93,6 +93,11 @@ const struct frame_detail *function_detail_at(const struct function *function, u
 	return passed ? function->details[passed - 1].detail : NULL;
 }
 
+bool module_is_library(const struct module *module)
+{
+	return module->name[0] == '[' || strstr(module->name, ".so");
+}
+
 const char *function_link_name(const struct function *function)
 {
 	return function->full_symbol ? function->full_symbol : function->symbol;

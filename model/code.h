@@ -100,6 +100,9 @@ struct module {
 	bool has_all_sources; /* no file of own code that the build is known to use was left out */
 };
 
+/* By its name: a shared library, the kernel, the vdso or JIT code, and not a program. */
+bool module_is_library(const struct module *module);
+
 /* The first function that ends after `address`; `functions + function_count` if there is none. */
 const struct function *module_function_from(const struct module *module, uint64_t address);
 

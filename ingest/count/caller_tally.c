@@ -50,10 +50,13 @@ void caller_tally_add(struct caller_tally *tally, const struct call_sample *samp
 		node = add_stack(tally, frames + sample->first, MIN(sample->count, most));
 	}
 	tally->nodes.items[node].events += sample->events;
+	if (tally->order.count < MOST_ORDERED_SAMPLES)
+		vec_push(&tally->order, node);
 }
 
 void caller_tally_free(struct caller_tally *tally)
 {
 	vec_free(&tally->nodes);
+	vec_free(&tally->order);
 	map_free(&tally->index);
 }

@@ -12,6 +12,7 @@ enum {
 	 */
 	MOST_CALL_NODES = 1 << 19,
 	CUT_CALL_DEPTH = 4,
+	MOST_ORDERED_SAMPLES = 1 << 21,
 };
 
 struct recorded_frame {
@@ -30,7 +31,8 @@ struct caller_node {
 /* Starts zeroed. */
 struct caller_tally {
 	VEC(struct caller_node) nodes;
-	struct map index; /* by a hash of the frames from the root */
+	struct map index;    /* by a hash of the frames from the root */
+	VEC(uint32_t) order; /* the nodes of the first samples, as they were recorded */
 	bool was_cut;
 };
 

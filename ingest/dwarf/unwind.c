@@ -11,21 +11,19 @@ enum { EXPRESSION_DEPTH = 8, PERF_REGISTERS = 33, UNUSED = FRAME_REGISTERS };
 /* Registers have DWARF's numbers. */
 struct calling_convention {
 	uint8_t word_size, ip, stack_pointer, frame_pointer;
-	uint64_t address_mask; /* arm64 may sign return addresses in their top bits */
+	uint8_t address_bits; /* arm64 may sign return addresses in the others */
 	uint8_t perf_count, of_perf[PERF_REGISTERS];
 };
 
 static const struct calling_convention conventions[ISA_COUNT] = {
-	[ISA_X86_64] = {8, 16, 7, 6, UINT64_MAX, 24, {0,      3,      2,      1,      4,
-						      5,      6,      7,      16,     UNUSED,
-						      UNUSED, UNUSED, UNUSED, UNUSED, UNUSED,
-						      UNUSED, 8,      9,      10,     11,
-						      12,     13,     14,     15}},
-	[ISA_I386] = {4, 8, 4, 5, UINT32_MAX, 9, {0, 3, 1, 2, 6, 7, 5, 4, 8}},
-	[ISA_ARM64] = {8, 32, 31, 29, UINT64_MAX >> 16, 33, {0,	 1,  2,	 3,  4,	 5,  6,	 7,  8,
-							     9,	 10, 11, 12, 13, 14, 15, 16, 17,
-							     18, 19, 20, 21, 22, 23, 24, 25, 26,
-							     27, 28, 29, 30, 31, 32}},
+	[ISA_X86_64] = {8, 16, 7, 6, 64, 24, {0,      3,      2,      1,      4,      5,
+					      6,      7,      16,     UNUSED, UNUSED, UNUSED,
+					      UNUSED, UNUSED, UNUSED, UNUSED, 8,      9,
+					      10,     11,     12,     13,     14,     15}},
+	[ISA_I386] = {4, 8, 4, 5, 32, 9, {0, 3, 1, 2, 6, 7, 5, 4, 8}},
+	[ISA_ARM64] = {8, 32, 31, 29, 48, 33, {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10,
+					       11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
+					       22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32}},
 };
 
 struct unwinder {
@@ -78,15 +76,18 @@ static bool operand(const struct frame_state *state, const Dwarf_Op *operation, 
 {
 	unsigned atom = operation->atom;
 	bool numbered = atom == DW_OP_bregx || atom == DW_OP_regx;
-	if (atom >= DW_OP_lit0 && atom <= DW_OP_lit31)
+	if (atom >= DW_OP_lit0 && atom <= DW_OP_lit31) {
 		*ret = atom - DW_OP_lit0;
-	else if (atom >= DW_OP_const1u && atom <= DW_OP_consts)
+		return true;
+	}
+	if (atom >= DW_OP_const1u && atom <= DW_OP_consts) {
 		*ret = operation->number;
-	else if (!numbered && (atom < DW_OP_breg0 || atom > DW_OP_breg31))
+		return true;
+	}
+	if ((!numbered && (atom < DW_OP_breg0 || atom > DW_OP_breg31)) ||
+	    !get_register(state, numbered ? operation->number : atom - DW_OP_breg0, ret))
 		return false;
-	else if (!get_register(state, numbered ? operation->number : atom - DW_OP_breg0, ret))
-		return false;
-	else if (atom != DW_OP_regx)
+	if (atom != DW_OP_regx)
 		*ret += numbered ? operation->number2 : operation->number;
 	return true;
 }
@@ -230,7 +231,7 @@ size_t unwind_stack(struct unwinder *unwinder, const struct unwind_target *targe
 	uint64_t ip, own_address;
 	for (bool after_call = false;
 	     count < most && get_register(&state, state.convention->ip, &ip) && ip;) {
-		addresses[count++] = ip &= state.convention->address_mask;
+		addresses[count++] = ip &= UINT64_MAX >> (64 - state.convention->address_bits);
 		/* A call that never returns may be the last instruction of its function. */
 		const struct binary *binary =
 			target->locate(target->context, ip - after_call, &own_address);

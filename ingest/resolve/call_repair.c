@@ -404,7 +404,7 @@ static void survey_chains(struct repair *repair)
 void call_repair_build(struct event_tables *tables, const struct run_modules *modules,
 		       struct arena *arena)
 {
-	const struct caller_tally *tally = &tables->tally->callers;
+	struct caller_tally *tally = &tables->tally->callers;
 	if (!tally->nodes.count)
 		return;
 	AUTO_FREE struct repair_node *nodes = xcalloc(tally->nodes.count, sizeof *nodes);
@@ -419,7 +419,11 @@ void call_repair_build(struct event_tables *tables, const struct run_modules *mo
 			add_node(&repair, i);
 
 	CLEANUP(call_stacks_free) struct call_stacks stacks = {0};
-	lost_callers_estimate(&graph, &repair.result, tables->profile->callers, &stacks);
+	vec_for_each(node, &tally->order)
+		*node = nodes[*node].events ? nodes[*node].repaired : NO_INDEX;
+	struct repaired_stacks repaired = {&repair.result, tables->profile->callers,
+					   tally->order.items, tally->order.count};
+	lost_callers_estimate(&graph, &repaired, &stacks);
 	tables->profile->call_stacks = ARENA_COPY_VEC(arena, &stacks.nodes);
 	tables->profile->call_stack_count = stacks.nodes.count;
 	call_stacks_free(&repair.result);

@@ -5,10 +5,8 @@
  */
 #include "ingest/resolve/lost_callers.h"
 
-#include <string.h>
-
 enum {
-	/* A function that no sample shows is taken to be on a stack only if it is a short wrapper.
+	/* A function that no sample shows may be on a stack if it is short, or a library's entry.
 	 */
 	LONGEST_WRAPPER = 512,
 	MOST_WRAPPERS = 3,
@@ -55,8 +53,11 @@ static void add_exits(struct caller_search *search, struct graph_function *funct
 		for (size_t i = 0; i < exit->target_count; i++) {
 			struct graph_function *target = exit->targets[i];
 			add_call(search, exit, target, weight);
+			bool may_be_quick = target->symbol->size <= LONGEST_WRAPPER ||
+					    target->module != function->module ||
+					    (!function->is_seen && !exit->is_call);
 			if (follows_wrappers && !target->is_seen && target->inflow == 0 &&
-			    !target->symbol->is_plt && target->symbol->size <= LONGEST_WRAPPER)
+			    !target->symbol->is_plt && may_be_quick)
 				vec_push(&search->functions, target);
 			target->inflow += weight;
 		}
@@ -91,10 +92,10 @@ static void add_stacks(struct caller_search *search, const struct call_stacks *s
 		uint32_t index = map_get_or_put(
 			&indices, hash_mix(hash_mix(0, (uintptr_t)exit), (uintptr_t)function),
 			(uint32_t)search->calls.count);
-		if (index == search->calls.count)
-			add_call(search, exit, function, (double)events);
-		else
+		if (index < search->calls.count && search->calls.items)
 			search->calls.items[index].weight += (double)events;
+		else
+			add_call(search, exit, function, (double)events);
 	}
 }
 
@@ -113,18 +114,6 @@ static void add_library_pointers(struct caller_search *search, const struct call
 {
 	struct call_graph *graph = search->graph;
 	uint32_t first = 2 * (uint32_t)graph->functions.count;
-	AUTO_FREE bool *has_caller = xcalloc(first, sizeof *has_caller);
-	vec_for_each(call, &search->calls)
-		has_caller[call->callee] |= call->weight >= NO_EVIDENCE;
-	for (size_t i = 0; i < stacks->nodes.count; i++) {
-		const struct call_stack_node *node = &stacks->nodes.items[i];
-		if (numbers[i] == NO_INDEX || !node->events || has_caller[numbers[i]] ||
-		    !strstr(graph->modules[node->at.module].module->name, ".so"))
-			continue;
-		has_caller[numbers[i]] = true;
-		vec_push(&search->calls, (struct seen_call){numbers[i], first + node->at.module,
-							    node->at, NO_EVIDENCE, true});
-	}
 	vec_for_each(function, &search->functions) {
 		const struct graph_exit *exits = (*function)->exits;
 		for (const struct graph_exit *exit = exits; exit < exits + (*function)->exit_count;
@@ -137,18 +126,37 @@ static void add_library_pointers(struct caller_search *search, const struct call
 							    exit_location(exit), exit->weight,
 							    false});
 	}
+	AUTO_FREE bool *has_caller = xcalloc(first + graph->module_count, sizeof *has_caller);
+	vec_for_each(call, &search->calls)
+		has_caller[call->callee] |= call->weight >= NO_EVIDENCE;
+	for (size_t i = 0; i < stacks->nodes.count; i++) {
+		const struct call_stack_node *node = &stacks->nodes.items[i];
+		if (numbers[i] == NO_INDEX || !node->events || has_caller[numbers[i]] ||
+		    !has_caller[first + node->at.module] ||
+		    !module_is_library(graph->modules[node->at.module].module))
+			continue;
+		has_caller[numbers[i]] = true;
+		vec_push(&search->calls, (struct seen_call){numbers[i], first + node->at.module,
+							    node->at, NO_EVIDENCE, true});
+	}
 }
 
-void lost_callers_estimate(struct call_graph *graph, const struct call_stacks *stacks,
-			   enum caller_source source, struct call_stacks *ret)
+static double factor_of(const void *neighbours, uint32_t group, uint32_t caller)
 {
+	return sample_neighbours_factor(neighbours, group, caller / 2);
+}
+
+void lost_callers_estimate(struct call_graph *graph, const struct repaired_stacks *repaired,
+			   struct call_stacks *ret)
+{
+	const struct call_stacks *stacks = repaired->stacks;
 	struct caller_search search = {.graph = graph};
 	AUTO_FREE uint32_t *numbers = xcalloc(stacks->nodes.count, sizeof *numbers);
 	for (size_t i = 0; i < stacks->nodes.count; i++) {
 		const struct call_stack_node *node = &stacks->nodes.items[i];
 		uint32_t index =
 			node->parent == NO_INDEX ? call_graph_index(graph, node->at) : NO_INDEX;
-		bool is_odd = index != NO_INDEX && source == CALLERS_FRAME_POINTERS &&
+		bool is_odd = index != NO_INDEX && repaired->source == CALLERS_FRAME_POINTERS &&
 			      call_graph_frame_pointer(graph, node->at) == FRAME_POINTER_INHERITED;
 		numbers[i] = index == NO_INDEX ? NO_INDEX : 2 * index + is_odd;
 		if (is_odd)
@@ -159,7 +167,12 @@ void lost_callers_estimate(struct call_graph *graph, const struct call_stacks *s
 		for (size_t end = search.functions.count; done < end; done++)
 			add_exits(&search, search.functions.items[done], wrappers < MOST_WRAPPERS);
 	add_library_pointers(&search, stacks, numbers);
-	call_stacks_estimate(stacks, numbers, &search.calls, ret);
+
+	CLEANUP(sample_neighbours_free) struct sample_neighbours neighbours = {0};
+	struct event_groups groups = {.factor = factor_of, .context = &neighbours};
+	sample_neighbours_find(graph, repaired, &neighbours, &groups);
+	call_stacks_estimate(stacks, numbers, &search.calls, &groups, ret);
+	vec_free(&groups.portions);
 	map_free(&search.odd_roots);
 	map_free(&search.callbacks);
 	vec_free(&search.calls);

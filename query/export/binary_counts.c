@@ -1,10 +1,6 @@
 /* Sums ranges into counts by byte, and unites the recordings' taken branches. */
 #include "query/export/binary_counts.h"
 
-#include <string.h>
-
-#include "model/invariants.h"
-
 static struct error *require_branches(const struct view *view, const char *format)
 {
 	TRY(view_require_chains(view));
@@ -17,11 +13,6 @@ static struct error *require_branches(const struct view *view, const char *forma
 				view->run->tag, format, view->profiles[i]->path);
 	}
 	return NULL;
-}
-
-static bool is_program(const struct module *module)
-{
-	return module->name[0] != '[' && !strstr(module->name, ".so");
 }
 
 /* Without --dsos: the busiest program, or else the busiest library. */
@@ -47,9 +38,10 @@ static struct error *choose_module(const struct export_request *request, const c
 				"if need be",
 				format, modules[*ret].path, modules[*ret].build_id, modules[i].path,
 				modules[i].build_id);
-		if (*ret == NO_INDEX || (is_program(&modules[i]) != is_program(&modules[*ret])
-						 ? is_program(&modules[i])
-						 : sightings[i] > sightings[*ret]))
+		if (*ret == NO_INDEX ||
+		    (module_is_library(&modules[i]) != module_is_library(&modules[*ret])
+			     ? !module_is_library(&modules[i])
+			     : sightings[i] > sightings[*ret]))
 			*ret = i;
 	}
 	if (*ret == NO_INDEX)

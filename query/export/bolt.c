@@ -18,7 +18,7 @@ static void write_place(const struct function *function, uint64_t address, struc
 	for (size_t i = 0; i < length; i++) {
 		if (name[i] == ' ' || name[i] == '\\')
 			buffer_add_char(text, '\\');
-		buffer_add_char(text, name[i] == '\n' ? '?' : name[i]);
+		buffer_add(text, name[i] == '\n' ? "?" : &name[i], 1);
 	}
 	if (function->is_plt)
 		buffer_add_text(text, "@PLT");
@@ -96,7 +96,7 @@ struct error *export_bolt(const struct export_request *request, struct output *o
 		here->is_jump_target |= from == to && branch->kind == BRANCH_INDIRECT_JUMP;
 	}
 	for (size_t i = 0; i < counts.module->function_count; i++)
-		if (arrivals[i])
+		if (counts.bytes[i] && arrivals[i])
 			write_fall_throughs(&counts, i, arrivals[i], out);
 	return NULL;
 }

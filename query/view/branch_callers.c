@@ -4,6 +4,7 @@
  */
 #include "query/view/branch_callers.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "model/invariants.h"
@@ -228,6 +229,7 @@ static void add_open_calls(const struct function_numbers *numbers,
 		for (uint32_t open = states[i].open; open != NO_INDEX; open = states[open].inner)
 			node = call_stacks_add(
 				stacks, (struct call_stack_node){node, .at = nodes[open].from});
+		assert(node < stacks->nodes.count && stacks->nodes.items);
 		uint64_t events =
 			MIN(states[i].events, event->spots[spot].events - explained[spot]);
 		stacks->nodes.items[node].events += events;
@@ -264,5 +266,5 @@ void branch_callers_find(const struct run *run, const struct event_profile *even
 	AUTO_FREE uint32_t *functions = xcalloc(open.nodes.count, sizeof *functions);
 	for (size_t i = 0; i < open.nodes.count; i++)
 		functions[i] = function_at(&numbers, open.nodes.items[i].at).number;
-	call_stacks_estimate(&open, functions, &calls, ret);
+	call_stacks_estimate(&open, functions, &calls, NULL, ret);
 }

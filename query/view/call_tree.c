@@ -58,8 +58,8 @@ struct call_tree *call_tree_create(const struct view *view)
 	const double *own = arena_own(&tree->arena, builder.own.items);
 	tree->node_count = builder.united.nodes.count;
 	struct call_node *nodes = ARENA_NEW(&tree->arena, struct call_node, tree->node_count);
-	for (size_t i = 0; i < tree->node_count; i++) {
-		const struct call_stack_node *node = &builder.united.nodes.items[i];
+	vec_for_each(node, &builder.united.nodes) {
+		size_t i = (size_t)(node - builder.united.nodes.items);
 		nodes[i] = (struct call_node){node->parent, site_at(view->run, node->at),
 					      node->estimated, node->line_unknown,
 					      own + i * view->recording_count};

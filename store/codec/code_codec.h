@@ -12,7 +12,7 @@ struct function_encoder *function_encoder_create(void);
 void function_encoder_destroy(struct function_encoder *encoder);
 DEFINE_CLEANUP(struct function_encoder *, function_encoder_destroy)
 
-/* Encoders append to `out`. Equal content gives equal bytes, however its pointers are shared. */
+/* Encoders append to `out`. Equal content gives equal bytes, however its frames are shared. */
 void function_encode(struct function_encoder *encoder, const struct function *function,
 		     struct buffer *out);
 /* The path is not part of it, so that builds in different directories share their sources. */

@@ -105,6 +105,15 @@ expect() {
 		'at_once ~at_once_allocate ~at_search ~at_searching 10000' 'at_once at_once_allocate allocate 1000'
 }
 
+@test "a stack that was cut short goes with the whole ones around it" {
+	chains 'at_after_allocate callers=at_after_linked repeat=100' 'at_searching repeat=30' \
+		'at_after_once_allocate callers=at_after_once repeat=100' 'at_searching repeat=10'
+	local linked
+	linked=$(awk '$2 == "at_linked" { print $1 }' "$BUILT/labels")
+	calltree .hsdb t | awk -v linked="$linked" 'NF == 5 { share[$1 == linked] = $NF }
+		END { exit !(share[1] > 29000 && share[1] < 31000 && share[0] + share[1] == 40000) }'
+}
+
 @test "the kernel's frames stand on those of the code that entered it" {
 	chains '0xffffffff81000010 callers=0xffffffff81000101,leaf,at_after_once'
 	expect 'at_once at_once_leaf leaf [kernel.kallsyms]:100 [kernel.kallsyms]:10 1000'
