@@ -46,7 +46,7 @@ struct node_copy {
 	uint32_t context, node; /* the first counts from 1 */
 };
 
-struct estimate {
+struct caller_estimate {
 	const struct call_stack_node *nodes;
 	struct node_copy *copies;
 	const seen_call_vec *calls;
@@ -68,7 +68,7 @@ struct piece_division {
 	double phase;
 };
 
-static struct piece_division division_begin(struct estimate *estimate, uint64_t events)
+static struct piece_division division_begin(struct caller_estimate *estimate, uint64_t events)
 {
 	estimate->phase = fmod(estimate->phase + 0.6180339887498949, 1);
 	return (struct piece_division){events, (events - 1) / estimate->piece + 1,
@@ -90,7 +90,7 @@ static uint64_t division_take(struct piece_division *division, double fraction)
 	return division->given_events - before;
 }
 
-static bool is_on_the_way(const struct estimate *estimate, uint32_t step, uint32_t function)
+static bool is_on_the_way(const struct caller_estimate *estimate, uint32_t step, uint32_t function)
 {
 	for (; step != NO_INDEX; step = estimate->steps.items[step].inner)
 		if (estimate->steps.items[step].call->callee == function)
@@ -99,7 +99,7 @@ static bool is_on_the_way(const struct estimate *estimate, uint32_t step, uint32
 }
 
 /* How deep a recursion went cannot be told, so it is left out. */
-static double weight_from(const struct estimate *estimate, uint32_t step,
+static double weight_from(const struct caller_estimate *estimate, uint32_t step,
 			  const struct seen_call *call)
 {
 	const struct event_groups *groups = estimate->groups;
@@ -125,7 +125,7 @@ static int compare_calls(const void *a, const void *b)
 	return order ? order : COMPARE(left->weight, right->weight);
 }
 
-static void add_contexts(struct estimate *estimate, uint32_t function, uint64_t events,
+static void add_contexts(struct caller_estimate *estimate, uint32_t function, uint64_t events,
 			 uint32_t step, unsigned depth)
 {
 	const struct seen_call *calls = estimate->calls->items;
@@ -153,7 +153,7 @@ static void add_contexts(struct estimate *estimate, uint32_t function, uint64_t 
 	}
 }
 
-static uint32_t context_node(struct estimate *estimate, struct calling_context *context)
+static uint32_t context_node(struct caller_estimate *estimate, struct calling_context *context)
 {
 	uint32_t step = context->node == NO_INDEX ? context->outermost : NO_INDEX;
 	for (; step != NO_INDEX; step = estimate->steps.items[step].inner) {
@@ -169,7 +169,7 @@ static uint32_t context_node(struct estimate *estimate, struct calling_context *
 }
 
 /* The copy of a node, with its callers, under one of the contexts. */
-static uint32_t copy_node(struct estimate *estimate, uint32_t index, uint32_t context)
+static uint32_t copy_node(struct caller_estimate *estimate, uint32_t index, uint32_t context)
 {
 	struct node_copy *copy = &estimate->copies[index];
 	if (copy->context == context + 1)
@@ -192,7 +192,8 @@ static int compare_contexts(const void *context, const void *events)
 }
 
 /* Divides a portion among the contexts from `first` on. */
-static void divide_portion(struct estimate *estimate, struct event_portion portion, size_t first)
+static void divide_portion(struct caller_estimate *estimate, struct event_portion portion,
+			   size_t first)
 {
 	const struct calling_context *contexts = estimate->contexts.items + first;
 	size_t count = estimate->contexts.count - first;
@@ -218,8 +219,8 @@ struct keyed_portion {
 typedef VEC(struct keyed_portion) keyed_portion_vec;
 
 /* The portions have one key. */
-static void estimate_portions(struct estimate *estimate, const struct keyed_portion *portions,
-			      size_t count)
+static void estimate_portions(struct caller_estimate *estimate,
+			      const struct keyed_portion *portions, size_t count)
 {
 	uint64_t events = 0;
 	for (size_t i = 0; i < count; i++)
@@ -272,12 +273,12 @@ void call_stacks_estimate(const struct call_stacks *stacks, const uint32_t *func
 		events += node->events;
 	AUTO_FREE struct node_copy *copies = xcalloc(stacks->nodes.count, sizeof *copies);
 	vec_sort(calls, compare_calls);
-	struct estimate estimate = {stacks->nodes.items,
-				    copies,
-				    calls,
-				    groups,
-				    ret,
-				    .piece = events / ESTIMATE_PIECES + 1};
+	struct caller_estimate estimate = {stacks->nodes.items,
+					   copies,
+					   calls,
+					   groups,
+					   ret,
+					   .piece = events / ESTIMATE_PIECES + 1};
 	for (size_t start = 0, end = 1; start < all.count; start = end++) {
 		while (end < all.count && all.items[end].key == all.items[start].key)
 			end++;

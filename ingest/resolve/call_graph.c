@@ -3,7 +3,7 @@
 
 #include "ingest/resolve/function_blocks.h"
 
-typedef VEC(struct graph_function *) target_vec;
+typedef VEC(struct graph_symbol *) target_vec;
 
 uint32_t call_graph_index(struct call_graph *graph, struct location at)
 {
@@ -14,14 +14,14 @@ uint32_t call_graph_index(struct call_graph *graph, struct location at)
 	uint32_t index = map_get_or_put(&graph->by_symbol, (uintptr_t)symbol,
 					(uint32_t)graph->functions.count);
 	if (index == graph->functions.count) {
-		struct graph_function function = {.symbol = symbol, .module = at.module};
+		struct graph_symbol function = {.symbol = symbol, .module = at.module};
 		vec_push(&graph->functions,
 			 arena_copy(&graph->arena, &function, 1, sizeof function));
 	}
 	return index;
 }
 
-struct graph_function *call_graph_function(struct call_graph *graph, struct location at)
+struct graph_symbol *call_graph_function(struct call_graph *graph, struct location at)
 {
 	uint32_t index = call_graph_index(graph, at);
 	return index == NO_INDEX ? NULL : graph->functions.items[index];
@@ -40,7 +40,7 @@ static const struct linkage *linkage_of(struct call_graph *graph, uint32_t modul
 
 static void add_target(struct call_graph *graph, struct location at, target_vec *targets)
 {
-	struct graph_function *target = call_graph_function(graph, at);
+	struct graph_symbol *target = call_graph_function(graph, at);
 	vec_for_each(known, targets)
 		if (*known == target)
 			return;
@@ -78,7 +78,7 @@ static void find_targets(struct call_graph *graph, const struct graph_exit *exit
 	else if (slot || direct)
 		add_target(graph, (struct location){module, slot ? slot->address : direct},
 			   targets);
-	struct graph_function *stub = targets->count ? targets->items[0] : NULL;
+	struct graph_symbol *stub = targets->count ? targets->items[0] : NULL;
 	if (!stub || !stub->symbol->is_plt)
 		return;
 	call_graph_read(graph, stub);
@@ -103,7 +103,7 @@ static bool is_exit(const struct symbol *symbol, const struct basic_block *block
 	return target && target->address != symbol->owner;
 }
 
-void call_graph_read(struct call_graph *graph, struct graph_function *function)
+void call_graph_read(struct call_graph *graph, struct graph_symbol *function)
 {
 	if (function->is_read)
 		return;
@@ -145,7 +145,7 @@ static int compare_ends(const void *item, const void *address)
 	return COMPARE(exit->address + exit->size - 1, *(const uint64_t *)address);
 }
 
-size_t call_graph_exit_from(struct call_graph *graph, struct graph_function *function,
+size_t call_graph_exit_from(struct call_graph *graph, struct graph_symbol *function,
 			    uint64_t address)
 {
 	call_graph_read(graph, function);
@@ -155,7 +155,7 @@ size_t call_graph_exit_from(struct call_graph *graph, struct graph_function *fun
 
 struct graph_exit *call_graph_exit_at(struct call_graph *graph, struct location at)
 {
-	struct graph_function *function = call_graph_function(graph, at);
+	struct graph_symbol *function = call_graph_function(graph, at);
 	if (!function)
 		return NULL;
 	size_t index = call_graph_exit_from(graph, function, at.address);

@@ -6,7 +6,7 @@
 #include "ingest/resolve/symbolise.h"
 
 /* A symbol. A cold part and a PLT stub each have their own. */
-struct graph_function {
+struct graph_symbol {
 	const struct symbol *symbol;
 	uint32_t module;
 	struct graph_exit *exits; /* in address order; see call_graph_read() */
@@ -19,12 +19,12 @@ struct graph_function {
 
 /* A call, or a jump that may leave its function. */
 struct graph_exit {
-	struct graph_function *function;
+	struct graph_symbol *function;
 	uint64_t address;
 	uint8_t size;
 	bool is_call;
 	/* None where it is indirect. Through a PLT: the stub, then all that it may lead to. */
-	struct graph_function **targets;
+	struct graph_symbol **targets;
 	uint32_t target_count;
 	double weight; /* for the graph's user */
 };
@@ -33,7 +33,7 @@ struct graph_exit {
 struct call_graph {
 	const struct module_binary *modules;
 	size_t module_count;
-	VEC(struct graph_function *) functions;
+	VEC(struct graph_symbol *) functions;
 	struct map by_symbol;
 	struct linkage *linkages; /* by module */
 	struct disasm *decoders[ISA_COUNT];
@@ -44,13 +44,13 @@ struct call_graph {
 /* Its index in `functions`, or NO_INDEX if no symbol is there. */
 uint32_t call_graph_index(struct call_graph *graph, struct location at);
 /* NULL if no symbol is there. */
-struct graph_function *call_graph_function(struct call_graph *graph, struct location at);
+struct graph_symbol *call_graph_function(struct call_graph *graph, struct location at);
 
 /* Finds the function's exits, unless that has been done. */
-void call_graph_read(struct call_graph *graph, struct graph_function *function);
+void call_graph_read(struct call_graph *graph, struct graph_symbol *function);
 
 /* The index of the first exit that ends after `address`; the count if there is none. */
-size_t call_graph_exit_from(struct call_graph *graph, struct graph_function *function,
+size_t call_graph_exit_from(struct call_graph *graph, struct graph_symbol *function,
 			    uint64_t address);
 /* The exit whose instruction holds the address, or NULL. */
 struct graph_exit *call_graph_exit_at(struct call_graph *graph, struct location at);
@@ -64,8 +64,8 @@ static inline struct location exit_location(const struct graph_exit *exit)
 }
 
 /* Whether they are one function, or parts of one. */
-static inline bool is_same_function(const struct graph_function *left,
-				    const struct graph_function *right)
+static inline bool is_same_function(const struct graph_symbol *left,
+				    const struct graph_symbol *right)
 {
 	return left->module == right->module && left->symbol->owner == right->symbol->owner;
 }

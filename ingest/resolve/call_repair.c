@@ -20,10 +20,10 @@ enum missing_calls { MISSING_NONE, MISSING_FRAMELESS, MISSING_ANY };
 /* What is known of a counted node. */
 struct repair_node {
 	struct location at;
-	struct graph_function *function; /* or NULL */
-	struct graph_exit *call;	 /* or NULL */
-	uint64_t events;		 /* with those of the nodes under it */
-	uint32_t parent;		 /* NO_INDEX also if that was no return address */
+	struct graph_symbol *function; /* or NULL */
+	struct graph_exit *call;       /* or NULL */
+	uint64_t events;	       /* with those of the nodes under it */
+	uint32_t parent;	       /* NO_INDEX also if that was no return address */
 	uint32_t repaired;
 	bool is_junk;
 };
@@ -31,7 +31,7 @@ struct repair_node {
 /* One way on from a missing function. */
 struct route_step {
 	struct graph_exit *exit;
-	struct graph_function *target; /* NULL if it is not known */
+	struct graph_symbol *target; /* NULL if it is not known */
 };
 
 /* Those that start the shortest routes. */
@@ -58,7 +58,7 @@ struct repair {
 /* The search for a way to one counted node. */
 struct route_search {
 	struct repair *repair;
-	const struct graph_function *goal;
+	const struct graph_symbol *goal;
 	size_t steps_left;
 };
 
@@ -75,7 +75,7 @@ static bool can_be_missing(struct call_graph *graph, const struct graph_exit *ex
 		call_graph_frame_pointer(graph, exit_location(exit)) != FRAME_POINTER_OWN);
 }
 
-static bool leads_to_goal(struct route_search *search, struct graph_function *from,
+static bool leads_to_goal(struct route_search *search, struct graph_symbol *from,
 			  enum missing_calls missing, unsigned length)
 {
 	if (is_same_function(from, search->goal))
@@ -95,7 +95,7 @@ static bool leads_to_goal(struct route_search *search, struct graph_function *fr
 	return false;
 }
 
-static void add_routes(struct route_search *search, struct graph_function *from,
+static void add_routes(struct route_search *search, struct graph_symbol *from,
 		       enum missing_calls missing, unsigned length, route_step_vec *steps)
 {
 	for (struct graph_exit *exit = from->exits; exit < from->exits + from->exit_count; exit++) {
@@ -111,7 +111,7 @@ static void add_routes(struct route_search *search, struct graph_function *from,
 }
 
 /* Without a known route: any call that is indirect, or that enters the goal's module. */
-static void add_possible_routes(const struct route_search *search, struct graph_function *from,
+static void add_possible_routes(const struct route_search *search, struct graph_symbol *from,
 				enum missing_calls missing, route_step_vec *steps)
 {
 	uint32_t module = search->goal->module;
@@ -124,9 +124,8 @@ static void add_possible_routes(const struct route_search *search, struct graph_
 	}
 }
 
-static struct route_choices routes_from(struct repair *repair, struct graph_function *from,
-					const struct graph_function *goal,
-					enum missing_calls missing)
+static struct route_choices routes_from(struct repair *repair, struct graph_symbol *from,
+					const struct graph_symbol *goal, enum missing_calls missing)
 {
 	uint64_t key = hash_mix(hash_mix(missing, (uintptr_t)from), (uintptr_t)goal);
 	uint32_t index = map_get_or_put(&repair->route_index, key, (uint32_t)repair->routes.count);
@@ -171,7 +170,7 @@ static void arrive(struct repair *repair, struct descent descent)
 	descent.node->repaired = descent.parent;
 }
 
-static void descend(struct repair *repair, struct descent descent, struct graph_function *function);
+static void descend(struct repair *repair, struct descent descent, struct graph_symbol *function);
 
 static void take_step(struct repair *repair, struct descent descent, const struct route_step *step,
 		      bool is_guess)
@@ -213,9 +212,9 @@ static bool choose(struct repair *repair, struct descent descent, struct route_c
 }
 
 /* Adds what is missing from `function`, which is NULL if it is not known, down to the node. */
-static void descend(struct repair *repair, struct descent descent, struct graph_function *function)
+static void descend(struct repair *repair, struct descent descent, struct graph_symbol *function)
 {
-	const struct graph_function *goal = descent.node->function;
+	const struct graph_symbol *goal = descent.node->function;
 	if (function && !is_same_function(function, goal) && descent.length++ < LONGEST_ROUTE) {
 		if (choose(repair, descent, routes_from(repair, function, goal, descent.missing)))
 			return;
@@ -226,10 +225,10 @@ static void descend(struct repair *repair, struct descent descent, struct graph_
 }
 
 /* The one function that a direct call entered, or NULL if that cannot be told. */
-static struct graph_function *callee_of(struct repair *repair, const struct graph_exit *call,
-					const struct descent *descent)
+static struct graph_symbol *callee_of(struct repair *repair, const struct graph_exit *call,
+				      const struct descent *descent)
 {
-	const struct graph_function *goal = descent->node->function;
+	const struct graph_symbol *goal = descent->node->function;
 	if (call->target_count == 1 && !call->targets[0]->symbol->is_plt)
 		return call->targets[0];
 	struct route_search search = {repair, goal, MOST_SEARCH_STEPS};
@@ -357,7 +356,7 @@ static void weigh_exits(struct repair *repair)
 {
 	for (size_t i = 0; i < repair->count; i++) {
 		const struct repair_node *node = &repair->nodes[i];
-		struct graph_function *function = node->function;
+		struct graph_symbol *function = node->function;
 		uint64_t own = repair->counted[i].events;
 		if (node->call)
 			node->call->weight += (double)(node->events - own);
@@ -371,7 +370,7 @@ static void weigh_exits(struct repair *repair)
 	}
 }
 
-static bool calls(const struct graph_exit *call, const struct graph_function *function)
+static bool calls(const struct graph_exit *call, const struct graph_symbol *function)
 {
 	for (size_t i = 0; i < call->target_count; i++)
 		if (is_same_function(call->targets[i], function))

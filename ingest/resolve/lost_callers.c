@@ -20,16 +20,16 @@ struct caller_search {
 	struct map odd_roots; /* by the function's index */
 	struct map callbacks; /* by the address of the exit */
 	seen_call_vec calls;
-	VEC(struct graph_function *) functions; /* whose exits count */
+	VEC(struct graph_symbol *) functions; /* whose exits count */
 };
 
-static uint32_t index_of(struct call_graph *graph, const struct graph_function *function)
+static uint32_t index_of(struct call_graph *graph, const struct graph_symbol *function)
 {
 	return map_get(&graph->by_symbol, (uintptr_t)function->symbol);
 }
 
 static void add_call(struct caller_search *search, const struct graph_exit *exit,
-		     const struct graph_function *target, double weight)
+		     const struct graph_symbol *target, double weight)
 {
 	uint32_t callee = index_of(search->graph, target);
 	struct seen_call call = {2 * callee, 2 * index_of(search->graph, exit->function),
@@ -41,7 +41,7 @@ static void add_call(struct caller_search *search, const struct graph_exit *exit
 		vec_push(&search->calls, call);
 }
 
-static void add_exits(struct caller_search *search, struct graph_function *function,
+static void add_exits(struct caller_search *search, struct graph_symbol *function,
 		      bool follows_wrappers)
 {
 	call_graph_read(search->graph, function);
@@ -51,7 +51,7 @@ static void add_exits(struct caller_search *search, struct graph_function *funct
 				: exit->is_call	  ? NO_EVIDENCE / 16
 						  : function->inflow;
 		for (size_t i = 0; i < exit->target_count; i++) {
-			struct graph_function *target = exit->targets[i];
+			struct graph_symbol *target = exit->targets[i];
 			add_call(search, exit, target, weight);
 			bool may_be_quick = target->symbol->size <= LONGEST_WRAPPER ||
 					    target->module != function->module ||
@@ -71,7 +71,7 @@ static void add_stacks(struct caller_search *search, const struct call_stacks *s
 	AUTO_FREE uint64_t *under = xcalloc(stacks->nodes.count, sizeof *under);
 	CLEANUP(map_free) struct map indices = {0};
 	for (size_t i = stacks->nodes.count; i--;) {
-		struct graph_function *function = call_graph_function(search->graph, nodes[i].at);
+		struct graph_symbol *function = call_graph_function(search->graph, nodes[i].at);
 		if (function && !function->is_seen && !function->symbol->is_plt) {
 			function->is_seen = true;
 			vec_push(&search->functions, function);

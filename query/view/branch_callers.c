@@ -17,20 +17,19 @@ struct function_numbers {
 	const struct location *starts; /* by number */
 };
 
-struct numbered_function {
+struct run_function {
 	const struct function *function; /* or NULL */
 	uint32_t number;		 /* NO_INDEX then */
 };
 
-static struct numbered_function function_at(const struct function_numbers *numbers,
-					    struct location at)
+static struct run_function function_at(const struct function_numbers *numbers, struct location at)
 {
 	const struct module *module = &numbers->run->modules[at.module];
 	const struct function *function = module_function_at(module, at.address);
-	return (struct numbered_function){
-		function,
-		function ? numbers->first[at.module] + (uint32_t)(function - module->functions)
-			 : NO_INDEX};
+	return (struct run_function){function,
+				     function ? numbers->first[at.module] +
+							(uint32_t)(function - module->functions)
+					      : NO_INDEX};
 }
 
 /* What a taken branch does to the call stack. */
@@ -66,8 +65,8 @@ static void see_branch(const struct function_numbers *numbers, const struct take
 {
 	if (branch->kind == BRANCH_RETURN || branch->kind == BRANCH_INTERRUPT || !branch->count)
 		return;
-	struct numbered_function from = function_at(numbers, branch->from);
-	struct numbered_function to = function_at(numbers, branch->to);
+	struct run_function from = function_at(numbers, branch->from);
+	struct run_function to = function_at(numbers, branch->to);
 	enum stack_effect effect =
 		effect_of(branch->kind, from.function, to.function, branch->to.address);
 	if (to.function && effect != EFFECT_NONE && effect != EFFECT_RETURN)
