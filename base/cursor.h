@@ -82,7 +82,23 @@ static inline uint64_t cursor_varint(struct cursor *cur)
 	return 0;
 }
 
-/* Zigzag-coded, as buffer_add_signed_varint() writes it. This is not DWARF's SLEB128. */
+/* The low `bits` of `value`, which are 1 to 64, as a signed number in two's complement. */
+static inline uint64_t sign_extend(uint64_t value, unsigned bits)
+{
+	uint64_t sign = UINT64_C(1) << (bits - 1);
+	return ((value & (2 * sign - 1)) ^ sign) - sign;
+}
+
+/* DWARF's signed LEB128, in two's complement, so that adding it wraps and never overflows. */
+static inline uint64_t cursor_sleb128(struct cursor *cur)
+{
+	size_t before = cur->left;
+	uint64_t value = cursor_varint(cur);
+	size_t bits = (before - cur->left) * 7;
+	return bits && bits < 64 ? sign_extend(value, (unsigned)bits) : value;
+}
+
+/* Zigzag-coded, as buffer_add_signed_varint() writes it. */
 static inline int64_t cursor_signed_varint(struct cursor *cur)
 {
 	uint64_t value = cursor_varint(cur);

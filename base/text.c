@@ -35,6 +35,16 @@ size_t byte_order_mark_size(const char *text, size_t size)
 	return size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
 }
 
+char *take_line(char **rest)
+{
+	for (char *line; (line = strsep(rest, "\r\n"));) {
+		line += byte_order_mark_size(line, strlen(line));
+		if (*line)
+			return line;
+	}
+	return NULL;
+}
+
 const char *path_base_name(const char *path)
 {
 	const char *slash = strrchr(path, '/');

@@ -18,6 +18,12 @@ bool text_equal(const char *left, const char *right);
 /* 3 if the bytes start with UTF-8's byte order mark, else 0. */
 size_t byte_order_mark_size(const char *text, size_t size);
 
+/*
+ * For the lists that users supply, however an editor has saved them: cuts off and returns the next
+ * line that is not empty, less any byte order mark; or NULL.
+ */
+char *take_line(char **rest);
+
 /* What follows the last slash. */
 const char *path_base_name(const char *path);
 

@@ -5,7 +5,7 @@
 #include <limits.h>
 
 #include "base/buffer.h"
-#include "base/leb128.h"
+#include "base/cursor.h"
 #include "ingest/elf/checksum.h"
 
 struct header_reader {

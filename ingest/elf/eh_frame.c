@@ -3,7 +3,7 @@
 
 #include <dwarf.h>
 
-#include "base/leb128.h"
+#include "base/cursor.h"
 #include "base/map.h"
 #include "ingest/elf/plt.h"
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "base/text_lines.h"
+#include "base/text.h"
 
 static bool parse_line(char *line, struct raw_symbol *ret)
 {

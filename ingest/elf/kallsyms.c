@@ -7,7 +7,6 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "base/text.h"
-#include "base/text_lines.h"
 
 enum { NOTES_LIMIT = 1 << 20, PAGE_MASK = 0xfff };
 

@@ -9,7 +9,6 @@
 #include "base/file.h"
 #include "base/intern.h"
 #include "base/text.h"
-#include "base/text_lines.h"
 
 #define LIST_FILE_PREFIX "file://"
 #define NANOSECONDS UINT64_C(1000000000)
