@@ -187,7 +187,8 @@ static int answers[2];
 static void answer(int number)
 {
 	(void)number;
-	CHECK(write(answers[1], "", 1) == 1);
+	if (write(answers[1], "", 1) != 1)
+		_exit(1);
 }
 
 static void *endless_thread(void *unused)
@@ -279,7 +280,7 @@ static void sort_in_handler(int number)
 	char bytes[100000];
 	for (size_t i = 0; i < sizeof bytes; i++)
 		bytes[i] = (char)(i * (size_t)number % 101);
-	// NOLINTNEXTLINE(bugprone-signal-handler): raise() calls it at a safe moment
+	// NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): raise() picks a safe moment
 	qsort(bytes, sizeof bytes, 1, compare_slowly);
 }
 

@@ -78,7 +78,7 @@ struct code_map *process_code_announce(struct process_code *code, struct perf_or
 			return map;
 		}
 	}
-	struct code_map before = map ? *map : (struct code_map){0};
+	struct code_map before = map ? *map : (struct code_map){.path = ""};
 	map = code_maps_read_at(&code->written, origin.tid, address);
 	if (map && !same_map(&before, map))
 		write_map(code->writer, origin, map);
