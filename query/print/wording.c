@@ -29,7 +29,8 @@ const char *decimal_text(struct arena *arena, double value, int decimals)
 
 const char *amount_text(struct arena *arena, const struct amount *amount)
 {
-	return arena_printf(arena, "cycles: %s, hits: %.2f%%",
+	return arena_printf(arena, "cycles: %s%s, hits: %.2f%%",
+			    timing_is_lower_bound(&amount->cycles) ? "at least " : "",
 			    decimal_text(arena, timing_mean(&amount->cycles), 0), amount->hits);
 }
 

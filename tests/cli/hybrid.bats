@@ -59,6 +59,7 @@ store() {
 		holds "$work"' | .verdict == "slower" and .new.executions == 100'
 	hsdb diff long long-slower --stream --format json |
 		holds "$work"' | .verdict == "hotter" and .new.executions == null'
+	contains "$(hsdb report long)" 'cycles: at least 65535,'
 }
 
 @test "check passes work that moves between kinds of core, and fails what grows on either" {
@@ -77,4 +78,53 @@ store() {
 	done
 	run -0 hsdb diff base moved
 	[[ $output != *cpu_atom* && $output != *cpu_core* ]]
+}
+
+@test "history, html and export take the sum too" {
+	store base 2000 3000
+	store moved 4500 500
+	store pinned 5000 0
+	store small 2000 8000
+	hsdb history --symbol work --format json |
+		holds '.event == "cycles:P" and [.runs[].samples] == [5000, 5000, 5000, 10000]'
+	id=$(hsdb report base --format json | jq -r '.chains[0].id')
+	hsdb history "$id" --format json | holds '[.runs[].hits | round] == [22, 22, 22, 36]'
+	hsdb show "$id" --format json | holds '.event == "cycles:P"'
+	hsdb html -o page.html
+	run -1 grep 'cpu_core\|cpu_atom' page.html
+	hsdb export small --to folded -o folded
+	[[ $(grep work folded) == *' 10000000' ]]
+}
+
+@test "callers, histories and branch counts add up over the kinds of core" {
+	echo '.globl top; .type top, @function; top: call leaf; back: jmp top; .size top, 7
+		.type leaf, @function; leaf: ret; .size leaf, 1' |
+		cc -x assembler -nostdlib -static -Wl,-e,top,--build-id,-z,noexecstack -o labelled -
+	objcopy --strip-symbol=back labelled calls
+	local sample='callers=back top>leaf back>top leaf>back top>leaf'
+	mkperf hybrid.data <<-END
+		event cpu_atom/cycles/ callchain
+		event cpu_core/cycles/ callchain
+		elf labelled as=$PWD/calls
+		sample leaf repeat=30 $sample
+		use cpu_core/cycles/
+		sample back repeat=20 leaf>back top>leaf
+		sample leaf repeat=50 $sample
+	END
+	mkperf plain.data <<-END
+		event cycles callchain
+		elf labelled as=$PWD/calls
+		sample leaf repeat=80 $sample
+		sample back repeat=20 leaf>back top>leaf
+	END
+	for view in --callers --branch-history --blocks; do
+		hsdb report hybrid.data $view --format json >hybrid.json
+		hsdb report plain.data $view --format json >plain.json
+		diff <(sed s/hybrid/plain/ hybrid.json) plain.json
+	done
+	hsdb export hybrid.data --to bolt -o hybrid.fdata
+	hsdb export plain.data --to bolt -o plain.fdata
+	cmp hybrid.fdata plain.fdata
+	hsdb export hybrid.data --to folded -o folded
+	grep -x '.*top;leaf 80000' folded
 }
