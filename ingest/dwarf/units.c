@@ -2,6 +2,7 @@
 #include "ingest/dwarf/units.h"
 
 #include <dwarf.h>
+#include <string.h>
 
 static bool step(struct die_walk *walk, int status, const Dwarf_Die *die)
 {
@@ -145,6 +146,9 @@ static void add_function(struct search *search, Dwarf_Die *die)
 	struct unit *unit = search->unit;
 	span_vec *spans = search->inside ? &unit->inner : &unit->outer;
 	size_t before = spans->count;
+	/* Most are declarations, which the abbreviation alone tells. */
+	if (!dwarf_hasattr(die, DW_AT_low_pc) && !dwarf_hasattr(die, DW_AT_ranges))
+		return;
 	search->walk.damaged |=
 		!add_live_ranges(search->binary, unit->split, die, unit->functions.count, spans);
 	if (spans->count > before)
@@ -194,9 +198,22 @@ enum unit_state unit_prepare(struct units *units, struct unit *unit)
 	return unit->state;
 }
 
+/*
+ * In C only gcc nests functions, and it names them "f.0" or "g._omp_fn.1". One that it has merely
+ * folded into its twin has no subprogram, and must not cost a walk through the whole unit.
+ */
+static bool may_be_nested(const struct units *units, struct unit *unit, uint64_t address)
+{
+	int language = unit->lacks_split ? 0 : dwarf_srclang(&unit->root);
+	if (language != DW_LANG_C89 && language != DW_LANG_C99 && language != DW_LANG_C11)
+		return true;
+	const struct symbol *symbol = binary_symbol_at(units->binary, address);
+	return !symbol || !symbol->name || strchr(symbol->name, '.');
+}
+
 const span_vec *unit_functions_at(struct units *units, struct unit *unit, uint64_t address)
 {
-	if (spans_find(&unit->outer, address))
+	if (spans_find(&unit->outer, address) || !may_be_nested(units, unit, address))
 		return &unit->outer;
 	if (!unit->searched_inside) {
 		struct search search = {.binary = units->binary, .unit = unit, .inside = true};
