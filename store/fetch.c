@@ -129,11 +129,28 @@ static struct error *fetch_recording(struct fetcher *fetcher,
 	return NULL;
 }
 
+void store_leave_out_calls(struct store *store)
+{
+	store->leaves_out_calls = true;
+}
+
+/* The header was just decoded, so it is still this file's to change. */
+static void forget_calls(const struct run *run)
+{
+	for (size_t p = 0; p < run->profile_count; p++) {
+		struct event_profile *events = (struct event_profile *)run->profiles[p].events;
+		for (size_t e = 0; e < run->profiles[p].event_count; e++)
+			events[e].taken_branch_count = events[e].call_stack_count = 0;
+	}
+}
+
 struct error *store_fetch_run(struct store *store, const struct catalog_entry *entry,
 			      struct fetched_run *ret)
 {
 	CLEANUP(fetcher_free) struct fetcher fetcher = {.store = store, .run = ret};
 	TRY(store_read_header(store, entry, &ret->header));
+	if (store->leaves_out_calls)
+		forget_calls(&ret->header->run);
 	size_t count = ret->header->run.profile_count;
 	ret->recordings = ARENA_NEW(&ret->scratch, struct fetched_recording, count);
 	for (size_t p = 0; p < count; p++)

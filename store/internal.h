@@ -22,6 +22,7 @@ struct store {
 	struct warnings *warnings;
 	struct catalog catalog; /* of the snapshot, or of the change under way */
 	bool has_catalog, has_salvage;
+	bool leaves_out_calls;
 	bool salvaging; /* reads go to `salvage`, not to LMDB */
 	struct salvage salvage;
 	struct buffer record, payload; /* of the latest read */

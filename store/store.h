@@ -22,6 +22,9 @@ bool store_exists(const char *dir);
 void store_close(struct store *store);
 DEFINE_CLEANUP(struct store *, store_close)
 
+/* Runs that are loaded from now on lack their call stacks and taken branches, to save time. */
+void store_leave_out_calls(struct store *store);
+
 /* Runs without their tables, functions or sources, in the order ingested. Starts zeroed. */
 struct run_headers {
 	VEC(struct run *) runs;

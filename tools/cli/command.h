@@ -14,7 +14,9 @@ struct invocation {
 	struct output out;    /* with its format, width and colour set */
 	struct warnings warnings;
 	struct arena arena;
-	int exit_status; /* for a verb that succeeds; starts as 0 */
+	int exit_status;     /* for a verb that succeeds; starts as 0 */
+	bool needs_no_calls; /* stored runs are loaded without their call stacks and taken branches
+			      */
 };
 
 struct command {

@@ -171,6 +171,8 @@ struct error *load_runs(struct invocation *call, const char *const *names, size_
 		if (run_set_store(&set, i))
 			vec_push(&tags, names[i]);
 	AUTO_FREE struct run **stored = xcalloc(tags.count, sizeof(struct run *));
+	if (tags.count && call->needs_no_calls)
+		store_leave_out_calls(set.store);
 	if (tags.count)
 		TRY(store_load_several(set.store, tags.items, tags.count, stored));
 	for (size_t i = 0, next = 0; i < count; i++)

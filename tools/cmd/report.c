@@ -58,6 +58,7 @@ static struct error *run_report(struct invocation *call)
 
 	const char *name = arguments->operands.count ? arguments->operands.items[0] : "perf.data";
 	CLEANUP(loaded_runs_free) struct loaded_runs loaded = {0};
+	call->needs_no_calls = !flag_given(arguments, "callers");
 	TRY(load_runs(call, &name, 1, &loaded));
 	TRY(load_views(call, flag_value(arguments, "event"), &loaded));
 	report.view = loaded_views(&loaded)[0];
