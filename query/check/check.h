@@ -1,59 +1,54 @@
-/* The gate: which functions and chains have grown, significantly and by enough. */
+/* The gate: an explanation with a threshold. */
 #pragma once
 
-#include "query/compare/comparison.h"
+#include "query/print/findings.h"
 
-struct check_line {
-	const struct frame *frame; /* in the new run */
-	const char *text;	   /* or NULL */
-	bool edited;
-	double growth; /* of the samples on the line, wherever it was compiled */
+/* --accept FUNCTION[=P] */
+struct acceptance {
+	const char *function;
+	double most; /* INFINITY for any growth */
+	bool used;
 };
 
-/* Why a row that grew does not fail the gate. */
-enum excuse {
-	EXCUSE_NONE,
-	EXCUSE_INLINING, /* the code was in another function before */
-	EXCUSE_REPLACES, /* it took over from other paths, and its functions did not grow */
+struct gate {
+	double threshold;   /* percent of the old run's total */
+	double total_limit; /* percent; INFINITY for none */
+	struct acceptance *acceptances;
+	size_t acceptance_count;
 };
 
-struct finding {
-	enum subject subject; /* functions or chains */
-	enum pair_status status;
-	struct verdict verdict;
-	struct members members[SIDE_COUNT];
-	const struct view_function
-		*function; /* in the new run; of a chain's, the most grown, or NULL */
-	enum excuse excuse;
-	const struct check_line *lines; /* the likeliest cause first */
-	size_t line_count;
-};
-
-struct check_options {
-	double threshold; /* percent of the old run's total */
-	enum scale_mode scale;
-	struct pairing_options pairing;
-	struct selection selection; /* `top` is not applied */
-};
-
+/* The verdict on two runs. */
 struct check {
-	const struct view *views[SIDE_COUNT];
-	struct run_pair *pair;
-	struct pairing *pairing;
-	double threshold;
-	struct scaling scaling;
-	bool has_chains;
-	/* By growth, the regressions first and then those with an excuse. */
-	const struct finding *findings;
-	size_t finding_count, regression_count;
-	const char *const *notes; /* the scaling's, and what could not be checked */
-	size_t note_count;
-	struct arena arena;
+	const struct run_pair *pair;
+	struct finding_list failing, accepted;
+	double accepted_growth;
+	double outside_growth; /* of the findings that would fail but for -d and -S */
+	bool total_fails;
 };
 
-/* Borrows the views. The caller owns `*ret`. */
-[[nodiscard]] struct error *check_create(const struct view *old, const struct view *new,
-					 const struct check_options *options,
-					 struct warnings *warnings, struct check **ret);
-void check_destroy(struct check *check);
-DEFINE_CLEANUP(struct check *, check_destroy)
+/* It borrows the pair and the list's explanation, and marks the acceptances that it uses. */
+struct check check_findings(const struct run_pair *pair, const struct finding_list *list,
+			    struct gate *gate, struct arena *arena);
+
+static inline bool check_passes(const struct check *check)
+{
+	return !check->failing.count && !check->total_fails;
+}
+
+struct check_report {
+	const struct gate *gate;
+	const struct check *checks;
+	size_t count;
+	const char *const
+		*suite; /* the two patterns that the runs were found by; NULL for one check */
+};
+
+size_t check_report_failures(const struct check_report *report);
+
+/* JSON or CSV, and text or Markdown, by the output's format. */
+void check_write_fields(const struct check_report *report, struct output *out);
+void check_write_prose(const struct check_report *report, struct output *out);
+
+/* The explanation's notes, and what a pass cannot show. They live in `arena`. */
+const char *const *check_notes(const struct check *check, const struct gate *gate,
+			       struct arena *arena, size_t *count);

@@ -1,15 +1,107 @@
-/* Chooses the rows whose median ratio is the scale of two runs. */
+/*
+ * Chooses the rows whose median ratio is the scale of two runs. Only own code votes: one new call
+ * of malloc changes a dozen library functions, and more garbage changes fifty of a collector's.
+ */
 #include "query/compare/voters.h"
 
 #include "query/compare/row_sides.h"
+#include "query/pair/source_map.h"
 #include "query/stats/scaling.h"
+#include "query/view/ownership.h"
+
+struct voter {
+	uint32_t function;
+	struct amount amounts[SIDE_COUNT];
+};
+
+typedef VEC(struct voter) voter_vec;
+
+static void add_own_samples(const struct run_pair *pair, enum side side,
+			    struct ownership *ownership, struct map *index, voter_vec *voters,
+			    struct arena *arena)
+{
+	const struct view *view = pair->views[side];
+	struct source_map *map = pairing_source_map(pair->pairing);
+	for (size_t i = 0; i < view->recording_count; i++) {
+		const struct event_profile *recording = view->recordings[i];
+		for (const struct spot *spot = recording->spots;
+		     spot < recording->spots + recording->spot_count; spot++) {
+			struct site site =
+				site_in_own_code(ownership, site_at(view->run, spot->at));
+			if (!site.module)
+				continue;
+			uint32_t function =
+				source_map_locate(map, side, site.module, site.function, site.frame)
+					.function;
+			uint32_t at = map_get_or_put(index, function, (uint32_t)voters->count);
+			if (at >= voters->count)
+				vec_push(voters, (struct voter){.function = function});
+			struct amount *amount = &voters->items[at].amounts[side];
+			if (!amount->repeats)
+				amount->repeats =
+					ARENA_NEW(arena, struct repeat, view->recording_count);
+			((struct repeat *)amount->repeats)[i].events += (double)spot->events;
+			amount->events += (double)spot->events;
+			amount->samples += (double)spot->samples;
+		}
+	}
+	/* Whether a few rows are most of a run is asked of its own code. */
+	double own = 0;
+	vec_for_each(voter, voters)
+		own += voter->amounts[side].events;
+	vec_for_each(voter, voters)
+		voter->amounts[side].hits = own > 0 ? 100 * voter->amounts[side].events / own : 0;
+}
+
+static struct verdict_table own_functions(const struct run_pair *pair, struct ownership *ownership,
+					  struct arena *arena)
+{
+	CLEANUP(map_free) struct map index = {0};
+	AUTO_FREE voter_vec list = {0};
+	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++)
+		add_own_samples(pair, side, ownership, &index, &list, arena);
+	const struct voter *voters = ARENA_COPY_VEC(arena, &list);
+	struct verdict_input *rows = ARENA_NEW(arena, struct verdict_input, list.count);
+	for (size_t i = 0; i < list.count; i++) {
+		const struct amount *amounts = voters[i].amounts;
+		rows[i] = (struct verdict_input){
+			.before = amounts[SIDE_OLD].repeats ? &amounts[SIDE_OLD] : NULL,
+			.after = amounts[SIDE_NEW].repeats ? &amounts[SIDE_NEW] : NULL,
+			.edited = source_map_function(pairing_source_map(pair->pairing),
+						      voters[i].function)
+					  ->edited,
+		};
+	}
+	return run_pair_table(pair, rows, list.count, arena);
+}
+
+static struct verdict_table own_chains(const struct run_pair *pair, struct ownership *ownership,
+				       struct arena *arena)
+{
+	struct row_sides all = row_sides_of(pair, SUBJECT_CHAINS, arena);
+	struct verdict_input *rows = ARENA_NEW(arena, struct verdict_input, all.table.count);
+	size_t count = 0;
+	for (size_t row = 0; row < all.table.count; row++) {
+		enum side side = all.members[SIDE_NEW][row].count ? SIDE_NEW : SIDE_OLD;
+		const struct view *view = pair->views[side];
+		const struct view_chain *chain = &view->chains[all.members[side][row].indices[0]];
+		if (site_in_own_code(ownership, site_of_path(view, chain->paths, 0)).module)
+			rows[count++] = all.table.rows[row];
+	}
+	return run_pair_table(pair, rows, count, arena);
+}
 
 struct verdict_table voters_of(const struct run_pair *pair, struct arena *arena)
 {
-	struct verdict_table functions = row_sides_of(pair, SUBJECT_FUNCTIONS, arena).table;
+	CLEANUP(ownership_free) struct ownership ownership = {0};
+	struct verdict_table functions = own_functions(pair, &ownership, arena);
+	if (!scaling_anchor_count(&functions)) {
+		ownership.everything = true;
+		functions = own_functions(pair, &ownership, arena);
+	}
 	bool has_chains = pair->views[SIDE_OLD]->chain_count && pair->views[SIDE_NEW]->chain_count;
 	if (!has_chains || scaling_anchor_count(&functions) >= MANY_FUNCTIONS)
 		return functions;
 	/* A small program may be all in one function, so only its chains show what stayed put. */
-	return row_sides_of(pair, SUBJECT_CHAINS, arena).table;
+	return own_chains(pair, &ownership, arena);
 }

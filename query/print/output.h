@@ -6,7 +6,7 @@
 #include "base/arena.h"
 #include "base/buffer.h"
 
-enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV, FORMAT_MARKDOWN };
+enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV, FORMAT_MARKDOWN, FORMAT_SARIF };
 
 enum style { STYLE_PLAIN, STYLE_HEADING, STYLE_DIM, STYLE_WORSE, STYLE_BETTER, STYLE_CHANGED };
 

@@ -80,6 +80,7 @@ static void conclude(struct trial *trial, double dispersion, double ratio, doubl
 	ratio = fmax(ratio, sampling / fitted);
 	trial->p = student_tail(sqrt(estimates_deviance(before, after) / ratio), freedom);
 	trial->error = sqrt(fitted * ratio);
+	trial->error_freedom = freedom;
 }
 
 static void conclude_shrunk(const struct fitted *row, double prior)

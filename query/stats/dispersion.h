@@ -12,8 +12,9 @@ struct trial {
 	double squares, freedom;
 	double precision; /* value^2 / sampling variance in one recording: a count's samples */
 
-	double p;     /* result: the chance of such a difference from noise alone */
-	double error; /* result: the relative standard error of the difference */
+	double p;	      /* result: the chance of such a difference from noise alone */
+	double error;	      /* result: the relative standard error of the difference */
+	double error_freedom; /* result: the degrees of freedom of that */
 };
 
 /* Fills in the results. The variance used is never below sampling noise. */

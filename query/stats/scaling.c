@@ -291,3 +291,24 @@ struct scaling scaling_find(const struct verdict_table *table, enum scale_mode m
 	write_notes(table, mode, arena, &scaling);
 	return scaling;
 }
+
+double total_change_margin(const struct view *before, const struct view *after)
+{
+	const struct view *const views[] = {before, after};
+	double squares = 0, freedom = 0, dilution = 0, sampling = 0;
+	for (size_t run = 0; run < ARRAY_COUNT(views); run++) {
+		const struct view *view = views[run];
+		for (size_t i = 0; i < view->recording_count; i++)
+			squares += pow((double)view->recordings[i]->events /
+						       events_per_recording(view) -
+					       1,
+				       2);
+		freedom += (double)view->recording_count - 1;
+		dilution += 1 / (double)view->recording_count;
+		sampling += 1 / fmax((double)view->samples, 1);
+	}
+	double margin = student_margin(INFINITY) * sqrt(sampling);
+	if (freedom > 0)
+		margin = fmax(margin, student_margin(freedom) * sqrt(squares / freedom * dilution));
+	return 100 * margin * events_per_recording(after) / events_per_recording(before);
+}

@@ -20,6 +20,12 @@ double mean_period(const struct event_profile *recording);
 /* Whether all recordings of both views that name their processor name the same one. */
 bool same_processor(const struct view *before, const struct view *after);
 
+/*
+ * Half the width of the 95% interval of a scaling's `total_change`. It covers the variance between
+ * repeats, and never less than sampling noise. It reads no table of the views.
+ */
+double total_change_margin(const struct view *before, const struct view *after);
+
 /* Whether scaling_find() will look at the rows. */
 bool scaling_needs_rows(const struct view *before, const struct view *after, enum scale_mode mode);
 

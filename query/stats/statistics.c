@@ -63,6 +63,16 @@ double student_tail(double t, double freedom)
 	return incomplete_beta(freedom / 2, 0.5, x);
 }
 
+double student_margin(double freedom)
+{
+	double low = 1, high = 16;
+	while (high - low > 1e-4) {
+		double middle = (low + high) / 2;
+		*(student_tail(middle, freedom) > 0.05 ? &low : &high) = middle;
+	}
+	return high;
+}
+
 double variance_median_bias(double freedom)
 {
 	double root = 1 - 2 / (9 * freedom); /* Wilson and Hilferty */

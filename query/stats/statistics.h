@@ -19,6 +19,9 @@ double estimates_deviance(struct estimate left, struct estimate right);
 /* The chance that Student's t is further than `t` from 0. `freedom` may be INFINITY. */
 double student_tail(double t, double freedom);
 
+/* The standard errors on each side of an estimate that make its 95% interval. */
+double student_margin(double freedom);
+
 /* The median of chi-squared over its degrees of freedom: how low a typical sample variance is. */
 double variance_median_bias(double freedom);
 

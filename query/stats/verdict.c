@@ -259,6 +259,7 @@ static struct verdict decide(const struct verdict_table *table, const struct tab
 		.cycles_differ = cycles_differ(cycles, cutoff),
 		.growth = total > 0 ? 100 * change / total : 0,
 		.p = events ? events->p : 1,
+		.freedom = events ? events->error_freedom : 0,
 	};
 	if (events && total > 0)
 		verdict.error =

@@ -23,9 +23,10 @@ struct verdict {
 	enum verdict_kind kind;
 	bool significant;		   /* in its events or in its cycles per execution */
 	bool events_differ, cycles_differ; /* significantly */
-	double growth; /* the scaled change in its events, in percent of the old run's total */
-	double p;      /* the chance that noise alone changes its events so much; 1 if untested */
-	double error;  /* the standard error of `growth`; 0 if untested */
+	double growth;	/* the scaled change in its events, in percent of the old run's total */
+	double p;	/* the chance that noise alone changes its events so much; 1 if untested */
+	double error;	/* the standard error of `growth`; 0 if untested */
+	double freedom; /* the degrees of freedom of `error` */
 };
 
 /* How two runs were made comparable. */

@@ -73,18 +73,15 @@ setup() {
 		any(.rows[]; .kind == "chain" and .verdict == "slower" and .new.cycles - .old.cycles > 24)' <<<"$output"
 }
 
-@test "a heading names the function that its line is in" {
-	local place
+@test "a new call is the likely cause of what the callee gained" {
 	kernels | sed 's|^\t\tstate = divide(.*|&\n\t\tfor (int k = 0; k < 30; k++) state = divide(1, state); /* PLANTED */|' |
 		build_kernels calling
 	record calling calling 16
-	place=kernels.c:$(planted_line calling)
-	COLUMNS=120 run -1 hsdb check old calling
-	grep -E "chain [0-9a-f]{16} in divide \(work at $place\)$" <<<"$output"
-	contains "$output" "function divide (work at $place)"
-	[[ $output != *"divide at $place"* ]]
-	COLUMNS=120 run -1 hsdb check old slowed
-	contains "$output" "function scramble at kernels.c:$(planted_line slowed)"
+	run -1 hsdb check old calling
+	grep -E "%  divide  kernels.c:[0-9]+   runs more often$" <<<"$output"
+	contains "$output" "likely cause: kernels.c:$(planted_line calling)"
+	run -1 hsdb check old slowed
+	contains "$output" "scramble  kernels.c:$(planted_line slowed)   runs slower"
 }
 
 @test "a pure speed-up passes" {
@@ -125,10 +122,10 @@ setup() {
 	run -1 hsdb check old slowed --format csv
 	contains "${lines[0]}" "kind,id,symbol,dso,status,verdict,growth,"
 	contains "${lines[1]}" "$place"
-	run -1 hsdb check old slowed --format markdown --top 1
+	run -1 hsdb check old slowed --format markdown
 	contains "${lines[0]}" "### hsdb check failed"
-	contains "${lines[4]}" "\`$place\` (edited)"
-	contains "$output" "more; --top 0 shows all"
+	contains "${lines[2]}" "\`scramble\` \`$place\`"
+	contains "${lines[4]}" "+ state += state / divisor;"
 }
 
 @test "recordings without branch stacks are checked by function, with the line that grew" {

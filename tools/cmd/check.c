@@ -1,74 +1,119 @@
 /* hsdb check: the gate for continuous integration. */
-#include "query/check/render.h"
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "query/check/check.h"
+#include "tools/cli/explaining.h"
 #include "tools/cli/ingesting.h"
-#include "tools/cli/querying.h"
+
+enum { MAX_PERCENT = 1000000 };
 
 static const struct flag check_flags[] = {
 	{.name = "threshold",
 	 .value = "PERCENT",
 	 .help = "the least growth that fails, in percent of the old run's total (default: 1)"},
-	{.name = "top",
-	 .value = "N",
-	 .help = "list at most N rows; 0 is all (default: 10, and all in JSON and CSV)"},
-	{.name = "format",
-	 .value = "text|json|csv|markdown",
-	 .help = "the form of the output (default: text)"},
+	{.name = "total",
+	 .value = "PERCENT",
+	 .help = "fail too if the unscaled total grew by this much"},
+	{.name = "accept",
+	 .value = "FUNCTION[=PERCENT]",
+	 .help = "let a known regression in this function through, up to that growth (repeatable)"},
 	{0},
 };
 
-static struct error *parse_check(struct invocation *call, struct check_options *ret)
+/* The last "=" starts a limit, unless it is part of an operator's name. */
+static struct error *parse_acceptance(const char *text, struct arena *arena, struct acceptance *ret)
 {
-	enum { MAX_THRESHOLD = 1000000 };
-	struct comparison_options comparing = {0};
-	TRY(parse_comparing(call, &comparing));
-	*ret = (struct check_options){
-		.threshold = 1, .scale = comparing.scale, .pairing = comparing.pairing};
-	TRY(flag_number(&call->arguments, "threshold", 0, MAX_THRESHOLD, &ret->threshold));
-	return parse_selection(call, DEFAULT_TOP_CHAINS, &ret->selection);
+	const char *sign = strrchr(text, '=');
+	*ret = (struct acceptance){.function = text, .most = INFINITY};
+	if (!sign || (!sign[1] && strstr(text, "operator")))
+		return NULL;
+	ret->function = arena_strndup(arena, text, (size_t)(sign - text));
+	const char *number =
+		arena_strndup(arena, sign + 1, strlen(sign + 1) - text_ends_with(sign, "%"));
+	if (!*ret->function || !text_to_double(number, &ret->most))
+		return error_new("--accept: '%s' is not FUNCTION or FUNCTION=PERCENT; write it as "
+				 "in parse=5",
+				 text);
+	return NULL;
+}
+
+static struct error *parse_gate(struct invocation *call, struct gate *ret)
+{
+	*ret = (struct gate){.threshold = 1, .total_limit = INFINITY};
+	TRY(flag_number(&call->arguments, "threshold", 0, MAX_PERCENT, &ret->threshold));
+	TRY(flag_number(&call->arguments, "total", 0, MAX_PERCENT, &ret->total_limit));
+	const char *const *accepted =
+		flag_values(&call->arguments, "accept", &call->arena, &ret->acceptance_count);
+	ret->acceptances = ARENA_NEW(&call->arena, struct acceptance, ret->acceptance_count);
+	for (size_t i = 0; i < ret->acceptance_count; i++)
+		TRY(parse_acceptance(accepted[i], &call->arena, &ret->acceptances[i]));
+	return NULL;
+}
+
+static void write_report(struct invocation *call, const struct check_report *report)
+{
+	if (call->out.format == FORMAT_SARIF) {
+		struct finding_list *lists =
+			ARENA_NEW(&call->arena, struct finding_list, report->count);
+		for (size_t i = 0; i < report->count; i++)
+			lists[i] = report->checks[i].failing;
+		write_sarif(call, lists, report->count, "error");
+	} else if (call->out.format == FORMAT_JSON || call->out.format == FORMAT_CSV) {
+		check_write_fields(report, &call->out);
+	} else {
+		check_write_prose(report, &call->out);
+	}
 }
 
 static struct error *run_check(struct invocation *call)
 {
-	struct check_options options;
-	TRY(parse_check(call, &options));
-	CLEANUP(loaded_runs_free) struct loaded_runs loaded = {0};
-	TRY(load_runs(call, call->arguments.operands.items, SIDE_COUNT, &loaded));
-	TRY(load_views(call, NULL, &loaded));
-
-	CLEANUP(check_destroyp) struct check *check = NULL;
-	TRY(check_create(loaded.views.items[SIDE_OLD], loaded.views.items[SIDE_NEW], &options,
-			 &call->warnings, &check));
-	struct check_report report = {
-		.check = check,
-		.top = options.selection.top,
-		.database = flag_value(&call->arguments, "db"),
-		.event = flag_value(&call->arguments, "event"),
-	};
-	check_render(&report, &call->out);
-	call->exit_status = check->regression_count ? EXIT_FOUND : 0;
+	struct gate gate;
+	TRY(parse_gate(call, &gate));
+	CLEANUP(explained_runs_free) struct explained_runs runs = {0};
+	TRY(explain_operands(call, fmax(fmin(gate.threshold, LEAST_GROWTH), DBL_MIN), &runs));
+	struct check *checks = ARENA_NEW(&call->arena, struct check, runs.pairs.count);
+	for (size_t i = 0; i < runs.pairs.count; i++) {
+		const struct explanation *explanation = runs.pairs.items[i].explanation;
+		if (isfinite(gate.total_limit) && isnan(explanation->total.value))
+			return error_new("%s: --total needs the event that %s has; record both "
+					 "with the same -e",
+					 explanation->tags[SIDE_NEW], explanation->tags[SIDE_OLD]);
+		checks[i] = check_findings(runs.pairs.items[i].pair, &runs.lists.items[i], &gate,
+					   &call->arena);
+	}
+	for (size_t i = 0; i < gate.acceptance_count; i++)
+		if (!gate.acceptances[i].used)
+			warnings_add(
+				&call->warnings,
+				"%s: no regression is in this function, so --accept has no effect",
+				gate.acceptances[i].function);
+	const struct check_report report = {&gate, checks, runs.pairs.count, runs.suite};
+	write_report(call, &report);
+	call->exit_status = check_report_failures(&report) ? EXIT_FOUND : 0;
 	return NULL;
 }
 
 const struct command check_command = {
 	.name = "check",
 	.operands = "OLD NEW",
-	.summary = "fail if a function or chain has grown beyond noise",
-	.description = "Exits 1 if a function or chain has grown, significantly, by at least the "
-		       "threshold, "
-		       "and names each with its source lines. A speed-up passes, and so does cost "
-		       "that only "
-		       "moved, as when a function is inlined. Recordings without branch stacks are "
-		       "checked by "
-		       "function.\n\n"
+	.summary = "fail if an edit has cost time",
+	.description = "Exits 1 if a finding of `hsdb explain` has grown by at least the "
+		       "threshold, and prints it. A "
+		       "speed-up passes, and so does cost that only moved. With a * in both "
+		       "operands, it checks each two "
+		       "runs in which that matches the same text.\n\n"
 		       "Give each run three or more recordings, or the verdict covers sampling "
-		       "noise alone. A "
-		       "slowdown spread evenly over everything looks like a longer workload; if "
-		       "the workload "
-		       "is fixed, --scale none catches it.",
+		       "noise alone. A slowdown "
+		       "spread evenly over everything looks like a longer workload; if the "
+		       "workload is fixed, --total "
+		       "catches it.",
 	.example = "hsdb check v1 v2\n"
-		   "hsdb check main pull-request --threshold 2 --format markdown",
+		   "hsdb check 'base/*' 'pr/*' --threshold 2 --total 10 --format markdown",
 	.min_operands = 2,
 	.max_operands = 2,
-	.flags = {check_flags, comparing_flags, query_flags, reading_flags},
+	.flags = {check_flags, explaining_flags, comparing_flags, query_flags, reading_flags},
 	.run = run_check,
 };

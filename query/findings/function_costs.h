@@ -1,0 +1,67 @@
+/* The cost of each source function in two runs, and the groups in which they are judged. */
+#pragma once
+
+#include <math.h>
+
+#include "query/findings/own_tree.h"
+
+/* An edit that may have caused a change. */
+struct suspect {
+	uint32_t edit; /* an index in the edit index */
+	double score;  /* about 1 for the strongest evidence */
+	enum side side;
+	uint32_t line; /* of that side's span: the one that matters most */
+	double growth; /* of the cost through that line */
+};
+
+/*
+ * The samples charged to one source function. A function that only one run has counts with its
+ * caller where that is known, so extracting or wrapping code moves no cost.
+ */
+struct function_cost {
+	uint32_t function;
+	bool is_runtime, edited;
+	VEC(uint32_t) charges;
+	double costs[SIDE_COUNT];
+	struct verdict verdict;		/* of it alone */
+	const struct suspect *suspects; /* the likeliest first */
+	size_t suspect_count;
+
+	uint32_t leader, next; /* the first and the next member of its group; NO_INDEX at the end */
+	/* In a leader, of the group. The error ignores what the members' noise has in common. */
+	double growth, variance;
+	struct verdict group_verdict;
+};
+
+struct function_costs {
+	struct own_tree *tree;
+	VEC(struct function_cost) list;
+	uint32_t *of_node;	/* the index in `list` for each node of the tree that has charges */
+	struct map of_function; /* the same for source functions that have an entry */
+};
+
+/* Judges each function alone. It borrows the tree. */
+void function_costs_init(struct own_tree *tree, struct function_costs *ret);
+void function_costs_free(struct function_costs *costs);
+
+static inline struct function_cost *group_of(const struct function_costs *costs, uint32_t index)
+{
+	return &costs->list.items[costs->list.items[index].leader];
+}
+
+/* Declares `member` as each function of the group that `first` leads. */
+#define group_for_each(member, costs, first)                                                       \
+	for (struct function_cost * (member) = &(costs)->list.items[(first)->leader]; (member);    \
+	     (member) = (member)->next == NO_INDEX ? NULL : &(costs)->list.items[(member)->next])
+
+/* Whether a change is at least so many standard errors. One too small to test has none. */
+static inline bool stands_out(double growth, double variance, double errors)
+{
+	return variance > 0 && fabs(growth) >= errors * sqrt(variance);
+}
+
+/* Makes one group of the two that these functions are in. */
+void groups_join(struct function_costs *costs, uint32_t one, uint32_t other);
+
+/* Sets the verdict of each group, as one report. */
+void groups_judge(struct function_costs *costs);

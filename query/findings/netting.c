@@ -1,0 +1,288 @@
+/* Groups the functions whose changes are one: cost that only moved, and changes with one cause. */
+#include "query/findings/netting.h"
+
+#include "query/findings/suspects.h"
+
+/* The standard errors from which a change may be the other end of a move. */
+#define CLEAR 1.5
+/* A relation must bear on this much of a function's cost, or else of its change. */
+#define LEAST_SHARE 0.25
+#define MOST_OF_IT 0.7
+
+/* Two functions between which cost can move unnoticed. */
+struct relation {
+	uint32_t one, other;
+	double size; /* the smaller of their changes */
+};
+
+struct netting {
+	struct function_costs *costs;
+	const struct own_tree *tree;
+	VEC(struct relation) relations;
+};
+
+static uint64_t key_of(uint32_t high, uint32_t low)
+{
+	return (uint64_t)high << 32 | low;
+}
+
+static bool is_clear(const struct function_cost *group)
+{
+	return stands_out(group->growth, group->variance, CLEAR);
+}
+
+static void relate(struct netting *netting, uint32_t one, uint32_t other)
+{
+	if (one == NO_INDEX || other == NO_INDEX)
+		return;
+	const struct function_cost *list = netting->costs->list.items;
+	if (list[one].growth * list[other].growth < 0)
+		vec_push(&netting->relations,
+			 (struct relation){one, other,
+					   fmin(fabs(list[one].growth), fabs(list[other].growth))});
+}
+
+/* Relates the functions that had the same lines, before and after. */
+static void relate_by_moved_lines(struct netting *netting)
+{
+	const struct own_tree *tree = netting->tree;
+	const struct function_cost *list = netting->costs->list.items;
+	CLEANUP(map_free) struct map earlier_node = {0};
+	CLEANUP(sums_free) struct sums moved = {0};
+	vec_for_each(charge, &tree->charges) {
+		struct source_position at = tree->nodes.items[charge->node].at;
+		if (charge->side == SIDE_OLD)
+			map_put(&earlier_node, at.line, charge->node);
+		uint32_t earlier = map_get(&earlier_node, at.line);
+		if (earlier != NO_INDEX && tree->nodes.items[earlier].at.function != at.function)
+			sums_add(&moved,
+				 key_of(netting->costs->of_node[earlier],
+					netting->costs->of_node[charge->node]),
+				 0, charge->cost);
+	}
+	vec_for_each(move, &moved.list) {
+		uint32_t from = (uint32_t)(move->key >> 32), to = (uint32_t)move->key;
+		if (move->value >=
+		    LEAST_SHARE * fmin(fabs(list[from].growth), fabs(list[to].growth)))
+			relate(netting, from, to);
+	}
+}
+
+static uint32_t entry_at(const struct netting *netting, enum side side, struct site site)
+{
+	site.frame = function_site_at(site.function, site.address);
+	return map_get(&netting->costs->of_function, host_function(netting->tree->map, side, site));
+}
+
+static void list_direct_calls(const struct netting *netting, enum side side,
+			      const struct view_function *caller, struct sums *calls)
+{
+	const struct function *code = caller->function;
+	for (size_t i = 0; code && i < code->block_count; i++) {
+		const struct code_block *block = &code->blocks[i];
+		const struct function *callee =
+			block->callee ? module_function_at(caller->module, block->target) : NULL;
+		if (!callee || callee->is_plt)
+			continue;
+		struct site from = {caller->module, code, .address = code->address + block->last};
+		struct site to = {caller->module, callee, .address = callee->address};
+		uint64_t key = key_of(entry_at(netting, side, from), entry_at(netting, side, to));
+		sums_at(calls, key, 0)->example |= 1U << side;
+	}
+}
+
+/* Inlining, extracting and wrapping all show as a call that only one build has. */
+static void relate_by_changed_calls(struct netting *netting)
+{
+	CLEANUP(sums_free) struct sums calls = {0};
+	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++) {
+		const struct view *view = netting->tree->pair->views[side];
+		for (size_t i = 0; i < view->function_count; i++)
+			list_direct_calls(netting, side, &view->functions[i], &calls);
+	}
+	vec_for_each(call, &calls.list)
+		if (call->example != (1U << SIDE_OLD | 1U << SIDE_NEW))
+			relate(netting, (uint32_t)(call->key >> 32), (uint32_t)call->key);
+}
+
+/* An edited call can hand work from the caller to the callee, or back. */
+static void relate_by_edited_calls(struct netting *netting, const struct edit_index *index)
+{
+	const struct own_tree *tree = netting->tree;
+	const struct map *entries = &netting->costs->of_function;
+	vec_for_each(node, &tree->nodes) {
+		if (node->parent == NO_INDEX)
+			continue;
+		struct source_position call = tree->nodes.items[node->parent].at;
+		if (map_get(&index->of_line, call.line) != NO_INDEX)
+			relate(netting, map_get(entries, call.function),
+			       map_get(entries, node->at.function));
+	}
+}
+
+static int compare_relations(const void *left, const void *right)
+{
+	const struct relation *a = left, *b = right;
+	if (a->size != b->size)
+		return COMPARE(b->size, a->size);
+	return COMPARE(key_of(a->one, a->other), key_of(b->one, b->other));
+}
+
+static void net(struct function_costs *costs, uint32_t one, uint32_t other)
+{
+	const struct function_cost *a = group_of(costs, one), *b = group_of(costs, other);
+	if (a->growth * b->growth < 0 && is_clear(a) && is_clear(b))
+		groups_join(costs, one, other);
+}
+
+/* A function's code within one compiled function. */
+struct inlined_part {
+	uint32_t host, entry;
+	double costs[SIDE_COUNT];
+	double growth; /* of the whole function */
+};
+
+typedef VEC(struct inlined_part) inlined_part_vec;
+
+static int compare_parts(const void *left, const void *right)
+{
+	const struct inlined_part *a = left, *b = right;
+	if (a->host != b->host)
+		return COMPARE(a->host, b->host);
+	return a->growth != b->growth ? COMPARE(fabs(b->growth), fabs(a->growth))
+				      : COMPARE(a->entry, b->entry);
+}
+
+static bool is_major(const struct inlined_part *part, const struct function_cost *whole)
+{
+	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++)
+		if (part->costs[side] > LEAST_SHARE * whole->costs[side])
+			return true;
+	return (part->costs[SIDE_NEW] - part->costs[SIDE_OLD]) * whole->growth >
+	       whole->growth * whole->growth / 2;
+}
+
+/* By host, and then by the size of the functions' changes. */
+static void list_major_parts(const struct function_costs *costs, inlined_part_vec *ret)
+{
+	CLEANUP(map_free) struct map index = {0};
+	AUTO_FREE inlined_part_vec parts = {0};
+	vec_for_each(charge, &costs->tree->charges) {
+		uint32_t entry = costs->of_node[charge->node];
+		uint32_t at =
+			map_get_or_put(&index, key_of(charge->host, entry), (uint32_t)parts.count);
+		if (at >= parts.count)
+			vec_push(&parts,
+				 (struct inlined_part){charge->host, entry,
+						       .growth = costs->list.items[entry].growth});
+		parts.items[at].costs[charge->side] += charge->cost;
+	}
+	vec_for_each(part, &parts)
+		if (is_major(part, &costs->list.items[part->entry]))
+			vec_push(ret, *part);
+	vec_sort(ret, compare_parts);
+}
+
+static bool have_two_causes(const struct function_cost *one, const struct function_cost *other)
+{
+	return function_cause(one) != NO_INDEX && function_cause(other) != NO_INDEX &&
+	       function_cause(one) != function_cause(other);
+}
+
+/* Many changes too small to see may together be the other end of a clear one. */
+static void net_with_the_unclear(struct function_costs *costs, const struct inlined_part *parts,
+				 size_t count)
+{
+	AUTO_FREE VEC(uint32_t) unclear = {0};
+	double growth = 0, variance = 0;
+	for (size_t i = 0; i < count; i++) {
+		const struct function_cost *function = &costs->list.items[parts[i].entry];
+		if (is_clear(function) || function->leader != parts[i].entry ||
+		    function->next != NO_INDEX)
+			continue;
+		vec_push(&unclear, parts[i].entry);
+		growth += function->growth;
+		variance += function->variance;
+	}
+	for (size_t i = 0; i < count && stands_out(growth, variance, CLEAR); i++) {
+		const struct function_cost *group = group_of(costs, parts[i].entry);
+		if (is_clear(group) && group->growth * growth < 0) {
+			vec_for_each(entry, &unclear)
+				groups_join(costs, parts[i].entry, *entry);
+			return;
+		}
+	}
+}
+
+/* The compiler mixes the instructions of the functions that it inlines into one. */
+static void net_within_hosts(struct function_costs *costs)
+{
+	AUTO_FREE inlined_part_vec list = {0};
+	list_major_parts(costs, &list);
+	const struct inlined_part *parts = list.items;
+	const struct function_cost *functions = costs->list.items;
+	for (size_t start = 0, end = 0; start < list.count; start = end) {
+		while (end < list.count && parts[end].host == parts[start].host)
+			end++;
+		for (size_t i = start; i < end; i++)
+			for (size_t j = i + 1; j < end && is_clear(group_of(costs, parts[i].entry));
+			     j++)
+				if (!have_two_causes(&functions[parts[i].entry],
+						     &functions[parts[j].entry]))
+					net(costs, parts[i].entry, parts[j].entry);
+		net_with_the_unclear(costs, parts + start, end - start);
+	}
+}
+
+void net_moved_cost(struct function_costs *costs, const struct edit_index *index)
+{
+	struct netting netting = {.costs = costs, .tree = costs->tree};
+	relate_by_moved_lines(&netting);
+	relate_by_changed_calls(&netting);
+	relate_by_edited_calls(&netting, index);
+	vec_sort(&netting.relations, compare_relations);
+	vec_for_each(relation, &netting.relations)
+		net(costs, relation->one, relation->other);
+	vec_free(&netting.relations);
+	net_within_hosts(costs);
+}
+
+/* The entry of the caller that most of a function's change went through, or NO_INDEX. */
+static uint32_t main_caller(const struct function_costs *costs,
+			    const struct function_cost *function)
+{
+	const struct own_node *nodes = costs->tree->nodes.items;
+	CLEANUP(sums_free) struct sums callers = {0};
+	vec_for_each(index, &function->charges) {
+		const struct charge *charge = &costs->tree->charges.items[*index];
+		uint32_t node = charge->node;
+		while (node != NO_INDEX && nodes[node].at.function != function->function)
+			node = nodes[node].parent;
+		while (node != NO_INDEX && nodes[node].at.function == function->function)
+			node = nodes[node].parent;
+		if (node != NO_INDEX)
+			sums_add(&callers, nodes[node].at.function, 0,
+				 charge_growth(charge) / function->verdict.growth);
+	}
+	const struct keyed_sum *largest = sums_largest(&callers);
+	return largest && largest->value >= MOST_OF_IT ? map_get(&costs->of_function, largest->key)
+						       : NO_INDEX;
+}
+
+void join_by_cause(struct function_costs *costs)
+{
+	CLEANUP(map_free) struct map first_of_cause = {0};
+	const struct function_cost *list = costs->list.items;
+	for (uint32_t i = 0; i < costs->list.count; i++) {
+		uint32_t cause = function_cause(&list[i]);
+		if (cause != NO_INDEX) {
+			groups_join(costs, map_get_or_put(&first_of_cause, cause, i), i);
+			continue;
+		}
+		uint32_t caller =
+			list[i].verdict.significant ? main_caller(costs, &list[i]) : NO_INDEX;
+		if (caller != NO_INDEX && list[caller].verdict.significant &&
+		    list[caller].verdict.growth * list[i].verdict.growth > 0)
+			groups_join(costs, caller, i);
+	}
+}

@@ -1,0 +1,34 @@
+/* Sums by key, in the order in which the keys came. */
+#pragma once
+
+#include "base/map.h"
+#include "base/vec.h"
+
+struct keyed_sum {
+	uint64_t key;
+	double value;
+	uint32_t example; /* the one given with the key's first term */
+};
+
+/* Starts zeroed. */
+struct sums {
+	VEC(struct keyed_sum) list;
+	struct map index;
+};
+
+struct keyed_sum *sums_at(struct sums *sums, uint64_t key, uint32_t example);
+
+static inline void sums_add(struct sums *sums, uint64_t key, uint32_t example, double term)
+{
+	sums_at(sums, key, example)->value += term;
+}
+
+/* 0 for a key that has none. */
+double sums_get(const struct sums *sums, uint64_t key);
+
+/* The largest, of equal ones the first; NULL if there are none. */
+const struct keyed_sum *sums_largest(const struct sums *sums);
+
+/* Puts the list in falling order. */
+void sums_sort(struct sums *sums);
+void sums_free(struct sums *sums);

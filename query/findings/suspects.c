@@ -1,0 +1,257 @@
+/* Ranks the edits that may have changed a function's cost. docs/findings.md has the rules. */
+#include "query/findings/suspects.h"
+
+#include "base/hash.h"
+
+/* The weight of each kind of evidence. That of lying on the costlier stacks is 1. */
+#define IN_FUNCTION 0.6 /* it is elsewhere in a function on those stacks */
+#define NAMED 0.8	/* the costlier code names what it declares */
+#define FEEDS 0.7	/* the costlier code calls its function */
+#define FURTHER 0.25	/* of any but the strongest kind */
+#define OTHER_LINE 0.5	/* of a function's other lines, beside those whose cost changed */
+/* What is left of a weight one caller further out: on the stacks' own lines, and beside them. */
+#define LINE_DECAY 0.9
+#define FUNCTION_DECAY 0.55
+
+#define LEAST_SCORE 0.1
+#define LEAST_ERRORS 1.3
+#define LEAST_WEIGHT 0.05
+
+enum { MOST_CALLERS = 24, MOST_CALLEES = 2, MOST_SUSPECTS = 4 };
+
+/* The call of an edited function, or of one that calls it. */
+struct edited_call {
+	uint32_t function; /* the edited one */
+	struct source_position from;
+	double weight;
+};
+
+struct investigation {
+	struct own_tree *tree;
+	struct edit_index *index;
+	VEC(struct edited_call) calls;
+};
+
+/* The shares of one function's change that went through each thing. Examples are nodes. */
+struct evidence {
+	struct sums through;	      /* by line */
+	struct sums lines, functions; /* less for each caller further out */
+	struct sums edits;	      /* the same, by edit */
+	struct sums words;	      /* the weights of those in the lines and functions */
+	struct sums fed;	      /* by edited function */
+};
+
+static void evidence_free(struct evidence *evidence)
+{
+	sums_free(&evidence->through);
+	sums_free(&evidence->lines);
+	sums_free(&evidence->functions);
+	sums_free(&evidence->edits);
+	sums_free(&evidence->words);
+	sums_free(&evidence->fed);
+}
+
+static double clamped(double share)
+{
+	return fmin(fmax(share, 0), 1);
+}
+
+static void list_edited_calls(struct investigation *investigation)
+{
+	const struct own_tree *tree = investigation->tree;
+	CLEANUP(map_free) struct map edited = {0}, seen = {0};
+	vec_for_each(edit, &investigation->index->edits)
+		map_put(&edited, edit->function, 0);
+	vec_for_each(node, &tree->nodes) {
+		if (map_get(&edited, node->at.function) == NO_INDEX)
+			continue;
+		uint32_t caller = node->parent;
+		double weight = 1;
+		for (int step = 0; step < MOST_CALLEES && caller != NO_INDEX; step++) {
+			struct source_position from = tree->nodes.items[caller].at;
+			uint64_t key =
+				hash_mix(hash_mix(0, (uint64_t)node->at.function << 32 | from.line),
+					 (uint64_t)step);
+			uint32_t count = (uint32_t)investigation->calls.count;
+			if (map_get_or_put(&seen, key, count) == count)
+				vec_push(&investigation->calls,
+					 (struct edited_call){node->at.function, from, weight});
+			caller = tree->nodes.items[caller].parent;
+			weight *= FUNCTION_DECAY;
+		}
+	}
+}
+
+/* Whether `value` is new to the list, which then gets it. Recursion must not count twice. */
+static bool is_first(uint64_t value, uint64_t *list, size_t *count)
+{
+	for (size_t i = 0; i < *count; i++)
+		if (list[i] == value)
+			return false;
+	list[(*count)++] = value;
+	return true;
+}
+
+static void add_stack(const struct investigation *investigation, uint32_t payer, uint32_t node,
+		      double share, struct evidence *evidence)
+{
+	enum { FUNCTION = 1, EDIT };
+	uint64_t seen[3 * MOST_CALLERS];
+	size_t seen_count = 0;
+	double on_line = share, in_function = share;
+	bool in_callers = false;
+	for (size_t step = 0; step < MOST_CALLERS && node != NO_INDEX; step++) {
+		struct source_position at = investigation->tree->nodes.items[node].at;
+		uint32_t edit = map_get(&investigation->index->of_line, at.line);
+		if (is_first(at.line, seen, &seen_count)) {
+			sums_add(&evidence->through, at.line, node, share);
+			sums_add(&evidence->lines, at.line, node, in_function);
+		}
+		if (is_first((uint64_t)FUNCTION << 32 | at.function, seen, &seen_count))
+			sums_add(&evidence->functions, at.function, node, in_function);
+		if (edit != NO_INDEX && is_first((uint64_t)EDIT << 32 | edit, seen, &seen_count))
+			sums_add(&evidence->edits, edit, node, on_line);
+		in_callers |= at.function == payer;
+		on_line *= in_callers ? LINE_DECAY : 1;
+		in_function *= in_callers ? FUNCTION_DECAY : 1;
+		node = investigation->tree->nodes.items[node].parent;
+	}
+}
+
+static void weigh_words(struct investigation *investigation, struct evidence *evidence)
+{
+	struct source_map *map = investigation->tree->map;
+	struct words *words = &investigation->index->words;
+	vec_for_each(line, &evidence->lines.list) {
+		const struct own_node *node = &investigation->tree->nodes.items[line->example];
+		for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++) {
+			const struct site *site = &node->sites[side];
+			if (site->frame && line->value >= LEAST_WEIGHT)
+				words_weigh_line(
+					words,
+					source_map_file(map, side, site->module, site->frame->file),
+					site->frame->line, clamped(line->value), &evidence->words);
+		}
+	}
+	vec_for_each(sum, &evidence->functions.list) {
+		const struct own_node *node = &investigation->tree->nodes.items[sum->example];
+		const struct function_version *version =
+			&source_map_function(map, node->at.function)->sides[own_node_side(node)];
+		double weight = OTHER_LINE * clamped(sum->value);
+		if (!version->source || !version->first_line || weight < LEAST_WEIGHT)
+			continue;
+		for (uint32_t line = version->first_line; line <= version->last_line; line++)
+			words_weigh_line(words, version->source, line, weight, &evidence->words);
+	}
+}
+
+static void gather(struct investigation *investigation, const struct function_cost *function,
+		   struct evidence *evidence)
+{
+	CLEANUP(sums_free) struct sums nodes = {0};
+	vec_for_each(index, &function->charges) {
+		const struct charge *charge = &investigation->tree->charges.items[*index];
+		sums_add(&nodes, charge->node, 0, charge_growth(charge) / function->verdict.growth);
+	}
+	vec_for_each(node, &nodes.list)
+		add_stack(investigation, function->function, (uint32_t)node->key, node->value,
+			  evidence);
+	weigh_words(investigation, evidence);
+	vec_for_each(call, &investigation->calls) {
+		double weight =
+			fmax(sums_get(&evidence->lines, call->from.line),
+			     OTHER_LINE * sums_get(&evidence->functions, call->from.function));
+		struct keyed_sum *fed = sums_at(&evidence->fed, call->function, 0);
+		fed->value = fmax(fed->value, call->weight * clamped(weight));
+	}
+}
+
+static double score_edit(struct investigation *investigation, const struct evidence *evidence,
+			 uint32_t index)
+{
+	struct indexed_edit *edit = &investigation->index->edits.items[index];
+	double inside = clamped(sums_get(&evidence->functions, edit->function)), named = 0;
+	vec_for_each(word, &edit_dependents(investigation->index, edit)->list)
+		named = fmax(named, word->value * sums_get(&evidence->words, word->key));
+	const double kinds[] = {
+		clamped(sums_get(&evidence->edits, index)),
+		IN_FUNCTION * inside,
+		NAMED * named,
+		/* That a function is called says nothing more of one that is on the stacks. */
+		FEEDS * sums_get(&evidence->fed, edit->function) * (inside < LEAST_WEIGHT),
+	};
+	double strongest = 0, all = 0;
+	for (size_t i = 0; i < ARRAY_COUNT(kinds); i++) {
+		strongest = fmax(strongest, kinds[i]);
+		all += kinds[i];
+	}
+	double score = strongest + FURTHER * (all - strongest);
+	return score < LEAST_SCORE ? 0 : score * edit_potency(investigation->index, edit);
+}
+
+/* The new line that most of the change went through; else the first, or the one after the gap. */
+static struct suspect place_suspect(struct investigation *investigation,
+				    const struct evidence *evidence, uint32_t index, double growth)
+{
+	const struct source_edit *edit = investigation->index->edits.items[index].edit;
+	enum side side = edit->spans[SIDE_NEW].source ? SIDE_NEW : SIDE_OLD;
+	const struct line_span *span = &edit->spans[side];
+	struct suspect suspect = {.edit = index, .side = side, .line = span->first};
+	double most = LEAST_WEIGHT;
+	for (uint32_t number = span->first; number < span->first + span->count; number++) {
+		uint32_t line =
+			source_map_locate_line(investigation->tree->map, span->source, number).line;
+		if (sums_get(&evidence->through, line) > most) {
+			most = sums_get(&evidence->through, line);
+			suspect.line = number;
+			suspect.growth = most * growth;
+		}
+	}
+	return suspect;
+}
+
+static void rank_edits(struct investigation *investigation, struct function_cost *function)
+{
+	CLEANUP(evidence_free) struct evidence evidence = {0};
+	CLEANUP(sums_free) struct sums scores = {0};
+	gather(investigation, function, &evidence);
+	for (uint32_t i = 0; i < investigation->index->edits.count; i++) {
+		double score = score_edit(investigation, &evidence, i);
+		if (score >= LEAST_SCORE)
+			sums_add(&scores, i, i, score);
+	}
+	sums_sort(&scores);
+	size_t count = MIN(scores.list.count, MOST_SUSPECTS);
+	struct suspect *suspects = ARENA_NEW(&investigation->tree->arena, struct suspect, count);
+	for (size_t i = 0; i < count; i++) {
+		suspects[i] = place_suspect(investigation, &evidence, scores.list.items[i].example,
+					    function->verdict.growth);
+		suspects[i].score = scores.list.items[i].value;
+	}
+	function->suspects = suspects;
+	function->suspect_count = count;
+}
+
+void suspects_find(struct function_costs *costs, struct edit_index *index)
+{
+	if (!index->edits.count)
+		return;
+	struct investigation investigation = {.tree = costs->tree, .index = index};
+	list_edited_calls(&investigation);
+	vec_for_each(function, &costs->list)
+		if (!function->is_runtime &&
+		    stands_out(function->growth, function->variance, LEAST_ERRORS))
+			rank_edits(&investigation, function);
+	vec_free(&investigation.calls);
+	vec_for_each(function, &costs->list)
+		if (function->is_runtime &&
+		    stands_out(function->growth, function->variance, LEAST_ERRORS))
+			suspects_of_runtime(costs, index, function);
+}
+
+uint32_t function_cause(const struct function_cost *function)
+{
+	return function->suspect_count && function->suspects->score >= CAUSE_SCORE
+		       ? function->suspects->edit
+		       : NO_INDEX;
+}

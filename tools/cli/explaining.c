@@ -1,0 +1,156 @@
+/* What `explain` and `check` share: their flags, and turning two operands into explanations. */
+#include "tools/cli/explaining.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "store/store.h"
+
+const struct flag explaining_flags[] = {
+	{.name = "own",
+	 .value = "GLOB",
+	 .help = "the source paths or modules that are own code (repeatable; default: all but the "
+		 "system's and the toolchain's)"},
+	{.name = "top",
+	 .value = "N",
+	 .help = "list at most N findings; 0 is all (default: 10, and all in JSON, CSV and SARIF)"},
+	{.name = "format",
+	 .value = "text|json|csv|markdown|sarif",
+	 .help = "the form of the output (default: text)"},
+	{0},
+};
+
+struct tag_pair {
+	const char *tags[SIDE_COUNT];
+};
+
+typedef VEC(struct tag_pair) tag_pair_vec;
+
+/* What the "*" of `pattern` matches in `tag`, or NULL. */
+static const char *starred_part(const char *pattern, const char *tag, struct arena *arena)
+{
+	size_t head = strcspn(pattern, "*"), tail = strlen(pattern + head + 1),
+	       length = strlen(tag);
+	if (length < head + tail || strncmp(tag, pattern, head) != 0 ||
+	    !text_ends_with(tag, pattern + head + 1))
+		return NULL;
+	return arena_strndup(arena, tag + head, length - head - tail);
+}
+
+static const char *tag_for(const char *pattern, const char *part, struct arena *arena)
+{
+	size_t head = strcspn(pattern, "*");
+	return arena_printf(arena, "%.*s%s%s", (int)head, pattern, part, pattern + head + 1);
+}
+
+static struct error *match_patterns(struct invocation *call, struct store *store, tag_pair_vec *ret)
+{
+	const char *const *patterns = call->arguments.operands.items;
+	CLEANUP(run_headers_free) struct run_headers headers = {0};
+	TRY(store_headers(store, &headers));
+	vec_for_each(run, &headers.runs) {
+		for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++) {
+			const char *part = starred_part(patterns[side], (*run)->tag, &call->arena);
+			/* Of "*" and "pr-*", the longer pattern has the tags that both match. */
+			bool is_others = strlen(patterns[!side]) > strlen(patterns[side]) &&
+					 starred_part(patterns[!side], (*run)->tag, &call->arena);
+			if (!part || is_others)
+				continue;
+			struct tag_pair pair = {{tag_for(patterns[SIDE_OLD], part, &call->arena),
+						 tag_for(patterns[SIDE_NEW], part, &call->arena)}};
+			bool has_other;
+			TRY(store_has_run(store, pair.tags[!side], &has_other));
+			if (!has_other)
+				warnings_add(&call->warnings,
+					     "%s: not compared, since there is no run %s",
+					     pair.tags[side], pair.tags[!side]);
+			else if (side == SIDE_NEW)
+				vec_push(ret, pair);
+		}
+	}
+	if (!ret->count)
+		return error_new(
+			"%s: no run that it matches has a counterpart in %s; see `hsdb list`",
+			patterns[SIDE_OLD], patterns[SIDE_NEW]);
+	return NULL;
+}
+
+/* A tag or a file whose name has a star is itself. Leaves `*ret` empty if there are no patterns. */
+static struct error *find_suite(struct invocation *call, tag_pair_vec *ret)
+{
+	const char *const *operands = call->arguments.operands.items;
+	CLEANUP(store_closep) struct store *store = NULL;
+	bool is_pattern[SIDE_COUNT] = {false};
+	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++) {
+		if (!strchr(operands[side], '*') || access(operands[side], F_OK) == 0)
+			continue;
+		if (!store)
+			TRY(store_open(call->database, STORE_READ, &call->warnings, &store));
+		bool is_tag;
+		TRY(store_has_run(store, operands[side], &is_tag));
+		is_pattern[side] = !is_tag;
+	}
+	if (!is_pattern[SIDE_OLD] && !is_pattern[SIDE_NEW])
+		return NULL;
+	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++)
+		if (!is_pattern[side] ||
+		    strchr(operands[side], '*') != strrchr(operands[side], '*'))
+			return error_new("%s: a suite needs one * in each operand; write them as "
+					 "in 'base/*' 'pr/*'",
+					 operands[side]);
+	return match_patterns(call, store, ret);
+}
+
+struct error *explain_operands(struct invocation *call, double least_growth,
+			       struct explained_runs *ret)
+{
+	const struct arguments *arguments = &call->arguments;
+	struct comparison_options comparing = {0};
+	struct explanation_options options = {.least_growth = least_growth};
+	TRY(parse_comparing(call, &comparing));
+	TRY(parse_selection(call, DEFAULT_TOP_CHAINS, &options.selection));
+	options.own = flag_values(arguments, "own", &call->arena, &options.own_count);
+	const struct command_context context = {flag_value(arguments, "db"),
+						flag_value(arguments, "event")};
+
+	AUTO_FREE tag_pair_vec pairs = {0};
+	TRY(find_suite(call, &pairs));
+	ret->suite = pairs.count ? arguments->operands.items : NULL;
+	if (!pairs.count)
+		vec_push(&pairs, (struct tag_pair){{arguments->operands.items[0],
+						    arguments->operands.items[1]}});
+	vec_extend_to(&ret->pairs, pairs.count);
+	for (size_t i = 0; i < pairs.count; i++) {
+		struct explained_pair *explained = &ret->pairs.items[i];
+		TRY(load_runs(call, pairs.items[i].tags, SIDE_COUNT, &explained->loaded));
+		TRY(load_views(call, NULL, &explained->loaded));
+		const struct view *const *views = loaded_views(&explained->loaded);
+		TRY(run_pair_create(views[SIDE_OLD], views[SIDE_NEW], &comparing.pairing,
+				    comparing.scale, &call->warnings, &explained->pair));
+		explained->explanation =
+			explanation_create(explained->pair, &options, &call->warnings);
+		vec_push(&ret->lists, finding_list_of(explained->explanation, options.selection.top,
+						      context, &call->arena));
+	}
+	return NULL;
+}
+
+void explained_runs_free(struct explained_runs *runs)
+{
+	vec_for_each(explained, &runs->pairs) {
+		explanation_destroy(explained->explanation);
+		run_pair_destroy(explained->pair);
+		loaded_runs_free(&explained->loaded);
+	}
+	vec_free(&runs->pairs);
+	vec_free(&runs->lists);
+}
+
+void write_sarif(struct invocation *call, const struct finding_list *lists, size_t count,
+		 const char *level)
+{
+	const char *tree = flag_value(&call->arguments, "after");
+	AUTO_FREE char *root = realpath(tree ? tree : ".", NULL);
+	findings_sarif(&call->out, lists, count, level, root);
+}
