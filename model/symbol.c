@@ -3,7 +3,9 @@
 
 #include <string.h>
 
+#include "base/alloc.h"
 #include "base/text.h"
+#include "model/code.h"
 
 static const char digits[] = "0123456789";
 
@@ -129,4 +131,10 @@ struct substring symbol_written_name(const char *display)
 	return depth || is_wrapper || is_invented(name) || (follows_dot && is_numbered(name))
 		       ? none
 		       : name;
+}
+
+size_t symbol_function_length(const char *symbol)
+{
+	const size_t owner = symbol_owner_length(symbol), stem = symbol_stem_length(symbol);
+	return owner ? MIN(owner, stem) : stem;
 }

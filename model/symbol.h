@@ -24,6 +24,9 @@ bool symbol_is_cold_part(const char *symbol);
  */
 size_t symbol_owner_length(const char *symbol);
 
+/* The length of a symbol less the suffixes of clones and pieces: "f" for "f.isra.0.cold". */
+size_t symbol_function_length(const char *symbol);
+
 /* A part of a text. It is not terminated. */
 struct substring {
 	const char *text;

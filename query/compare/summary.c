@@ -3,6 +3,7 @@
 
 #include "base/cursor.h"
 #include "base/hash.h"
+#include "model/symbol.h"
 
 /* The first byte of a row has its status in three bits, its verdict in three, and then these. */
 enum { HAS_DETAILS = 1 << 6, SAME_KEY = 1 << 7 };
@@ -119,7 +120,8 @@ static void add_details(struct buffer *out, const struct run_pair *pair, enum su
 		buffer_add_varint(out, members->count);
 		add_double(out,
 			   sides->table.verdicts[index].significant ? members->amount.hits : 0);
-		add_text(out, name ? arena_strndup(&arena, name, symbol_stem_length(name)) : NULL);
+		add_text(out,
+			 name ? arena_strndup(&arena, name, symbol_function_length(name)) : NULL);
 	}
 	const struct pair_row *row = &sides->pairs->rows[index];
 	buffer_add_varint(out, row->edit_count);

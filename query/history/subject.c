@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "model/symbol.h"
 
 static struct error *left_out(const struct view *view, const char *what)
 {
@@ -29,7 +30,7 @@ static struct error *name_chain(const struct history_request *request, const str
 static struct error *name_function(const char *typed, const char *display, const char *dso,
 				   struct history *history)
 {
-	const char *name = arena_strndup(&history->arena, display, symbol_stem_length(display));
+	const char *name = arena_strndup(&history->arena, display, symbol_function_length(display));
 	if (!history->symbol) {
 		history->symbol = name;
 		history->where = arena_strdup(&history->arena, dso);

@@ -12,7 +12,7 @@ struct code_holders {
 	size_t count;
 };
 
-static struct code_holders *holders_of(struct source_map *map, struct numbered_module *module)
+static struct code_holders *holders_of(struct source_map *map, struct module_numbering *module)
 {
 	if (module->holders)
 		return module->holders;
@@ -52,7 +52,7 @@ static size_t holders_from(const struct code_holders *holders, uint64_t entry)
 }
 
 /* A hash of what a direct call calls, or 0. Where it has lines, that goes through renames. */
-static uint64_t callee_hash(const struct numbered_module *module, const struct function *function,
+static uint64_t callee_hash(const struct module_numbering *module, const struct function *function,
 			    uint32_t offset)
 {
 	size_t index = function_block_index(function, function->address + offset);
@@ -75,7 +75,7 @@ static uint64_t callee_hash(const struct numbered_module *module, const struct f
 }
 
 /* The line of `number` that an instruction counts for, or NO_INDEX. */
-static uint32_t line_of_instruction(struct source_map *map, const struct numbered_module *module,
+static uint32_t line_of_instruction(struct source_map *map, const struct module_numbering *module,
 				    const struct function *function, uint32_t offset,
 				    uint32_t number)
 {
@@ -101,7 +101,7 @@ struct effect_sums {
 	struct map counted;
 };
 
-static void add_effects(struct source_map *map, struct numbered_module *module, uint32_t compiled,
+static void add_effects(struct source_map *map, struct module_numbering *module, uint32_t compiled,
 			uint32_t number, struct effect_sums *sums)
 {
 	const struct function *function = &module->module->functions[compiled];
@@ -132,7 +132,7 @@ static void add_effects(struct source_map *map, struct numbered_module *module, 
 static void sum_effects(struct source_map *map, uint32_t number, enum side side, bool paired_only,
 			struct effect_sums *sums)
 {
-	struct numbered_module *const *modules = map->functions.items[number]->modules;
+	struct module_numbering *const *modules = map->functions.items[number]->modules;
 	const struct code_holders *own = holders_of(map, modules[side]);
 	const struct code_holders *other = holders_of(map, modules[other_side(side)]);
 	const uint64_t first = (uint64_t)number << 32;
@@ -151,7 +151,7 @@ static void sum_effects(struct source_map *map, uint32_t number, enum side side,
 static enum answer compare_code(struct source_map *map, uint32_t number)
 {
 	const struct mapped_function *function = source_map_function(map, number);
-	struct numbered_module *const *modules = map->functions.items[number]->modules;
+	struct module_numbering *const *modules = map->functions.items[number]->modules;
 	for (enum side side = 0; side < SIDE_COUNT; side++)
 		if (modules[side] && modules[side]->pair && modules[side]->pair->identical)
 			return ANSWER_NO;
@@ -173,7 +173,7 @@ static enum answer compare_code(struct source_map *map, uint32_t number)
 enum answer source_map_function_code_changed(struct source_map *map, uint32_t function)
 {
 	assert(function < map->functions.count);
-	struct numbered_function *entry = map->functions.items[function];
+	struct function_numbering *entry = map->functions.items[function];
 	if (!entry->code_compared)
 		entry->code_changed = compare_code(map, function);
 	entry->code_compared = true;

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/hash.h"
-#include "base/text.h"
+#include "query/view/names.h"
 
 /* A line on the current row's path, in a source function that has edits. */
 struct passed_line {
@@ -15,8 +15,9 @@ struct passed_line {
 
 struct edit_finder {
 	struct position_map *positions;
-	struct map named; /* hash_text() of each name of --changed-func */
+	VEC(const char *) named; /* by --changed-func */
 	enum answer *block_matters[SIDE_COUNT];
+	uint32_t *first_spot[SIDE_COUNT], *next_spot[SIDE_COUNT]; /* made on first use */
 	VEC(struct passed_line) passed;
 	struct map is_passed;
 	bool passes_named;
@@ -26,62 +27,22 @@ struct edit_finder {
 	struct arena arena;
 };
 
-/* Calls `visit` with every name that a function of the run goes by, inlined ones too. */
-static void for_each_name(const struct run *run, void (*visit)(void *, const char *), void *context)
-{
-	CLEANUP(map_free) struct map seen = {0};
-	for (size_t m = 0; m < run->module_count; m++) {
-		for (size_t f = 0; f < run->modules[m].function_count; f++) {
-			const struct function *function = &run->modules[m].functions[f];
-			visit(context, function->symbol);
-			visit(context, function->display);
-			for (size_t r = 0; r < function->row_count; r++) {
-				for (const struct frame *frame = function->rows[r].site; frame;
-				     frame = frame->caller) {
-					uint32_t serial = (uint32_t)seen.count;
-					if (map_get_or_put(&seen, (uintptr_t)frame->name, serial) !=
-					    serial)
-						continue;
-					visit(context, frame->name);
-					visit(context, frame->display);
-				}
-			}
-		}
-	}
-}
-
-struct changed_name_search {
-	struct suggestion suggestion;
-	bool found;
-};
-
-static void offer_name(void *context, const char *name)
-{
-	struct changed_name_search *search = context;
-	if (!name || search->found)
-		return;
-	search->found = strcmp(name, search->suggestion.typed) == 0 ||
-			name_hash(name) == hash_text(search->suggestion.typed);
-	suggestion_offer(&search->suggestion, name);
-}
-
 static struct error *check_name(const struct position_map *positions, const char *name)
 {
-	const struct run *before = positions->views[SIDE_OLD]->run,
-			 *after = positions->views[SIDE_NEW]->run;
-	struct changed_name_search search = {.suggestion = {.typed = name}};
-	for_each_name(before, offer_name, &search);
-	if (!search.found)
-		for_each_name(after, offer_name, &search);
-	if (search.found)
-		return NULL;
-	if (search.suggestion.best)
+	const struct run *runs[] = {positions->views[SIDE_OLD]->run,
+				    positions->views[SIDE_NEW]->run};
+	struct suggestion suggestion = {.typed = name};
+	for (enum side side = 0; side < SIDE_COUNT; side++)
+		for (size_t i = 0; i < runs[side]->module_count; i++)
+			if (module_has_function(&runs[side]->modules[i], &suggestion))
+				return NULL;
+	if (suggestion.best)
 		return error_new("%s: no such function was sampled in %s or %s; did you mean "
 				 "--changed-func %s?",
-				 name, before->tag, after->tag, search.suggestion.best);
+				 name, runs[SIDE_OLD]->tag, runs[SIDE_NEW]->tag, suggestion.best);
 	return error_new("%s: no such function was sampled in %s or %s; give --changed-func a name "
 			 "from `hsdb report --functions`",
-			 name, before->tag, after->tag);
+			 name, runs[SIDE_OLD]->tag, runs[SIDE_NEW]->tag);
 }
 
 struct error *edit_finder_create(struct position_map *positions, const char *const *functions,
@@ -95,7 +56,7 @@ struct error *edit_finder_create(struct position_map *positions, const char *con
 	vec_for_each(pair, &positions->pairs.all)
 		finder->idle = finder->idle && !module_pair_may_have_edits(pair);
 	for (size_t i = 0; i < function_count; i++)
-		map_put(&finder->named, hash_text(functions[i]), 0);
+		vec_push(&finder->named, arena_strdup(&finder->arena, functions[i]));
 	for (enum side side = 0; side < SIDE_COUNT; side++)
 		finder->block_matters[side] =
 			ARENA_NEW(&finder->arena, enum answer, positions->views[side]->block_count);
@@ -106,7 +67,7 @@ void edit_finder_destroy(struct edit_finder *finder)
 {
 	if (!finder)
 		return;
-	map_free(&finder->named);
+	vec_free(&finder->named);
 	vec_free(&finder->passed);
 	map_free(&finder->is_passed);
 	map_free(&finder->marked[SIDE_OLD]);
@@ -115,13 +76,20 @@ void edit_finder_destroy(struct edit_finder *finder)
 	free(finder);
 }
 
-static bool is_named(const struct edit_finder *finder, const char *name, const char *display)
+static bool symbol_is_named(const struct edit_finder *finder, const struct function *function)
 {
-	if (!finder->named.count || !name)
-		return false;
-	return map_get(&finder->named, hash_text(name)) != NO_INDEX ||
-	       map_get(&finder->named, name_hash(name)) != NO_INDEX ||
-	       (display && map_get(&finder->named, hash_text(display)) != NO_INDEX);
+	vec_for_each(name, &finder->named)
+		if (function_is_called(function, *name))
+			return true;
+	return false;
+}
+
+static bool is_named(const struct edit_finder *finder, const struct source_function *function)
+{
+	vec_for_each(name, &finder->named)
+		if (name_matches(*name, function->name) || name_matches(*name, function->display))
+			return true;
+	return function->compiled_form && symbol_is_named(finder, function->compiled_form);
 }
 
 static uint64_t passed_key(const struct edit_finder *finder, const struct passed_line *passed)
@@ -140,7 +108,7 @@ static bool add_frames(struct edit_finder *finder, struct region region, const s
 					     source_index_line_of(index, frame)};
 		uint32_t id = index->lines.items[passed.line].function;
 		const struct source_function *function = &index->functions.items[id];
-		if (is_named(finder, function->name, function->display))
+		if (is_named(finder, function))
 			matters = finder->passes_named = true;
 
 		if (!function->has_edits)
@@ -161,7 +129,7 @@ static bool add_code(struct edit_finder *finder, enum side side, uint32_t module
 	    (!finder->named.count && !module_pair_may_have_edits(module_pairs_find(
 					     &finder->positions->pairs, side, module))))
 		return false;
-	bool matters = is_named(finder, function->symbol, function->display);
+	bool matters = symbol_is_named(finder, function);
 	finder->passes_named = finder->passes_named || matters;
 	struct region region = region_of(finder->positions, side, module, function);
 	if (!region.compiled || !region.compiled->row_lines)
@@ -191,12 +159,36 @@ void edit_finder_add_path(struct edit_finder *finder, enum side side, const stru
 	}
 }
 
-void edit_finder_add_function(struct edit_finder *finder, enum side side,
-			      const struct view_function *function)
+/* Lists, for each function of a view, its spots that are each the first of some code. */
+static void list_first_spots(struct edit_finder *finder, enum side side)
 {
-	uint32_t module =
-		(uint32_t)(function->module - finder->positions->views[side]->run->modules);
-	add_code(finder, side, module, function->function, 0, UINT64_MAX);
+	const struct view *view = finder->positions->views[side];
+	uint32_t *first = finder->first_spot[side] =
+		ARENA_NEW(&finder->arena, uint32_t, view->function_count);
+	uint32_t *next = finder->next_spot[side] =
+		ARENA_NEW(&finder->arena, uint32_t, view->spot_count);
+	memset(first, 0xff, view->function_count * sizeof *first);
+	for (uint32_t i = 0; i < view->spot_count; i++) {
+		const struct view_spot *spot = &view->spots[i];
+		if (spot->function && (!i || spot[-1].function != spot->function)) {
+			next[i] = first[spot->row];
+			first[spot->row] = i;
+		}
+	}
+}
+
+/* Static functions of one name are one function of a view. */
+void edit_finder_add_function(struct edit_finder *finder, enum side side, uint32_t function)
+{
+	const struct view *view = finder->positions->views[side];
+	if (finder->idle || !view->functions[function].symbol)
+		return;
+	if (!finder->first_spot[side])
+		list_first_spots(finder, side);
+	for (uint32_t i = finder->first_spot[side][function]; i != NO_INDEX;
+	     i = finder->next_spot[side][i])
+		add_code(finder, side, view->spots[i].spot.at.module, view->spots[i].function, 0,
+			 UINT64_MAX);
 }
 
 static struct edited_line describe(const struct passed_line *passed,
@@ -278,7 +270,7 @@ static void mark_function(struct edit_finder *finder, struct module_pair *pair, 
 	const struct source_index *index = &pair->indexes[side];
 	const struct source_function *function = &index->functions.items[id];
 	const char *file = index->files.items[function->file].path;
-	bool named = is_named(finder, function->name, function->display);
+	bool named = is_named(finder, function);
 
 	for (uint32_t i = 0; i < function->line_count; i++) {
 		const struct indexed_line *line = function_line(index, function, i);

@@ -13,8 +13,7 @@ void edit_finder_destroy(struct edit_finder *finder);
 
 /* These add code of either side to the row that is being looked at. */
 void edit_finder_add_path(struct edit_finder *finder, enum side side, const struct view_path *path);
-void edit_finder_add_function(struct edit_finder *finder, enum side side,
-			      const struct view_function *function);
+void edit_finder_add_function(struct edit_finder *finder, enum side side, uint32_t function);
 
 /* Gives `row` the edits in that code, and PAIR_CHANGED if it is due; then starts the next row. */
 void edit_finder_finish_row(struct edit_finder *finder, struct pair_row *row);

@@ -14,7 +14,7 @@ static uint32_t module_index(const struct view *view, const struct view_function
 static uint64_t family_key(const char *dso, const char *symbol)
 {
 	return hash_mix(hash_text(dso),
-			symbol ? hash_bytes(symbol, function_name_length(symbol)) + 1 : 0);
+			symbol ? hash_bytes(symbol, symbol_function_length(symbol)) + 1 : 0);
 }
 
 /* The family_key() of an old function's counterpart under the maps, or 0. */

@@ -9,7 +9,7 @@
 #include "query/pair/source_diff.h"
 
 /* From the least to the most. */
-enum difference { DIFFERS_IN_SPACING, DIFFERS_IN_NAMES, DIFFERS_IN_CODE };
+enum hunk_difference { DIFFERS_IN_SPACING, DIFFERS_IN_NAMES, DIFFERS_IN_CODE };
 
 /* Goes through the words and signs of some lines. */
 struct word_reader {
@@ -38,11 +38,12 @@ static bool read_word(struct word_reader *reader)
 	}
 }
 
-static enum difference compare_words(const struct module_pair *pair, const struct diff_gap *hunk)
+static enum hunk_difference compare_words(const struct module_pair *pair,
+					  const struct diff_gap *hunk)
 {
 	struct word_reader before = {pair, SIDE_OLD, hunk->sides[SIDE_OLD], "", 0};
 	struct word_reader after = {pair, SIDE_NEW, hunk->sides[SIDE_NEW], "", 0};
-	enum difference difference = DIFFERS_IN_SPACING;
+	enum hunk_difference difference = DIFFERS_IN_SPACING;
 	while (read_word(&before)) {
 		if (!read_word(&after))
 			return DIFFERS_IN_CODE;
@@ -61,7 +62,7 @@ static enum difference compare_words(const struct module_pair *pair, const struc
 static bool holds_renamed_function(const struct module_pair *pair, const struct diff_line *before,
 				   const struct diff_line *after)
 {
-	if (before->defines_renamed && after->defines)
+	if (before->defines_renamed)
 		return true;
 	if (before->code == NO_INDEX || after->code == NO_INDEX)
 		return false;
@@ -73,7 +74,8 @@ static bool holds_renamed_function(const struct module_pair *pair, const struct 
 	return false;
 }
 
-static enum difference compare_sides(const struct module_pair *pair, const struct diff_gap *hunk)
+static enum hunk_difference compare_sides(const struct module_pair *pair,
+					  const struct diff_gap *hunk)
 {
 	const struct diff_range before = hunk->sides[SIDE_OLD], after = hunk->sides[SIDE_NEW];
 	if (!diff_gap_has_both_sides(hunk))
@@ -113,7 +115,7 @@ static void add_edit(struct module_pair *pair, enum edit_kind kind, const struct
 /* Returns whether that settles it. */
 static bool add_unless_code_differs(struct module_pair *pair, const struct diff_gap *hunk)
 {
-	enum difference difference = compare_sides(pair, hunk);
+	enum hunk_difference difference = compare_sides(pair, hunk);
 	if (difference == DIFFERS_IN_NAMES)
 		add_edit(pair, EDIT_RENAME, hunk);
 	return difference != DIFFERS_IN_CODE;

@@ -6,6 +6,7 @@
 
 /* A long function whose versions are less alike than this is taken to be rewritten. */
 static const double REWRITTEN = 0.3;
+static const double SIMILAR_TEXT = 0.4;
 
 enum { FEWEST_LINES_REWRITTEN = 100, SHIFT_COST = 5, MARGIN = 4, SCORE_MUCH_THE_SAME = 7 };
 
@@ -142,6 +143,20 @@ static uint32_t find_fate(const struct line_match *match, enum side side, struct
 		       : NO_INDEX;
 }
 
+/* In modules that are not related, two lines that do alike may be so by chance. */
+static bool is_much_the_same(const struct line_match *match, uint32_t before, uint32_t after)
+{
+	const char *texts[SIDE_COUNT];
+	for (enum side side = 0; side < SIDE_COUNT; side++)
+		texts[side] = compared_file_line(
+			pair_file(match->pair, side, match->functions[side]->file),
+			line_at(match, side, side == SIDE_OLD ? before : after)->number,
+			TEXT_WITHOUT_COMMENTS);
+	return score_by_code(match, before, after) >= SCORE_MUCH_THE_SAME &&
+	       (match->pair->related || !texts[SIDE_OLD] || !texts[SIDE_NEW] ||
+		text_similarity(texts[SIDE_OLD], texts[SIDE_NEW]) >= SIMILAR_TEXT);
+}
+
 /* The share of the lines that stay in the function. One that does much the same counts half. */
 static double share_kept(const struct line_match *match)
 {
@@ -161,8 +176,7 @@ static double share_kept(const struct line_match *match)
 			uint32_t partner =
 				side == SIDE_OLD ? find_fate(match, SIDE_NEW, fate) : NO_INDEX;
 			/* The definition holds the name, which is what may have changed. */
-			if (partner != NO_INDEX &&
-			    score_by_code(match, i, partner) >= SCORE_MUCH_THE_SAME)
+			if (partner != NO_INDEX && is_much_the_same(match, i, partner))
 				kept += fate.number == start ? 2 : 1;
 		}
 	}

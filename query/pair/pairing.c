@@ -173,8 +173,8 @@ static bool stems_are_equal(const char *left, const char *right)
 {
 	if (!left || !right)
 		return left == right;
-	size_t length = function_name_length(left);
-	return length == function_name_length(right) && memcmp(left, right, length) == 0;
+	size_t length = symbol_function_length(left);
+	return length == symbol_function_length(right) && memcmp(left, right, length) == 0;
 }
 
 const struct pair_rows *pairing_functions(struct pairing *pairing)
@@ -194,9 +194,8 @@ const struct pair_rows *pairing_functions(struct pairing *pairing)
 			row->status = PAIR_MOVED;
 		for (enum side side = 0; side < SIDE_COUNT; side++)
 			for (uint32_t i = 0; i < row->member_count[side]; i++)
-				edit_finder_add_function(
-					pairing->edits, side,
-					&views[side]->functions[row->members[side][i]]);
+				edit_finder_add_function(pairing->edits, side,
+							 row->members[side][i]);
 		edit_finder_finish_row(pairing->edits, row);
 	}
 	return result;

@@ -1,6 +1,8 @@
 /* Tokens and places are made on first use, so that code off the chains costs nothing. */
 #include "query/pair/position_map.h"
 
+#include <assert.h>
+
 #include "query/pair/line_map.h"
 #include "query/pair/shapes.h"
 #include "query/pair/source_diff.h"
@@ -39,6 +41,7 @@ struct region region_of(struct position_map *positions, enum side side, uint32_t
 
 struct region region_partner(struct region region)
 {
+	assert(region.compiled && region.compiled->partner != NO_INDEX);
 	enum side side = other_side(region.side);
 	return (struct region){
 		region.pair, side,

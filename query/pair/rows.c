@@ -1,6 +1,7 @@
 /* Rows come in the order of their first old item; those without one follow, by their new item. */
 #include "query/pair/rows.h"
 
+#include <assert.h>
 #include <string.h>
 
 static int compare_members(const void *left, const void *right, void *context)
@@ -56,6 +57,14 @@ struct pair_row *rows_of_groups(const struct matcher *matcher, struct arena *are
 		for (uint32_t i = 0; i < matcher->counts[side]; i++)
 			rows[ret->row_of[side][i]].member_count[side]++;
 		fill_members(matcher, side, ret, rows, arena);
+	}
+	/* Every item is in exactly one row. */
+	for (enum side side = 0; side < SIDE_COUNT; side++) {
+		size_t members = 0;
+		for (size_t row = 0; row < ret->count; row++)
+			for (uint32_t i = 0; i < rows[row].member_count[side]; i++, members++)
+				assert(ret->row_of[side][rows[row].members[side][i]] == row);
+		assert(members == matcher->counts[side]);
 	}
 	ret->rows = rows;
 	return rows;

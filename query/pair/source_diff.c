@@ -17,9 +17,9 @@ enum {
 	FEWEST_LINES = 3,
 	FEWEST_WORD_CHARACTERS = 20, /* in a stretch of two */
 
-	SCORE_EQUAL_TEXT = 16,
-	SCORE_DEFINITIONS = 8,
-	SCORE_SIMILAR_TEXT = 8, /* at most */
+	SCORE_EQUAL_TEXT = 32,
+	SCORE_DEFINITIONS = 16,
+	SCORE_SIMILAR_TEXT = 4, /* at most */
 	SHIFT_COST = 2,
 	MARGIN = 32,
 };
@@ -173,8 +173,8 @@ static void note_code(struct module_pair *pair, enum side side)
 		const struct compared_file *file = pair_file(pair, side, function->file);
 		if (file->diff_start == file->diff_end)
 			continue;
-		struct diff_line *line = find_line(pair, side, function->file,
-						   source_function_start(index, function));
+		struct diff_line *line =
+			find_line(pair, side, function->file, function->first_line);
 		if (line)
 			line->defines = true;
 		for (uint32_t i = 0; i < function->line_count; i++) {
@@ -349,9 +349,8 @@ static int score_lines(const void *context, uint32_t before, uint32_t after)
 			       *b = diff_line_at(pair, SIDE_NEW, after);
 	int score = a->defines && b->defines ? SCORE_DEFINITIONS : 0;
 	if (a->code != NO_INDEX && b->code != NO_INDEX)
-		score += 1 + line_code_score(&pair->indexes[SIDE_OLD].lines.items[a->code],
-					     &pair->indexes[SIDE_NEW].lines.items[b->code]) /
-				     4;
+		score += line_code_score(&pair->indexes[SIDE_OLD].lines.items[a->code],
+					 &pair->indexes[SIDE_NEW].lines.items[b->code]);
 	if (can_join(pair, before, after))
 		return score + SCORE_EQUAL_TEXT;
 	if (!score || !source_diff_has_text(pair, before, after))

@@ -1,6 +1,7 @@
 /* One pass over a module's rows and basic blocks. */
 #include "query/pair/source_index.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "base/hash.h"
@@ -31,17 +32,11 @@ struct index_builder {
 	} calls[CALL_CACHE_SIZE]; /* inlined calls that have been added */
 };
 
-size_t function_name_length(const char *symbol)
-{
-	size_t owner = symbol_owner_length(symbol), stem = symbol_stem_length(symbol);
-	return owner ? MIN(owner, stem) : stem;
-}
-
 uint64_t name_hash(const char *name)
 {
 	size_t length = strcspn(name, ".@");
 	if (name[length] == '.')
-		length = function_name_length(name);
+		length = symbol_function_length(name);
 	return hash_bytes(name, length);
 }
 
@@ -126,6 +121,7 @@ static inline uint64_t page_key(const struct frame *frame)
 uint32_t source_index_line_of(const struct source_index *index, const struct frame *frame)
 {
 	uint32_t page = map_get(&index->page_of_frame, page_key(frame));
+	assert(page != NO_INDEX);
 	return index->pages.items[page].lines[frame->line % PAGE_LINES] - 1;
 }
 

@@ -74,9 +74,6 @@ struct source_index {
 	struct arena arena;
 };
 
-/* The length of a symbol less the suffixes of clones and pieces. */
-size_t function_name_length(const char *symbol);
-
 /* A hash of a symbol or a frame's name, without compiler suffixes or "@plt". */
 uint64_t name_hash(const char *name);
 

@@ -16,9 +16,9 @@ struct source_map *source_map_create(struct position_map *positions)
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		const struct run *run = positions->views[side]->run;
 		map->modules[side] =
-			ARENA_NEW(&map->arena, struct numbered_module, run->module_count);
+			ARENA_NEW(&map->arena, struct module_numbering, run->module_count);
 		for (uint32_t i = 0; i < run->module_count; i++)
-			map->modules[side][i] = (struct numbered_module){
+			map->modules[side][i] = (struct module_numbering){
 				.module = &run->modules[i],
 				.side = side,
 				.pair = module_pairs_find(&positions->pairs, side, i)};
@@ -55,7 +55,7 @@ static uint32_t number_line(struct source_map *map, uint64_t key, uint64_t count
 {
 	uint32_t number = share_number(&map->line_of_key, key, counterpart, map->lines.count);
 	if (number == map->lines.count)
-		vec_push(&map->lines, (struct numbered_line){.functions = {NO_INDEX, NO_INDEX}});
+		vec_push(&map->lines, (struct line_numbering){.functions = {NO_INDEX, NO_INDEX}});
 	return number;
 }
 
@@ -64,14 +64,14 @@ static uint32_t number_function(struct source_map *map, uint64_t key, uint64_t c
 	uint32_t number =
 		share_number(&map->function_of_key, key, counterpart, map->functions.count);
 	if (number == map->functions.count) {
-		vec_push(&map->functions, ARENA_NEW(&map->arena, struct numbered_function, 1));
+		vec_push(&map->functions, ARENA_NEW(&map->arena, struct function_numbering, 1));
 		map->functions.items[number]->whole_line = NO_INDEX;
 	}
 	return number;
 }
 
-static struct numbered_module *module_entry(struct source_map *map, enum side side,
-					    const struct module *module)
+static struct module_numbering *module_entry(struct source_map *map, enum side side,
+					     const struct module *module)
 {
 	const struct run *run = map->positions->views[side]->run;
 	assert(module >= run->modules && module < run->modules + run->module_count);
@@ -79,34 +79,34 @@ static struct numbered_module *module_entry(struct source_map *map, enum side si
 }
 
 /* NULL if the module has no counterpart. */
-static struct numbered_module *other_module(struct source_map *map,
-					    const struct numbered_module *module)
+static struct module_numbering *other_module(struct source_map *map,
+					     const struct module_numbering *module)
 {
 	const enum side other = other_side(module->side);
 	return module->pair ? module_entry(map, other, module->pair->modules[other]) : NULL;
 }
 
-static uint64_t line_key(const struct numbered_module *module, uint32_t file, uint32_t number)
+static uint64_t line_key(const struct module_numbering *module, uint32_t file, uint32_t number)
 {
 	return hash_mix(hash_mix(module->salt, hash_text(module->index->files.items[file].path)),
 			number);
 }
 
-static uint64_t definition_key(const struct numbered_module *module, uint32_t file,
+static uint64_t definition_key(const struct module_numbering *module, uint32_t file,
 			       uint32_t first_line, const struct source_function *function)
 {
 	return hash_mix(line_key(module, file, first_line),
 			first_line ? source_function_word(function) : name_hash(function->name));
 }
 
-static uint64_t function_key(const struct numbered_module *module, uint32_t id)
+static uint64_t function_key(const struct module_numbering *module, uint32_t id)
 {
 	const struct source_function *function = &module->index->functions.items[id];
 	return definition_key(module, function->file, function->first_line, function);
 }
 
 /* Another instance of its template may be held, though its own counterpart is not. */
-static uint64_t counterpart_key(struct source_map *map, const struct numbered_module *module,
+static uint64_t counterpart_key(struct source_map *map, const struct module_numbering *module,
 				uint32_t id)
 {
 	const struct source_function *function = &module->index->functions.items[id];
@@ -121,10 +121,10 @@ static uint64_t counterpart_key(struct source_map *map, const struct numbered_mo
 	return definition_key(other_module(map, module), fate.file, fate.number, function);
 }
 
-static void hold(struct source_map *map, struct numbered_module *module, uint32_t number,
+static void hold(struct source_map *map, struct module_numbering *module, uint32_t number,
 		 struct function_version version)
 {
-	struct numbered_function *function = map->functions.items[number];
+	struct function_numbering *function = map->functions.items[number];
 	struct function_version *own = &function->facts.sides[module->side];
 	version.presence = PRESENCE_HELD;
 	version.module = module->module;
@@ -135,7 +135,7 @@ static void hold(struct source_map *map, struct numbered_module *module, uint32_
 	function->modules[module->side] = module;
 }
 
-static void hold_function(struct source_map *map, struct numbered_module *module, uint32_t id,
+static void hold_function(struct source_map *map, struct module_numbering *module, uint32_t id,
 			  uint32_t number)
 {
 	const struct source_function *function = &module->index->functions.items[id];
@@ -151,7 +151,7 @@ static void hold_function(struct source_map *map, struct numbered_module *module
 }
 
 /* What is compiled from an included file counts with the definition that includes it. */
-static void number_source_functions(struct source_map *map, struct numbered_module *module)
+static void number_source_functions(struct source_map *map, struct module_numbering *module)
 {
 	const struct source_index *index = module->index;
 	CLEANUP(map_free) struct map defined = {0};
@@ -177,7 +177,7 @@ static void number_source_functions(struct source_map *map, struct numbered_modu
 }
 
 /* In related modules equal names have one key, even if the code of one of them is not known. */
-static uint64_t symbol_key(const struct numbered_module *module, const struct function *function)
+static uint64_t symbol_key(const struct module_numbering *module, const struct function *function)
 {
 	uint64_t salt =
 		module->pair && module->pair->related ? (uintptr_t)module->pair : module->salt;
@@ -186,7 +186,7 @@ static uint64_t symbol_key(const struct numbered_module *module, const struct fu
 	return hash_mix(hash_mix(salt, name_hash(function->symbol)), function->is_plt);
 }
 
-static uint32_t number_symbol(struct source_map *map, struct numbered_module *module,
+static uint32_t number_symbol(struct source_map *map, struct module_numbering *module,
 			      const struct function *function)
 {
 	const bool named = function && function->symbol;
@@ -208,7 +208,7 @@ static uint32_t number_symbol(struct source_map *map, struct numbered_module *mo
 }
 
 /* Pieces come last, so that a function is known by its own name. */
-static void number_symbols(struct source_map *map, struct numbered_module *module, bool pieces)
+static void number_symbols(struct source_map *map, struct module_numbering *module, bool pieces)
 {
 	for (size_t i = 0; i < module->module->function_count; i++) {
 		const struct function *function = &module->module->functions[i];
@@ -221,7 +221,7 @@ static void number_symbols(struct source_map *map, struct numbered_module *modul
 }
 
 /* Pairing has no use for the lines of a module that has no counterpart, or the same build. */
-static void choose_index(struct source_map *map, struct numbered_module *module)
+static void choose_index(struct source_map *map, struct module_numbering *module)
 {
 	struct module_pair *pair = module->pair;
 	module->is_numbered = true;
@@ -241,10 +241,10 @@ static void choose_index(struct source_map *map, struct numbered_module *module)
 }
 
 /* Numbers all the functions of a module and of its counterpart, unless that is done. */
-static struct numbered_module *numbered(struct source_map *map, enum side side,
-					const struct module *module)
+static struct module_numbering *numbered(struct source_map *map, enum side side,
+					 const struct module *module)
 {
-	struct numbered_module *own = module_entry(map, side, module), *both[SIDE_COUNT];
+	struct module_numbering *own = module_entry(map, side, module), *both[SIDE_COUNT];
 	if (own->is_numbered)
 		return own;
 	both[side] = own;
@@ -262,7 +262,7 @@ static struct numbered_module *numbered(struct source_map *map, enum side side,
 	return own;
 }
 
-static void place_line(struct numbered_line *line, enum side side, const char *path,
+static void place_line(struct line_numbering *line, enum side side, const char *path,
 		       uint32_t number)
 {
 	line->paths[side] = path;
@@ -270,10 +270,10 @@ static void place_line(struct numbered_line *line, enum side side, const char *p
 }
 
 /* `code` is the line in the index, if it has code. */
-static uint32_t number_file_line(struct source_map *map, const struct numbered_module *module,
+static uint32_t number_file_line(struct source_map *map, const struct module_numbering *module,
 				 uint32_t file, uint32_t number, const struct indexed_line *code)
 {
-	const struct numbered_module *other = other_module(map, module);
+	const struct module_numbering *other = other_module(map, module);
 	struct line_fate fate = {0};
 	if (module->is_mapped && code)
 		map_lines(module->pair, module->side, code->function);
@@ -312,7 +312,7 @@ struct source_position source_map_locate(struct source_map *map, enum side side,
 					 const struct module *module,
 					 const struct function *function, const struct frame *frame)
 {
-	struct numbered_module *entry = numbered(map, side, module);
+	struct module_numbering *entry = numbered(map, side, module);
 	struct source_position position;
 	const size_t symbol = function ? (size_t)(function - module->functions) : 0;
 	assert(!function || symbol < module->function_count);
@@ -330,7 +330,7 @@ struct source_position source_map_locate(struct source_map *map, enum side side,
 	} else {
 		position.function =
 			function ? entry->of_symbol[symbol] : number_symbol(map, entry, NULL);
-		struct numbered_function *whole = map->functions.items[position.function];
+		struct function_numbering *whole = map->functions.items[position.function];
 		if (whole->whole_line == NO_INDEX)
 			whole->whole_line = number_line(map, (uintptr_t)whole, (uintptr_t)whole);
 		position.line = whole->whole_line;
@@ -359,7 +359,7 @@ static const struct source_function *function_around(const struct source_index *
 struct source_position source_map_locate_line(struct source_map *map, struct compared_file *source,
 					      uint32_t number)
 {
-	const struct numbered_module *module = numbered(map, source->side, source->module);
+	const struct module_numbering *module = numbered(map, source->side, source->module);
 	const struct source_index *index = module->index;
 	const uint32_t file = (uint32_t)(source - index->files.items);
 	const struct source_function *function = function_around(index, file, number);
@@ -376,7 +376,7 @@ struct source_position source_map_locate_line(struct source_map *map, struct com
 	return position;
 }
 
-static uint32_t file_of_version(const struct numbered_module *module,
+static uint32_t file_of_version(const struct module_numbering *module,
 				const struct function_version *version)
 {
 	return (uint32_t)(version->source - module->index->files.items);
@@ -384,9 +384,9 @@ static uint32_t file_of_version(const struct numbered_module *module,
 
 static bool has_edits(struct source_map *map, uint32_t number, enum side side)
 {
-	const struct numbered_function *function = map->functions.items[number];
+	const struct function_numbering *function = map->functions.items[number];
 	const struct function_version *version = &function->facts.sides[side];
-	const struct numbered_module *module = function->modules[side];
+	const struct module_numbering *module = function->modules[side];
 	const struct diff_range range =
 		source_diff_range(module->pair, side, file_of_version(module, version),
 				  version->first_line, version->last_line);
@@ -403,7 +403,7 @@ static bool has_edits(struct source_map *map, uint32_t number, enum side side)
 }
 
 /* Whether the other side's source has nothing in the place of the function's definition. */
-static bool definition_is_gone(const struct numbered_module *module,
+static bool definition_is_gone(const struct module_numbering *module,
 			       const struct function_version *version)
 {
 	const enum side other = other_side(module->side);
@@ -425,7 +425,7 @@ static bool definition_is_gone(const struct numbered_module *module,
 const struct mapped_function *source_map_function(struct source_map *map, uint32_t function)
 {
 	assert(function < map->functions.count);
-	struct numbered_function *entry = map->functions.items[function];
+	struct function_numbering *entry = map->functions.items[function];
 	for (enum side side = 0; side < SIDE_COUNT && !entry->is_complete; side++) {
 		const struct function_version *version = &entry->facts.sides[side];
 		if (!version->source || !version->source->is_diffed)

@@ -4,7 +4,7 @@
 #include "query/pair/position_map.h"
 
 /* A module of one of the runs. */
-struct numbered_module {
+struct module_numbering {
 	const struct module *module;
 	enum side side;
 	struct module_pair *pair; /* or NULL */
@@ -18,16 +18,16 @@ struct numbered_module {
 	struct code_holders *holders; /* see code_changes.c */
 };
 
-struct numbered_function {
+struct function_numbering {
 	struct mapped_function facts;
-	struct numbered_module *modules[SIDE_COUNT]; /* where it is held */
+	struct module_numbering *modules[SIDE_COUNT]; /* where it is held */
 	bool is_complete; /* `edited` is set, and so is the presence where it is not held */
 	uint32_t whole_line;
 	bool code_compared;
 	enum answer code_changed;
 };
 
-struct numbered_line {
+struct line_numbering {
 	const char *paths[SIDE_COUNT]; /* NULL where it is not known */
 	uint32_t numbers[SIDE_COUNT];
 	uint32_t functions[SIDE_COUNT]; /* NO_INDEX where it has no code */
@@ -36,9 +36,9 @@ struct numbered_line {
 
 struct source_map {
 	struct position_map *positions;
-	struct numbered_module *modules[SIDE_COUNT];
-	VEC(struct numbered_function *) functions;
-	VEC(struct numbered_line) lines;
+	struct module_numbering *modules[SIDE_COUNT];
+	VEC(struct function_numbering *) functions;
+	VEC(struct line_numbering) lines;
 	struct map function_of_key, line_of_key;
 	VEC(struct source_index *) own_indexes;
 	VEC(struct source_edit) edits;

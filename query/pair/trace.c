@@ -1,6 +1,7 @@
 /* Each range is traced once, without callers; a path's trace is those, with its calls filled in. */
 #include "query/pair/trace.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "base/hash.h"
@@ -479,6 +480,7 @@ bool trace_leads_to(const struct trace_ends *first, const struct trace_ends *sec
 const struct trace *trace_join(struct trace_buffer *buffer, const struct trace *const *parts,
 			       size_t count)
 {
+	assert(count);
 	if (count == 1)
 		return parts[0];
 	buffer_clear(buffer);

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "model/symbol.h"
+
 static const char GAP[] = "..";
 
 /* Whether `typed` matches the first `length` bytes of `name`. */
@@ -68,7 +70,7 @@ static bool is_name_or_clone(const char *name, const char *typed)
 	if (!name)
 		return false;
 	const char *clone = strstr(name, " [clone ");
-	size_t stem = clone ? (size_t)(clone - name) : symbol_stem_length(name);
+	size_t stem = clone ? (size_t)(clone - name) : symbol_function_length(name);
 	return name_matches(typed, name) || matches_start(typed, name, stem);
 }
 

@@ -143,3 +143,25 @@ interpreter() {
 	pairs old new
 	pairs old_lines new_lines
 }
+
+@test "an edit of either of two static functions of one name changes their row" {
+	local tag part rounds
+	for tag in old first second; do
+		mkdir "$tag"
+		for part in first second; do
+			rounds=50
+			[[ $part != "$tag" ]] || rounds=70
+			printf 'extern volatile int sink;\nstatic void step(void)\n{\nfor (int i = 0; i < %d; i++)\nsink++;\n}\nvoid %s(void) { step(); }\n' \
+				"$rounds" "$part" >"$tag/$part.c"
+		done
+		echo 'volatile int sink; void first(void), second(void); int main(void) { first(); second(); }' >"$tag/main.c"
+		gcc -O0 -g -o "$tag/work" "$tag"/*.c
+		tracesim -o "$tag/run.data" -n 500 "$tag/work"
+	done
+	for part in first second; do
+		hsdb history --symbol step --format json old/run.data "$part/run.data" |
+			holds ".runs[1] | .status == \"changed\" and (.edits | map(.file) | unique) == [\"$part.c\"]"
+		[[ $(printmap old/run.data "$part/run.data" | grep '^function step' | sort | xargs) == \
+			'function step step edited yes function step step unedited no' ]]
+	done
+}
