@@ -71,6 +71,8 @@ void history_data(const struct history *history, struct output *out)
 		const struct change_point *change = &history->changes[i];
 		field_object(doc, NULL);
 		field_name(doc, "tag", history->rows[change->index].tag);
+		field_name(doc, "kind", change_shape_name(change->shape));
+		field_name(doc, "from", history->rows[change->from].tag);
 		field_name(doc, "verdict", verdict_name(change->kind));
 		levels_json(doc, "old", change, SIDE_OLD);
 		levels_json(doc, "new", change, SIDE_NEW);
@@ -78,6 +80,7 @@ void history_data(const struct history *history, struct output *out)
 		field_end(doc);
 	}
 	field_end(doc);
+	field_bool(doc, "unstable", history->is_unstable);
 	field_name(doc, "summary", history_summary(history, &arena));
 	field_list(doc, "notes");
 	for (size_t i = 0; i < history->note_count; i++)

@@ -59,9 +59,14 @@ static void make_rows(const struct history_request *request, const struct series
 		rows[i].tag = run_set_run(series->set, run)->tag;
 	}
 	struct change_point *changes = ARENA_NEW(&history->arena, struct change_point, count);
-	history->change_count = track_changes(series, points, request->first, count, changes);
+	AUTO_FREE struct series_point *readings = xcalloc(count, sizeof *readings);
+	track_readings(series, points, request->first, count, readings);
+	double total = first->view ? events_per_recording(first, (double)first->view->events) : NAN;
+	history->is_unstable = instability_find(readings, count, &history->instability);
+	history->instability.levels[0] *= 100 / total;
+	history->instability.levels[1] *= 100 / total;
+	history->change_count = change_points_find(readings, count, changes);
 	for (size_t i = 0; i < history->change_count; i++) {
-		double total = events_per_recording(first, (double)first->view->events);
 		changes[i].events[0] *= 100 / total;
 		changes[i].events[1] *= 100 / total;
 		rows[changes[i].index].change = &changes[i];
@@ -121,12 +126,8 @@ struct error *history_create(const struct history_request *request, struct warni
 	history->scale = choose_event(request, &found);
 	history->origin = run_set_run(request->runs, found.run)->tag;
 	history->event = request->runs->bare[found.run]->event;
-	struct series_options options = {.subject = request->wanted.id ? SUBJECT_CHAINS
-								       : SUBJECT_FUNCTIONS,
-					 .scale = history->scale};
-	TRY(series_create(request->runs, options, warnings, &history->series));
 	struct track_point *points;
-	TRY(subject_measure(request, &found, history->series, history, &points));
+	TRY(subject_measure(request, &found, warnings, history, &points));
 	make_rows(request, history->series, points, history);
 	write_notes(request, found.run, history);
 	*ret = STEAL(history);

@@ -45,7 +45,9 @@ struct history {
 	/* Their events are in the unit of `scaled`. */
 	const struct change_point *changes;
 	size_t change_count;
-	const char *const *notes; /* sentences */
+	bool is_unstable;
+	struct instability instability; /* likewise, if so */
+	const char *const *notes;	/* sentences */
 	size_t note_count;
 	struct series *series;
 	struct tracks *tracks;

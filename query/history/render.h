@@ -8,7 +8,11 @@
 const char *history_describe_change(const struct history *history,
 				    const struct change_point *change, struct arena *arena);
 
-/* The last change, or that there was none. */
+/* As in "flips between 4.00% and 9.00% scaled, 12 times from v2 to v30". */
+const char *describe_instability(const struct instability *instability, const char *first,
+				 const char *last, struct arena *arena);
+
+/* That it is unstable; else the last change, or that there was none. */
 const char *history_summary(const struct history *history, struct arena *arena);
 
 /* A pairing's word, or "absent". */

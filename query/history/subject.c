@@ -141,10 +141,30 @@ static struct error *find_namesake(const struct series *series, const struct tra
 	return NULL;
 }
 
+/* A chain in modules that were not rebuilt needs no pairing. */
+static struct error *open_series(const struct history_request *request, const struct found *found,
+				 struct warnings *warnings, struct history *history)
+{
+	struct series_options options = {.subject = SUBJECT_FUNCTIONS, .scale = history->scale};
+	uint64_t modules[CHAIN_MAX_RANGES];
+	if (request->wanted.id) {
+		const struct view *view;
+		TRY(run_set_load(request->runs, &found->run, 1, &view));
+		const struct view_path *path = view->chains[view_find_chain(view, found->id)].paths;
+		for (size_t i = 0; i < path->block_count; i++)
+			modules[options.module_count++] = view->blocks[path->blocks[i]].module->key;
+		options.modules = modules;
+		options.subject = SUBJECT_CHAINS;
+	}
+	return series_create(request->runs, options, warnings, &history->series);
+}
+
 struct error *subject_measure(const struct history_request *request, const struct found *found,
-			      struct series *series, struct history *history,
+			      struct warnings *warnings, struct history *history,
 			      struct track_point **ret)
 {
+	TRY(open_series(request, found, warnings, history));
+	struct series *series = history->series;
 	const struct view *view;
 	TRY(run_set_load(series->set, &found->run, 1, &view));
 	history->tracks = tracks_create(series);

@@ -55,7 +55,11 @@ const char *history_describe_change(const struct history *history,
 {
 	const struct history_row *row = &history->rows[change->index];
 	CLEANUP(buffer_free) struct buffer text = {0};
-	buffer_printf(&text, "%s since %s: ", change_word(change), row->tag);
+	if (change->shape == CHANGE_DRIFT)
+		buffer_printf(&text, "%s by a drift from %s to %s: ", change_word(change),
+			      history->rows[change->from].tag, row->tag);
+	else
+		buffer_printf(&text, "%s since %s: ", change_word(change), row->tag);
 	const double *cycles = change->cycles;
 	if (change->kind == VERDICT_SLOWER || change->kind == VERDICT_FASTER) {
 		int decimals = fabs(cycles[1] - cycles[0]) < 3;
@@ -65,12 +69,26 @@ const char *history_describe_change(const struct history *history,
 		buffer_printf(&text, "%.2f%% -> %.2f%% scaled", change->events[0],
 			      change->events[1]);
 	}
-	add_cause(&text, row);
+	if (change->shape == CHANGE_STEP)
+		add_cause(&text, row);
 	return arena_strdup(arena, buffer_text(&text));
+}
+
+const char *describe_instability(const struct instability *instability, const char *first,
+				 const char *last, struct arena *arena)
+{
+	return arena_printf(
+		arena, "flips between %.2f%% and %.2f%% scaled, %zu times from %s to %s",
+		instability->levels[0], instability->levels[1], instability->flips, first, last);
 }
 
 const char *history_summary(const struct history *history, struct arena *arena)
 {
+	const struct instability *flips = &history->instability;
+	if (history->is_unstable)
+		return arena_printf(arena, "unstable: %s",
+				    describe_instability(flips, history->rows[flips->first].tag,
+							 history->rows[flips->last].tag, arena));
 	if (history->change_count)
 		return history_describe_change(history,
 					       &history->changes[history->change_count - 1], arena);

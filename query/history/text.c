@@ -147,7 +147,7 @@ void history_text(const struct history *history, struct output *out)
 	if (skipped)
 		output_printf(out, "(%zu earlier change point%s marked above)\n", skipped,
 			      skipped == 1 ? " is" : "s are");
-	for (size_t i = skipped; i + 1 < history->change_count; i++)
+	for (size_t i = skipped; i + !history->is_unstable < history->change_count; i++)
 		output_paragraph(
 			out, "", "%s",
 			history_describe_change(history, &history->changes[i], &table.arena));

@@ -150,15 +150,21 @@ void amount_spread(const struct view *view, const struct amount *amount, double 
 	}
 }
 
+void track_readings(const struct series *series, const struct track_point *points, size_t first,
+		    size_t count, struct series_point *ret)
+{
+	for (size_t i = 0; i < count; i++) {
+		const struct series_run *run = &series->runs[first + i];
+		const struct track_point *point = &points[first + i];
+		ret[i] = series_point_of(run->view, &run->scaling, point->amount.repeats,
+					 point->key_count);
+	}
+}
+
 size_t track_changes(const struct series *series, const struct track_point *points, size_t first,
 		     size_t count, struct change_point *ret)
 {
 	AUTO_FREE struct series_point *readings = xcalloc(count, sizeof *readings);
-	for (size_t i = 0; i < count; i++) {
-		const struct series_run *run = &series->runs[first + i];
-		const struct track_point *point = &points[first + i];
-		readings[i] = series_point_of(run->view, &run->scaling, point->amount.repeats,
-					      point->key_count);
-	}
+	track_readings(series, points, first, count, readings);
 	return change_points_find(readings, count, ret);
 }

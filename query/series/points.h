@@ -27,6 +27,11 @@ struct track_point {
 void amount_spread(const struct view *view, const struct amount *amount, double *lowest,
 		   double *highest);
 
+/* One track's points in `count` runs from `first` on, as the search for change points takes them.
+ */
+void track_readings(const struct series *series, const struct track_point *points, size_t first,
+		    size_t count, struct series_point *ret);
+
 /*
  * The change points of one track's points in `count` runs from `first` on, from which their indices
  * count too. `ret` has room for `count`.

@@ -77,7 +77,8 @@ static struct error *scale_against(struct series_maker *maker, size_t base, size
 		/* A new build will be compared with the one before it too, so load it once for
 		 * both. */
 		struct question questions[] = {{{base, run}, .scale_only = true}, {.runs = {0}}};
-		bool is_new = first_run_of(series, series->runs[run].build) == run;
+		bool is_new = first_run_of(series, series->runs[run].build) == run &&
+			      !series->links.items[series->links.count - 1].is_idle;
 		if (is_new)
 			questions[1] = series_link_question(series, series->links.count - 1);
 		if (is_new && questions[1].runs[SIDE_OLD] == base)
@@ -115,6 +116,19 @@ static struct error *scale_new_build(struct series_maker *maker, size_t run,
 	return NULL;
 }
 
+static bool has_modules(const struct series_maker *maker, uint32_t build)
+{
+	const struct run *run = run_set_run(maker->series->set, first_run_of(maker->series, build));
+	size_t found = 0;
+	for (size_t i = 0; i < maker->options.module_count; i++) {
+		bool has = false;
+		for (size_t j = 0; j < run->module_count; j++)
+			has |= run->modules[j].key == maker->options.modules[i];
+		found += has;
+	}
+	return found && found == maker->options.module_count;
+}
+
 static struct error *add_run(struct series_maker *maker, size_t index)
 {
 	struct series *series = maker->series;
@@ -136,7 +150,9 @@ static struct error *add_run(struct series_maker *maker, size_t index)
 	    map_get_or_put(&series->link_index, link_key(previous, run->build), link) == link)
 		vec_push(&series->links,
 			 (struct series_link){
-				 {MIN(previous, run->build), MAX(previous, run->build)}, is_new});
+				 {MIN(previous, run->build), MAX(previous, run->build)},
+				 is_new,
+				 has_modules(maker, previous) && has_modules(maker, run->build)});
 	if (!maker->options.unscaled && !is_new)
 		TRY(scale_against(maker, first_run_of(series, run->build), index, &totals));
 	else if (!maker->options.unscaled && run->build)

@@ -23,6 +23,7 @@ struct series_build {
 struct series_link {
 	uint32_t builds[SIDE_COUNT]; /* in rising order */
 	bool is_first;		     /* the link by which the later one was first reached */
+	bool is_idle; /* both have the options' modules, so that it need not be compared */
 };
 
 struct series {
@@ -40,6 +41,9 @@ struct series {
 struct series_options {
 	enum subject subject; /* of the links */
 	enum scale_mode scale;
+	/* If there are any, all that will be followed lies in the modules with these keys. */
+	const uint64_t *modules;
+	size_t module_count;
 	bool unscaled; /* leaves every factor at 1, for a caller that only follows */
 };
 

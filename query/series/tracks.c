@@ -225,8 +225,11 @@ static struct error *visit_link(struct tracks *tracks, size_t index, bool *visit
 	if (visit.state->seen == count_reached(&visit))
 		return NULL;
 	*visited = true;
-	const struct pair_summary *summary;
-	TRY(summaries_get(&series->summaries, series_link_question(series, index), &summary));
+	static const struct pair_summary all_same = {0};
+	const struct pair_summary *summary = &all_same;
+	if (!link->is_idle)
+		TRY(summaries_get(&series->summaries, series_link_question(series, index),
+				  &summary));
 	/* The rows are read again if that reached more, to see how they list it. */
 	do {
 		visit.state->seen = count_reached(&visit);
@@ -304,10 +307,11 @@ static void number_tracks(struct tracks *tracks)
 struct error *tracks_follow(struct tracks *tracks)
 {
 	size_t count = tracks->series->links.count;
-	AUTO_FREE struct question *questions = xcalloc(count, sizeof *questions);
+	AUTO_FREE VEC(struct question) questions = {0};
 	for (size_t i = 0; i < count; i++)
-		questions[i] = series_link_question(tracks->series, i);
-	TRY(summaries_prepare(&tracks->series->summaries, questions, count));
+		if (!tracks->series->links.items[i].is_idle)
+			vec_push(&questions, series_link_question(tracks->series, i));
+	TRY(summaries_prepare(&tracks->series->summaries, questions.items, questions.count));
 	for (bool visited = true, backward = false; visited; backward = !backward) {
 		visited = false;
 		for (size_t i = 0; i < count; i++)

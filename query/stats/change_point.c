@@ -84,7 +84,8 @@ static bool cycles_matter(double before, double after, const void *context)
 	return cycles_change_matters(before, after);
 }
 
-static void find_cycle_steps(const struct series_point *points, size_t count, bool *starts)
+static void find_cycle_steps(const struct series_point *points, size_t count, double series_count,
+			     bool *starts)
 {
 	AUTO_FREE struct reading *readings = xcalloc(count, sizeof *readings);
 	CLEANUP(map_free) struct map done = {0};
@@ -97,7 +98,10 @@ static void find_cycle_steps(const struct series_point *points, size_t count, bo
 			if (points[i].basis != points[first].basis)
 				readings[i].value = NAN;
 		}
-		steps_find(readings, count, &(struct step_rules){.matters = cycles_matter}, starts);
+		steps_find(readings, count,
+			   &(struct step_rules){.matters = cycles_matter,
+						.series_count = series_count},
+			   starts);
 	}
 }
 
@@ -106,9 +110,9 @@ static bool events_matter(double before, double after, const void *least)
 	return fabs(after - before) >= *(const double *)least * fmin(before, after);
 }
 
-/* Also fills in `readings`, in which gaps are unknown. */
-static void find_event_steps(const struct series_point *points, size_t count,
-			     const bool *cycle_steps, struct reading *readings, bool *starts)
+/* Fills in `readings`, in which gaps are unknown. Returns the least relative change that matters.
+ */
+static double list_events(const struct series_point *points, size_t count, struct reading *readings)
 {
 	size_t first = count, last = 0;
 	double hits = 0;
@@ -124,9 +128,70 @@ static void find_event_steps(const struct series_point *points, size_t count,
 		if (readings[i].value == 0)
 			readings[i].value = NAN;
 	/* 5% of itself or 1% of the run, but 2% of itself at least. */
-	double least = hits > 20 ? fmax(1 / hits, 0.02) : 0.05;
-	steps_find(readings, count, &(struct step_rules){events_matter, &least, cycle_steps},
-		   starts);
+	return hits > 20 ? fmax(1 / hits, 0.02) : 0.05;
+}
+
+/*
+ * Splits sorted values into the two groups that lie closest round their means. Returns the highest
+ * of the lower group, and sets the means and the variance about them.
+ */
+static double split_in_two(const double *values, size_t count, double *levels, double *variance)
+{
+	enum { FEWEST = 3 };
+	double sum = 0, squares = 0, below = 0, border = 0;
+	for (size_t i = 0; i < count; i++) {
+		sum += values[i];
+		squares += values[i] * values[i];
+	}
+	*variance = INFINITY;
+	for (size_t lower = 1; lower + FEWEST <= count; lower++) {
+		below += values[lower - 1];
+		double low = below / (double)lower, high = (sum - below) / (double)(count - lower);
+		double left = (squares - low * below - high * (sum - below)) / (double)(count - 2);
+		if (lower >= FEWEST && left < *variance) {
+			*variance = left;
+			levels[0] = low;
+			levels[1] = high;
+			border = values[lower - 1];
+		}
+	}
+	return border;
+}
+
+bool instability_find(const struct series_point *points, size_t count, struct instability *ret)
+{
+	enum { FEWEST_FLIPS = 4, LONGEST_MEAN_STAY = 6 };
+	AUTO_FREE struct reading *readings = xcalloc(count, sizeof *readings);
+	double least = list_events(points, count, readings), unit = 0, variance;
+	AUTO_FREE VEC(double) values = {0};
+	for (size_t i = 0; i < count; i++) {
+		if (readings[i].value > 0) {
+			vec_push(&values, readings[i].value);
+			unit = fmax(unit, readings[i].unit);
+		}
+	}
+	vec_sort(&values, compare_double);
+	*ret = (struct instability){0};
+	double border = split_in_two(values.items, values.count, ret->levels, &variance);
+	/* One bell curve splits into halves 2.7 deviations apart, and by chance more if it is
+	 * small. */
+	double deviations =
+		(ret->levels[1] - ret->levels[0]) / sqrt(fmax(variance, unit * ret->levels[1]));
+	if (!(deviations >= 5 + 30 / (double)values.count) ||
+	    !events_matter(ret->levels[0], ret->levels[1], &least))
+		return false;
+	for (size_t i = 0, previous = count; i < count; i++) {
+		if (!(readings[i].value > 0))
+			continue;
+		if (previous < count &&
+		    (readings[i].value > border) != (readings[previous].value > border)) {
+			ret->first = ret->flips++ ? ret->first : i;
+			ret->last = i;
+		}
+		previous = i;
+	}
+	return ret->flips >= FEWEST_FLIPS &&
+	       ret->last - ret->first <= LONGEST_MEAN_STAY * (ret->flips - 1);
 }
 
 struct mean {
@@ -146,22 +211,42 @@ static double mean_of(struct mean mean)
 	return mean.weight > 0 ? mean.sum / mean.weight : NAN;
 }
 
-/* The change at `index`, between the stretches from `start` and up to `end`. */
-static struct change_point measure(const struct series_point *points, const struct reading *events,
-				   size_t start, size_t index, size_t end)
+/* Sets the levels of a change, from the runs from `start` on before it and up to `end` after it. */
+static void measure(const struct series_point *points, const struct reading *events, size_t start,
+		    size_t end, struct change_point *change)
 {
 	struct mean level[2] = {0}, cycles[2] = {0};
 	for (size_t i = start; i < end; i++) {
-		mean_add(&level[i >= index], &events[i], events[i].repeats);
-		if (points[i].basis == points[index].basis)
-			mean_add(&cycles[i >= index], &points[i].cycles, points[i].cycles.repeats);
+		bool is_after = i >= change->index;
+		if (!is_after && i > change->from)
+			continue;
+		mean_add(&level[is_after], &events[i], events[i].repeats);
+		if (points[i].basis == points[change->index].basis)
+			mean_add(&cycles[is_after], &points[i].cycles, points[i].cycles.repeats);
 	}
 	bool timed = cycles[0].weight > 0 && cycles[1].weight > 0;
-	return (struct change_point){
-		.index = index,
-		.events = {mean_of(level[0]), mean_of(level[1])},
-		.cycles = {timed ? mean_of(cycles[0]) : NAN, timed ? mean_of(cycles[1]) : NAN},
-	};
+	for (size_t side = 0; side < 2; side++) {
+		if (change->shape == CHANGE_STEP)
+			change->events[side] = mean_of(level[side]);
+		change->cycles[side] = timed ? mean_of(cycles[side]) : NAN;
+	}
+}
+
+/* A level reaches to the next change. Within a drift, it is that of the two nearest runs. */
+static void measure_between(const struct series_point *points, const struct reading *events,
+			    size_t count, struct change_point *changes, size_t found, size_t which)
+{
+	struct change_point *change = &changes[which];
+	size_t start = 0, end = count;
+	for (const struct change_point *other = changes; other < changes + found; other++) {
+		if (other != change && other->from < change->from)
+			start = MAX(start, MIN(other->index,
+					       change->from - (other->index > change->from)));
+		if (other->index > change->index)
+			end = MIN(end, MAX(other->from + 1,
+					   change->index + 1 + (other->from < change->index)));
+	}
+	measure(points, events, start, end, change);
 }
 
 static enum verdict_kind classify(const struct change_point *change, bool events_step,
@@ -182,23 +267,51 @@ static enum verdict_kind classify(const struct change_point *change, bool events
 	return !counts_cycles ? unexplained : grew ? VERDICT_MORE_OFTEN : VERDICT_LESS_OFTEN;
 }
 
-size_t change_points_find(const struct series_point *points, size_t count, struct change_point *ret)
+size_t change_points_among(const struct series_point *points, size_t count, size_t series_count,
+			   struct change_point *ret)
 {
 	AUTO_FREE bool *cycle_steps = xcalloc(count, sizeof *cycle_steps);
 	AUTO_FREE bool *event_steps = xcalloc(count, sizeof *event_steps);
 	AUTO_FREE struct reading *events = xcalloc(count, sizeof *events);
-	find_cycle_steps(points, count, cycle_steps);
-	find_event_steps(points, count, cycle_steps, events, event_steps);
+	AUTO_FREE drift_vec drifts = {0};
+	double least = list_events(points, count, events);
+	find_cycle_steps(points, count, (double)series_count, cycle_steps);
+	steps_find(events, count,
+		   &(struct step_rules){events_matter, &least, cycle_steps, (double)series_count,
+					&drifts, least},
+		   event_steps);
+	struct instability flips;
+	if (!instability_find(points, count, &flips))
+		flips = (struct instability){0};
+
 	size_t found = 0;
-	for (size_t i = 0; i < count; i++)
-		if (cycle_steps[i] || event_steps[i])
-			ret[found++].index = i;
+	for (size_t i = 1, previous = 0; i < count; i++) {
+		previous = isnan(points[i - 1].events.value) ? previous : i - 1;
+		const struct drift *ending = NULL;
+		vec_for_each(drift, &drifts) {
+			cycle_steps[i] &= event_steps[i] || i <= drift->from || i > drift->to;
+			ending = drift->to == i ? drift : ending;
+		}
+		if (i >= flips.first && i <= flips.last)
+			continue;
+		if (ending)
+			ret[found++] =
+				(struct change_point){CHANGE_DRIFT, ending->from, i,
+						      .events = {ending->before, ending->after}};
+		if ((cycle_steps[i] || event_steps[i]) && found < i)
+			ret[found++] = (struct change_point){CHANGE_STEP, previous, .index = i};
+	}
 	for (size_t i = 0; i < found; i++) {
+		measure_between(points, events, count, ret, found, i);
 		size_t index = ret[i].index;
-		ret[i] = measure(points, events, i ? ret[i - 1].index : 0, index,
-				 i + 1 < found ? ret[i + 1].index : count);
-		ret[i].kind = classify(&ret[i], event_steps[index], cycle_steps[index],
-				       points[index].counts_cycles);
+		bool is_drift = ret[i].shape == CHANGE_DRIFT;
+		ret[i].kind = classify(&ret[i], is_drift || event_steps[index],
+				       is_drift || cycle_steps[index], points[index].counts_cycles);
 	}
 	return found;
+}
+
+const char *change_shape_name(enum change_shape shape)
+{
+	return shape == CHANGE_DRIFT ? "drift" : "step";
 }

@@ -32,7 +32,14 @@ struct series_point {
 struct series_point series_point_of(const struct view *view, const struct scaling *scaling,
 				    const struct repeat *repeats, size_t pieces);
 
+enum change_shape { CHANGE_STEP, CHANGE_DRIFT };
+
+/* "step" or "drift". */
+const char *change_shape_name(enum change_shape shape);
+
 struct change_point {
+	enum change_shape shape;
+	size_t from;  /* the last point at the old level */
 	size_t index; /* of the first point at the new level */
 	enum verdict_kind kind;
 	/* The levels before and after. Cycles are NAN unless both are known, on one basis. */
@@ -41,7 +48,24 @@ struct change_point {
 
 /*
  * Fills in `ret`, which has room for `count`, in rising order, and returns how many there are.
- * Points with no events between others that have some are gaps, and not changes.
+ * Points with no events between others that have some are gaps, and not changes. Nor are the flips
+ * of an unstable series. `series_count` series that are searched together share one chance of a
+ * false change.
  */
-size_t change_points_find(const struct series_point *points, size_t count,
-			  struct change_point *ret);
+size_t change_points_among(const struct series_point *points, size_t count, size_t series_count,
+			   struct change_point *ret);
+
+static inline size_t change_points_find(const struct series_point *points, size_t count,
+					struct change_point *ret)
+{
+	return change_points_among(points, count, 1, ret);
+}
+
+/* A series that goes to and fro between two levels. */
+struct instability {
+	size_t flips, first,
+		last;	  /* how often, and the points at which it does so first and last */
+	double levels[2]; /* of its events; the lower first */
+};
+
+bool instability_find(const struct series_point *points, size_t count, struct instability *ret);

@@ -17,49 +17,49 @@
 enum { MAX_PASSES = 4 };
 
 /* Running sums over readings, so that any stretch is a subtraction. */
-struct sums {
+struct running_sums {
 	double weight, value, unit, dispersion;
 };
 
-struct stretch {
+struct level_stretch {
 	size_t start;	 /* it ends where the next starts */
 	double deviance; /* from the stretch before */
 	bool differs;
 };
 
-struct series {
+struct step_search {
 	const struct step_rules *rules;
 	VEC(struct reading) known;
 	VEC(size_t) position;		 /* of each in the caller's array */
 	double level;			 /* the mean */
 	double within, within_freedom;	 /* the dispersion of a run's recordings */
 	double between, between_freedom; /* that of runs at one level */
-	struct sums *before;		 /* each reading, and the end */
-	struct stretch *stretches;	 /* and one that starts at the end */
+	struct running_sums *before;	 /* each reading, and the end */
+	struct level_stretch *stretches; /* and one that starts at the end */
 	size_t count;
 };
 
-static void fit_within(struct series *series)
+static void fit_within(struct step_search *search)
 {
 	double excess = 0, precision = 0;
-	vec_for_each(reading, &series->known) {
-		series->level += reading->value / (double)series->known.count;
+	vec_for_each(reading, &search->known) {
+		search->level += reading->value / (double)search->known.count;
 		if (reading->value <= 0 || reading->repeats < 2)
 			continue;
 		double freedom = reading->repeats - 1;
 		excess += reading->squares - freedom;
 		precision += freedom * reading->value / reading->unit / reading->repeats;
-		series->within_freedom += freedom;
+		search->within_freedom += freedom;
 	}
-	series->within = precision > 0 ? fmax(excess / precision, 0) : 0;
+	search->within = precision > 0 ? fmax(excess / precision, 0) : 0;
 }
 
 /* The dispersion that the median difference of neighbours implies: steps hardly move it. */
-static double fit_neighbours(const struct series *series)
+static double fit_neighbours(const struct step_search *search)
 {
 	AUTO_FREE VEC(double) fits = {0};
-	for (size_t i = 1; i < series->known.count; i++) {
-		const struct reading *a = &series->known.items[i - 1], *b = a + 1;
+	for (size_t i = 1; i < search->known.count; i++) {
+		const struct reading *a = &search->known.items[i - 1], *b = a + 1;
 		double level = (a->value + b->value) / 2, miss = a->value - b->value;
 		double variance = miss * miss / variance_median_bias(1);
 		if (level > 0)
@@ -71,25 +71,25 @@ static double fit_neighbours(const struct series *series)
 	return fmax(fits.items[(fits.count - 1) / 2], 0);
 }
 
-static void accumulate(struct series *series)
+static void accumulate(struct step_search *search)
 {
-	struct sums sums = {0};
-	for (size_t i = 0; i < series->known.count; i++) {
-		const struct reading *reading = &series->known.items[i];
-		double dispersion = fmax(fmax(series->between, series->within / reading->repeats),
+	struct running_sums sums = {0};
+	for (size_t i = 0; i < search->known.count; i++) {
+		const struct reading *reading = &search->known.items[i];
+		double dispersion = fmax(fmax(search->between, search->within / reading->repeats),
 					 reading->error * reading->error);
-		double weight = 1 / (reading->unit + dispersion * series->level);
+		double weight = 1 / (reading->unit + dispersion * search->level);
 		sums.weight += weight;
 		sums.value += weight * reading->value;
 		sums.unit += weight * weight * reading->unit;
 		sums.dispersion += weight * weight * dispersion;
-		series->before[i + 1] = sums;
+		search->before[i + 1] = sums;
 	}
 }
 
-static struct estimate estimate_of(const struct series *series, size_t start, size_t end)
+static struct estimate estimate_of(const struct step_search *search, size_t start, size_t end)
 {
-	const struct sums *from = &series->before[start], *to = &series->before[end];
+	const struct running_sums *from = &search->before[start], *to = &search->before[end];
 	double weight = to->weight - from->weight;
 	return (struct estimate){
 		.value = (to->value - from->value) / weight,
@@ -99,41 +99,43 @@ static struct estimate estimate_of(const struct series *series, size_t start, si
 }
 
 /* The deviance between a stretch and the one before, were it to start at `start`. */
-static double deviance_at(const struct series *series, const struct stretch *stretch, size_t start)
+static double deviance_at(const struct step_search *search, const struct level_stretch *stretch,
+			  size_t start)
 {
-	return estimates_deviance(estimate_of(series, stretch[-1].start, start),
-				  estimate_of(series, start, stretch[1].start));
+	return estimates_deviance(estimate_of(search, stretch[-1].start, start),
+				  estimate_of(search, start, stretch[1].start));
 }
 
-static void test_stretch(const struct series *series, struct stretch *stretch)
+static void test_stretch(const struct step_search *search, struct level_stretch *stretch)
 {
-	struct estimate earlier = estimate_of(series, stretch[-1].start, stretch->start);
-	struct estimate later = estimate_of(series, stretch->start, stretch[1].start);
+	struct estimate earlier = estimate_of(search, stretch[-1].start, stretch->start);
+	struct estimate later = estimate_of(search, stretch->start, stretch[1].start);
 	stretch->deviance = estimates_deviance(earlier, later);
 	stretch->differs = false;
 	if (stretch->deviance < 4 ||
-	    !series->rules->matters(earlier.value, later.value, series->rules->context))
+	    !search->rules->matters(earlier.value, later.value, search->rules->context))
 		return;
 	/* Only the fitted part of the variance is uncertain (Satterthwaite). */
 	double fitted = (earlier.dispersion + later.dispersion) * (earlier.value + later.value) / 2;
 	double part = fitted / (fitted + earlier.unit + later.unit);
-	double freedom = series->within_freedom + series->between_freedom;
+	double freedom = search->within_freedom + search->between_freedom;
 	freedom = freedom > 0 && part > 0 ? (freedom + 2) / (part * part) : INFINITY;
 	/* There are n^2 / 2 stretches to choose from, but those that overlap are much alike. */
-	double choices = pow((double)series->known.count - 1, 1.5);
-	stretch->differs =
-		student_tail(sqrt(stretch->deviance), freedom) * choices <= FALSE_STEP_RATE;
+	double choices = pow((double)search->known.count - 1, 1.5);
+	stretch->differs = student_tail(sqrt(stretch->deviance), freedom) * choices *
+				   fmax(search->rules->series_count, 1) <=
+			   FALSE_STEP_RATE;
 }
 
-static void merge_alike(struct series *series)
+static void merge_alike(struct step_search *search)
 {
-	struct stretch *stretches = series->stretches;
-	for (size_t i = 1; i < series->count; i++)
-		test_stretch(series, &stretches[i]);
+	struct level_stretch *stretches = search->stretches;
+	for (size_t i = 1; i < search->count; i++)
+		test_stretch(search, &stretches[i]);
 	for (;;) {
 		size_t weakest = 0;
 		double least = 0;
-		for (size_t i = 1; i < series->count; i++) {
+		for (size_t i = 1; i < search->count; i++) {
 			if ((!weakest || stretches[i].deviance < least) && !stretches[i].differs) {
 				weakest = i;
 				least = stretches[i].deviance;
@@ -142,23 +144,23 @@ static void merge_alike(struct series *series)
 		if (!weakest)
 			return;
 		memmove(&stretches[weakest], &stretches[weakest + 1],
-			(series->count - weakest) * sizeof *stretches);
-		series->count--;
-		for (size_t i = MAX(weakest - 1, 1); i <= weakest && i < series->count; i++)
-			test_stretch(series, &stretches[i]);
+			(search->count - weakest) * sizeof *stretches);
+		search->count--;
+		for (size_t i = MAX(weakest - 1, 1); i <= weakest && i < search->count; i++)
+			test_stretch(search, &stretches[i]);
 	}
 }
 
 /* Early merges are made on little evidence, so a step may have ended up beside its place. */
-static void settle_steps(struct series *series)
+static void settle_steps(struct step_search *search)
 {
-	const bool *preferred = series->rules->preferred;
-	for (size_t i = 1; i < series->count; i++) {
-		struct stretch *stretch = &series->stretches[i];
+	const bool *preferred = search->rules->preferred;
+	for (size_t i = 1; i < search->count; i++) {
+		struct level_stretch *stretch = &search->stretches[i];
 		double best = -1;
 		for (size_t start = stretch[-1].start + 1; start < stretch[1].start; start++) {
-			double deviance = deviance_at(series, stretch, start);
-			if (preferred && preferred[series->position.items[start]])
+			double deviance = deviance_at(search, stretch, start);
+			if (preferred && preferred[search->position.items[start]])
 				deviance += SNAP_DEVIANCE;
 			if (deviance > best) {
 				best = deviance;
@@ -168,27 +170,27 @@ static void settle_steps(struct series *series)
 	}
 }
 
-static void cut(struct series *series)
+static void cut(struct step_search *search)
 {
-	accumulate(series);
-	series->count = series->known.count;
-	for (size_t i = 0; i <= series->count; i++)
-		series->stretches[i].start = i;
-	merge_alike(series);
-	settle_steps(series);
-	merge_alike(series);
+	accumulate(search);
+	search->count = search->known.count;
+	for (size_t i = 0; i <= search->count; i++)
+		search->stretches[i].start = i;
+	merge_alike(search);
+	settle_steps(search);
+	merge_alike(search);
 }
 
 /* The dispersion of the readings round their stretches' levels. */
-static double fit_residuals(const struct series *series)
+static double fit_residuals(const struct step_search *search)
 {
 	double excess = 0, precision = 0;
-	for (size_t i = 0; i < series->count; i++) {
-		size_t start = series->stretches[i].start, end = series->stretches[i + 1].start;
-		double level = estimate_of(series, start, end).value;
+	for (size_t i = 0; i < search->count; i++) {
+		size_t start = search->stretches[i].start, end = search->stretches[i + 1].start;
+		double level = estimate_of(search, start, end).value;
 		double kept = 1 - 1 / (double)(end - start);
 		for (size_t at = start; at < end && level > 0; at++) {
-			const struct reading *reading = &series->known.items[at];
+			const struct reading *reading = &search->known.items[at];
 			double miss = reading->value - level;
 			excess += miss * miss / (reading->unit * level) - kept;
 			precision += kept * level / reading->unit;
@@ -197,39 +199,96 @@ static double fit_residuals(const struct series *series)
 	return precision > 0 ? fmax(excess / precision, 0) : 0;
 }
 
-static void find_stretches(struct series *series)
+static void find_stretches(struct step_search *search)
 {
-	fit_within(series);
-	series->between = fit_neighbours(series);
-	if (series->known.count >= RUNS_FOR_SCATTER)
-		series->between_freedom = (double)series->known.count - 2;
+	fit_within(search);
+	search->between = fit_neighbours(search);
+	if (search->known.count >= RUNS_FOR_SCATTER)
+		search->between_freedom = (double)search->known.count - 2;
 	for (int pass = 0; pass < MAX_PASSES; pass++) {
-		cut(series);
-		double residual = fit_residuals(series);
-		if (series->count == 1 || residual <= series->between)
+		cut(search);
+		double residual = fit_residuals(search);
+		if (search->count == 1 || residual <= search->between)
 			return;
-		series->between = residual;
-		series->between_freedom = (double)(series->known.count - series->count);
+		search->between = residual;
+		search->between_freedom = (double)(search->known.count - search->count);
+	}
+}
+
+static double level_of(const struct step_search *search, size_t stretch)
+{
+	return estimate_of(search, search->stretches[stretch].start,
+			   search->stretches[stretch + 1].start)
+		.value;
+}
+
+/* 1 or -1 as the step at a stretch's start goes up or down; 0 if it comes from nothing or ends so.
+ */
+static int direction_of(const struct step_search *search, size_t stretch)
+{
+	double earlier = level_of(search, stretch - 1), later = level_of(search, stretch);
+	return earlier > 0 && later > 0 ? COMPARE(later, earlier) : 0;
+}
+
+/* Sees whether the steps between the stretches `first` to `last` inclusive are a drift. */
+static void seek_drift(const struct step_search *search, size_t first, size_t last, bool *starts)
+{
+	drift_vec *drifts = search->rules->drifts;
+	size_t start = search->stretches[first].start;
+	AUTO_FREE VEC(struct weighed_value) values = {0};
+	for (size_t i = first; i <= last; i++) {
+		double level = level_of(search, i);
+		for (size_t at = search->stretches[i].start; at < search->stretches[i + 1].start;
+		     at++) {
+			const struct reading *reading = &search->known.items[at];
+			double variance = (reading->unit + search->between * level) * level;
+			vec_push(&values, (struct weighed_value){
+						  reading->value, 1 / variance,
+						  at > start && at == search->stretches[i].start});
+		}
+	}
+	struct drift drift;
+	if (!drift_find(values.items, values.count, search->rules->least_step, &drift))
+		return;
+	const size_t *positions = search->position.items + start;
+	for (size_t i = 1; i < values.count; i++)
+		starts[positions[i]] = values.items[i].is_step;
+	drift.from = positions[drift.from];
+	drift.to = positions[drift.to];
+	if (search->rules->matters(drift.before, drift.after, search->rules->context))
+		vec_push(drifts, drift);
+}
+
+static void find_drifts(const struct step_search *search, bool *starts)
+{
+	for (size_t first = 0, last = 1; last < search->count; first = last++) {
+		int direction = direction_of(search, last);
+		while (last + 1 < search->count && direction_of(search, last + 1) == direction)
+			last++;
+		if (direction)
+			seek_drift(search, first, last, starts);
 	}
 }
 
 void steps_find(const struct reading *readings, size_t count, const struct step_rules *rules,
 		bool *starts)
 {
-	AUTO_FREE struct sums *before = xcalloc(count + 1, sizeof *before);
-	AUTO_FREE struct stretch *stretches = xcalloc(count + 1, sizeof *stretches);
-	struct series series = {.rules = rules, .before = before, .stretches = stretches};
+	AUTO_FREE struct running_sums *before = xcalloc(count + 1, sizeof *before);
+	AUTO_FREE struct level_stretch *stretches = xcalloc(count + 1, sizeof *stretches);
+	struct step_search search = {.rules = rules, .before = before, .stretches = stretches};
 	for (size_t i = 0; i < count; i++) {
 		if (isnan(readings[i].value))
 			continue;
-		vec_push(&series.known, readings[i]);
-		vec_push(&series.position, i);
+		vec_push(&search.known, readings[i]);
+		vec_push(&search.position, i);
 	}
-	if (series.known.count > 1) {
-		find_stretches(&series);
-		for (size_t i = 1; i < series.count; i++)
-			starts[series.position.items[stretches[i].start]] = true;
+	if (search.known.count > 1) {
+		find_stretches(&search);
+		for (size_t i = 1; i < search.count; i++)
+			starts[search.position.items[stretches[i].start]] = true;
+		if (rules->drifts)
+			find_drifts(&search, starts);
 	}
-	vec_free(&series.known);
-	vec_free(&series.position);
+	vec_free(&search.known);
+	vec_free(&search.position);
 }

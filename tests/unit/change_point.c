@@ -120,6 +120,72 @@ static void a_step_and_a_spike_are_found_in_noise(void **state)
 	assert_int_equal(fixture->changes[1].index, 601);
 }
 
+/* 40 runs that grow by 0.7% each from `start` on, and by a fifth at `step`. */
+static size_t simulate_drift(struct fixture *fixture, uint64_t *seed, size_t start, size_t step)
+{
+	for (size_t i = 0; i < 40; i++) {
+		double mean =
+			20000 * pow(1.007, (double)(i - MIN(i, start))) * (i >= step ? 1.2 : 1);
+		fixture->points[i] = point_of(draw_count(seed, mean, 0.01), NAN);
+	}
+	return change_points_find(fixture->points, 40, fixture->changes);
+}
+
+static void a_drift_is_one_change_and_steps_stay_steps(void **state)
+{
+	struct fixture *fixture = *state;
+	const struct change_point *changes = fixture->changes;
+	uint64_t seed = 0;
+	size_t whole = 0, late = 0, with_step = 0, steps = 0;
+	for (size_t trial = 0; trial < 100; trial++) {
+		whole += simulate_drift(fixture, &seed, 0, 40) == 1 &&
+			 changes->shape == CHANGE_DRIFT && changes->from <= 5 &&
+			 changes->index >= 34 && changes->kind == VERDICT_HOTTER;
+		late += simulate_drift(fixture, &seed, 20, 40) == 1 &&
+			changes->shape == CHANGE_DRIFT && changes->from >= 15 &&
+			changes->from <= 26;
+		with_step += simulate_drift(fixture, &seed, 0, 17) == 2 &&
+			     changes[0].shape == CHANGE_STEP && changes[0].index == 17 &&
+			     changes[1].shape == CHANGE_DRIFT;
+		steps += simulate_drift(fixture, &seed, 40, 17) == 1 &&
+			 changes->shape == CHANGE_STEP && changes->from == 16;
+	}
+	assert_in_range(whole, 95, 100);
+	assert_in_range(late, 90, 100);
+	assert_in_range(with_step, 90, 100);
+	assert_in_range(steps, 95, 100);
+
+	for (size_t i = 0; i < 40; i++)
+		fixture->points[i] = point_of(
+			draw_count(&seed, 20000 * pow(1.1, floor((double)i / 10)), 0.01), NAN);
+	assert_int_equal(change_points_find(fixture->points, 40, fixture->changes), 3);
+	for (size_t i = 0; i < 3; i++)
+		assert_int_equal(changes[i].index, 10 * (i + 1));
+}
+
+static void flips_between_two_levels_are_no_changes(void **state)
+{
+	struct fixture *fixture = *state;
+	uint64_t seed = 0;
+	struct instability found;
+	static const char levels[] = "..##...#..###...#....##..#..";
+	for (size_t i = 0; levels[i]; i++)
+		fixture->points[i] =
+			point_of(draw_count(&seed, levels[i] == '#' ? 3000 : 2000, 0.01), NAN);
+	assert_int_equal(change_points_find(fixture->points, sizeof levels - 1, fixture->changes),
+			 0);
+	assert_true(instability_find(fixture->points, sizeof levels - 1, &found));
+	assert_int_equal(found.flips, 12);
+	assert_in_range((unsigned)found.levels[1], 2900, 3100);
+
+	size_t alarms = 0;
+	for (size_t trial = 0; trial < 200; trial++) {
+		simulate(fixture, &seed, 8 + trial % 30, 0.1, 0, 0);
+		alarms += instability_find(fixture->points, 8 + trial % 30, &found);
+	}
+	assert_in_range(alarms, 0, 2);
+}
+
 static int set_up(void **state)
 {
 	*state = xcalloc(1, sizeof(struct fixture));
@@ -141,6 +207,8 @@ int main(void)
 		cmocka_unit_test(repeats_that_disagree_hide_a_step),
 		cmocka_unit_test(noise_has_no_steps),
 		cmocka_unit_test(a_step_and_a_spike_are_found_in_noise),
+		cmocka_unit_test(a_drift_is_one_change_and_steps_stay_steps),
+		cmocka_unit_test(flips_between_two_levels_are_no_changes),
 	};
 	return cmocka_run_group_tests(tests, set_up, tear_down);
 }

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "query/view/event.h"
 #include "query/view/run_order.h"
+#include "query/view/workloads.h"
 #include "tools/cli/ingesting.h"
 
 const struct flag query_flags[] = {
@@ -181,14 +182,40 @@ struct error *load_runs(struct invocation *call, const char *const *names, size_
 	return NULL;
 }
 
-static bool has_meta(const struct run *run, const void *condition)
+static bool has_meta(const struct run *run, const void *context)
 {
-	size_t length = strcspn(condition, "=");
-	for (size_t i = 0; i < run->meta_count; i++)
-		if (strlen(run->meta[i].key) == length &&
-		    !strncmp(run->meta[i].key, condition, length))
-			return text_equal(run->meta[i].value, (const char *)condition + length + 1);
-	return false;
+	const struct meta *wanted = context;
+	return text_equal(run_meta(run, wanted->key), wanted->value);
+}
+
+const char *tell_of_workloads(struct invocation *call, struct run_set *set, bool keeps_one)
+{
+	enum { NAMED = 4 };
+	struct arena *arena = &call->arena;
+	struct workloads workloads = workloads_of(set, arena);
+	if (!workloads.count)
+		return NULL;
+	CLEANUP(buffer_free) struct buffer names = {0};
+	for (size_t i = workloads.count - MIN(workloads.count, NAMED); i < workloads.count; i++)
+		buffer_printf(&names, "%s%s",
+			      names.size		? ", "
+			      : workloads.count > NAMED ? "..., "
+							: "",
+			      shell_word(arena,
+					 workloads.key ? arena_printf(arena, "%s=%s", workloads.key,
+								      workloads.names[i])
+						       : workloads.names[i]));
+	keeps_one &= workloads.key != NULL;
+	if (keeps_one)
+		run_set_filter(set, has_meta,
+			       &(struct meta){workloads.key, workloads.names[workloads.count - 1]});
+	const char *note = arena_printf(
+		arena, "the runs seem to be of %zu workloads (%s), so %s; %s", workloads.count,
+		buffer_text(&names),
+		keeps_one ? "only the last of those is shown" : "a change may be the workload's",
+		workloads.key ? "choose one with --where" : "name the runs of one");
+	warnings_add(&call->warnings, "%s: %s", call->database, note);
+	return note;
 }
 
 struct error *choose_runs(struct invocation *call, struct run_set *set)
@@ -201,7 +228,10 @@ struct error *choose_runs(struct invocation *call, struct run_set *set)
 			return error_new(
 				"--where %s: not KEY=VALUE; write it as in --where bench=parse",
 				conditions[i]);
-		run_set_filter(set, has_meta, conditions[i]);
+		size_t length = strcspn(conditions[i], "=");
+		run_set_filter(set, has_meta,
+			       &(struct meta){arena_strndup(&call->arena, conditions[i], length),
+					      conditions[i] + length + 1});
 		if (!run_set_count(set))
 			return error_new("--where %s: no run %shas this value; `hsdb list` shows "
 					 "each run's meta",

@@ -33,6 +33,12 @@ enum { DEFAULT_TOP_CHAINS = 10, DEFAULT_TOP_ROWS = 30 };
 /* Applies the choosing flags. It fails if they leave no run. */
 [[nodiscard]] struct error *choose_runs(struct invocation *call, struct run_set *set);
 
+/*
+ * Warns if the runs seem to be of several workloads, and returns the warning's words; else NULL.
+ * With `keeps_one`, it leaves only the last run's workload, if some meta value names that.
+ */
+const char *tell_of_workloads(struct invocation *call, struct run_set *set, bool keeps_one);
+
 /* Starts zeroed. */
 struct loaded_runs {
 	VEC(struct run *) runs;

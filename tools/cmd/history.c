@@ -95,6 +95,7 @@ static struct error *run_history(struct invocation *call)
 		      &set));
 	TRY(refuse_reading_flags(call, &set));
 	TRY(choose_runs(call, &set));
+	tell_of_workloads(call, &set, false);
 	TRY(find_bounds(call, &request));
 
 	CLEANUP(history_destroyp) struct history *history = NULL;
