@@ -361,3 +361,16 @@ hot chain pair 2: $(id_of v1 slow)  hits +7.50, cycles +25  (runs slower)
 	hsdb diff v1 v2 longer.data -s srcline --format json |
 		holds 'any(.functions[]; .samples == [300, 600, 1300] and .srcline == "loops.c:12")'
 }
+
+@test "a diff whose top rows cancel out ends with a command for explain, and no other does" {
+	sed -E 's/(slow repeat=)300/\1100/; s/(edited repeat=)200/\1400/' old/script | mkperf $'moved\n.data'
+	sed -E 's/(slow repeat=)300/\1600/' old/script | mkperf slower.data
+	local view
+	for view in --sort=symbol --stream --blocks; do
+		run -0 --separate-stderr hsdb diff v1 $'moved\n.data' $view --scale none
+		[[ ${lines[-1]} == "# The top rows cancel out. For the net change: hsdb explain v1 'moved'\$'\\012''.data' --scale none" ]]
+		[[ $(hsdb diff v1 slower.data $view) != *explain* ]]
+	done
+	eval "${lines[-1]#*change: }"
+	[[ $(hsdb diff v1 $'moved\n.data' --scale none -q) != *explain* ]]
+}

@@ -5,6 +5,7 @@
 #include "base/intern.h"
 #include "base/text.h"
 #include "query/diff/blocks.h"
+#include "query/diff/cancelling.h"
 #include "query/diff/functions.h"
 #include "query/diff/streams.h"
 #include "query/view/event.h"
@@ -44,6 +45,7 @@ struct diff_request {
 	struct diff_layout layout;
 	struct comparison_options comparing;
 	struct overhead_options overhead;
+	size_t cancelling_run; /* found meanwhile: a later run whose top rows cancel out, or 0 */
 };
 
 static bool parse_weight(const char *text, uint64_t *ret)
@@ -215,7 +217,7 @@ static struct error *parse_request(struct invocation *call, struct diff_request 
 	return request->mode == BY_FUNCTION ? parse_overhead(call, request) : NULL;
 }
 
-static struct error *diff_pairs(struct invocation *call, const struct diff_request *request,
+static struct error *diff_pairs(struct invocation *call, struct diff_request *request,
 				struct loaded_runs *loaded)
 {
 	TRY(load_views(call, flag_value(&call->arguments, "event"), loaded));
@@ -224,6 +226,7 @@ static struct error *diff_pairs(struct invocation *call, const struct diff_reque
 	CLEANUP(comparison_destroyp) struct comparison *comparison = NULL;
 	TRY(comparison_create(loaded_views(loaded), request->count, &request->comparing,
 			      &call->warnings, &comparison));
+	request->cancelling_run = comparison_cancelling_run(comparison);
 	if (request->mode == BY_STREAM)
 		diff_streams_print(comparison, &request->layout, &call->out);
 	else
@@ -273,7 +276,7 @@ static struct error *load_all_tasks(struct invocation *call, const struct diff_r
 	return error;
 }
 
-static struct error *diff_event(struct invocation *call, const struct diff_request *request,
+static struct error *diff_event(struct invocation *call, struct diff_request *request,
 				const char *event, struct loaded_runs *loaded,
 				const struct loaded_runs *whole)
 {
@@ -288,6 +291,8 @@ static struct error *diff_event(struct invocation *call, const struct diff_reque
 	}
 	CLEANUP(overhead_destroyp)
 	struct overhead *overhead = overhead_create(loaded_views(loaded), request->count, &options);
+	if (!request->cancelling_run)
+		request->cancelling_run = overhead_cancelling_run(overhead);
 	if (call->out.text.size)
 		output_end_line(&call->out);
 	diff_functions_print(overhead, &request->layout, &call->out);
@@ -308,7 +313,7 @@ static void find_shared_events(const struct loaded_runs *loaded, struct intern *
 	}
 }
 
-static struct error *diff_functions(struct invocation *call, const struct diff_request *request,
+static struct error *diff_functions(struct invocation *call, struct diff_request *request,
 				    struct loaded_runs *loaded)
 {
 	CLEANUP(loaded_runs_free) struct loaded_runs whole = {0};
@@ -324,6 +329,21 @@ static struct error *diff_functions(struct invocation *call, const struct diff_r
 	return NULL;
 }
 
+static void point_to_explain(struct invocation *call, const struct diff_request *request)
+{
+	struct arena *arena = &call->arena;
+	output_printf(&call->out,
+		      "# The top rows cancel out. For the net change: hsdb explain %s %s",
+		      shell_word(arena, request->names[0]),
+		      shell_word(arena, request->names[request->cancelling_run]));
+	static const char *const kept[] = {"event", "scale", "db"};
+	for (size_t i = 0; i < ARRAY_COUNT(kept); i++)
+		if (flag_given(&call->arguments, kept[i]))
+			output_printf(&call->out, " --%s %s", kept[i],
+				      shell_word(arena, flag_value(&call->arguments, kept[i])));
+	output_end_line(&call->out);
+}
+
 static struct error *run_diff(struct invocation *call)
 {
 	struct diff_request request = {0};
@@ -334,6 +354,9 @@ static struct error *run_diff(struct invocation *call)
 					: diff_pairs(call, &request, &loaded));
 	if (request.layout.quiet)
 		warnings_free(&call->warnings);
+	else if (request.cancelling_run && call->out.format == FORMAT_TEXT &&
+		 !request.layout.separator)
+		point_to_explain(call, &request);
 	return NULL;
 }
 
