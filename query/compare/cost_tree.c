@@ -147,3 +147,31 @@ void cost_tree_free(struct cost_tree *tree)
 	vec_free(&tree->nodes);
 	vec_free(&tree->functions);
 }
+
+static uint32_t frame_named(const folded_stack_vec *stacks, uint32_t stack, uint32_t name)
+{
+	while (stack != NO_INDEX && stacks->items[stack].name != name)
+		stack = stacks->items[stack].parent;
+	return stack;
+}
+
+void cost_tree_fold(const struct cost_tree *tree, const uint32_t *name_of, enum recursion recursion,
+		    folded_stack_vec *ret)
+{
+	CLEANUP(intern_free) struct intern keys = {0};
+	AUTO_FREE uint32_t *stack_of = xcalloc(tree->nodes.count, sizeof *stack_of);
+	for (size_t i = 0; i < tree->nodes.count; i++) {
+		const struct cost_node *node = &tree->nodes.items[i];
+		uint32_t parent = node->parent == NO_INDEX ? NO_INDEX : stack_of[node->parent];
+		uint32_t name = name_of[node->function], key[] = {parent, name};
+		uint32_t stack =
+			recursion == RECURSION_JOINED ? frame_named(ret, parent, name) : NO_INDEX;
+		if (stack == NO_INDEX)
+			stack = intern_add(&keys, key, sizeof key);
+		if (stack == ret->count)
+			vec_push(ret, (struct folded_stack){.parent = parent, .name = name});
+		for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++)
+			ret->items[stack].events[side] += node->events[side];
+		stack_of[i] = stack;
+	}
+}

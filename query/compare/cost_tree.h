@@ -40,3 +40,22 @@ void cost_tree_of_run(const struct view *view, const struct selection *selection
 void cost_tree_of_pair(const struct view *const views[SIDE_COUNT], struct pairing *pairing,
 		       const struct selection *selection, struct cost_tree *ret);
 void cost_tree_free(struct cost_tree *tree);
+
+/* A stack of names. Lines do not show in it, and neither does inlining. */
+struct folded_stack {
+	uint32_t parent; /* an earlier stack, or NO_INDEX */
+	uint32_t name;
+	double events[SIDE_COUNT]; /* as in struct cost_node */
+};
+
+typedef VEC(struct folded_stack) folded_stack_vec;
+
+enum recursion {
+	RECURSION_KEPT,
+	RECURSION_JOINED, /* a call of a name that is on the stack already goes back to that frame
+			   */
+};
+
+/* `name_of` has a number for each of the tree's functions. `*ret` starts zeroed. */
+void cost_tree_fold(const struct cost_tree *tree, const uint32_t *name_of, enum recursion recursion,
+		    folded_stack_vec *ret);

@@ -4,14 +4,7 @@
 #include "base/intern.h"
 #include "base/text.h"
 #include "query/export/stacks.h"
-
-/* A stack of names. Lines do not show in it, and neither does inlining. */
-struct folded_stack {
-	uint32_t parent, name;
-	double events[SIDE_COUNT];
-};
-
-typedef VEC(struct folded_stack) folded_stack_vec;
+#include "query/print/run_wording.h"
 
 /* The format has no quoting: ";" ends a frame, and digits after the last space are a count. */
 static uint32_t add_name(struct intern *names, const struct cost_function *function)
@@ -33,20 +26,7 @@ static void fold(const struct cost_tree *tree, struct intern *names, folded_stac
 	AUTO_FREE uint32_t *name_of = xcalloc(tree->functions.count, sizeof *name_of);
 	for (size_t i = 0; i < tree->functions.count; i++)
 		name_of[i] = add_name(names, &tree->functions.items[i]);
-	CLEANUP(intern_free) struct intern keys = {0};
-	AUTO_FREE uint32_t *stack_of = xcalloc(tree->nodes.count, sizeof *stack_of);
-	for (size_t i = 0; i < tree->nodes.count; i++) {
-		const struct cost_node *node = &tree->nodes.items[i];
-		uint32_t key[] = {node->parent == NO_INDEX ? NO_INDEX : stack_of[node->parent],
-				  name_of[node->function]};
-		stack_of[i] = intern_add(&keys, key, sizeof key);
-		vec_extend_to(stacks, (size_t)stack_of[i] + 1);
-		struct folded_stack *stack = &stacks->items[stack_of[i]];
-		stack->parent = key[0];
-		stack->name = key[1];
-		for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++)
-			stack->events[side] += node->events[side];
-	}
+	cost_tree_fold(tree, name_of, RECURSION_KEPT, stacks);
 }
 
 struct error *export_folded(const struct export_request *request, struct output *out)

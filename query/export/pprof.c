@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "model/own_code.h"
 #include "query/export/stacks.h"
+#include "query/print/run_wording.h"
 #include "query/view/event.h"
 
 /* The numbers of the fields of each message. */

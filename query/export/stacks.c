@@ -49,11 +49,3 @@ void export_stacks(const struct export_request *request, struct cost_tree *ret)
 	}
 	warn_of_callers(request->view, ret->sources[SIDE_NEW], request->warnings);
 }
-
-const char *stack_frame_name(struct arena *arena, const struct cost_function *function)
-{
-	const char *module = function->module->name;
-	if (function->display)
-		return cost_function_name(arena, function);
-	return module[0] == '[' ? module : arena_printf(arena, "[%s]", module);
-}

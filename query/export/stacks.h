@@ -9,6 +9,3 @@
  * on the earlier run's scale. It warns of a run whose callers are missing or estimated.
  */
 void export_stacks(const struct export_request *request, struct cost_tree *ret);
-
-/* A function's name, or "[MODULE]" for code without one. */
-const char *stack_frame_name(struct arena *arena, const struct cost_function *function);

@@ -50,6 +50,14 @@ const char *cost_function_name(struct arena *arena, const struct cost_function *
 				       : function->display;
 }
 
+const char *stack_frame_name(struct arena *arena, const struct cost_function *function)
+{
+	const char *module = function->module->name;
+	if (function->display)
+		return cost_function_name(arena, function);
+	return module[0] == '[' ? module : arena_printf(arena, "[%s]", module);
+}
+
 const char *callers_note(enum caller_source source)
 {
 	if (source == CALLERS_NONE)

@@ -24,5 +24,8 @@ const char *chain_figures(struct arena *arena, const struct view *view,
 /* "[unknown]" for code without a name, and "f<..>" for a template with several instances. */
 const char *cost_function_name(struct arena *arena, const struct cost_function *function);
 
+/* The same, but "[MODULE]" for code without one. */
+const char *stack_frame_name(struct arena *arena, const struct cost_function *function);
+
 /* What is missing from callers of this source, and how to record it; NULL if nothing is. */
 const char *callers_note(enum caller_source source);
