@@ -1,4 +1,5 @@
-/* Rows and columns, printed as aligned text, CSV or Markdown. */
+/* Rows and columns, printed as aligned text, CSV or Markdown. Rows of data come through document.h.
+ */
 #pragma once
 
 #include "base/arena.h"
@@ -34,8 +35,6 @@ struct table {
 };
 
 void table_add_column(struct table *table, struct column column);
-/* Adds plain columns, as for CSV, from a list like "id,hits,cycles". */
-void table_add_columns(struct table *table, const char *titles);
 
 /* `format` takes the one double. NULL for NAN and the infinities. */
 const char *figure_text(struct arena *arena, const char *format, double value);
@@ -44,7 +43,6 @@ const char *figure_text(struct arena *arena, const char *format, double value);
 void table_name(struct table *table, const char *text);
 PRINTF_LIKE(2, 3) void table_printf(struct table *table, const char *format, ...);
 void table_number(struct table *table, const char *format, double value);
-void table_count(struct table *table, uint64_t value);
 /* Sets the style of the cell added last. */
 void table_style(struct table *table, enum style style);
 
