@@ -72,7 +72,7 @@ static void locate_all(struct classifying *thread, const struct question *questi
 }
 
 static void check_entry(struct branch_check *check, const struct raw_step *raw,
-			struct open_question *pending, struct answer *answer)
+			struct open_question *pending, struct step_answer *answer)
 {
 	branch_check_source(check, raw, &pending->from, &pending->to);
 	answer->edge = branch_check_edge(check, raw, &pending->from, &pending->to);
@@ -105,7 +105,7 @@ static void check_probe(struct branch_check *check, const struct question *quest
 		hash_mix(location_hash(hash_mix(0, probe->straight), probe->ip), probe->bound);
 }
 
-static void number_probe(struct event_code *code, uint64_t key, struct answer *answer)
+static void number_probe(struct event_code *code, uint64_t key, struct step_answer *answer)
 {
 	answer->index = map_get_or_put(&code->probe_index, key, (uint32_t)code->probes.count);
 	if (answer->index == code->probes.count)
@@ -113,7 +113,7 @@ static void number_probe(struct event_code *code, uint64_t key, struct answer *a
 }
 
 static void number_entry(struct event_code *code, const struct open_question *pending,
-			 struct answer *answer)
+			 struct step_answer *answer)
 {
 	answer->index =
 		map_get_or_put(&code->edge_index, pending->key, (uint32_t)code->edges.count);
@@ -128,7 +128,7 @@ static void number_entry(struct event_code *code, const struct open_question *pe
 }
 
 void classify(struct classifying *thread, const struct question *questions, size_t count,
-	      struct answer *answers)
+	      struct step_answer *answers)
 {
 	struct open_question pending[MOST_QUESTIONS];
 	for (size_t i = 0; i < count; i++)

@@ -54,7 +54,7 @@ struct question {
 	bool follows; /* the bound comes after the IP in time, and not before */
 };
 
-struct answer {
+struct step_answer {
 	union {
 		struct edge edge;
 		struct probe probe;
@@ -68,7 +68,7 @@ struct answer {
 enum { MOST_QUESTIONS = 64 };
 
 void classify(struct classifying *thread, const struct question *questions, size_t count,
-	      struct answer *answers);
+	      struct step_answer *answers);
 
 /* As modules_locate(), but without the lock for a file that this thread has met. */
 struct located classify_locate(struct classifying *thread, const struct space *space,

@@ -32,7 +32,7 @@ uint32_t step_cache_get(struct step_cache *cache, const struct sample *sample, u
 	return step;
 }
 
-static uint32_t traits_of(const struct raw_step *raw, const struct answer *answer)
+static uint32_t traits_of(const struct raw_step *raw, const struct step_answer *answer)
 {
 	const struct edge *edge = &answer->edge;
 	bool has_range = answer->stretch_index != NO_INDEX;
@@ -49,12 +49,12 @@ static uint32_t traits_of(const struct raw_step *raw, const struct answer *answe
 
 void step_cache_classify(struct step_cache *cache)
 {
-	struct answer answers[MOST_QUESTIONS];
+	struct step_answer answers[MOST_QUESTIONS];
 	size_t count = cache->question_count;
 	if (count)
 		classify(&cache->classifying, cache->questions, count, answers);
 	for (size_t i = 0; i < count; i++) {
-		const struct answer *answer = &answers[i];
+		const struct step_answer *answer = &answers[i];
 		size_t step = cache->count - count + i;
 		struct step_slot *slot = &cache->slots[step];
 		struct step_facts *facts = &cache->facts[step];

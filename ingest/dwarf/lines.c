@@ -52,7 +52,7 @@ struct line_reader {
 };
 
 /* Code of one function that lies in one unit, and in one range of a subprogram or in none. */
-struct stretch {
+struct unit_piece {
 	struct line_reader *reader;
 	const struct function *function;
 	struct unit *unit;
@@ -70,7 +70,7 @@ struct line_reader *line_reader_open(const struct binary *binary)
 	return reader;
 }
 
-static void add_row(const struct stretch *stretch, uint64_t address, const struct frame *site)
+static void add_row(const struct unit_piece *stretch, uint64_t address, const struct frame *site)
 {
 	struct line_reader *reader = stretch->reader;
 	if (!reader->rows.count || reader->rows.items[reader->rows.count - 1].site != site)
@@ -79,7 +79,7 @@ static void add_row(const struct stretch *stretch, uint64_t address, const struc
 }
 
 /* Marks the bytes of an inlined call as the next scope's. */
-static void mark_bytes(struct stretch *stretch, Dwarf_Die *die)
+static void mark_bytes(struct unit_piece *stretch, Dwarf_Die *die)
 {
 	struct line_reader *reader = stretch->reader;
 	uint32_t scope = (uint32_t)reader->scopes.count, *marks = reader->scope_by_byte.items;
@@ -94,8 +94,8 @@ static void mark_bytes(struct stretch *stretch, Dwarf_Die *die)
 	stretch->walk.damaged |= at < 0;
 }
 
-static void find_inlined(struct stretch *stretch, Dwarf_Die *parent, uint32_t scope, unsigned depth,
-			 unsigned inline_depth)
+static void find_inlined(struct unit_piece *stretch, Dwarf_Die *parent, uint32_t scope,
+			 unsigned depth, unsigned inline_depth)
 {
 	struct line_reader *reader = stretch->reader;
 	stretch->too_deep |= inline_depth >= INLINE_LIMIT;
@@ -204,7 +204,7 @@ static void add_detail_row(struct line_reader *reader, uint64_t offset,
 		vec_push(&reader->detail_rows, (struct detail_row){(uint32_t)offset, detail});
 }
 
-static struct position call_position(const struct stretch *stretch, Dwarf_Die *die)
+static struct position call_position(const struct unit_piece *stretch, Dwarf_Die *die)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Word line = 0, discriminator = 0, file;
@@ -226,7 +226,7 @@ static void define(struct scope *scope, struct definition definition)
 }
 
 /* Code of this scope comes next, which for each scope around it is code on the line of a call. */
-static struct scope *enter(const struct stretch *stretch, uint32_t index)
+static struct scope *enter(const struct unit_piece *stretch, uint32_t index)
 {
 	struct line_reader *reader = stretch->reader;
 	struct scope *scope = &reader->scopes.items[index];
@@ -245,7 +245,7 @@ static struct scope *enter(const struct stretch *stretch, uint32_t index)
 }
 
 /* Where the linker folded equal functions into one, each can have left its lines there. */
-static const struct span *choose_sequence(const struct stretch *stretch, uint64_t address)
+static const struct span *choose_sequence(const struct unit_piece *stretch, uint64_t address)
 {
 	struct line_table *table = stretch->unit->lines;
 	const struct definition *definition = &stretch->reader->scopes.items[0].definition;
@@ -267,7 +267,7 @@ static const struct span *choose_sequence(const struct stretch *stretch, uint64_
 	return best;
 }
 
-static void add_entry_rows(const struct stretch *stretch, const struct line_entry *entry,
+static void add_entry_rows(const struct unit_piece *stretch, const struct line_entry *entry,
 			   uint64_t address, uint64_t end)
 {
 	struct line_reader *reader = stretch->reader;
@@ -291,7 +291,7 @@ static void add_entry_rows(const struct stretch *stretch, const struct line_entr
 }
 
 /* Entries that start before `floor` are not about this code, though they run on over it. */
-static void add_line_rows(const struct stretch *stretch, uint64_t floor)
+static void add_line_rows(const struct unit_piece *stretch, uint64_t floor)
 {
 	const struct line_table *table = stretch->unit->lines;
 	for (uint64_t address = stretch->start; address < stretch->end;) {
@@ -313,14 +313,14 @@ static void add_line_rows(const struct stretch *stretch, uint64_t floor)
 	}
 }
 
-static struct definition symbol_definition(const struct stretch *stretch)
+static struct definition symbol_definition(const struct unit_piece *stretch)
 {
 	const struct symbol *symbol = binary_symbol_at(stretch->reader->binary, stretch->start);
 	return definition_of_symbol(&stretch->reader->definitions, symbol ? symbol->name : NULL);
 }
 
 /* Of several subprograms at one address, the one that the symbol names, else the first. */
-static const struct span *choose_function(const struct stretch *stretch, const span_vec *spans)
+static const struct span *choose_function(const struct unit_piece *stretch, const span_vec *spans)
 {
 	const struct span *first = spans_find(spans, stretch->start);
 	if (!first || !spans_rival(spans, first, stretch->start))
@@ -337,7 +337,7 @@ static const struct span *choose_function(const struct stretch *stretch, const s
 }
 
 /* Adds the rows of as much of the stretch as belongs together, and moves its end there. */
-static void fill_from_unit(struct stretch *stretch)
+static void fill_from_unit(struct unit_piece *stretch)
 {
 	struct line_reader *reader = stretch->reader;
 	struct unit *unit = stretch->unit;
@@ -413,7 +413,7 @@ void line_reader_fill(struct line_reader *reader, struct function *function)
 	for (uint64_t address = function->address; address < end;) {
 		const struct span *span = spans_find(&reader->units.spans, address);
 		uint64_t next = span ? span->end : spans_next_start(&reader->units.spans, address);
-		struct stretch stretch = {
+		struct unit_piece stretch = {
 			.reader = reader,
 			.function = function,
 			.unit = span ? &reader->units.all.items[span->index] : NULL,

@@ -7,13 +7,13 @@ struct moment {
 } __attribute__((packed, aligned(4)));
 
 /* A value over time. It is 0 before its first moment. */
-struct history {
+struct timeline {
 	VEC(struct moment) moments;
 };
 
-struct histories {
+struct timelines {
 	struct map by_id;
-	VEC(struct history) all;
+	VEC(struct timeline) all;
 };
 
 struct tasks {
@@ -21,17 +21,17 @@ struct tasks {
 	bool track_names;
 	VEC(struct task_change) queue;
 	uint32_t change_count;
-	struct history kernel;	 /* of versions */
-	struct histories spaces; /* of versions, by pid */
-	struct histories names;	 /* of enum thread_name, by tid */
+	struct timeline kernel;	 /* of versions */
+	struct timelines spaces; /* of versions, by pid */
+	struct timelines names;	 /* of enum thread_name, by tid */
 };
 
-static struct moment history_at(const struct history *history, uint64_t time)
+static struct moment timeline_at(const struct timeline *timeline, uint64_t time)
 {
-	if (!history || !history->moments.count)
+	if (!timeline || !timeline->moments.count)
 		return (struct moment){0};
-	const struct moment *moments = history->moments.items;
-	size_t low = 0, high = history->moments.count - 1;
+	const struct moment *moments = timeline->moments.items;
+	size_t low = 0, high = timeline->moments.count - 1;
 	if (moments[high].time <= time)
 		return moments[high];
 	while (low < high) {
@@ -44,41 +44,41 @@ static struct moment history_at(const struct history *history, uint64_t time)
 	return low ? moments[low - 1] : (struct moment){0};
 }
 
-static struct moment history_latest(const struct history *history)
+static struct moment timeline_latest(const struct timeline *timeline)
 {
-	return history_at(history, UINT64_MAX);
+	return timeline_at(timeline, UINT64_MAX);
 }
 
-static void history_set(struct history *history, uint64_t time, uint32_t value)
+static void timeline_set(struct timeline *timeline, uint64_t time, uint32_t value)
 {
-	size_t count = history->moments.count;
-	if (count && history->moments.items[count - 1].time >= time)
-		history->moments.items[count - 1].value = value;
+	size_t count = timeline->moments.count;
+	if (count && timeline->moments.items[count - 1].time >= time)
+		timeline->moments.items[count - 1].value = value;
 	else
-		vec_push(&history->moments, (struct moment){time, value});
+		vec_push(&timeline->moments, (struct moment){time, value});
 }
 
-static const struct history *histories_find(const struct histories *histories, int32_t id)
+static const struct timeline *timelines_find(const struct timelines *timelines, int32_t id)
 {
-	uint32_t index = map_get(&histories->by_id, (uint32_t)id);
-	return index == NO_INDEX ? NULL : &histories->all.items[index];
+	uint32_t index = map_get(&timelines->by_id, (uint32_t)id);
+	return index == NO_INDEX ? NULL : &timelines->all.items[index];
 }
 
 /* The result is valid until the next call. */
-static struct history *histories_get(struct histories *histories, int32_t id)
+static struct timeline *timelines_get(struct timelines *timelines, int32_t id)
 {
 	uint32_t index =
-		map_get_or_put(&histories->by_id, (uint32_t)id, (uint32_t)histories->all.count);
-	vec_extend_to(&histories->all, index + 1);
-	return &histories->all.items[index];
+		map_get_or_put(&timelines->by_id, (uint32_t)id, (uint32_t)timelines->all.count);
+	vec_extend_to(&timelines->all, index + 1);
+	return &timelines->all.items[index];
 }
 
-static void histories_free(struct histories *histories)
+static void timelines_free(struct timelines *timelines)
 {
-	vec_for_each(history, &histories->all)
-		vec_free(&history->moments);
-	vec_free(&histories->all);
-	map_free(&histories->by_id);
+	vec_for_each(timeline, &timelines->all)
+		vec_free(&timeline->moments);
+	vec_free(&timelines->all);
+	map_free(&timelines->by_id);
 }
 
 struct tasks *tasks_create(struct space_log *log, bool track_names)
@@ -95,8 +95,8 @@ void tasks_destroy(struct tasks *tasks)
 		return;
 	vec_free(&tasks->queue);
 	vec_free(&tasks->kernel.moments);
-	histories_free(&tasks->spaces);
-	histories_free(&tasks->names);
+	timelines_free(&tasks->spaces);
+	timelines_free(&tasks->names);
 	free(tasks);
 }
 
@@ -109,51 +109,51 @@ bool tasks_queue(struct tasks *tasks, struct task_change change)
 	return true;
 }
 
-static void apply_map(struct tasks *tasks, struct history *space, const struct task_change *change)
+static void apply_map(struct tasks *tasks, struct timeline *space, const struct task_change *change)
 {
-	history_set(space, change->time,
-		    space_log_add(tasks->log, history_latest(space).value, change->map));
+	timeline_set(space, change->time,
+		     space_log_add(tasks->log, timeline_latest(space).value, change->map));
 }
 
 static void apply_fork(struct tasks *tasks, const struct task_change *change)
 {
 	if (tasks->track_names) {
 		struct moment name =
-			history_latest(histories_find(&tasks->names, change->fork.parent_tid));
-		struct history *child = histories_get(&tasks->names, change->tid);
+			timeline_latest(timelines_find(&tasks->names, change->fork.parent_tid));
+		struct timeline *child = timelines_get(&tasks->names, change->tid);
 		if (change->recorded_time || !child->moments.count)
-			history_set(child, change->time, name.value);
+			timeline_set(child, change->time, name.value);
 	}
 	if (change->pid == change->fork.parent_pid || change->pid != change->tid ||
 	    change->fork.synthesized)
 		return;
 	uint32_t version =
-		history_latest(histories_find(&tasks->spaces, change->fork.parent_pid)).value;
-	struct history *child = histories_get(&tasks->spaces, change->pid);
+		timeline_latest(timelines_find(&tasks->spaces, change->fork.parent_pid)).value;
+	struct timeline *child = timelines_get(&tasks->spaces, change->pid);
 	/* Older versions of perf do not flag the forks that they make up, but give them no time. */
 	if (!change->recorded_time && child->moments.count)
 		return;
-	history_set(child, change->time, version);
+	timeline_set(child, change->time, version);
 	space_log_forked(tasks->log, version);
 }
 
 static void apply_comm(struct tasks *tasks, const struct task_change *change)
 {
 	if (tasks->track_names)
-		history_set(histories_get(&tasks->names, change->tid), change->time,
-			    change->comm.selected ? NAME_SELECTED : NAME_REJECTED);
+		timeline_set(timelines_get(&tasks->names, change->tid), change->time,
+			     change->comm.selected ? NAME_SELECTED : NAME_REJECTED);
 	/* Mappings that have the exec's own time may be the new program's. */
-	struct moment last = history_latest(histories_find(&tasks->spaces, change->pid));
+	struct moment last = timeline_latest(timelines_find(&tasks->spaces, change->pid));
 	if (change->comm.exec && last.value != EMPTY_VERSION && last.time < change->time)
-		history_set(histories_get(&tasks->spaces, change->pid), change->time,
-			    EMPTY_VERSION);
+		timeline_set(timelines_get(&tasks->spaces, change->pid), change->time,
+			     EMPTY_VERSION);
 }
 
 static void apply(struct tasks *tasks, const struct task_change *change)
 {
 	switch (change->kind) {
 	case CHANGE_MAP:
-		apply_map(tasks, histories_get(&tasks->spaces, change->pid), change);
+		apply_map(tasks, timelines_get(&tasks->spaces, change->pid), change);
 		break;
 	case CHANGE_KERNEL_MAP:
 		apply_map(tasks, &tasks->kernel, change);
@@ -194,11 +194,11 @@ void tasks_advance(struct tasks *tasks, uint64_t time)
 
 uint64_t tasks_space_id(const struct tasks *tasks, int32_t pid, uint64_t time)
 {
-	return space_id_of(history_at(histories_find(&tasks->spaces, pid), time).value,
-			   history_at(&tasks->kernel, time).value);
+	return space_id_of(timeline_at(timelines_find(&tasks->spaces, pid), time).value,
+			   timeline_at(&tasks->kernel, time).value);
 }
 
 enum thread_name tasks_thread_name(const struct tasks *tasks, int32_t tid, uint64_t time)
 {
-	return history_at(histories_find(&tasks->names, tid), time).value;
+	return timeline_at(timelines_find(&tasks->names, tid), time).value;
 }

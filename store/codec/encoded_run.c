@@ -26,7 +26,7 @@ struct worker {
 	struct arena arena;
 };
 
-struct encoding {
+struct run_encoder {
 	const struct run *part;
 	VEC(struct encoding_job) jobs;
 	struct worker *workers;
@@ -105,7 +105,7 @@ static void encode_event(struct encoding_job *job, const struct run *part, struc
 
 static void do_job(void *context, size_t index, unsigned worker)
 {
-	struct encoding *encoding = context;
+	struct run_encoder *encoding = context;
 	struct encoding_job *job = &encoding->jobs.items[index];
 	if (job->event)
 		encode_event(job, encoding->part, &encoding->workers[worker]);
@@ -113,7 +113,7 @@ static void do_job(void *context, size_t index, unsigned worker)
 		encode_functions(job, &encoding->workers[worker]);
 }
 
-static void plan_recording(struct encoding *encoding, const struct profile *profile,
+static void plan_recording(struct run_encoder *encoding, const struct profile *profile,
 			   struct encoded_run *run)
 {
 	uint64_t *hashes = ARENA_NEW(&run->arena, uint64_t, profile->event_count);
@@ -126,7 +126,7 @@ static void plan_recording(struct encoding *encoding, const struct profile *prof
 }
 
 /* The listing's functions are filled in by the jobs. */
-static struct module_listing plan_module(struct encoding *encoding, const struct module *module,
+static struct module_listing plan_module(struct run_encoder *encoding, const struct module *module,
 					 struct encoded_run *run)
 {
 	uint64_t *hashes = ARENA_NEW(&run->arena, uint64_t, module->function_count);
@@ -172,7 +172,7 @@ static void collect(const struct encoding_job *job, struct encoded_run *run)
 }
 
 /* Returns the first flaw. */
-static const char *run_jobs(struct encoding *encoding, unsigned threads, struct encoded_run *run)
+static const char *run_jobs(struct run_encoder *encoding, unsigned threads, struct encoded_run *run)
 {
 	AUTO_FREE struct worker *workers = xcalloc(threads, sizeof *workers);
 	encoding->workers = workers;
@@ -200,7 +200,7 @@ const char *encoded_run_add(struct encoded_run *run, const struct run *part, uns
 	if (flaw)
 		return flaw;
 
-	struct encoding encoding = {.part = part};
+	struct run_encoder encoding = {.part = part};
 	size_t first = run->recordings.count;
 	for (size_t i = 0; i < part->profile_count; i++)
 		plan_recording(&encoding, &part->profiles[i], run);
