@@ -26,7 +26,7 @@ on_terminal() {
 @test "every verb's help has an example of that verb, and fits 80 columns" {
 	local verbs
 	verbs=$(hsdb --help | awk '/^Example/ {exit} /^  [a-z]/ {print $1}' | xargs)
-	[[ $verbs == 'record ingest measure list report diff history show check html export rm rename merge verify compact' ]]
+	[[ $verbs == 'record ingest measure list explain report diff history show check bisect html export rm rename merge verify compact' ]]
 	for verb in $verbs; do
 		hsdb "$verb" --help >help
 		contains "$(grep -A3 '^Example:' help)" "hsdb $verb"

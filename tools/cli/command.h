@@ -42,6 +42,6 @@ PRINTF_LIKE(1, 2) void notice(const char *format, ...);
 
 /* Each is defined in tools/cmd/NAME.c. */
 extern const struct command record_command, explain_command, ingest_command, measure_command,
-	list_command, report_command, diff_command, history_command, show_command, check_command,
-	html_command, export_command, rm_command, rename_command, merge_command, verify_command,
-	compact_command;
+	bisect_command, list_command, report_command, diff_command, history_command, show_command,
+	check_command, html_command, export_command, rm_command, rename_command, merge_command,
+	verify_command, compact_command;

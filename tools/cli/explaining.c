@@ -102,8 +102,8 @@ static struct error *find_suite(struct invocation *call, tag_pair_vec *ret)
 	return match_patterns(call, store, ret);
 }
 
-struct error *explain_operands(struct invocation *call, double least_growth,
-			       struct explained_runs *ret)
+struct error *explain_two(struct invocation *call, const char *const names[SIDE_COUNT],
+			  double least_growth, struct explained_runs *runs)
 {
 	const struct arguments *arguments = &call->arguments;
 	struct comparison_options comparing = {0};
@@ -114,25 +114,30 @@ struct error *explain_operands(struct invocation *call, double least_growth,
 	const struct command_context context = {flag_value(arguments, "db"),
 						flag_value(arguments, "event")};
 
+	vec_push(&runs->pairs, (struct explained_pair){0});
+	struct explained_pair *explained = &runs->pairs.items[runs->pairs.count - 1];
+	TRY(load_runs(call, names, SIDE_COUNT, &explained->loaded));
+	TRY(load_views(call, NULL, &explained->loaded));
+	const struct view *const *views = loaded_views(&explained->loaded);
+	TRY(run_pair_create(views[SIDE_OLD], views[SIDE_NEW], &comparing.pairing, comparing.scale,
+			    &call->warnings, &explained->pair));
+	explained->explanation = explanation_create(explained->pair, &options, &call->warnings);
+	vec_push(&runs->lists, finding_list_of(explained->explanation, options.selection.top,
+					       context, &call->arena));
+	return NULL;
+}
+
+struct error *explain_operands(struct invocation *call, double least_growth,
+			       struct explained_runs *ret)
+{
+	const char *const *operands = call->arguments.operands.items;
 	AUTO_FREE tag_pair_vec pairs = {0};
 	TRY(find_suite(call, &pairs));
-	ret->suite = pairs.count ? arguments->operands.items : NULL;
 	if (!pairs.count)
-		vec_push(&pairs, (struct tag_pair){{arguments->operands.items[0],
-						    arguments->operands.items[1]}});
-	vec_extend_to(&ret->pairs, pairs.count);
-	for (size_t i = 0; i < pairs.count; i++) {
-		struct explained_pair *explained = &ret->pairs.items[i];
-		TRY(load_runs(call, pairs.items[i].tags, SIDE_COUNT, &explained->loaded));
-		TRY(load_views(call, NULL, &explained->loaded));
-		const struct view *const *views = loaded_views(&explained->loaded);
-		TRY(run_pair_create(views[SIDE_OLD], views[SIDE_NEW], &comparing.pairing,
-				    comparing.scale, &call->warnings, &explained->pair));
-		explained->explanation =
-			explanation_create(explained->pair, &options, &call->warnings);
-		vec_push(&ret->lists, finding_list_of(explained->explanation, options.selection.top,
-						      context, &call->arena));
-	}
+		return explain_two(call, operands, least_growth, ret);
+	ret->suite = operands;
+	vec_for_each(pair, &pairs)
+		TRY(explain_two(call, pair->tags, least_growth, ret));
 	return NULL;
 }
 

@@ -20,9 +20,14 @@ struct explained_runs {
 	const char *const *suite;	/* the operands if they are patterns, else NULL */
 };
 
+/* Adds one pair, by the call's flags. `least_growth` is as in struct explanation_options. */
+[[nodiscard]] struct error *explain_two(struct invocation *call,
+					const char *const names[SIDE_COUNT], double least_growth,
+					struct explained_runs *runs);
+
 /*
  * Explains the two runs that the operands name; or, where each has a "*", every two tags in which
- * it matches the same text. `least_growth` is as in struct explanation_options.
+ * it matches the same text.
  */
 [[nodiscard]] struct error *explain_operands(struct invocation *call, double least_growth,
 					     struct explained_runs *ret);

@@ -23,11 +23,10 @@ const struct flag format_flags[] = {
 const struct command *command_at(size_t index)
 {
 	static const struct command *const commands[] = {
-		&record_command,  &ingest_command, &measure_command, &list_command,
-		&explain_command, &report_command, &diff_command,    &history_command,
-		&show_command,	  &check_command,  &html_command,    &export_command,
-		&rm_command,	  &rename_command, &merge_command,   &verify_command,
-		&compact_command,
+		&record_command, &ingest_command, &measure_command, &list_command, &explain_command,
+		&report_command, &diff_command,	  &history_command, &show_command, &check_command,
+		&bisect_command, &html_command,	  &export_command,  &rm_command,   &rename_command,
+		&merge_command,	 &verify_command, &compact_command,
 	};
 	return index < ARRAY_COUNT(commands) ? commands[index] : NULL;
 }

@@ -3,8 +3,6 @@
 #include "query/print/document.h"
 #include "tools/measure/measuring.h"
 
-typedef VEC(struct revision_run *) revision_run_vec;
-
 /* Each commit once, under the first name that it was given, and oldest first. */
 static struct error *plan_runs(struct measuring *measuring, revision_run_vec *runs)
 {

@@ -176,6 +176,18 @@ struct error *repository_order(const struct repository *repository, const text_v
 	return NULL;
 }
 
+struct error *repository_between(const struct repository *repository, const text_vec *good,
+				 const char *bad, text_vec *commits)
+{
+	AUTO_FREE text_vec lines = {0};
+	TRY(git(repository,
+		WORDS("--git-dir", repository->git_dir, "rev-list", "--bisect-all", bad, "--not"),
+		good, &lines));
+	vec_for_each(line, &lines)
+		vec_push(commits, arena_strndup(repository->arena, *line, strcspn(*line, " ")));
+	return NULL;
+}
+
 /* Submodules come from the user's own copies where there are any, and else from their URLs. */
 static struct error *check_out_submodules(const struct repository *repository, const char *tree)
 {

@@ -46,6 +46,14 @@ struct repository {
 [[nodiscard]] struct error *repository_order(const struct repository *repository,
 					     const text_vec *commits, index_vec *order);
 
+/*
+ * Appends the commits that `bad` has and none of `good` has, itself included. Those that best halve
+ * them come first.
+ */
+[[nodiscard]] struct error *repository_between(const struct repository *repository,
+					       const text_vec *good, const char *bad,
+					       text_vec *commits);
+
 /* Makes the new folder `tree` a clone that borrows the objects, with the commit checked out. */
 [[nodiscard]] struct error *repository_check_out(const struct repository *repository,
 						 const char *commit, const char *tree);

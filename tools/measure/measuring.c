@@ -11,7 +11,7 @@
 #include "tools/cli/ingesting.h"
 #include "tools/record/hardware.h"
 
-enum { DEFAULT_REPEATS = 3, MOST_REPEATS = 1000, MOST_FREQUENCY = 50000, LOG_LINES = 8 };
+enum { DEFAULT_REPEATS = 3, MOST_FREQUENCY = 50000, LOG_LINES = 8 };
 
 const struct flag measuring_flags[] = {
 	{.name = "build",

@@ -6,6 +6,8 @@
 #include "tools/measure/git.h"
 #include "tools/measure/scratch.h"
 
+enum { MOST_REPEATS = 1000 };
+
 /* --build, --repeats, --workload, --recorder and the rest. */
 extern const struct flag measuring_flags[];
 
@@ -18,6 +20,8 @@ struct revision_run {
 	bool built;	     /* its tree is in the scratch folder */
 	const char *failure; /* as in "did not build"; it is then passed over */
 };
+
+typedef VEC(struct revision_run *) revision_run_vec;
 
 struct measuring {
 	struct invocation *call;
