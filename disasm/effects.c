@@ -60,7 +60,7 @@ static void read_word(const struct effect_reader *reader, const char *word, size
 		uint64_t value = strtoull(word, NULL, 0);
 		if (reader->address < LOWEST_FIXED_ADDRESS || value < LOWEST_FIXED_ADDRESS ||
 		    value - reader->address + LARGEST_PROGRAM > 2 * (uint64_t)LARGEST_PROGRAM)
-			operand->constants += value ? hash_mix(value, negative) : 0;
+			operand->constants += value ? hash_mix(0, negative ? -value : value) : 0;
 		return;
 	}
 	operand->registers |= register_bit(word, length);

@@ -108,7 +108,7 @@ static uint64_t numbered_contents_key(const struct module_pair *pair, enum side 
 	uint64_t key = compiled->row_lines && name_is_numbered(compiled->function->display)
 			       ? source_function_key(pair, side, compiled)
 			       : 0;
-	return key ? hash_mix(hash_mix(key, function_is_piece(compiled->function)),
+	return key ? hash_mix(hash_mix(0, key << 1 | function_is_piece(compiled->function)),
 			      contents_of(pair, side, compiled))
 		   : 0;
 }
@@ -228,9 +228,6 @@ static bool code_is_equal(struct module_pair *pair,
 static void unpair_mere_stubs(struct module_pair *pair)
 {
 	struct source_index *before = &pair->indexes[SIDE_OLD];
-	vec_for_each(function, &before->functions)
-		if (function->partner != NO_INDEX)
-			return;
 	for (size_t i = 0; i < before->module->function_count; i++)
 		if (before->compiled_functions[i].partner != NO_INDEX &&
 		    !before->compiled_functions[i].function->is_plt)
@@ -260,6 +257,6 @@ void map_compiled_functions(struct module_pair *pair)
 	}
 	for (size_t i = 0; i < ARRAY_COUNT(steps); i++)
 		take_step(pair, &steps[i]);
-	if (!pair->related)
+	if (!pair->related && !pair->shares_source)
 		unpair_mere_stubs(pair);
 }

@@ -45,11 +45,12 @@ struct source_diff {
 
 struct module_pair {
 	const struct module *modules[SIDE_COUNT];
-	bool identical;	  /* the same build */
-	bool related;	  /* they share so many names that one more is no coincidence */
-	bool is_open;	  /* the rest is set */
-	bool wants_lines; /* even of one build, for which addresses otherwise do */
-	bool has_tree;	  /* some source comes from --before or --after */
+	bool identical;	    /* the same build */
+	bool related;	    /* they share so many names that one more is no coincidence */
+	bool shares_source; /* once it is open: some source function has a partner */
+	bool is_open;	    /* the rest is set */
+	bool wants_lines;   /* even of one build, for which addresses otherwise do */
+	bool has_tree;	    /* some source comes from --before or --after */
 	struct source_index indexes[SIDE_COUNT];
 	struct source_diff diff;
 	struct map renamed_words;     /* the source_function_word()s, before and after, mixed */

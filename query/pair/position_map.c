@@ -156,7 +156,7 @@ static uint32_t line_place(struct position_map *positions, struct region region,
 	} else if (function->partner != NO_INDEX) {
 		place.unmatched = line->partner == NO_INDEX;
 		place.loose = line->edited;
-	} else {
+	} else if (region.pair->shares_source) {
 		/* A function that was only not sampled is another path, unless it is a mere helper.
 		 */
 		place.one_sided = true;

@@ -107,6 +107,27 @@ static uint64_t path_tail_key(const char *path, unsigned parts)
 	return hash_text(at) | 1;
 }
 
+/* Two folders may each have a value.go, and each run may have sampled only one. */
+static bool are_unrelated(const struct source_file *before, const struct source_file *after)
+{
+	enum { FEWEST_TO_TELL = 50, ONE_SHARED_IN = 5 };
+	if (!before || !after || MIN(before->line_count, after->line_count) < FEWEST_TO_TELL ||
+	    source_lines_are_equal(before, after))
+		return false;
+	CLEANUP(map_free) struct map sides_of_line = {0};
+	size_t distinct[SIDE_COUNT] = {0}, shared = 0;
+	for (enum side side = 0; side < SIDE_COUNT; side++) {
+		const struct source_file *file = side == SIDE_OLD ? before : after;
+		for (uint32_t i = 0; i < file->line_count; i++) {
+			uint32_t sides = map_get_or_put(&sides_of_line, file->line_hashes[i], 0);
+			map_put(&sides_of_line, file->line_hashes[i], sides | 1U << side);
+			distinct[side] += !(sides >> side & 1);
+			shared += side == SIDE_NEW && sides == 1U << SIDE_OLD;
+		}
+	}
+	return shared * ONE_SHARED_IN < MIN(distinct[SIDE_OLD], distinct[SIDE_NEW]);
+}
+
 static void match_files_by_tail(struct module_pair *pair, unsigned parts)
 {
 	CLEANUP(arena_free) struct arena scratch = {0};
@@ -121,7 +142,9 @@ static void match_files_by_tail(struct module_pair *pair, unsigned parts)
 	}
 	AUTO_FREE uint32_t *partners = match_keys(&lists, REPEATS_SKIPPED);
 	for (uint32_t i = 0; i < lists.counts[SIDE_OLD]; i++)
-		if (partners[i] != NO_INDEX)
+		if (partners[i] != NO_INDEX &&
+		    (parts > 1 || !are_unrelated(pair_file(pair, SIDE_OLD, i)->source,
+						 pair_file(pair, SIDE_NEW, partners[i])->source)))
 			module_pair_join_files(pair, i, partners[i]);
 }
 

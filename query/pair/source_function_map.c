@@ -25,6 +25,7 @@ static void join_functions(struct module_pair *pair, uint32_t before, uint32_t a
 {
 	struct source_function *a = pair_function(pair, SIDE_OLD, before),
 			       *b = pair_function(pair, SIDE_NEW, after);
+	pair->shares_source = true;
 	a->partner = after;
 	b->partner = before;
 	a->is_folded = b->is_folded = folded;
@@ -286,7 +287,7 @@ static double merit_at_definition(struct module_pair *pair, uint32_t before, uin
 				 name_is_known(pair, SIDE_NEW, b)))
 		return -1;
 	double similarity = function_similarity(pair, before, after);
-	if (similarity < (renamed ? RENAMED : IN_RENAMED_FILE))
+	if (similarity < (renamed ? RENAMED : pair->related ? IN_RENAMED_FILE : IN_DOUBTFUL_MODULE))
 		return -1;
 	return similarity + text_similarity(a->name, b->name);
 }

@@ -143,3 +143,15 @@ has() {
 	has 'function branchy forking unedited no'
 	has 'function mix mix unedited yes'
 }
+
+@test "two files of one name in different folders are not compared if they share nothing" {
+	local part
+	for part in lexer parser; do
+		edit "$part" "1s|\$|\\n#include \"$part/table.h\"|"
+		mkdir "$part/$part"
+		seq -f "#define ${part}_%g 1" 60 >"$part/$part/table.h"
+		record "$part"
+	done
+	printmap lexer/run.data parser/run.data >map
+	edits_are 'change work.c:2+1 work.c:2+1' 'change table.h:1+60 -' 'change - table.h:1+60'
+}
