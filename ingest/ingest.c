@@ -80,7 +80,7 @@ static struct profile *describe_recording(const struct recording_info *info, str
 }
 
 static void list_events(const struct recording_info *info, const struct counts *counts,
-			const struct module_numbering *numbering, struct arena *arena,
+			const struct run_module_numbers *numbering, struct arena *arena,
 			struct profile *profile, tables_vec *all)
 {
 	struct event_profile *events =

@@ -57,7 +57,7 @@ __attribute__((always_inline)) static inline void prefetch_code(const struct loc
 		__builtin_prefetch(code.bytes + (place->at.address - code.address));
 }
 
-static void locate_all(struct classifying *thread, const struct question *question,
+static void locate_all(struct classifying *thread, const struct step_question *question,
 		       struct open_question *pending)
 {
 	pending->from = classify_locate(thread, question->space, question->raw.from);
@@ -90,7 +90,7 @@ static void check_entry(struct branch_check *check, const struct raw_step *raw,
 	pending->stretch_key = hash_mix(location_hash(0, stretch->start), stretch->end);
 }
 
-static void check_probe(struct branch_check *check, const struct question *question,
+static void check_probe(struct branch_check *check, const struct step_question *question,
 			struct open_question *pending, struct probe *probe)
 {
 	const struct located *ip = &pending->from, *bound = &pending->start;
@@ -127,7 +127,7 @@ static void number_entry(struct event_code *code, const struct open_question *pe
 		vec_push(&code->stretches, pending->stretch);
 }
 
-void classify(struct classifying *thread, const struct question *questions, size_t count,
+void classify(struct classifying *thread, const struct step_question *questions, size_t count,
 	      struct step_answer *answers)
 {
 	struct open_question pending[MOST_QUESTIONS];

@@ -46,7 +46,7 @@ struct classifying {
 };
 
 /* A stack entry. Or a probe: `from` is the IP, and `start` the bound, 0 without a stack. */
-struct question {
+struct step_question {
 	const struct space *space;
 	struct raw_step raw;
 	uint16_t event;
@@ -67,7 +67,7 @@ struct step_answer {
 /* Questions come in groups, so that their waits for memory overlap, and they share one lock. */
 enum { MOST_QUESTIONS = 64 };
 
-void classify(struct classifying *thread, const struct question *questions, size_t count,
+void classify(struct classifying *thread, const struct step_question *questions, size_t count,
 	      struct step_answer *answers);
 
 /* As modules_locate(), but without the lock for a file that this thread has met. */

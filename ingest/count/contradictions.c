@@ -12,7 +12,7 @@
 enum { FEWEST_BRANCHES = 2, FEWEST_SIGHTINGS = 10, MOST_CONTRADICTED_PERCENT = 5 };
 
 /* Counts of distinct branches. */
-struct evidence {
+struct branch_evidence {
 	uint32_t branches, wrong_branches;
 };
 
@@ -26,7 +26,7 @@ struct function_evidence {
 
 struct binary_check {
 	const struct counts *counts;
-	struct evidence *modules;
+	struct branch_evidence *modules;
 	VEC(struct function_evidence) functions; /* those with a contradicted branch */
 	struct map by_symbol;
 };
@@ -54,7 +54,7 @@ static void find_contradicted(struct binary_check *check, const struct event_cod
 	vec_for_each(edge, &code->edges) {
 		if (known && map_claim(known, edge_key(edge), 0)->value++)
 			continue;
-		struct evidence *module = &check->modules[edge->from.module];
+		struct branch_evidence *module = &check->modules[edge->from.module];
 		module->branches += edge->confirmed || edge->contradicted;
 		module->wrong_branches += edge->contradicted;
 		const struct symbol *symbol =
@@ -138,7 +138,8 @@ static bool find_proof(const struct binary_check *check, size_t module, struct b
 bool reject_contradicted_binaries(struct counts *counts)
 {
 	struct modules *modules = &counts->classifier.modules;
-	AUTO_FREE struct evidence *by_module = xcalloc(modules->list.count, sizeof *by_module);
+	AUTO_FREE struct branch_evidence *by_module =
+		xcalloc(modules->list.count, sizeof *by_module);
 	struct binary_check check = {.counts = counts, .modules = by_module};
 	CLEANUP(map_free) struct map known = {0};
 	vec_for_each(code, &counts->classifier.events)

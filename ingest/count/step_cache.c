@@ -17,8 +17,8 @@ uint32_t step_cache_get(struct step_cache *cache, const struct sample *sample, u
 			       (uint8_t)((context & ENTRY_TYPE) >> __builtin_ctz(ENTRY_TYPE)),
 			       context & ENTRY_ABORTED};
 	cache->questions[cache->question_count++] =
-		(struct question){sample->space, raw, (uint16_t)sample->event->index,
-				  context & CONTEXT_PROBE, context & CONTEXT_PROBE_FOLLOWS};
+		(struct step_question){sample->space, raw, (uint16_t)sample->event->index,
+				       context & CONTEXT_PROBE, context & CONTEXT_PROBE_FOLLOWS};
 	uint32_t step = (uint32_t)cache->count++;
 	cache->facts[step] = (struct step_facts){.start = start,
 						 .from = from,

@@ -53,7 +53,7 @@ struct step_cache {
 	uint64_t *index;
 	bool has_doubles; /* some step may be one */
 	/* The last steps, whose slots are not yet filled. */
-	struct question questions[MOST_QUESTIONS];
+	struct step_question questions[MOST_QUESTIONS];
 	size_t question_count;
 };
 

@@ -126,7 +126,7 @@ struct line_table *units_files_of(struct units *units, struct unit *unit,
 	return NULL;
 }
 
-struct search {
+struct unit_search {
 	const struct binary *binary;
 	struct unit *unit;
 	bool inside; /* look inside functions and types too, and list only what is there */
@@ -141,7 +141,7 @@ static bool may_hold_functions(int tag)
 	       tag == DW_TAG_enumeration_type || tag == DW_TAG_interface_type;
 }
 
-static void add_function(struct search *search, Dwarf_Die *die)
+static void add_function(struct unit_search *search, Dwarf_Die *die)
 {
 	struct unit *unit = search->unit;
 	span_vec *spans = search->inside ? &unit->inner : &unit->outer;
@@ -155,7 +155,8 @@ static void add_function(struct search *search, Dwarf_Die *die)
 		vec_push(&unit->functions, *die);
 }
 
-static void find_functions(struct search *search, Dwarf_Die *parent, unsigned depth, bool nested)
+static void find_functions(struct unit_search *search, Dwarf_Die *parent, unsigned depth,
+			   bool nested)
 {
 	Dwarf_Die die;
 	for (bool more = die_walk_first(&search->walk, parent, depth, &die); more;
@@ -185,7 +186,7 @@ static enum unit_state read_unit(struct units *units, struct unit *unit)
 	unit->lines = unit_files(units, unit);
 	if (!unit->lines || !line_table_decode(unit->lines, units->binary))
 		return UNIT_DAMAGED;
-	struct search search = {.binary = units->binary, .unit = unit};
+	struct unit_search search = {.binary = units->binary, .unit = unit};
 	find_functions(&search, &unit->root, 0, false);
 	spans_sort(&unit->outer);
 	return search.walk.damaged ? UNIT_DAMAGED : UNIT_READY;
@@ -216,7 +217,7 @@ const span_vec *unit_functions_at(struct units *units, struct unit *unit, uint64
 	if (spans_find(&unit->outer, address) || !may_be_nested(units, unit, address))
 		return &unit->outer;
 	if (!unit->searched_inside) {
-		struct search search = {.binary = units->binary, .unit = unit, .inside = true};
+		struct unit_search search = {.binary = units->binary, .unit = unit, .inside = true};
 		find_functions(&search, &unit->root, 0, false);
 		spans_sort(&unit->inner);
 		unit->searched_inside = true;

@@ -224,7 +224,7 @@ static uint64_t owner_of(const struct cold_parts *parts, const struct raw_symbol
 	return symbol->address;
 }
 
-struct builder {
+struct symbol_table_builder {
 	struct symbol_table *table;
 	const struct symbol_facts *facts;
 	struct cold_parts cold_parts;
@@ -232,7 +232,7 @@ struct builder {
 	VEC(struct symbol) open; /* symbols that have started, the latest last */
 };
 
-static struct symbol piece_of(struct builder *builder, const struct raw_symbol *raw)
+static struct symbol piece_of(struct symbol_table_builder *builder, const struct raw_symbol *raw)
 {
 	const char *version =
 		raw->is_plt || !builder->facts->code.count ? NULL : strchr(raw->name + 1, '@');
@@ -250,7 +250,8 @@ static struct symbol piece_of(struct builder *builder, const struct raw_symbol *
 }
 
 /* The piece at `address`, which no symbol holds. It ends by `end`. */
-static struct symbol nameless_piece(struct builder *builder, uint64_t address, uint64_t end)
+static struct symbol nameless_piece(struct symbol_table_builder *builder, uint64_t address,
+				    uint64_t end)
 {
 	const extent_vec *frames = &builder->facts->frames;
 	while (builder->next_frame < frames->count &&
@@ -270,7 +271,7 @@ static struct symbol nameless_piece(struct builder *builder, uint64_t address, u
 }
 
 /* Of the symbols that hold `address`, the one that starts last; or NULL. */
-static const struct symbol *innermost_at(struct builder *builder, uint64_t address)
+static const struct symbol *innermost_at(struct symbol_table_builder *builder, uint64_t address)
 {
 	const struct raw_symbol *symbols = builder->facts->symbols.items;
 	while (builder->next_symbol < builder->facts->symbols.count &&
@@ -284,7 +285,7 @@ static const struct symbol *innermost_at(struct builder *builder, uint64_t addre
 	return NULL;
 }
 
-static void cover(struct builder *builder, struct extent extent, bool with_gaps)
+static void cover(struct symbol_table_builder *builder, struct extent extent, bool with_gaps)
 {
 	for (uint64_t address = extent.start; address < extent.end;) {
 		const struct symbol *symbol = innermost_at(builder, address);
@@ -327,7 +328,7 @@ static void build_guide(struct symbol_table *table)
 
 void symbol_table_build(struct symbol_table *table, struct symbol_facts *facts)
 {
-	struct builder builder = {.table = table, .facts = facts};
+	struct symbol_table_builder builder = {.table = table, .facts = facts};
 	vec_sort_by_leading_key(&facts->frames);
 	vec_sort(&facts->barriers, compare_u64);
 	/* Before aliases go: f.cold is named after one of them, and not always the chosen one. */

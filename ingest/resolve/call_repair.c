@@ -144,7 +144,7 @@ static struct route_choices routes_from(struct repair *repair, struct graph_symb
 }
 
 /* A counted node, or a part of its events, on its way down from its parent's copy. */
-struct descent {
+struct repair_descent {
 	struct repair_node *node;
 	bool may_divide; /* it has no children */
 	uint64_t events;
@@ -154,7 +154,7 @@ struct descent {
 	unsigned length;
 };
 
-static void add_frame(struct repair *repair, struct descent *descent, struct location at,
+static void add_frame(struct repair *repair, struct repair_descent *descent, struct location at,
 		      bool line_unknown)
 {
 	descent->parent = call_stacks_add(
@@ -163,17 +163,18 @@ static void add_frame(struct repair *repair, struct descent *descent, struct loc
 	descent->estimated = false;
 }
 
-static void arrive(struct repair *repair, struct descent descent)
+static void arrive(struct repair *repair, struct repair_descent descent)
 {
 	add_frame(repair, &descent, descent.node->at, false);
 	repair->result.nodes.items[descent.parent].events += descent.events;
 	descent.node->repaired = descent.parent;
 }
 
-static void descend(struct repair *repair, struct descent descent, struct graph_symbol *function);
+static void descend(struct repair *repair, struct repair_descent descent,
+		    struct graph_symbol *function);
 
-static void take_step(struct repair *repair, struct descent descent, const struct route_step *step,
-		      bool is_guess)
+static void take_step(struct repair *repair, struct repair_descent descent,
+		      const struct route_step *step, bool is_guess)
 {
 	if (!exit_stays(step->exit))
 		add_frame(repair, &descent, exit_location(step->exit), false);
@@ -183,7 +184,8 @@ static void take_step(struct repair *repair, struct descent descent, const struc
 }
 
 /* False if nothing tells which of the choices ran. */
-static bool choose(struct repair *repair, struct descent descent, struct route_choices choices)
+static bool choose(struct repair *repair, struct repair_descent descent,
+		   struct route_choices choices)
 {
 	if (choices.count == 1) {
 		take_step(repair, descent, choices.steps, false);
@@ -212,7 +214,8 @@ static bool choose(struct repair *repair, struct descent descent, struct route_c
 }
 
 /* Adds what is missing from `function`, which is NULL if it is not known, down to the node. */
-static void descend(struct repair *repair, struct descent descent, struct graph_symbol *function)
+static void descend(struct repair *repair, struct repair_descent descent,
+		    struct graph_symbol *function)
 {
 	const struct graph_symbol *goal = descent.node->function;
 	if (function && !is_same_function(function, goal) && descent.length++ < LONGEST_ROUTE) {
@@ -226,7 +229,7 @@ static void descend(struct repair *repair, struct descent descent, struct graph_
 
 /* The one function that a direct call entered, or NULL if that cannot be told. */
 static struct graph_symbol *callee_of(struct repair *repair, const struct graph_exit *call,
-				      const struct descent *descent)
+				      const struct repair_descent *descent)
 {
 	const struct graph_symbol *goal = descent->node->function;
 	if (call->target_count == 1 && !call->targets[0]->symbol->is_plt)
@@ -255,7 +258,7 @@ static int compare_callees(const void *a, const void *b)
 
 /* An indirect call does not name the hidden function, but other samples show those that it calls.
  */
-static void descend_from_indirect(struct repair *repair, struct descent descent,
+static void descend_from_indirect(struct repair *repair, struct repair_descent descent,
 				  struct graph_exit *call)
 {
 	const struct route_step *callees = repair->callees.items;
@@ -301,9 +304,9 @@ static void add_node(struct repair *repair, size_t index)
 	struct repair_node *node = &repair->nodes[index];
 	const struct repair_node *parent =
 		node->parent == NO_INDEX ? NULL : &repair->nodes[node->parent];
-	struct descent descent = {node, node->events == repair->counted[index].events,
-				  repair->counted[index].events,
-				  .parent = parent ? parent->repaired : NO_INDEX};
+	struct repair_descent descent = {node, node->events == repair->counted[index].events,
+					 repair->counted[index].events,
+					 .parent = parent ? parent->repaired : NO_INDEX};
 	if (!parent || !parent->call || !node->function) {
 		arrive(repair, descent);
 		return;

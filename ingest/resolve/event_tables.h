@@ -5,7 +5,7 @@
 #include "ingest/count/tally.h"
 
 /* How the classifier's modules appear in the run. */
-struct module_numbering {
+struct run_module_numbers {
 	const uint32_t *index; /* in the run, for each seen module */
 	/* For each seen module: whether its binary proved wrong only after it had been used. */
 	const bool *discredited;
@@ -15,7 +15,7 @@ struct module_numbering {
 struct event_tables {
 	const struct modules *modules;
 	const struct event_code *code;
-	const struct module_numbering *numbering;
+	const struct run_module_numbers *numbering;
 	struct tally *tally;
 	bool software;
 

@@ -50,7 +50,7 @@ void run_modules_create(const struct modules *modules, struct run *run, struct r
 	}
 	run->modules = described;
 	ret->count = run->module_count = count;
-	ret->numbering = (struct module_numbering){index, discredited};
+	ret->numbering = (struct run_module_numbers){index, discredited};
 	ret->list = list;
 	ret->seen = sorted;
 }

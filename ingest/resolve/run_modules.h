@@ -5,7 +5,7 @@
 #include "ingest/resolve/symbolise.h"
 
 struct run_modules {
-	struct module_numbering numbering;
+	struct run_module_numbers numbering;
 	const struct module_binary *list;
 	const struct seen_module *const *seen; /* for each of the list */
 	size_t count;
