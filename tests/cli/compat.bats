@@ -12,9 +12,9 @@ setup() {
 	chmod u+w .hsdb/data.mdb
 }
 
-gives_its_answers() {
+gives_its_answers() { # DATABASE [FORMAT]
 	"$ROOT/tests/compat/answers" "$1" >answers.jsonl
-	diff "$ROOT/tests/compat/v1/answers.jsonl" answers.jsonl
+	diff "$ROOT/tests/compat/v${2:-1}/answers.jsonl" answers.jsonl
 }
 
 @test "a format 1 database gives its answers, and reading leaves it untouched" {
@@ -39,6 +39,15 @@ gives_its_answers() {
 	hsdb compact
 	hsdb merge .hsdb --db merged
 	gives_its_answers merged
+}
+
+@test "a format 2 database gives its answers, callers included, and so does a merged copy" {
+	cat "$ROOT/tests/compat/v2/data.mdb" >.hsdb/data.mdb
+	gives_its_answers .hsdb 2
+	hsdb verify
+	cmp "$ROOT/tests/compat/v2/data.mdb" .hsdb/data.mdb
+	hsdb merge .hsdb --db merged
+	gives_its_answers merged 2
 }
 
 @test "every release's flags, exit statuses, JSON keys, CSV columns and chain ids are kept" {
