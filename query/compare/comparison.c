@@ -1,90 +1,28 @@
-/*
- * Any number of runs against the first. Each later run is paired with the first, and rows that
- * share an item are joined. What the first run lacks is joined through each run's predecessor.
- */
+/* Any number of runs against the first, each of which is paired with it directly. */
 #include "query/compare/comparison.h"
 
+#include <assert.h>
 #include <math.h>
 
-/* All the items of all the runs, numbered run by run, in sets that become the rows. */
-struct joiner {
+struct comparison_maker {
 	struct comparison *comparison;
 	struct comparison_step *steps;
-	uint32_t *first_item; /* of each run, and one more for the end */
-	uint32_t *parent;     /* a set's root is its lowest item */
 	struct comparison_cell *cells;
 	size_t row_count;
 };
 
-static uint32_t root_of(uint32_t *parent, uint32_t item)
-{
-	while (parent[item] != item)
-		item = parent[item] = parent[parent[item]];
-	return item;
-}
-
-static void join(uint32_t *parent, uint32_t left, uint32_t right)
-{
-	left = root_of(parent, left);
-	right = root_of(parent, right);
-	parent[MAX(left, right)] = MIN(left, right);
-}
-
-/* Joins a row's items; with `strays_only`, just those whose sets have nothing of the first run. */
-static void join_row(struct joiner *joiner, const struct pair_row *row, size_t before, size_t after,
-		     bool strays_only)
-{
-	uint32_t first = NO_INDEX;
-	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++) {
-		uint32_t base = joiner->first_item[side == SIDE_OLD ? before : after];
-		for (size_t i = 0; i < row->member_count[side]; i++) {
-			uint32_t item = base + row->members[side][i];
-			if (strays_only && root_of(joiner->parent, item) < joiner->first_item[1])
-				continue;
-			if (first == NO_INDEX)
-				first = item;
-			join(joiner->parent, first, item);
-		}
-	}
-}
-
-static void join_rows(struct joiner *joiner, struct pairing *pairing, size_t before, size_t after)
-{
-	const struct pair_rows *pairs = subject_rows(pairing, joiner->comparison->subject);
-	for (size_t i = 0; i < pairs->count; i++)
-		join_row(joiner, &pairs->rows[i], before, after, before > 0);
-}
-
-static struct error *pair_with_first(struct joiner *joiner, struct pairing_options options,
+static struct error *pair_with_first(struct comparison_maker *maker, struct pairing_options options,
 				     enum scale_mode scale, struct warnings *warnings)
 {
-	const struct comparison *comparison = joiner->comparison;
+	const struct comparison *comparison = maker->comparison;
 	const char *last_tree = options.source_dirs[SIDE_NEW];
 	for (size_t run = 1; run < comparison->run_count; run++) {
 		options.source_dirs[SIDE_NEW] = run + 1 == comparison->run_count ? last_tree : NULL;
-		struct comparison_step *step = &joiner->steps[run];
+		struct comparison_step *step = &maker->steps[run];
 		TRY(run_pair_create(comparison->views[0], comparison->views[run], &options, scale,
 				    warnings, &step->pair));
 		step->pairing = step->pair->pairing;
 		step->scaling = step->pair->scaling;
-		join_rows(joiner, joiner->steps[run].pairing, 0, run);
-	}
-	return NULL;
-}
-
-/* Looks two runs back, so that a row survives one run that lacks it. */
-static struct error *pair_later_runs(struct joiner *joiner, struct warnings *warnings)
-{
-	enum { LOOK_BACK = 2 };
-	const struct comparison *comparison = joiner->comparison;
-	for (size_t after = 2; after < comparison->run_count; after++) {
-		for (size_t before = after - 1; before > 0 && after - before <= LOOK_BACK;
-		     before--) {
-			CLEANUP(pairing_destroyp) struct pairing *pairing = NULL;
-			TRY(pairing_create(comparison->views[before], comparison->views[after],
-					   NULL, warnings, &pairing));
-			join_rows(joiner, pairing, before, after);
-		}
 	}
 	return NULL;
 }
@@ -103,48 +41,49 @@ static int compare_items(const void *left, const void *right, void *context)
 	return first != second ? COMPARE(second, first) : COMPARE(a, b);
 }
 
-static struct comparison_cell *cell_at(const struct joiner *joiner, size_t row, size_t run)
+static struct comparison_cell *cell_at(const struct comparison_maker *maker, size_t row, size_t run)
 {
-	return &joiner->cells[row * joiner->comparison->run_count + run];
+	return &maker->cells[row * maker->comparison->run_count + run];
 }
 
 /* `row_of` is for that run's items. */
-static void fill_members(struct joiner *joiner, size_t run, const uint32_t *row_of)
+static void fill_members(struct comparison_maker *maker, size_t run, const uint32_t *row_of)
 {
-	struct comparison *comparison = joiner->comparison;
+	struct comparison *comparison = maker->comparison;
 	struct item_order order = {comparison->views[run], comparison->subject};
-	uint32_t count = joiner->first_item[run + 1] - joiner->first_item[run];
+	uint32_t count = (uint32_t)subject_count(order.view, order.subject);
 	uint32_t *indices = ARENA_NEW(&comparison->arena, uint32_t, count);
-	AUTO_FREE uint32_t *next = xcalloc(joiner->row_count + 1, sizeof *next);
+	AUTO_FREE uint32_t *next = xcalloc(maker->row_count + 1, sizeof *next);
 	for (uint32_t i = 0; i < count; i++)
 		next[row_of[i] + 1]++;
-	for (size_t row = 0; row < joiner->row_count; row++)
+	for (size_t row = 0; row < maker->row_count; row++)
 		next[row + 1] += next[row];
 	for (uint32_t i = 0; i < count; i++)
 		indices[next[row_of[i]]++] = i;
-	for (size_t row = 0, start = 0; row < joiner->row_count; start = next[row++]) {
+	for (size_t row = 0, start = 0; row < maker->row_count; start = next[row++]) {
 		size_t size = next[row] - start;
 		if (size > 1)
 			sort_array_with(indices + start, size, sizeof *indices, compare_items,
 					&order);
-		cell_at(joiner, row, run)->members = members_of(
+		cell_at(maker, row, run)->members = members_of(
 			order.view, order.subject, indices + start, size, &comparison->arena);
 	}
 }
 
-static void make_cells(struct joiner *joiner)
+static void make_cells(struct comparison_maker *maker, const uint32_t *const *row_of)
 {
-	struct comparison *comparison = joiner->comparison;
-	uint32_t count = joiner->first_item[comparison->run_count];
-	AUTO_FREE uint32_t *row_of = xcalloc(count, sizeof *row_of);
-	for (uint32_t item = 0; item < count; item++) {
-		uint32_t root = root_of(joiner->parent, item);
-		row_of[item] = root == item ? (uint32_t)joiner->row_count++ : row_of[root];
-	}
-	joiner->cells = ARENA_NEW(&comparison->arena, struct comparison_cell,
-				  joiner->row_count * comparison->run_count);
+	struct comparison *comparison = maker->comparison;
+	assert(row_of || comparison->run_count == SIDE_COUNT);
+	if (!row_of)
+		row_of = subject_rows(maker->steps[1].pairing, comparison->subject)->row_of;
 	for (size_t run = 0; run < comparison->run_count; run++)
-		fill_members(joiner, run, row_of + joiner->first_item[run]);
+		for (size_t i = 0; i < subject_count(comparison->views[run], comparison->subject);
+		     i++)
+			maker->row_count = MAX(maker->row_count, (size_t)row_of[run][i] + 1);
+	maker->cells = ARENA_NEW(&comparison->arena, struct comparison_cell,
+				 maker->row_count * comparison->run_count);
+	for (size_t run = 0; run < comparison->run_count; run++)
+		fill_members(maker, run, row_of[run]);
 }
 
 /* A cell may span several rows of its run's pairing: the furthest from "same" speaks for it. */
@@ -156,6 +95,7 @@ static void set_status(const struct pair_rows *pairs, const struct members *firs
 			cell->status = first->count ? PAIR_OLD_ONLY : PAIR_NEW_ONLY;
 		return;
 	}
+	bool is_paired = false;
 	for (size_t i = 0; i < cell->members.count; i++) {
 		const struct pair_row *row =
 			&pairs->rows[pairs->row_of[SIDE_NEW][cell->members.indices[i]]];
@@ -164,17 +104,21 @@ static void set_status(const struct pair_rows *pairs, const struct members *firs
 			cell->edits = row->edits;
 			cell->edit_count = row->edit_count;
 		}
+		is_paired |= row->status <= PAIR_CHANGED;
 	}
+	/* Only the runs between them could pair the two. */
+	if (!is_paired)
+		cell->status = PAIR_CHANGED;
 }
 
-static void measure_step(const struct joiner *joiner, size_t run)
+static void measure_step(const struct comparison_maker *maker, size_t run)
 {
-	const struct comparison *comparison = joiner->comparison;
-	struct comparison_step *step = &joiner->steps[run];
+	const struct comparison *comparison = maker->comparison;
+	struct comparison_step *step = &maker->steps[run];
 	const struct pair_rows *pairs = subject_rows(step->pairing, comparison->subject);
-	for (size_t row = 0; row < joiner->row_count; row++) {
-		const struct members *first = &cell_at(joiner, row, 0)->members;
-		struct comparison_cell *cell = cell_at(joiner, row, run);
+	for (size_t row = 0; row < maker->row_count; row++) {
+		const struct members *first = &cell_at(maker, row, 0)->members;
+		struct comparison_cell *cell = cell_at(maker, row, run);
 		set_status(pairs, first, cell);
 		step->overlap += fmin(first->amount.hits, cell->members.amount.hits);
 	}
@@ -192,16 +136,16 @@ static void measure_step(const struct joiner *joiner, size_t run)
 	}
 }
 
-static void judge(const struct joiner *joiner)
+static void judge(const struct comparison_maker *maker)
 {
-	struct comparison *comparison = joiner->comparison;
-	size_t later = comparison->run_count - 1, rows = joiner->row_count;
+	struct comparison *comparison = maker->comparison;
+	size_t later = comparison->run_count - 1, rows = maker->row_count;
 	AUTO_FREE struct verdict_table *tables = xcalloc(later, sizeof *tables);
 	AUTO_FREE struct verdict_input *inputs = xcalloc(later * rows, sizeof *inputs);
 	AUTO_FREE struct verdict *verdicts = xcalloc(later * rows, sizeof *verdicts);
 	for (size_t i = 0; i < later; i++) {
 		for (size_t row = 0; row < rows; row++) {
-			const struct comparison_cell *cells = cell_at(joiner, row, 0);
+			const struct comparison_cell *cells = cell_at(maker, row, 0);
 			inputs[i * rows + row] = verdict_input_of(
 				&cells[0].members, &cells[i + 1].members, cells[i + 1].status);
 		}
@@ -211,13 +155,13 @@ static void judge(const struct joiner *joiner)
 			.rows = inputs + i * rows,
 			.count = rows,
 			.verdicts = verdicts + i * rows,
-			.scaling = &joiner->steps[i + 1].scaling,
+			.scaling = &maker->steps[i + 1].scaling,
 		};
 	}
 	verdicts_judge(tables, later);
 	for (size_t i = 0; i < later; i++)
 		for (size_t row = 0; row < rows; row++)
-			cell_at(joiner, row, i + 1)->verdict = verdicts[i * rows + row];
+			cell_at(maker, row, i + 1)->verdict = verdicts[i * rows + row];
 }
 
 static bool has_item(const struct selection *selection, const struct view *view,
@@ -267,13 +211,13 @@ static int compare_rows(const void *left, const void *right)
 	return first != second ? COMPARE(second, first) : COMPARE(a->cells, b->cells);
 }
 
-static void select_rows(const struct joiner *joiner, const struct selection *selection)
+static void select_rows(const struct comparison_maker *maker, const struct selection *selection)
 {
-	struct comparison *comparison = joiner->comparison;
+	struct comparison *comparison = maker->comparison;
 	struct comparison_row *rows =
-		ARENA_NEW(&comparison->arena, struct comparison_row, joiner->row_count);
-	for (size_t row = 0; row < joiner->row_count; row++) {
-		const struct comparison_cell *cells = cell_at(joiner, row, 0);
+		ARENA_NEW(&comparison->arena, struct comparison_row, maker->row_count);
+	for (size_t row = 0; row < maker->row_count; row++) {
+		const struct comparison_cell *cells = cell_at(maker, row, 0);
 		if (is_selected(comparison, cells, selection))
 			rows[comparison->row_count++] = summarise(cells, comparison->run_count);
 	}
@@ -282,6 +226,7 @@ static void select_rows(const struct joiner *joiner, const struct selection *sel
 }
 
 struct error *comparison_create(const struct view *const *views, size_t count,
+				const uint32_t *const *row_of,
 				const struct comparison_options *options, struct warnings *warnings,
 				struct comparison **ret)
 {
@@ -293,24 +238,13 @@ struct error *comparison_create(const struct view *const *views, size_t count,
 	comparison->run_count = count;
 	comparison->steps = steps;
 
-	AUTO_FREE uint32_t *first_item = xcalloc(count + 1, sizeof *first_item);
-	for (size_t run = 0; run < count; run++)
-		first_item[run + 1] =
-			first_item[run] + (uint32_t)subject_count(views[run], options->subject);
-	AUTO_FREE uint32_t *parent = xcalloc(first_item[count], sizeof *parent);
-	for (uint32_t item = 0; item < first_item[count]; item++)
-		parent[item] = item;
-	struct joiner joiner = {.comparison = comparison,
-				.steps = steps,
-				.first_item = first_item,
-				.parent = parent};
-	TRY(pair_with_first(&joiner, options->pairing, options->scale, warnings));
-	TRY(pair_later_runs(&joiner, warnings));
-	make_cells(&joiner);
+	struct comparison_maker maker = {.comparison = comparison, .steps = steps};
+	TRY(pair_with_first(&maker, options->pairing, options->scale, warnings));
+	make_cells(&maker, row_of);
 	for (size_t run = 1; run < count; run++)
-		measure_step(&joiner, run);
-	judge(&joiner);
-	select_rows(&joiner, &options->selection);
+		measure_step(&maker, run);
+	judge(&maker);
+	select_rows(&maker, &options->selection);
 	*ret = STEAL(comparison);
 	return NULL;
 }

@@ -47,8 +47,12 @@ struct comparison_options {
 	struct selection selection;	/* applied after pairing and verdicts; `top` is not */
 };
 
-/* Borrows two or more views. The caller owns `*ret`. */
+/*
+ * Borrows two or more views. `row_of` numbers each view's items by their rows, without gaps; for
+ * two views it may be NULL, and their pairing tells. The caller owns `*ret`.
+ */
 [[nodiscard]] struct error *comparison_create(const struct view *const *views, size_t count,
+					      const uint32_t *const *row_of,
 					      const struct comparison_options *options,
 					      struct warnings *warnings, struct comparison **ret);
 void comparison_destroy(struct comparison *comparison);

@@ -10,7 +10,7 @@ static void empty_slot(struct loaded_slot *slot)
 	*slot = (struct loaded_slot){0};
 }
 
-static void forget_event(struct run_set *set)
+void run_set_forget_event(struct run_set *set)
 {
 	for (size_t i = 0; i < RUN_SET_LOADED; i++)
 		empty_slot(&set->slots[i]);
@@ -21,7 +21,7 @@ static void forget_event(struct run_set *set)
 
 void run_set_free(struct run_set *set)
 {
-	forget_event(set);
+	run_set_forget_event(set);
 	run_headers_free(&set->list);
 	store_close(STEAL(set->store));
 }
@@ -34,7 +34,7 @@ struct store *run_set_store(const struct run_set *set, size_t index)
 void run_set_filter(struct run_set *set, bool (*keeps)(const struct run *, const void *context),
 		    const void *context)
 {
-	forget_event(set);
+	run_set_forget_event(set);
 	size_t count = 0;
 	vec_for_each(run, &set->list.runs) {
 		if (keeps(*run, context))
@@ -45,9 +45,22 @@ void run_set_filter(struct run_set *set, bool (*keeps)(const struct run *, const
 	set->list.runs.count = count;
 }
 
+void run_set_keep_range(struct run_set *set, size_t first, size_t last)
+{
+	run_set_forget_event(set);
+	struct run **runs = set->list.runs.items;
+	for (size_t i = 0; i < run_set_count(set); i++) {
+		if (i >= first && i <= last)
+			runs[i - first] = runs[i];
+		else
+			run_destroy(runs[i]);
+	}
+	set->list.runs.count = last - first + 1;
+}
+
 void run_set_choose_event(struct run_set *set, struct event_choice choice)
 {
-	forget_event(set);
+	run_set_forget_event(set);
 	set->bare = xcalloc(run_set_count(set), sizeof(struct view *));
 	for (size_t i = 0; i < run_set_count(set); i++) {
 		struct view *view = view_create_bare(run_set_run(set, i), choice.name);

@@ -43,6 +43,9 @@ struct store *run_set_store(const struct run_set *set, size_t index);
 void run_set_filter(struct run_set *set, bool (*keeps)(const struct run *, const void *context),
 		    const void *context);
 
+/* The same for the runs outside `first` to `last` inclusive. */
+void run_set_keep_range(struct run_set *set, size_t first, size_t last);
+
 struct event_choice {
 	const char *name;
 	bool or_busiest;   /* a run that lacks it gives its busiest event */
@@ -50,6 +53,8 @@ struct event_choice {
 };
 
 void run_set_choose_event(struct run_set *set, struct event_choice choice);
+/* Frees all views. */
+void run_set_forget_event(struct run_set *set);
 
 /*
  * Gives whole views of up to RUN_SET_LOADED runs that have the event, loading them side by side.

@@ -8,6 +8,7 @@
 #include "query/diff/cancelling.h"
 #include "query/diff/functions.h"
 #include "query/diff/streams.h"
+#include "query/series/series_diff.h"
 #include "query/view/event.h"
 #include "tools/cli/ingesting.h"
 #include "tools/cli/querying.h"
@@ -224,8 +225,8 @@ static struct error *diff_pairs(struct invocation *call, struct diff_request *re
 	vec_for_each(view, &loaded->views)
 		TRY(view_require_chains(*view));
 	CLEANUP(comparison_destroyp) struct comparison *comparison = NULL;
-	TRY(comparison_create(loaded_views(loaded), request->count, &request->comparing,
-			      &call->warnings, &comparison));
+	TRY(comparison_of_series(loaded_views(loaded), request->count, &request->comparing,
+				 &call->warnings, &comparison));
 	request->cancelling_run = comparison_cancelling_run(comparison);
 	if (request->mode == BY_STREAM)
 		diff_streams_print(comparison, &request->layout, &call->out);
