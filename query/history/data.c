@@ -76,6 +76,7 @@ void history_data(const struct history *history, struct output *out)
 		field_name(doc, "verdict", verdict_name(change->kind));
 		levels_json(doc, "old", change, SIDE_OLD);
 		levels_json(doc, "new", change, SIDE_NEW);
+		field_findings(doc, &history->findings[i]);
 		field_name(doc, "summary", history_describe_change(history, change, &arena));
 		field_end(doc);
 	}

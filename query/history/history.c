@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "base/text.h"
 #include "query/history/subject.h"
 #include "query/series/notes.h"
 #include "query/view/event.h"
@@ -76,6 +77,50 @@ static void make_rows(const struct history_request *request, const struct series
 	history->changes = changes;
 }
 
+/* Whether the finding is on the chains or the function of a point. */
+static bool concerns(const struct finding *finding, const struct track_point *point)
+{
+	bool found = false;
+	for (size_t i = 0; point && i < point->key_count; i++) {
+		const struct track_key *key = &point->keys[i];
+		found |= key->name && text_equal(key->name, finding->function);
+		for (size_t j = 0; key->name && j < finding->function_count; j++)
+			found |= text_equal(key->name, finding->functions[j]);
+		for (size_t j = 0; key->name && j < finding->through_count; j++)
+			found |= text_equal(key->name, finding->through[j]);
+		for (size_t j = 0; !key->name && j < finding->chain_count; j++)
+			found |= key->key == finding->chains[j].id;
+	}
+	return found;
+}
+
+static struct error *explain_changes(const struct history_request *request,
+				     struct warnings *warnings, struct history *history)
+{
+	size_t count = history->change_count;
+	history->findings = ARENA_NEW(&history->arena, struct finding_list, count);
+	for (size_t i = count - MIN(count, EXPLAINED_CHANGES); i < count; i++) {
+		const struct change_point *change = &history->changes[i];
+		struct explanation *explanation;
+		TRY(explain_runs(request->runs, request->first + change->from,
+				 request->first + change->index,
+				 &(struct overview_options){history->scale, request->explaining},
+				 warnings, &explanation));
+		struct finding_list *list = &history->findings[i];
+		*list = (struct finding_list){explanation,
+					      ARENA_NEW(&history->arena, const struct finding *,
+							explanation->finding_count),
+					      .context = request->context};
+		for (size_t j = 0; j < explanation->finding_count; j++) {
+			const struct finding *finding = &explanation->findings[j];
+			if (concerns(finding, history->rows[change->from].point) ||
+			    concerns(finding, history->rows[change->index].point))
+				list->items[list->count++] = finding;
+		}
+	}
+	return NULL;
+}
+
 static void write_notes(const struct history_request *request, size_t origin,
 			struct history *history)
 {
@@ -129,6 +174,7 @@ struct error *history_create(const struct history_request *request, struct warni
 	struct track_point *points;
 	TRY(subject_measure(request, &found, warnings, history, &points));
 	make_rows(request, history->series, points, history);
+	TRY(explain_changes(request, warnings, history));
 	write_notes(request, found.run, history);
 	*ret = STEAL(history);
 	return NULL;
@@ -138,6 +184,8 @@ void history_destroy(struct history *history)
 {
 	if (!history)
 		return;
+	for (size_t i = 0; history->findings && i < history->change_count; i++)
+		explanation_destroy((struct explanation *)history->findings[i].explanation);
 	tracks_destroy(history->tracks);
 	series_destroy(history->series);
 	arena_free(&history->arena);

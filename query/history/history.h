@@ -1,7 +1,8 @@
 /* One chain or function through many runs. */
 #pragma once
 
-#include "query/series/points.h"
+#include "query/print/findings.h"
+#include "query/series/overview.h"
 #include "query/view/lookup.h"
 #include "query/view/selection.h"
 
@@ -14,7 +15,11 @@ struct history_request {
 	enum scale_mode scale;
 	/* Its names must let the subject through. Its limits hide runs, which still count. */
 	struct selection selection;
+	struct explanation_options explaining;
+	struct command_context context;
 };
+
+enum { EXPLAINED_CHANGES = 8 };
 
 struct history_row {
 	const char *tag;
@@ -45,6 +50,8 @@ struct history {
 	/* Their events are in the unit of `scaled`. */
 	const struct change_point *changes;
 	size_t change_count;
+	/* For each change, those that concern the subject. Only the latest changes have any. */
+	struct finding_list *findings;
 	bool is_unstable;
 	struct instability instability; /* likewise, if so */
 	const char *const *notes;	/* sentences */

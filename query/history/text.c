@@ -8,7 +8,7 @@
 #include "query/print/short_name.h"
 #include "query/print/table.h"
 
-enum { MIN_BAR = 6, MAX_BAR = 50, UNLIMITED_BAR = 20, LISTED_CHANGES = 8 };
+enum { MIN_BAR = 6, MAX_BAR = 50, UNLIMITED_BAR = 20 };
 
 /* Which columns have something to say, and how much room the others leave the bar. */
 struct history_layout {
@@ -143,7 +143,17 @@ void history_text(const struct history *history, struct output *out)
 			add_row(&table, &history->rows[i], &layout);
 	table_print(&table, out);
 	output_printf(out, "\n");
-	size_t skipped = history->change_count - MIN(history->change_count, LISTED_CHANGES);
+	size_t skipped = history->change_count - MIN(history->change_count, EXPLAINED_CHANGES);
+	for (size_t i = skipped; i < history->change_count; i++) {
+		const struct change_point *change = &history->changes[i];
+		if (!history->findings[i].count)
+			continue;
+		output_paragraph(out, "",
+				 "Behind the %s from %s to %s:", change_shape_name(change->shape),
+				 history->rows[change->from].tag, history->rows[change->index].tag);
+		print_findings(out, &history->findings[i]);
+		output_end_line(out);
+	}
 	if (skipped)
 		output_printf(out, "(%zu earlier change point%s marked above)\n", skipped,
 			      skipped == 1 ? " is" : "s are");

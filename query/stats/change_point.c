@@ -74,7 +74,7 @@ struct series_point series_point_of(const struct view *view, const struct scalin
 		.cycles = read_cycles(view, repeats),
 		.hits = 100 * sum / total,
 		.counts_cycles = event_counts_cycles(view->recordings[0]->name),
-		.basis = hash_mix(processors, pieces),
+		.basis = hash_mix(hash_mix(0, processors), pieces),
 	};
 }
 

@@ -11,16 +11,21 @@
 
 enum { ID_DIGITS = 16, FEWEST_DIGITS = 4, MOST_LISTED = 8 };
 
+bool is_id_prefix(const char *text)
+{
+	size_t digits = strlen(text);
+	return digits >= FEWEST_DIGITS && digits <= ID_DIGITS &&
+	       strspn(text, "0123456789abcdefABCDEF") == digits;
+}
+
 static struct error *parse_prefix(const char *prefix, uint64_t *low, uint64_t *high)
 {
-	size_t digits = strlen(prefix);
-	if (digits < FEWEST_DIGITS || digits > ID_DIGITS ||
-	    strspn(prefix, "0123456789abcdefABCDEF") != digits)
+	if (!is_id_prefix(prefix))
 		return error_new(
 			"%s: not a chain id; give 4 to 16 hex digits from `hsdb report` or "
 			"`hsdb diff --stream`, or name a function with --symbol",
 			prefix);
-	unsigned open_bits = 4 * (ID_DIGITS - (unsigned)digits);
+	unsigned open_bits = 4 * (ID_DIGITS - (unsigned)strlen(prefix));
 	*low = strtoull(prefix, NULL, 16) << open_bits;
 	*high = *low | ((UINT64_C(1) << open_bits) - 1);
 	return NULL;

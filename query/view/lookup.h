@@ -12,6 +12,9 @@ struct wanted {
 	size_t start;	   /* the run to try first; then come those after it, then those before */
 };
 
+/* Whether it has the form of `id`. */
+bool is_id_prefix(const char *text);
+
 struct found {
 	size_t run;
 	const char *event; /* borrowed from the run */

@@ -163,7 +163,7 @@ setup() {
 	refuses "cycles" hsdb history --symbol scramble -e branches
 	refuses "in those modules" hsdb history --symbol scramble -d libc.so.6
 	refuses "0000" hsdb history 0000000000000000
-	refuses "nothing to follow" hsdb history
+	refuses "--symbol" hsdb history scramble
 	refuses "--pid" hsdb history --symbol scramble --pid 1
 }
 

@@ -1,14 +1,26 @@
 /* hsdb history: a chain or a function through all runs. */
+#include <unistd.h>
+
 #include "base/text.h"
+#include "query/history/overview_writers.h"
 #include "query/history/render.h"
+#include "query/view/event.h"
 #include "tools/cli/ingesting.h"
 #include "tools/cli/querying.h"
+
+enum { CHART_ROWS = 40 };
 
 static const struct flag history_flags[] = {
 	{.name = "symbol", .value = "NAME", .help = "follow a function in place of a chain"},
 	{.name = "from", .value = "TAG", .help = "the first run to show"},
 	{.name = "to", .value = "TAG", .help = "the last run to show"},
-	{.name = "top", .value = "N", .help = "print only the last N runs; 0 is all (default: 0)"},
+	{.name = "top",
+	 .value = "N",
+	 .help = "print only the last N runs of a chain or function, or chart about N totals; 0 is "
+		 "all (default: all, or 40)"},
+	{.name = "own",
+	 .value = "GLOB",
+	 .help = "the source paths or modules that are own code, as for explain (repeatable)"},
 	{.name = "scale",
 	 .value = "median|total|none",
 	 .help = "how the runs are made comparable: by the median row, by equal totals, or not at "
@@ -73,33 +85,50 @@ static struct error *find_bounds(const struct invocation *call, struct history_r
 	return NULL;
 }
 
-static struct error *run_history(struct invocation *call)
+/* What could be a chain's id is one, even if it is a tag too. */
+static struct error *names_a_run(struct invocation *call, const char *name, bool *ret)
 {
-	const struct arguments *arguments = &call->arguments;
-	unsigned scale = SCALE_MEDIAN;
-	TRY(flag_choice(arguments, "scale", &scale));
-	CLEANUP(run_set_free) struct run_set set = {0};
-	struct history_request request = {.runs = &set, .scale = (enum scale_mode)scale};
-	TRY(parse_selection(call, 0, &request.selection));
-	const char *symbol = flag_value(arguments, "symbol");
-	size_t ids = symbol ? 0 : 1;
-	if (arguments->operands.count < ids)
-		return error_new("history: nothing to follow; give a chain id, or --symbol NAME");
-	request.wanted = (struct wanted){
-		.id = ids ? arguments->operands.items[0] : NULL,
-		.symbol = symbol,
-		.dsos = request.selection.dsos,
-		.event = flag_value(arguments, "event"),
-	};
-	TRY(open_runs(call, arguments->operands.items + ids, arguments->operands.count - ids,
-		      &set));
-	TRY(refuse_reading_flags(call, &set));
-	TRY(choose_runs(call, &set));
-	tell_of_workloads(call, &set, false);
-	TRY(find_bounds(call, &request));
+	if (is_id_prefix(name))
+		return NULL;
+	*ret = access(name, F_OK) == 0;
+	CLEANUP(store_closep) struct store *store = NULL;
+	if (*ret || !store_exists(call->database))
+		return NULL;
+	TRY(store_open(call->database, STORE_READ, &call->warnings, &store));
+	return store_has_run(store, name, ret);
+}
 
+static struct error *show_overview(struct invocation *call, const struct history_request *request,
+				   const char *note)
+{
+	struct run_set *set = request->runs;
+	const char *wanted = request->wanted.event, *event = NULL;
+	for (size_t i = request->last; !event; i--) {
+		struct error *missing = event_choose(run_set_run(set, i), wanted, &event);
+		if (missing && i == request->first)
+			return missing;
+		error_destroy(missing);
+	}
+	run_set_keep_range(set, request->first, request->last);
+	run_set_choose_event(set, (struct event_choice){.name = wanted ? wanted : event});
+	CLEANUP(overview_destroyp) struct overview *overview = NULL;
+	TRY(overview_create(set, &(struct overview_options){request->scale, request->explaining},
+			    &call->warnings, &overview));
+	if (note)
+		vec_push(&overview->notes, arena_printf(&call->arena, "T%s.", note + 1));
+	uint64_t rows = CHART_ROWS;
+	TRY(flag_count(&call->arguments, "top", 0, UINT32_MAX, &rows));
+	if (call->out.format == FORMAT_TEXT)
+		overview_text(overview, (size_t)rows, request->context, &call->out);
+	else
+		overview_data(overview, request->context, &call->out);
+	return NULL;
+}
+
+static struct error *show_subject(struct invocation *call, const struct history_request *request)
+{
 	CLEANUP(history_destroyp) struct history *history = NULL;
-	TRY(history_create(&request, &call->warnings, &history));
+	TRY(history_create(request, &call->warnings, &history));
 	if (call->out.format == FORMAT_TEXT)
 		history_text(history, &call->out);
 	else
@@ -107,20 +136,64 @@ static struct error *run_history(struct invocation *call)
 	return NULL;
 }
 
+static struct error *parse_request(struct invocation *call, struct history_request *request)
+{
+	const struct arguments *arguments = &call->arguments;
+	unsigned scale = SCALE_MEDIAN;
+	TRY(flag_choice(arguments, "scale", &scale));
+	request->scale = (enum scale_mode)scale;
+	TRY(parse_selection(call, 0, &request->selection));
+	request->explaining.selection = request->selection;
+	request->explaining.own =
+		flag_values(arguments, "own", &call->arena, &request->explaining.own_count);
+	request->wanted = (struct wanted){
+		.symbol = flag_value(arguments, "symbol"),
+		.dsos = request->selection.dsos,
+		.event = flag_value(arguments, "event"),
+	};
+	request->context =
+		(struct command_context){flag_value(arguments, "db"), request->wanted.event};
+	if (request->wanted.symbol || !arguments->operands.count)
+		return NULL;
+	bool is_run = false;
+	TRY(names_a_run(call, arguments->operands.items[0], &is_run));
+	request->wanted.id = is_run ? NULL : arguments->operands.items[0];
+	return NULL;
+}
+
+static struct error *run_history(struct invocation *call)
+{
+	CLEANUP(run_set_free) struct run_set set = {0};
+	struct history_request request = {.runs = &set};
+	TRY(parse_request(call, &request));
+	size_t ids = request.wanted.id ? 1 : 0, named = call->arguments.operands.count - ids;
+	bool has_subject = ids || request.wanted.symbol;
+	TRY(open_runs(call, call->arguments.operands.items + ids, named, &set));
+	TRY(refuse_reading_flags(call, &set));
+	TRY(choose_runs(call, &set));
+	bool is_free = !named && !flag_given(&call->arguments, "from") &&
+		       !flag_given(&call->arguments, "to");
+	const char *note = tell_of_workloads(call, &set, is_free && !has_subject);
+	TRY(find_bounds(call, &request));
+	return has_subject ? show_subject(call, &request) : show_overview(call, &request, note);
+}
+
 const struct command history_command = {
 	.name = "history",
-	.operands = "{ID | --symbol NAME} [TAG|FILE...]",
-	.summary = "follow a chain or a function through all runs, and find where it changed",
+	.operands = "[ID | --symbol NAME] [TAG|FILE...]",
+	.summary = "find what changed over all runs, and when; or follow one chain or function",
 	.description =
-		"Shows a chain in every run, or in those named: its id there, its status against "
-		"the "
-		"previous run that has it, its hits and cycles, and the spread of repeats. It is "
-		"followed both ways from the first run that has the id, through shifted lines, "
-		"renames and edits. Any unique prefix of four or more digits names a chain.\n\n"
+		"Charts each run's total, and lists every step and slow drift with the findings "
+		"behind it, and its range of commits if the runs have a commit in their --meta.\n\n"
+		"With an id or --symbol, it shows that chain or function in every run: its status "
+		"against the previous run that has it, its hits and cycles, and the spread of "
+		"repeats. It is followed both ways from the first run that has it, through shifted "
+		"lines, renames and edits. Any unique prefix of four or more digits names a "
+		"chain.\n\n"
 		"A change point is a run from which the cycles, or the scaled events, stay at a "
-		"new "
-		"level. A share that only fell because something else grew is not one.",
-	.example = "hsdb history 5c1f\n"
+		"new level. A share that only fell because something else grew is not one.",
+	.example = "hsdb history --where bench=parse\n"
+		   "hsdb history 5c1f\n"
 		   "hsdb history --symbol compute_flag --order version --from v3",
 	.max_operands = SIZE_MAX,
 	.flags = {history_flags, choosing_flags, query_flags, reading_flags},
