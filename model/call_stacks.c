@@ -105,7 +105,7 @@ static double weight_from(const struct caller_estimate *estimate, uint32_t step,
 	const struct event_groups *groups = estimate->groups;
 	if (call->caller == call->callee || is_on_the_way(estimate, step, call->caller))
 		return 0;
-	return estimate->group == NO_INDEX
+	return !groups || estimate->group == NO_INDEX
 		       ? call->weight
 		       : call->weight *
 				 groups->factor(groups->context, estimate->group, call->caller);

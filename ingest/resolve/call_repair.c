@@ -127,7 +127,7 @@ static void add_possible_routes(const struct route_search *search, struct graph_
 static struct route_choices routes_from(struct repair *repair, struct graph_symbol *from,
 					const struct graph_symbol *goal, enum missing_calls missing)
 {
-	uint64_t key = hash_mix(hash_mix(missing, (uintptr_t)from), (uintptr_t)goal);
+	uint64_t key = hash_mix(hash_mix(hash_mix(0, missing), (uintptr_t)from), (uintptr_t)goal);
 	uint32_t index = map_get_or_put(&repair->route_index, key, (uint32_t)repair->routes.count);
 	if (index < repair->routes.count)
 		return repair->routes.items[index];

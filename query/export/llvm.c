@@ -31,7 +31,7 @@ struct sample_profile {
 
 static uint32_t entry_for(struct sample_profile *profile, struct profile_entry entry)
 {
-	uint64_t key = hash_mix(hash_mix(entry.kind, entry.parent),
+	uint64_t key = hash_mix(hash_mix(0, (uint64_t)entry.kind << 32 | entry.parent),
 				(uint64_t)entry.offset << 32 | entry.discriminator);
 	key = entry.name ? hash_bytes_seeded(entry.name, strlen(entry.name), key) : key;
 	uint32_t index = map_get_or_put(&profile->index, key, (uint32_t)profile->entries.count);
