@@ -164,11 +164,11 @@ static bool is_decorated(struct substring word, struct substring name)
 }
 
 /* How a text has a name. The last that applies counts. */
-enum mention { MENTION_NONE, MENTION_PLAIN, MENTION_QUOTED, MENTION_WITH_PARAMETERS };
+enum name_mention { MENTION_NONE, MENTION_PLAIN, MENTION_QUOTED, MENTION_WITH_PARAMETERS };
 
-static enum mention mention_in(struct substring text, struct substring name)
+static enum name_mention mention_in(struct substring text, struct substring name)
 {
-	enum mention best = MENTION_NONE;
+	enum name_mention best = MENTION_NONE;
 	const char *start = text.text;
 	for (struct substring word; (word = take_word(&text)).size;) {
 		if (!is_name(word, name))
@@ -287,7 +287,7 @@ static enum name_place find_name(const line_starts *lines, const struct landmark
 		return NAME_ON_NEXT_LINE;
 	if (is_nearby)
 		return NAME_NEARBY;
-	enum mention mention = mention_in(lines_between(lines, 1, SIZE_MAX), name);
+	enum name_mention mention = mention_in(lines_between(lines, 1, SIZE_MAX), name);
 	/* A name in quotes is the linker's, as in __asm__("name"). */
 	if (mention == MENTION_QUOTED)
 		return NAME_UNTESTED;

@@ -11,7 +11,7 @@
 
 enum { MOST_CALLS_IN_TEXT = 4 };
 
-enum relation { RELATION_CALLER, RELATION_CALLEE, RELATION_COUNT };
+enum call_direction { DIRECTION_CALLER, DIRECTION_CALLEE, DIRECTION_COUNT };
 
 struct callers_report {
 	const struct view *view;
@@ -22,7 +22,7 @@ struct callers_report {
 	struct call_list {
 		const struct graph_call *call;
 		const struct call_list *next;
-	} const **calls[RELATION_COUNT];
+	} const **calls[DIRECTION_COUNT];
 	struct arena arena;
 };
 
@@ -62,24 +62,27 @@ static int compare_cheapest_first(const void *left_item, const void *right_item)
 static void list_calls(struct callers_report *report)
 {
 	vec_sort(&report->graph.calls, compare_cheapest_first);
-	for (enum relation relation = RELATION_CALLER; relation < RELATION_COUNT; relation++) {
+	for (enum call_direction direction = DIRECTION_CALLER; direction < DIRECTION_COUNT;
+	     direction++) {
 		const struct call_list **lists = ARENA_NEW(&report->arena, const struct call_list *,
 							   report->graph.tree.functions.count);
 		vec_for_each(call, &report->graph.calls) {
-			uint32_t owner = relation == RELATION_CALLER ? call->callee : call->caller;
+			uint32_t owner =
+				direction == DIRECTION_CALLER ? call->callee : call->caller;
 			struct call_list *item = ARENA_NEW(&report->arena, struct call_list, 1);
 			*item = (struct call_list){call, lists[owner]};
 			lists[owner] = item;
 		}
-		report->calls[relation] = lists;
+		report->calls[direction] = lists;
 	}
 }
 
 static const struct cost_function *other_end(const struct callers_report *report,
-					     const struct graph_call *call, enum relation relation)
+					     const struct graph_call *call,
+					     enum call_direction direction)
 {
 	return &report->graph.tree.functions
-			.items[relation == RELATION_CALLER ? call->caller : call->callee];
+			.items[direction == DIRECTION_CALLER ? call->caller : call->callee];
 }
 
 static void function_fields(struct document *doc, const struct cost_function *function)
@@ -93,15 +96,15 @@ static void function_fields(struct document *doc, const struct cost_function *fu
 
 /* A list in JSON, and "NAME HITS;..." in CSV. */
 static void field_calls(struct document *doc, const char *key, struct callers_report *report,
-			uint32_t function, enum relation relation)
+			uint32_t function, enum call_direction direction)
 {
-	const struct call_list *item = report->calls[relation][function];
+	const struct call_list *item = report->calls[direction][function];
 	if (document_is_table(doc)) {
 		CLEANUP(buffer_free) struct buffer cell = {0};
 		for (; item; item = item->next)
 			buffer_printf(&cell, "%s%s %.6f", cell.size ? ";" : "",
 				      cost_function_name(&report->arena,
-							 other_end(report, item->call, relation)),
+							 other_end(report, item->call, direction)),
 				      hits_of(report->view, item->call->events));
 		field_name(doc, key, buffer_text(&cell));
 		return;
@@ -109,7 +112,7 @@ static void field_calls(struct document *doc, const char *key, struct callers_re
 	field_list(doc, key);
 	for (; item; item = item->next) {
 		field_object(doc, NULL);
-		function_fields(doc, other_end(report, item->call, relation));
+		function_fields(doc, other_end(report, item->call, direction));
 		field_number(doc, "hits", hits_of(report->view, item->call->events));
 		field_bool(doc, "inlined", item->call->inlined);
 		field_bool(doc, "estimated", item->call->estimated);
@@ -138,8 +141,8 @@ static void write_data(struct callers_report *report, struct output *out)
 		field_whole(doc, "samples", cost->samples);
 		field_number(doc, "own", hits_of(report->view, cost->own));
 		field_number(doc, "inclusive", hits_of(report->view, cost->inclusive));
-		field_calls(doc, "callers", report, *index, RELATION_CALLER);
-		field_calls(doc, "callees", report, *index, RELATION_CALLEE);
+		field_calls(doc, "callers", report, *index, DIRECTION_CALLER);
+		field_calls(doc, "callees", report, *index, DIRECTION_CALLEE);
 		field_end(doc);
 	}
 }
@@ -154,12 +157,12 @@ static void add_place(struct table *table, const struct cost_function *function)
 }
 
 static void add_call_rows(struct table *table, const struct callers_report *report,
-			  uint32_t function, enum relation relation, size_t most)
+			  uint32_t function, enum call_direction direction, size_t most)
 {
-	const char *arrow = relation == RELATION_CALLER ? "<-" : "->";
-	const struct call_list *item = report->calls[relation][function];
+	const char *arrow = direction == DIRECTION_CALLER ? "<-" : "->";
+	const struct call_list *item = report->calls[direction][function];
 	for (; item && most--; item = item->next) {
-		const struct cost_function *other = other_end(report, item->call, relation);
+		const struct cost_function *other = other_end(report, item->call, direction);
 		table_printf(table, "%s%.2f%%", item->call->estimated ? "~" : "",
 			     hits_of(report->view, item->call->events));
 		table_style(table, STYLE_DIM);
@@ -201,9 +204,9 @@ static void print_text(const struct callers_report *report, bool verbose, struct
 		table_name(&table, cost_function_name(&table.arena, function));
 		table_style(&table, STYLE_HEADING);
 		add_place(&table, function);
-		for (enum relation relation = RELATION_CALLER; relation < RELATION_COUNT;
-		     relation++)
-			add_call_rows(&table, report, *index, relation,
+		for (enum call_direction direction = DIRECTION_CALLER; direction < DIRECTION_COUNT;
+		     direction++)
+			add_call_rows(&table, report, *index, direction,
 				      verbose ? SIZE_MAX : MOST_CALLS_IN_TEXT);
 	}
 	enum caller_source source = report->graph.tree.sources[SIDE_NEW];
