@@ -28,11 +28,15 @@ size_t length_before_deleted(const char *path)
 	return strlen(path) - (text_ends_with(path, DELETED_SUFFIX) ? strlen(DELETED_SUFFIX) : 0);
 }
 
-/* Programs and libraries are spared being opened once for each offset that they are mapped from. */
-static bool may_be_archive(const char *path)
+/* Such a file may hold several libraries. In any other, only the first that is mapped is found. */
+static bool has_archive_name(const char *path)
 {
-	const char *name = path_base_name(path);
-	return strchr(name, '.') && !strstr(name, ".so");
+	static const char *const endings[] = {".apk", ".zip", ".jar", ".aar",
+					      ".par", ".pex", ".whl"};
+	for (size_t i = 0; i < ARRAY_COUNT(endings); i++)
+		if (text_ends_with(path, endings[i]))
+			return true;
+	return false;
 }
 
 static bool is_module_path(const char *path)
@@ -136,7 +140,7 @@ uint32_t mapped_files_mention(struct mapped_files *files, const struct file_ment
 {
 	struct file_key key = {
 		.load_address = mention->load_address,
-		.offset = may_be_archive(mention->path) ? mention->offset : 0,
+		.offset = mention->offset,
 		.identity = mention->identity,
 		.pid = mention->pid,
 		.kind = (uint8_t)mention->kind,
@@ -222,10 +226,10 @@ const struct mapped_file *mapped_files_get(struct mapped_files *files, uint32_t 
 		key.identity = (struct file_identity){0};
 	if (!key.build_id.size && key.kind != MAPPED_ANONYMOUS && !key.replaced)
 		key.build_id = listed_id(files, &key, path);
-	if (key.build_id.size)
-		key.offset = 0;
 
-	uint32_t identity = add_key(files, &files->identities, &key, path);
+	struct file_key distinct = key;
+	distinct.offset = has_archive_name(path) ? key.offset : 0;
+	uint32_t identity = add_key(files, &files->identities, &distinct, path);
 	if (identity == files->by_identity.count)
 		vec_push(&files->by_identity, create_file(files, &key, path));
 	return files->by_mention.items[mention] = files->by_identity.items[identity];

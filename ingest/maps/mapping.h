@@ -44,7 +44,7 @@ struct mapped_file {
 	bool compat;	  /* MAPPED_VDSO: it is the one for 32-bit processes */
 	bool replaced;	  /* another file was mapped from its path later, and may be there now */
 	struct file_identity identity; /* only if `replaced` */
-	uint64_t offset; /* of its mappings, if it may be an archive with several libraries; else 0
+	uint64_t offset; /* of one of its mappings, which tells the member of an archive
 			  */
 	struct build_id build_id;
 	int32_t pid; /* MAPPED_ANONYMOUS: whose perf-PID.map names it */

@@ -162,7 +162,8 @@ static struct error *parse_list_file(struct filter *filter, const struct list_sy
 	if (!file_read(path, LIST_FILE_LIMIT, &contents)) {
 		int number = errno;
 		AUTO_FREE char *remedy =
-			xasprintf("give %s a file with one item a line", syntax->option);
+			xasprintf("give %s a file with one item a line, of at most %d MiB",
+				  syntax->option, LIST_FILE_LIMIT >> 20);
 		return error_os(number, path, remedy);
 	}
 	AUTO_FREE char *text = buffer_steal(&contents);

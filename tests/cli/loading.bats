@@ -71,6 +71,10 @@ add_member() {
 	END
 	[[ $(functions run.data) == 'first@first.so second@second.so' && ! -s warnings ]]
 	hsdb report run.data --lines --format json | holds '[.lines[].file] == ["first.c", "second.c"]'
+	mv app.apk bundle
+	printf '%s\n' "mmap 0x7000000 0x1000 0x2000 $PWD/bundle" "sample $(in_page first 0x7000000)" | mkperf run.data
+	[[ $(functions run.data) == first@first.so ]]
+	mv bundle app.apk
 	printf '%s\n' "elf ./second.so as=$PWD/app.apk!/lib/second.so" 'sample second' | mkperf android.data
 	[[ $(functions android.data) == second@second.so ]]
 }

@@ -16,6 +16,7 @@ static void sources_of_systems_and_toolchains_are_known(void **state)
 		"/home/a/.cargo/registry/src/index.crates.io-6f17/memchr-2.7.1/src/lib.rs",
 		"/home/a/go/pkg/mod/golang.org/x/text@v0.3.0/width/width.go",
 		"/usr/lib/go-1.19/src/sort/sort.go",
+		"<missing>_86",
 	};
 	static const char *const ours[] = {
 		"/usr/src/app/main.c",	      "/home/a/include/list.h",	   "lib/util.c",
