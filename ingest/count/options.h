@@ -1,7 +1,7 @@
 /* What both phases of an ingest are told. */
 #pragma once
 
-#include "ingest/dwarf/lines.h"
+#include "ingest/dwarf/sources.h"
 #include "ingest/perf/recording.h"
 
 struct ingest_options {

@@ -1,14 +1,15 @@
 /* Goes through the file tables of all units. */
 #include "ingest/dwarf/file_list.h"
 
-void file_list_read(struct file_list *list, const struct binary *binary,
-		    const struct module *module)
+void file_list_add(struct file_list *list, const struct binary *binary, const struct module *module,
+		   enum unit_choice choice)
 {
-	if (!binary_debug_info(binary))
-		return;
-	list->definitions = (struct definitions){.units = &list->units, .texts = &list->texts};
-	/* The reader of lines has already warned of it. */
-	error_destroy(units_open(&list->units, binary));
+	if (!list->units.binary && binary_debug_info(binary)) {
+		list->definitions =
+			(struct definitions){.units = &list->units, .texts = &list->texts};
+		/* The reader of lines has already warned of it. */
+		error_destroy(units_open(&list->units, binary));
+	}
 	AUTO_FREE bool *sampled = xcalloc(list->units.all.count, sizeof *sampled);
 	for (size_t i = 0; i < module->function_count; i++) {
 		const struct span *span =
@@ -18,12 +19,14 @@ void file_list_read(struct file_list *list, const struct binary *binary,
 	}
 	for (size_t i = 0; i < list->units.all.count; i++) {
 		struct unit *unit = &list->units.all.items[i];
-		struct line_table *table = unit_files(&list->units, unit);
+		struct line_table *table = sampled[i] == (choice == UNITS_SAMPLED)
+						   ? unit_files(&list->units, unit)
+						   : NULL;
 		for (size_t number = 0; table && number < table->files.count; number++) {
 			const struct line_file *file = line_table_file(table, number, &list->texts);
 			if (file)
-				vec_push(&list->files, (struct listed_file){file->path, file->md5,
-									    unit, sampled[i]});
+				vec_push(&list->files,
+					 (struct listed_file){file->path, file->md5, unit});
 		}
 	}
 }

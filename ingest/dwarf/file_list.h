@@ -8,7 +8,6 @@ struct listed_file {
 	const char *path;   /* equal paths are equal pointers, here and in definitions */
 	const uint8_t *md5; /* or NULL */
 	struct unit *unit;
-	bool in_sampled_unit;
 };
 
 /* Starts zeroed. It must not move. */
@@ -19,9 +18,14 @@ struct file_list {
 	struct intern texts;
 };
 
-/* Reads only the headers of line tables. What cannot be read is left out. */
-void file_list_read(struct file_list *list, const struct binary *binary,
-		    const struct module *module);
+enum unit_choice { UNITS_SAMPLED, UNITS_UNSAMPLED };
+
+/*
+ * Adds the files of the units that have, or that lack, functions of the module. It reads only the
+ * headers of line tables, and leaves out what cannot be read.
+ */
+void file_list_add(struct file_list *list, const struct binary *binary, const struct module *module,
+		   enum unit_choice choice);
 void file_list_free(struct file_list *list);
 
 typedef VEC(struct definition) definition_vec;

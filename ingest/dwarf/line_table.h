@@ -14,7 +14,6 @@ struct line_file {
 	uint64_t directory;
 	const uint8_t *md5; /* or NULL */
 	const char *path;   /* set by line_table_file() */
-	bool claimed;	    /* for the caller */
 };
 
 /* The position of the code from `address` up to the next entry. */

@@ -39,7 +39,6 @@ struct line_reader {
 	struct definitions definitions;
 	struct intern texts;
 	struct arena arena;
-	struct source_claims claims;
 	/* Space for the function at hand. */
 	VEC(struct scope) scopes;
 	VEC(uint32_t) scope_by_byte;
@@ -115,15 +114,6 @@ static void find_inlined(struct unit_piece *stretch, Dwarf_Die *parent, uint32_t
 	}
 }
 
-static void claim(struct line_reader *reader, struct line_file *file)
-{
-	struct source_claim claim = {.path = file->path, .has_md5 = file->md5};
-	if (file->md5)
-		memcpy(claim.md5, file->md5, sizeof claim.md5);
-	vec_push(&reader->claims.files, claim);
-	file->claimed = true;
-}
-
 /* Line 0 takes the last real line of its scope, and before the first, the definition's line. */
 static struct position real_position(struct scope *scope, struct position position)
 {
@@ -155,8 +145,6 @@ static const struct frame *frame_at(struct line_reader *reader, struct scope *sc
 	const struct definition *definition = &scope->definition;
 	if (!position.file || !definition->name || (scope->parent != NO_INDEX && !scope->caller))
 		return NULL;
-	if (!position.file->claimed)
-		claim(reader, position.file);
 	if (scope->frame && scope->frame->line == position.line &&
 	    scope->frame->file == position.file->path)
 		return scope->frame;
@@ -465,14 +453,11 @@ static void add_warnings(const struct line_reader *reader, struct warnings *warn
 			     path, INLINE_LIMIT);
 }
 
-void line_reader_close(struct line_reader *reader, struct arena *arena,
-		       struct source_claims *claims, struct warnings *warnings)
+void line_reader_close(struct line_reader *reader, struct arena *arena, struct warnings *warnings)
 {
 	if (!reader)
 		return;
 	add_warnings(reader, warnings);
-	vec_for_each(claim, &reader->claims.files)
-		vec_push(&claims->files, *claim);
 	arena_adopt(arena, &reader->arena);
 	arena_adopt(arena, &reader->texts.arena);
 	intern_free(&reader->texts);
@@ -484,7 +469,6 @@ void line_reader_close(struct line_reader *reader, struct arena *arena,
 	definitions_free(&reader->definitions);
 	units_free(&reader->units);
 	error_destroy(reader->failure);
-	vec_free(&reader->claims.files);
 	vec_free(&reader->scopes);
 	vec_free(&reader->scope_by_byte);
 	vec_free(&reader->rows);

@@ -38,14 +38,13 @@ static bool load(struct source_finder *finder, struct wanted_file *file, const c
 static enum source_fit check_text(struct source_finder *finder, struct wanted_file *file)
 {
 	const char *text = buffer_text(&finder->text);
+	finder->complete_evidence(finder->context, file);
 	if (file->md5 && !file->contested) {
 		uint8_t md5[MD5_SIZE];
 		checksum_md5(text, finder->text.size, md5);
 		if (memcmp(md5, file->md5, MD5_SIZE) == 0)
 			return FIT_CONFIRMED;
 	}
-	if (finder->complete_evidence)
-		finder->complete_evidence(finder->context, file);
 	enum source_fit fit = source_fit(&file->evidence, text, finder->text.size);
 	if (!file->md5)
 		return fit;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "ingest/dwarf/lines.h"
+#include "ingest/dwarf/sources.h"
 #include "model/source_check.h"
 
 struct wanted_file {
@@ -17,11 +17,12 @@ struct wanted_file {
 	int refusal;		/* the errno of that, or 0 if it is another version */
 };
 
-/* Set the first two, and zero the rest. */
+/* Set the first four, and zero the rest. */
 struct source_finder {
 	const struct source_search *search;
 	int64_t built_at; /* nanoseconds since 1970 */
-	/* Called, if it is set, just before a text is judged by the file's evidence. */
+	/* Called just before a text is checked, since the MD5 and more evidence are costly to get.
+	 */
 	void (*complete_evidence)(void *context, const struct wanted_file *file);
 	void *context;
 	struct buffer text; /* of the file that was found last */

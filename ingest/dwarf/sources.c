@@ -2,6 +2,8 @@
  * Decides which source files to keep: all that frames name and then, if some of the user's own were
  * found, the rest of those.
  */
+#include "ingest/dwarf/sources.h"
+
 #include <errno.h>
 
 #include "base/text.h"
@@ -26,6 +28,9 @@ struct known_file {
 };
 
 struct collector {
+	const struct binary *binary;
+	const struct module *module;
+	bool has_md5s; /* those of the sampled units have been noted */
 	struct source_finder finder;
 	struct toolchain toolchain;
 	struct file_list list;
@@ -146,14 +151,11 @@ static int compare_files(const void *left_item, const void *right_item)
 	return order ? order : strcmp(left->evidence.path, right->evidence.path);
 }
 
-static void seek_sampled(struct collector *collector, const struct source_claims *claims,
-			 const struct module *module)
+static void seek_sampled(struct collector *collector)
 {
-	AUTO_FREE source_evidence_vec all = module_source_evidence(module);
+	AUTO_FREE source_evidence_vec all = module_source_evidence(collector->module);
 	vec_for_each(evidence, &all)
 		add_file(collector, evidence->path, FILE_SAMPLED)->wanted.evidence = *evidence;
-	vec_for_each(claim, &claims->files)
-		note_md5(*slot_of(collector, claim->path), claim->has_md5 ? claim->md5 : NULL);
 	vec_sort(&collector->files, compare_files);
 	vec_for_each(file, &collector->files)
 		seek(collector, *file, true);
@@ -161,12 +163,22 @@ static void seek_sampled(struct collector *collector, const struct source_claims
 		seek(collector, *file, false);
 }
 
+static void note_sampled_md5s(struct collector *collector)
+{
+	file_list_add(&collector->list, collector->binary, collector->module, UNITS_SAMPLED);
+	vec_for_each(listed, &collector->list.files)
+		note_md5(*slot_of(collector, listed->path), listed->md5);
+	collector->has_md5s = true;
+}
+
 /* A file without samples is judged by the functions of the first unit that names it. */
-static void add_unit_landmarks(void *context, const struct wanted_file *wanted)
+static void complete_evidence(void *context, const struct wanted_file *wanted)
 {
 	struct collector *collector = context;
+	if (!collector->has_md5s)
+		note_sampled_md5s(collector);
 	struct unit *unit = (*slot_of(collector, wanted->evidence.path))->unit;
-	if (!unit)
+	if (!unit || wanted->md5)
 		return;
 	AUTO_FREE definition_vec functions = file_list_take_functions(&collector->list, unit);
 	vec_for_each(function, &functions) {
@@ -186,6 +198,8 @@ static size_t folder_length(const char *path)
 
 static void add_listed_files(struct collector *collector)
 {
+	size_t of_sampled_units = collector->list.files.count;
+	file_list_add(&collector->list, collector->binary, collector->module, UNITS_UNSAMPLED);
 	/* Every Go program has the runtime, sampled or not. */
 	vec_for_each(listed, &collector->list.files)
 		if (text_ends_with(listed->path, "runtime/proc.go"))
@@ -196,7 +210,8 @@ static void add_listed_files(struct collector *collector)
 			continue;
 		note_md5(file, listed->md5);
 		file->unit = file->unit ? file->unit : listed->unit;
-		file->origin = listed->in_sampled_unit ? FILE_OF_SAMPLED_UNIT : file->origin;
+		if (listed < collector->list.files.items + of_sampled_units)
+			file->origin = FILE_OF_SAMPLED_UNIT;
 	}
 	vec_sort(&collector->files, compare_files);
 	vec_for_each(file, &collector->files) {
@@ -254,12 +269,8 @@ static void follow_includes(struct collector *collector)
 	collector->unfollowed.count = 0;
 }
 
-static void seek_unsampled(struct collector *collector, const struct binary *binary,
-			   const struct module *module)
+static void seek_unsampled(struct collector *collector)
 {
-	file_list_read(&collector->list, binary, module);
-	collector->finder.complete_evidence = add_unit_landmarks;
-	collector->finder.context = collector;
 	add_listed_files(collector);
 	for (enum file_origin origin = FILE_OF_SAMPLED_UNIT; origin <= FILE_OF_OTHER_UNIT;
 	     origin++) {
@@ -374,20 +385,24 @@ static void collector_free(struct collector *collector)
 }
 
 void sources_collect(const struct source_search *search, const struct binary *binary,
-		     const struct source_claims *claims, struct arena *arena,
-		     struct warnings *warnings, struct module *module)
+		     struct arena *arena, struct warnings *warnings, struct module *module)
 {
 	const struct binary_info *info = binary_info(binary);
 	CLEANUP(collector_free)
 	struct collector collector = {
-		.finder = {.search = search, .built_at = info->modified_at},
+		.finder = {.search = search,
+			   .built_at = info->modified_at,
+			   .complete_evidence = complete_evidence,
+			   .context = &collector},
+		.binary = binary,
+		.module = module,
 		.toolchain = module_toolchain(module),
 		.arena = arena,
 	};
-	seek_sampled(&collector, claims, module);
+	seek_sampled(&collector);
 	bool found_own = collector.unfollowed.count;
 	if (found_own)
-		seek_unsampled(&collector, binary, module);
+		seek_unsampled(&collector);
 	warn(&collector, path_base_name(info->path), found_own, warnings);
 	vec_sort(&collector.kept, compare_sources);
 	module->sources = ARENA_COPY_VEC(arena, &collector.kept);

@@ -6,6 +6,7 @@
 #include "base/intern.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "ingest/dwarf/lines.h"
 #include "ingest/elf/names.h"
 #include "ingest/resolve/function_blocks.h"
 #include "ingest/resolve/local_numbers.h"
@@ -34,7 +35,6 @@ struct module_part {
 	struct intern names;
 	struct map stable_names; /* by the address of the raw name: the index in `names` */
 	struct arena arena;
-	struct source_claims claims;
 	struct warnings warnings;
 };
 
@@ -184,7 +184,7 @@ static void describe_share(struct module_part *share)
 			line_reader_fill(lines, function);
 	}
 	sampled->all_taken = true;
-	line_reader_close(lines, &share->arena, &share->claims, &share->warnings);
+	line_reader_close(lines, &share->arena, &share->warnings);
 	arena_adopt(&share->arena, &share->names.arena);
 	intern_free(&share->names);
 	map_free(&share->stable_names);
@@ -214,24 +214,18 @@ static void finish_module(const struct module_binary *target, size_t index,
 			  const struct ingest_options *options, struct arena *arena,
 			  struct warnings *warnings)
 {
-	struct source_claims claims = {0};
 	vec_for_each(share, shares) {
 		if (share->module != index)
 			continue;
 		arena_adopt(arena, &share->arena);
 		warnings_move(warnings, &share->warnings);
-		vec_for_each(claim, &share->claims.files)
-			vec_push(&claims.files, *claim);
-		vec_free(&share->claims.files);
 	}
 	if (sampled->symbols.count)
 		local_numbers_assign(target->binary, sampled->functions, sampled->symbols.count);
 	target->module->functions = sampled->functions;
 	target->module->function_count = sampled->symbols.count;
 	if (sampled->symbols.count)
-		sources_collect(&options->sources, target->binary, &claims, arena, warnings,
-				target->module);
-	vec_free(&claims.files);
+		sources_collect(&options->sources, target->binary, arena, warnings, target->module);
 }
 
 struct work {

@@ -21,6 +21,7 @@
 #include "base/hash.h"
 #include "base/map.h"
 #include "ingest/dwarf/lines.h"
+#include "ingest/dwarf/sources.h"
 #include "ingest/elf/elf_file.h"
 
 struct session {
@@ -97,7 +98,6 @@ static void run(struct session *session, const char *mode, const struct source_s
 		struct warnings *warnings)
 {
 	CLEANUP(arena_free) struct arena arena = {0};
-	struct source_claims claims = {0};
 	bool quiet = strcmp(mode, "damage") == 0;
 	bool sources = quiet || strcmp(mode, "sources") == 0, timing = strcmp(mode, "time") == 0;
 	session->reader = line_reader_open(session->binary);
@@ -105,11 +105,11 @@ static void run(struct session *session, const char *mode, const struct source_s
 		for_each_piece(session, sources ? read_piece : print_piece);
 	else
 		print_sites(session, mode);
-	line_reader_close(session->reader, &arena, &claims, warnings);
+	line_reader_close(session->reader, &arena, warnings);
 	struct module module = {.functions = session->functions.items,
 				.function_count = session->functions.count};
 	if (sources || timing)
-		sources_collect(search, session->binary, &claims, &arena, warnings, &module);
+		sources_collect(search, session->binary, &arena, warnings, &module);
 	for (size_t i = 0; !quiet && i < module.source_count; i++)
 		printf("%s\t%" PRIu32 "\n", module.sources[i].path, module.sources[i].line_count);
 	size_t rows = 0;
@@ -117,7 +117,6 @@ static void run(struct session *session, const char *mode, const struct source_s
 		rows += function->row_count;
 	if (timing)
 		printf("%zu functions, %zu rows\n", module.function_count, rows);
-	vec_free(&claims.files);
 	vec_free(&session->functions);
 	map_free(&session->by_address);
 }
