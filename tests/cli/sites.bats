@@ -307,6 +307,13 @@ same_sites() {
 		"$(address_of work whole) part" ]]
 }
 
+@test "the pieces of -fbasic-block-sections belong to their function" {
+	needs clang
+	build_sites a clang -fbasic-block-sections=all
+	[[ $(symbolize pieces a | awk '$5 ~ /^work\.__part/ { print $3, $4 }' | sort -u) == \
+		"$(address_of work a) part" ]]
+}
+
 # stubs_are_named COMPILER FLAG...
 stubs_are_named() {
 	local name target
