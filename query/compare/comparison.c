@@ -11,22 +11,6 @@ struct comparison_maker {
 	size_t row_count;
 };
 
-static struct error *pair_with_first(struct comparison_maker *maker, struct pairing_options options,
-				     enum scale_mode scale, struct warnings *warnings)
-{
-	const struct comparison *comparison = maker->comparison;
-	const char *last_tree = options.source_dirs[SIDE_NEW];
-	for (size_t run = 1; run < comparison->run_count; run++) {
-		options.source_dirs[SIDE_NEW] = run + 1 == comparison->run_count ? last_tree : NULL;
-		struct comparison_step *step = &maker->steps[run];
-		TRY(run_pair_create(comparison->views[0], comparison->views[run], &options, scale,
-				    warnings, &step->pair));
-		step->pairing = step->pair->pairing;
-		step->scaling = step->pair->scaling;
-	}
-	return NULL;
-}
-
 struct item_order {
 	const struct view *view;
 	enum subject subject;
@@ -73,9 +57,6 @@ static void fill_members(struct comparison_maker *maker, size_t run, const uint3
 static void make_cells(struct comparison_maker *maker, const uint32_t *const *row_of)
 {
 	struct comparison *comparison = maker->comparison;
-	assert(row_of || comparison->run_count == SIDE_COUNT);
-	if (!row_of)
-		row_of = subject_rows(maker->steps[1].pairing, comparison->subject)->row_of;
 	for (size_t run = 0; run < comparison->run_count; run++)
 		for (size_t i = 0; i < subject_count(comparison->views[run], comparison->subject);
 		     i++)
@@ -111,15 +92,26 @@ static void set_status(const struct pair_rows *pairs, const struct members *firs
 		cell->status = PAIR_CHANGED;
 }
 
-static void measure_step(const struct comparison_maker *maker, size_t run)
+static void copy_edits(struct comparison_cell *cell, struct arena *arena)
+{
+	if (!cell->edit_count)
+		return;
+	struct edited_line *edits = arena_copy(arena, cell->edits, cell->edit_count, sizeof *edits);
+	for (size_t i = 0; i < cell->edit_count; i++)
+		edits[i].text = arena_strdup(arena, edits[i].text);
+	cell->edits = edits;
+}
+
+static void measure_step(const struct comparison_maker *maker, size_t run,
+			 const struct pair_rows *pairs)
 {
 	const struct comparison *comparison = maker->comparison;
 	struct comparison_step *step = &maker->steps[run];
-	const struct pair_rows *pairs = subject_rows(step->pairing, comparison->subject);
 	for (size_t row = 0; row < maker->row_count; row++) {
 		const struct members *first = &cell_at(maker, row, 0)->members;
 		struct comparison_cell *cell = cell_at(maker, row, run);
 		set_status(pairs, first, cell);
+		copy_edits(cell, &maker->comparison->arena);
 		step->overlap += fmin(first->amount.hits, cell->members.amount.hits);
 	}
 	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++) {
@@ -136,32 +128,64 @@ static void measure_step(const struct comparison_maker *maker, size_t run)
 	}
 }
 
-static void judge(const struct comparison_maker *maker)
+/* A pairing is larger than its runs, so what is needed of it is copied, and it is let go. */
+static struct error *pair_with_first(struct comparison_maker *maker, size_t run,
+				     const uint32_t *const *row_of,
+				     const struct comparison_options *options,
+				     struct warnings *warnings)
 {
 	struct comparison *comparison = maker->comparison;
-	size_t later = comparison->run_count - 1, rows = maker->row_count;
-	AUTO_FREE struct verdict_table *tables = xcalloc(later, sizeof *tables);
-	AUTO_FREE struct verdict_input *inputs = xcalloc(later * rows, sizeof *inputs);
-	AUTO_FREE struct verdict *verdicts = xcalloc(later * rows, sizeof *verdicts);
-	for (size_t i = 0; i < later; i++) {
-		for (size_t row = 0; row < rows; row++) {
+	struct pairing_options pairing = options->pairing;
+	if (run + 1 < comparison->run_count)
+		pairing.source_dirs[SIDE_NEW] = NULL;
+	CLEANUP(run_pair_destroyp) struct run_pair *pair = NULL;
+	TRY(run_pair_create(comparison->views[0], comparison->views[run], &pairing, options->scale,
+			    warnings, &pair));
+	const struct pair_rows *pairs = subject_rows(pair->pairing, comparison->subject);
+	if (run == 1)
+		make_cells(maker, row_of ? row_of : pairs->row_of);
+	measure_step(maker, run, pairs);
+	edit_marks_add_all(&comparison->marks[0], pairing_marks(pair->pairing, SIDE_OLD));
+	edit_marks_add_all(&comparison->marks[run], pairing_marks(pair->pairing, SIDE_NEW));
+	maker->steps[run].scaling = pair->scaling;
+	arena_adopt(&comparison->arena, &pair->arena);
+	return NULL;
+}
+
+static bool is_in_step(const struct comparison_maker *maker, size_t row, size_t run)
+{
+	return cell_at(maker, row, 0)->members.count || cell_at(maker, row, run)->members.count;
+}
+
+static void judge(const struct comparison_maker *maker)
+{
+	const struct comparison *comparison = maker->comparison;
+	CLEANUP(arena_free) struct arena arena = {0};
+	struct verdict_table *tables =
+		ARENA_NEW(&arena, struct verdict_table, comparison->run_count);
+	AUTO_FREE VEC(struct verdict_input) inputs = {0};
+	for (size_t run = 1; run < comparison->run_count; run++, inputs.count = 0) {
+		for (size_t row = 0; row < maker->row_count; row++) {
 			const struct comparison_cell *cells = cell_at(maker, row, 0);
-			inputs[i * rows + row] = verdict_input_of(
-				&cells[0].members, &cells[i + 1].members, cells[i + 1].status);
+			if (is_in_step(maker, row, run))
+				vec_push(&inputs,
+					 verdict_input_of(&cells[0].members, &cells[run].members,
+							  cells[run].status));
 		}
-		tables[i] = (struct verdict_table){
+		tables[run] = (struct verdict_table){
 			.before = comparison->views[0],
-			.after = comparison->views[i + 1],
-			.rows = inputs + i * rows,
-			.count = rows,
-			.verdicts = verdicts + i * rows,
-			.scaling = &maker->steps[i + 1].scaling,
+			.after = comparison->views[run],
+			.rows = ARENA_COPY_VEC(&arena, &inputs),
+			.count = inputs.count,
+			.verdicts = ARENA_NEW(&arena, struct verdict, inputs.count),
+			.scaling = &maker->steps[run].scaling,
 		};
 	}
-	verdicts_judge(tables, later);
-	for (size_t i = 0; i < later; i++)
-		for (size_t row = 0; row < rows; row++)
-			cell_at(maker, row, i + 1)->verdict = verdicts[i * rows + row];
+	verdicts_judge(tables + 1, comparison->run_count - 1);
+	for (size_t run = 1; run < comparison->run_count; run++)
+		for (size_t row = 0, next = 0; row < maker->row_count; row++)
+			if (is_in_step(maker, row, run))
+				cell_at(maker, row, run)->verdict = tables[run].verdicts[next++];
 }
 
 static bool has_item(const struct selection *selection, const struct view *view,
@@ -230,6 +254,7 @@ struct error *comparison_create(const struct view *const *views, size_t count,
 				const struct comparison_options *options, struct warnings *warnings,
 				struct comparison **ret)
 {
+	assert(count == SIDE_COUNT || (count > SIDE_COUNT && row_of));
 	CLEANUP(comparison_destroyp) struct comparison *comparison = xcalloc(1, sizeof *comparison);
 	struct comparison_step *steps =
 		ARENA_NEW(&comparison->arena, struct comparison_step, count);
@@ -237,12 +262,11 @@ struct error *comparison_create(const struct view *const *views, size_t count,
 	comparison->views = arena_copy(&comparison->arena, views, count, sizeof *views);
 	comparison->run_count = count;
 	comparison->steps = steps;
+	comparison->marks = ARENA_NEW(&comparison->arena, struct edit_marks, count);
 
 	struct comparison_maker maker = {.comparison = comparison, .steps = steps};
-	TRY(pair_with_first(&maker, options->pairing, options->scale, warnings));
-	make_cells(&maker, row_of);
 	for (size_t run = 1; run < count; run++)
-		measure_step(&maker, run);
+		TRY(pair_with_first(&maker, run, row_of, options, warnings));
 	judge(&maker);
 	select_rows(&maker, &options->selection);
 	*ret = STEAL(comparison);
@@ -253,8 +277,8 @@ void comparison_destroy(struct comparison *comparison)
 {
 	if (!comparison)
 		return;
-	for (size_t run = 1; run < comparison->run_count; run++)
-		run_pair_destroy(comparison->steps[run].pair);
+	for (size_t run = 0; run < comparison->run_count; run++)
+		edit_marks_free(&comparison->marks[run]);
 	arena_free(&comparison->arena);
 	free(comparison);
 }

@@ -22,8 +22,6 @@ struct comparison_row {
 
 /* A later run against the first. */
 struct comparison_step {
-	struct run_pair *pair;
-	struct pairing *pairing;
 	struct scaling scaling;
 	double paired[SIDE_COUNT]; /* percent of the hits in each side's items; NAN with none */
 	double overlap;		   /* the sum over rows of the smaller side's hits */
@@ -34,6 +32,7 @@ struct comparison {
 	const struct view *const *views;
 	size_t run_count;
 	const struct comparison_step *steps; /* one per run; the first is unused */
+	struct edit_marks *marks; /* one per run; the first's lines are edited in any later one */
 	/* All that the selection's names and limit let through, by the size of their change. */
 	const struct comparison_row *rows;
 	size_t row_count;

@@ -55,26 +55,6 @@ size_t diff_telling_run(const struct comparison *comparison, const struct compar
 	return best;
 }
 
-static bool is_edited_later(const void *context, const struct module *module, const char *file,
-			    uint32_t line)
-{
-	const struct comparison *comparison = context;
-	for (size_t run = 1; run < comparison->run_count; run++) {
-		const struct edit_marks *marks =
-			pairing_marks(comparison->steps[run].pairing, SIDE_OLD);
-		if (marks->is_edited(marks->context, module, file, line))
-			return true;
-	}
-	return false;
-}
-
-struct edit_marks diff_marks(const struct comparison *comparison, size_t run)
-{
-	if (!run)
-		return (struct edit_marks){is_edited_later, comparison};
-	return *pairing_marks(comparison->steps[run].pairing, SIDE_NEW);
-}
-
 void diff_runs_fields(struct document *doc, const struct view *const *views, size_t count)
 {
 	field_name(doc, "event", views[0]->event);
@@ -121,11 +101,11 @@ static void field_members(struct document *doc, const char *key,
 			  const struct comparison *comparison, const struct comparison_row *row,
 			  size_t run)
 {
-	struct edit_marks marks = diff_marks(comparison, run);
+	const struct edit_marks *marks = &comparison->marks[run];
 	if (comparison->subject == SUBJECT_CHAINS)
-		field_chain(doc, key, comparison->views[run], &row->cells[run].members, &marks);
+		field_chain(doc, key, comparison->views[run], &row->cells[run].members, marks);
 	else
-		field_block(doc, key, comparison->views[run], &row->cells[run].members, &marks);
+		field_block(doc, key, comparison->views[run], &row->cells[run].members, marks);
 }
 
 void diff_row_fields(struct document *doc, const struct comparison *comparison,

@@ -22,9 +22,6 @@ const struct verdict *diff_row_verdict(const struct comparison_row *row, size_t 
 /* The later run that differs most from the first: significant before not, then by growth. */
 size_t diff_telling_run(const struct comparison *comparison, const struct comparison_row *row);
 
-/* Marks the edited lines of one run. The first run's are those edited in any later one. */
-struct edit_marks diff_marks(const struct comparison *comparison, size_t run);
-
 /* "event" and "tags" */
 void diff_runs_fields(struct document *doc, const struct view *const *views, size_t count);
 

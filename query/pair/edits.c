@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "base/hash.h"
 #include "query/view/names.h"
 
 /* A line on the current row's path, in a source function that has edits. */
@@ -23,7 +22,7 @@ struct edit_finder {
 	bool passes_named;
 	bool idle; /* nothing can be found */
 	struct edit_marks marks[SIDE_COUNT];
-	struct map marked[SIDE_COUNT];
+	bool is_marked[SIDE_COUNT];
 	struct arena arena;
 };
 
@@ -70,8 +69,8 @@ void edit_finder_destroy(struct edit_finder *finder)
 	vec_free(&finder->named);
 	vec_free(&finder->passed);
 	map_free(&finder->is_passed);
-	map_free(&finder->marked[SIDE_OLD]);
-	map_free(&finder->marked[SIDE_NEW]);
+	edit_marks_free(&finder->marks[SIDE_OLD]);
+	edit_marks_free(&finder->marks[SIDE_NEW]);
 	arena_free(&finder->arena);
 	free(finder);
 }
@@ -252,18 +251,6 @@ void edit_finder_finish_row(struct edit_finder *finder, struct pair_row *row)
 	finder->passes_named = false;
 }
 
-static uint64_t mark_key(const struct module *module, const char *file, uint32_t line)
-{
-	return hash_mix(hash_mix(hash_text(file), (uintptr_t)module), line);
-}
-
-static bool is_marked(const void *context, const struct module *module, const char *file,
-		      uint32_t line)
-{
-	const struct map *marked = context;
-	return marked->count && file && map_get(marked, mark_key(module, file, line)) != NO_INDEX;
-}
-
 static void mark_function(struct edit_finder *finder, struct module_pair *pair, enum side side,
 			  uint32_t id)
 {
@@ -275,17 +262,16 @@ static void mark_function(struct edit_finder *finder, struct module_pair *pair, 
 	for (uint32_t i = 0; i < function->line_count; i++) {
 		const struct indexed_line *line = function_line(index, function, i);
 		if (named || line->edited)
-			map_put(&finder->marked[side], mark_key(index->module, file, line->number),
-				0);
+			edit_marks_add(&finder->marks[side], index->module, file, line->number);
 	}
 	for (uint32_t i = 0; i < function->quiet_edit_count; i++)
-		map_put(&finder->marked[side],
-			mark_key(index->module, file, function->quiet_edits[i].number), 0);
+		edit_marks_add(&finder->marks[side], index->module, file,
+			       function->quiet_edits[i].number);
 }
 
 const struct edit_marks *edit_finder_marks(struct edit_finder *finder, enum side side)
 {
-	if (finder->marks[side].is_edited)
+	if (finder->is_marked[side])
 		return &finder->marks[side];
 	vec_for_each(pair, &finder->positions->pairs.all) {
 		if (!finder->named.count && !module_pair_may_have_edits(pair))
@@ -294,6 +280,6 @@ const struct edit_marks *edit_finder_marks(struct edit_finder *finder, enum side
 		for (uint32_t i = 0; i < pair->indexes[side].functions.count; i++)
 			mark_function(finder, pair, side, i);
 	}
-	finder->marks[side] = (struct edit_marks){is_marked, &finder->marked[side]};
+	finder->is_marked[side] = true;
 	return &finder->marks[side];
 }

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "base/hash.h"
 #include "base/text.h"
 
 struct site site_at(const struct run *run, struct location at)
@@ -68,10 +69,35 @@ const char *site_label_after(struct arena *arena, const struct site *site, const
 	return stays ? site_position(arena, site) : site_label(arena, site);
 }
 
+static uint64_t mark_key(const struct module *module, const char *file, uint32_t line)
+{
+	return hash_mix(hash_mix(hash_text(file), (uintptr_t)module), line);
+}
+
+void edit_marks_add(struct edit_marks *marks, const struct module *module, const char *file,
+		    uint32_t line)
+{
+	map_put(&marks->lines, mark_key(module, file, line), 0);
+}
+
+void edit_marks_add_all(struct edit_marks *marks, const struct edit_marks *more)
+{
+	map_reserve(&marks->lines, more->lines.count);
+	for (size_t i = 0; i < more->lines.capacity; i++)
+		if (more->lines.slots[i].value != NO_INDEX)
+			map_put(&marks->lines, more->lines.slots[i].key, 0);
+}
+
+void edit_marks_free(struct edit_marks *marks)
+{
+	map_free(&marks->lines);
+}
+
 bool frame_is_edited(const struct module *module, const struct frame *frame,
 		     const struct edit_marks *marks)
 {
-	return marks && marks->is_edited(marks->context, module, frame->file, frame->line);
+	return marks && marks->lines.count && frame->file &&
+	       map_get(&marks->lines, mark_key(module, frame->file, frame->line)) != NO_INDEX;
 }
 
 bool site_is_edited(const struct site *site, const struct edit_marks *marks)

@@ -1,6 +1,7 @@
 /* How an instruction's place is named, from whatever is known of it. */
 #pragma once
 
+#include "base/map.h"
 #include "query/view/view.h"
 
 struct site {
@@ -30,12 +31,15 @@ const char *site_label(struct arena *arena, const struct site *site);
 const char *site_label_after(struct arena *arena, const struct site *site,
 			     const struct site *first);
 
-/* Tells the lines that were edited between two runs. A NULL pointer to it means that none was. */
+/* The lines of a run that were edited. Starts zeroed. A NULL pointer to it means that none was. */
 struct edit_marks {
-	bool (*is_edited)(const void *context, const struct module *module, const char *file,
-			  uint32_t line);
-	const void *context;
+	struct map lines;
 };
+
+void edit_marks_add(struct edit_marks *marks, const struct module *module, const char *file,
+		    uint32_t line);
+void edit_marks_add_all(struct edit_marks *marks, const struct edit_marks *more);
+void edit_marks_free(struct edit_marks *marks);
 
 bool frame_is_edited(const struct module *module, const struct frame *frame,
 		     const struct edit_marks *marks);
