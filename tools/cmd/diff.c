@@ -350,6 +350,7 @@ static struct error *run_diff(struct invocation *call)
 	struct diff_request request = {0};
 	TRY(parse_request(call, &request));
 	CLEANUP(loaded_runs_free) struct loaded_runs loaded = {0};
+	call->needs_no_calls = true;
 	TRY(load_runs(call, request.names, request.count, &loaded));
 	TRY(request.mode == BY_FUNCTION ? diff_functions(call, &request, &loaded)
 					: diff_pairs(call, &request, &loaded));
