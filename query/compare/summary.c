@@ -1,4 +1,4 @@
-/* A comparison of two runs as plain data. docs/format.md has the layout. */
+/* A comparison of two runs as plain data. Only the same source reads its bytes back. */
 #include "query/compare/summary.h"
 
 #include "base/cursor.h"

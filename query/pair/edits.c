@@ -33,7 +33,7 @@ static struct error *check_name(const struct position_map *positions, const char
 	struct suggestion suggestion = {.typed = name};
 	for (enum side side = 0; side < SIDE_COUNT; side++)
 		for (size_t i = 0; i < runs[side]->module_count; i++)
-			if (module_has_function(&runs[side]->modules[i], &suggestion))
+			if (module_find_function(&runs[side]->modules[i], &suggestion))
 				return NULL;
 	if (suggestion.best)
 		return error_new("%s: no such function was sampled in %s or %s; did you mean "

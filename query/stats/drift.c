@@ -143,6 +143,13 @@ bool drift_find(struct weighed_value *values, size_t count, double least, struct
 	double penalty = (kept_count + 1 - step_count) * step_penalty + RAMP_PENALTY;
 	if (stairs - ramp.squares <= penalty * variance)
 		return false;
+	/* Unless it clearly began or ended, it spans all the values. */
+	struct ramp_fit wider = {.squares = ramp.squares + RAMP_PENALTY * variance};
+	if (try_ends(values, kept, count, 0, ramp.to, &wider))
+		ramp = wider;
+	wider.squares = ramp.squares + RAMP_PENALTY * variance;
+	if (try_ends(values, kept, count, ramp.from, count - 1, &wider))
+		ramp = wider;
 	for (size_t i = 0; i < count; i++)
 		values[i].is_step = kept[i];
 	*ret = (struct drift){ramp.from, ramp.to, ramp.start, ramp.start + ramp.size};

@@ -175,7 +175,7 @@ static struct listing list_functions(struct lister *lister, const char *name, co
 			continue;
 		for (size_t i = 0; i < module->function_count; i++) {
 			const struct function *function = &module->functions[i];
-			if (!function->size || !(inlined ? function_inlines(function, name)
+			if (!function->size || !(inlined ? function_inlines(function, name) != NULL
 							 : function_is_called(function, name)))
 				continue;
 			struct location start = {m, function->address};

@@ -211,11 +211,20 @@ static struct error *search_code(struct run_set *set, const struct wanted *wante
 		TRY(run_set_load(set, &index, 1, &view));
 		for (size_t i = 0; i < view->run->module_count; i++) {
 			const struct module *module = &view->run->modules[i];
-			if (module_is_named(module, wanted->dsos) &&
-			    module_has_function(module, &suggestion)) {
-				ret->run = index;
-				return event_choose(header, wanted->event, &ret->event);
-			}
+			const char *display = module_is_named(module, wanted->dsos)
+						      ? module_find_function(module, &suggestion)
+						      : NULL;
+			if (!display)
+				continue;
+			/* A run in which it has samples under a symbol of its own comes first. */
+			struct wanted by_display = *wanted;
+			by_display.symbol = display;
+			TRY(search_totals(&(struct search){.set = set, .wanted = &by_display},
+					  ret));
+			if (ret->event)
+				return NULL;
+			ret->run = index;
+			return event_choose(header, wanted->event, &ret->event);
 		}
 		suggestion.best = arena_strdup(&arena, suggestion.best);
 	}

@@ -88,12 +88,12 @@ const struct frame *inlined_frame_called(const struct frame *site, const char *t
 	return NULL;
 }
 
-bool function_inlines(const struct function *function, const char *typed)
+const struct frame *function_inlines(const struct function *function, const char *typed)
 {
-	for (size_t i = 0; i < function->row_count; i++)
-		if (inlined_frame_called(function->rows[i].site, typed))
-			return true;
-	return false;
+	const struct frame *copy = NULL;
+	for (size_t i = 0; i < function->row_count && !copy; i++)
+		copy = inlined_frame_called(function->rows[i].site, typed);
+	return copy;
 }
 
 bool site_is_named(const struct frame *site, const char *list)
@@ -104,15 +104,17 @@ bool site_is_named(const struct frame *site, const char *list)
 	return false;
 }
 
-bool module_has_function(const struct module *module, struct suggestion *suggestion)
+const char *module_find_function(const struct module *module, struct suggestion *suggestion)
 {
 	for (size_t i = 0; i < module->function_count; i++) {
 		const struct function *function = &module->functions[i];
-		if (function_is_called(function, suggestion->typed) ||
-		    function_inlines(function, suggestion->typed))
-			return true;
+		if (function_is_called(function, suggestion->typed))
+			return function->display;
+		const struct frame *copy = function_inlines(function, suggestion->typed);
+		if (copy)
+			return copy->display;
 		if (function->display)
 			suggestion_offer(suggestion, function->display);
 	}
-	return false;
+	return NULL;
 }

@@ -25,11 +25,14 @@ bool function_is_called(const struct function *function, const char *typed);
 /* The innermost frame of a site that is an inlined copy of the function called so, or NULL. */
 const struct frame *inlined_frame_called(const struct frame *site, const char *typed);
 
-/* Whether any of its code is such a copy. */
-bool function_inlines(const struct function *function, const char *typed);
+/* The first such frame in any of its code, or NULL. */
+const struct frame *function_inlines(const struct function *function, const char *typed);
 
 /* Whether the list names any frame of the site. */
 bool site_is_named(const struct frame *site, const char *list);
 
-/* Whether it has the function that was typed, or a copy of it. If not, its names are offered. */
-bool module_has_function(const struct module *module, struct suggestion *suggestion);
+/*
+ * The display name of the function that was typed, if the module has it or a copy of it. If not it
+ * is NULL, and the module's names are offered.
+ */
+const char *module_find_function(const struct module *module, struct suggestion *suggestion);

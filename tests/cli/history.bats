@@ -181,3 +181,98 @@ setup() {
 	hsdb history "$(hottest v1 scramble)" --to v8 --format json |
 		holds '.runs[7].edits[0] | .file == "kernels.c" and (.path | endswith("/kernels.c"))'
 }
+
+@test "with no id it has each run's total, and the step with its line" {
+	hsdb history --format json | holds '(.runs | length) == 12 and all(.runs[]; .low < .total and .total < .high) and
+		[.changes[] | .kind, .from, .tag, [.findings[] | .function, .edits[0].line]] ==
+			["step", "v7", "v8", ["scramble", $line]]' --argjson line "$(planted_line build8)"
+	hsdb history v1 v2 v9 --format json | holds '[.changes[].tag] == ["v9"]'
+	contains "$(hsdb history --to v7)" "No change beyond noise in 7 runs"
+	hsdb history --symbol scramble --format json | holds '[.changes[].findings[].function] == ["scramble"]'
+}
+
+@test "--where chooses runs, and workloads are not joined silently" {
+	use_empty_database
+	local number
+	for number in 7 8; do
+		hsdb ingest "v$number.data" --tag "a$number" --meta bench=a --meta "commit=c$number" 2>/dev/null
+		hsdb ingest "v$number.data" --tag "b$number" --meta bench=b --meta "commit=c$number" 2>/dev/null
+	done
+	hsdb list --where bench=a --where commit=c8 --format json | holds '[.runs[].tag] == ["a8"]'
+	hsdb history --where bench=a --format json 2>&1 | holds '[.changes[] | .tag, .commits] == ["a8", "c7..c8"]'
+	hsdb history --format json | holds '[.runs[].tag] == ["b7", "b8"] and any(.notes[]; contains("bench=a"))'
+	contains "$(hsdb history --symbol scramble 2>&1 >/dev/null)" "choose one with --where"
+	refuses "no run has this value" hsdb history --where bench=c
+	refuses "KEY=VALUE" hsdb list --where bench
+}
+
+@test "a function that flips between two levels is unstable, once" {
+	use_empty_database
+	local number=0 build
+	for build in 1 8 9 2 3 8 4 9 8 5 6 9; do
+		hsdb ingest "v$build.data" --tag "r$((number += 1))" 2>/dev/null
+	done
+	hsdb history --format json | holds '.changes == [] and [.unstable[].function] == ["scramble"]'
+	hsdb history --symbol scramble --format json | holds '.changes == [] and .unstable'
+}
+
+@test "a function may be inlined, shortened, or in a module named by its path" {
+	use_empty_database
+	kernels | sed 's/^KERNEL scramble/__attribute__((always_inline)) static inline uint32_t scramble/' |
+		build_kernels inlined
+	record inlined inlined 1
+	local name path=$PWD/inlined/kernels
+	for name in scramble sc..ble; do
+		hsdb history --symbol $name -d "$path" --format json |
+			holds '.symbol == "scramble" and (.runs[0].hits | near($own; 3))' \
+				--argjson own "$(hsdb report v1.data --functions -S scramble --format json | jq '.functions[0].hits')"
+		contains "$(hsdb show --symbol $name -d "$path")" "state ^= state << 13"
+	done
+	hsdb ingest v1.data --tag apart 2>/dev/null
+	hsdb history --symbol sc..ble --format json | holds 'all(.runs[]; .hits > 3) and .changes == []'
+	refuses "several functions" hsdb history --symbol ch..
+}
+
+# answers: what the verbs that use the cache print.
+answers() {
+	hsdb history "$1" --format json && hsdb history --format json && hsdb history --symbol follow --order version &&
+		hsdb html -o - | cksum
+}
+
+@test "the cache changes no answer, whether it is damaged, half written, stale or cannot be written" {
+	local id wanted entry
+	use_empty_database
+	for entry in 6 7 8 10; do
+		hsdb ingest "v$entry.data" --tag "v$entry" 2>/dev/null
+	done
+	id=$(hottest v6 scramble)
+	wanted=$(answers "$id")
+	local entries=("$HSDB_DB"/cache/*)
+	((${#entries[@]} >= 6))
+	touch -d yesterday "${entries[@]}"
+	[[ $(answers "$id") == "$wanted" && -z $(find "$HSDB_DB/cache" -type f -mmin -60) ]]
+
+	# A reader that is killed leaves an entry empty or cut short.
+	: >"${entries[0]}"
+	truncate -s 40 "${entries[1]}"
+	printf 'damage' | dd of="${entries[2]}" bs=1 seek=50 conv=notrunc status=none
+	cp "${entries[4]}" "${entries[3]}"
+	[[ $(answers "$id") == "$wanted" ]]
+	hsdb verify
+
+	hsdb rename v7 other && hsdb rename v8 v7 && answers "$id" >/dev/null
+	hsdb rename v7 v8 && hsdb rename other v7
+	[[ $(answers "$id") == "$wanted" ]]
+	hsdb merge "$HSDB_DB" --db "$BATS_TEST_TMPDIR/merged"
+	[[ $(HSDB_DB=$BATS_TEST_TMPDIR/merged answers "$id") == "$wanted" ]]
+
+	hsdb rm v7
+	wanted=$(answers "$id")
+	rm -r "$HSDB_DB/cache"
+	: >"$HSDB_DB/cache"
+	[[ $(answers "$id") == "$wanted" ]]
+	rm "$HSDB_DB/cache"
+	answers "$id" >/dev/null
+	hsdb rm v6 v8 v10
+	[[ -z $(ls "$HSDB_DB/cache") ]]
+}
