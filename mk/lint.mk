@@ -6,9 +6,9 @@ FILES ?= $(filter-out tests/programs/changes/%,$(wildcard $(filter %.c %.h %.cc,
 SCRIPTS = $(shell grep -lE '^\#!/.*\b(ba)?sh\b|^\#!/.*bats' $(wildcard $(ALL_FILES)) /dev/null) \
 	$(filter %.bash,$(ALL_FILES))
 
-.PHONY: lint format format-check include-check tidy shellcheck
+.PHONY: lint format format-check include-check tag-check tidy shellcheck
 
-lint: format-check include-check shellcheck tidy
+lint: format-check include-check tag-check shellcheck tidy
 
 format:
 	@clang-format -i $(FILES)
@@ -18,6 +18,9 @@ format-check:
 
 include-check:
 	@tools/setup/check-includes $(FILES)
+
+tag-check:
+	@tools/setup/check-tags $(FILES)
 
 shellcheck:
 	@shellcheck -x $(sort $(SCRIPTS))

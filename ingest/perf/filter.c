@@ -16,12 +16,12 @@
 enum { LIST_FILE_LIMIT = 64 << 20 };
 
 /* Both ends are part of it. */
-struct interval {
+struct filter_range {
 	uint64_t first, last;
 };
 
 struct intervals {
-	VEC(struct interval) all;
+	VEC(struct filter_range) all;
 };
 
 /* Of the time from the first sample to the last, from 0 to 1. */
@@ -83,7 +83,7 @@ static char *cut_at(char *text, char separator)
 
 static bool parse_cpus(struct filter *filter, char *item)
 {
-	struct interval cpus;
+	struct filter_range cpus;
 	const char *last = cut_at(item, '-');
 	if (!text_to_u64(item, &cpus.first) || !text_to_u64(last ? last : item, &cpus.last))
 		return false;
@@ -108,7 +108,7 @@ static bool parse_timestamp(char *text, uint64_t *ret)
 
 static bool parse_times(struct filter *filter, char *item)
 {
-	struct interval times = {0};
+	struct filter_range times = {0};
 	char *last = cut_at(item, ',');
 	if (!parse_timestamp(item, &times.first) || (last && !parse_timestamp(last, &times.last)))
 		return false;
@@ -256,7 +256,7 @@ void filter_set_span(struct filter *filter, uint64_t first_time, uint64_t last_t
 		if (end && end != span)
 			end--;
 		vec_push(&filter->times.all,
-			 (struct interval){first_time + start, first_time + end});
+			 (struct filter_range){first_time + start, first_time + end});
 	}
 }
 
@@ -289,7 +289,7 @@ struct error *filter_check_event(const struct filter *filter, const char *record
 static bool intervals_select(const struct intervals *intervals, uint64_t value)
 {
 	for (size_t i = 0; i < intervals->all.count; i++) {
-		const struct interval *interval = &intervals->all.items[i];
+		const struct filter_range *interval = &intervals->all.items[i];
 		if (interval->first <= value && value <= interval->last)
 			return true;
 	}
