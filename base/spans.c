@@ -46,7 +46,7 @@ const struct span *spans_find(const span_vec *spans, uint64_t address)
 	return found;
 }
 
-const struct span *spans_rival(const span_vec *spans, const struct span *span, uint64_t address)
+const struct span *spans_find_next(const span_vec *spans, const struct span *span, uint64_t address)
 {
 	for (const struct span *next = span + 1;
 	     next < spans->items + spans->count && next->start == span->start; next++)

@@ -18,7 +18,8 @@ void spans_sort(span_vec *spans);
 const struct span *spans_find(const span_vec *spans, uint64_t address);
 
 /* The span after `span` that starts where it does and holds `address` too; or NULL. */
-const struct span *spans_rival(const span_vec *spans, const struct span *span, uint64_t address);
+const struct span *spans_find_next(const span_vec *spans, const struct span *span,
+				   uint64_t address);
 
 /* The lowest start above `address`, or UINT64_MAX. */
 uint64_t spans_next_start(const span_vec *spans, uint64_t address);

@@ -240,7 +240,7 @@ static const struct span *choose_sequence(const struct unit_piece *stretch, uint
 	const struct span *best = spans_find(&table->spans, address);
 	uint64_t best_distance = UINT64_MAX;
 	for (const struct span *span = best; span && definition->line;
-	     span = spans_rival(&table->spans, span, address)) {
+	     span = spans_find_next(&table->spans, span, address)) {
 		const struct line_entry *first = line_table_entry_at(table, span, span->start);
 		const struct line_file *file =
 			line_table_file(table, first->file, &stretch->reader->texts);
@@ -311,11 +311,11 @@ static struct definition symbol_definition(const struct unit_piece *stretch)
 static const struct span *choose_function(const struct unit_piece *stretch, const span_vec *spans)
 {
 	const struct span *first = spans_find(spans, stretch->start);
-	if (!first || !spans_rival(spans, first, stretch->start))
+	if (!first || !spans_find_next(spans, first, stretch->start))
 		return first;
 	const char *name = symbol_definition(stretch).name;
 	for (const struct span *span = first; span;
-	     span = spans_rival(spans, span, stretch->start)) {
+	     span = spans_find_next(spans, span, stretch->start)) {
 		Dwarf_Die *die = &stretch->unit->functions.items[span->index];
 		if (definition_of_die(&stretch->reader->definitions, stretch->unit, die).name ==
 		    name)
