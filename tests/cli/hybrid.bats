@@ -76,6 +76,9 @@ store() {
 		run -1 hsdb check base $tag
 		contains "$output" work
 	done
+	hsdb explain base moved --format json | holds '.findings == []'
+	hsdb explain base small --format json |
+		holds '[.findings[].function] == ["work"] and (.findings[0].growth | near(100 * 5 / 23; 0.1))'
 	run -0 hsdb diff base moved
 	[[ $output != *cpu_atom* && $output != *cpu_core* ]]
 }
