@@ -66,7 +66,7 @@ enum answer source_map_function_code_changed(struct source_map *map, uint32_t fu
 enum answer source_map_line_code_changed(struct source_map *map, uint32_t line);
 
 enum edit_kind {
-	EDIT_CHANGE,
+	EDIT_CHANGE, /* also lines that are put in another order within their function */
 	EDIT_MOVE,   /* the same lines, which were at one span and are at the other */
 	EDIT_RENAME, /* nothing but the names of renamed functions differs */
 };

@@ -209,6 +209,6 @@ line_of() { # FILE TEXT
 }
 
 @test "generated edits pair at most 1% of the hits wrongly, and none is missed" {
-	run -0 "$ROOT/tools/bench/wrong-pairs" 1 4
+	run -0 "$ROOT/tools/bench/wrong-pairs" 1 "${PAIRING_SEEDS:-10}"
 	awk 'NR > 1 { rows++; if ($2 < 50 || $3 > 1 || $4 > 0) exit 1 } END { exit rows != 4 }' <<<"$output"
 }
