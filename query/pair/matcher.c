@@ -173,6 +173,20 @@ static uint64_t id_key(struct matcher *matcher, enum side side, uint32_t index)
 		       : 0;
 }
 
+/* Within one build. The first release gave the chains of some lambdas other ids. */
+static uint64_t address_key(struct matcher *matcher, enum side side, uint32_t index)
+{
+	const struct item *item = &matcher->items[side][index];
+	uint64_t key = 0;
+	for (uint32_t i = 0; item->closed && i < item->paths->block_count; i++) {
+		const struct range *range =
+			&matcher->positions->views[side]->blocks[item->paths->blocks[i]].range;
+		uint64_t pair = matcher->positions->pairs.of_module[side][range->start.module];
+		key = hash_mix(hash_mix(key + (pair << 48), range->start.address), range->end);
+	}
+	return key;
+}
+
 /* The id as it would be, had no line shifted and nothing been renamed. */
 static uint64_t sites_key(struct matcher *matcher, enum side side, uint32_t index)
 {
@@ -271,6 +285,7 @@ void match_chains(struct position_map *positions, struct trace_cache *traces, st
 		scale_frequencies(ret->items[side], ret->counts[side]);
 	}
 	match_by_key(ret, id_key, NULL);
+	match_by_key(ret, address_key, NULL);
 	if (!needs_maps(ret))
 		return;
 	classify_free_items(ret);
@@ -280,15 +295,6 @@ void match_chains(struct position_map *positions, struct trace_cache *traces, st
 		return;
 	match_tolerantly(ret, true);
 	match_copies(ret);
-}
-
-static uint64_t address_key(struct matcher *matcher, enum side side, uint32_t index)
-{
-	const struct range *range = &matcher->positions->views[side]->blocks[index].range;
-	uint64_t pair = matcher->positions->pairs.of_module[side][range->start.module];
-	return matcher->items[side][index].closed
-		       ? hash_mix(hash_mix(pair << 48, range->start.address), range->end)
-		       : 0;
 }
 
 static uint64_t open_sites_key(struct matcher *matcher, enum side side, uint32_t index)

@@ -94,7 +94,7 @@ uint32_t frame_place(struct position_map *positions, struct region region,
 uint32_t place_at(struct position_map *positions, struct region region, uint64_t address);
 
 /* Of one of the lines in the region's index. */
-uint32_t line_token(struct position_map *positions, struct region region, uint32_t index);
+uint32_t line_token(struct position_map *positions, struct region region, uint32_t id);
 uint32_t compiled_function_token(struct position_map *positions, struct region region);
 /* The token of its source function, which its clones share; else routine_token(). */
 uint32_t function_token(struct position_map *positions, struct region region);
