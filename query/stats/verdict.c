@@ -1,6 +1,7 @@
 /* Tells a change from noise: two tests of each row, and one false discovery rate over them all. */
 #include "query/stats/verdict.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "query/stats/dispersion.h"
@@ -311,7 +312,7 @@ static void find_cutoffs(const struct verdict_table *tables, const struct table_
 	double cutoff = discovery_cutoff(weighted.items, weighted.count, DISCOVERY_RATE);
 	/* Rounding must not lose the last discovery, and no weight makes a likely result one. */
 	for (size_t i = 0; i < 2; i++)
-		cutoffs[i] = fmin(cutoff * weights[i] * (1 + 1e-9), DISCOVERY_RATE);
+		cutoffs[i] = fmin(cutoff * weights[i] * (1 + 1e-9) + DBL_MIN, DISCOVERY_RATE);
 }
 
 void verdicts_judge(const struct verdict_table *tables, size_t count)

@@ -281,6 +281,19 @@ static void a_real_change_is_found_among_noisy_rows(void **state)
 	assert_in_range(found, 95, 100);
 }
 
+/* Somewhere in this range the p-value is too small for a double to hold all its digits. */
+static void a_certain_change_is_found_at_any_size(void **state)
+{
+	for (unsigned after = 4000; after < 6000; after++) {
+		struct fixture *fixture = begin(state, 1);
+		add_row(fixture, 1700, after, 0, 0);
+		fixture->rows[0].edited = true;
+		add_steady_rows(fixture, 1000, 1000);
+		judge(fixture, SCALE_NONE);
+		assert_true(fixture->verdicts[0].significant);
+	}
+}
+
 static int set_up(void **state)
 {
 	*state = xcalloc(1, sizeof(struct fixture));
@@ -303,6 +316,7 @@ int main(void)
 		cmocka_unit_test(sightings_in_one_stack_count_once),
 		cmocka_unit_test(other_events_are_always_scaled),
 		cmocka_unit_test(a_small_program_keeps_its_regression),
+		cmocka_unit_test(a_certain_change_is_found_at_any_size),
 		cmocka_unit_test(false_alarms_are_rare),
 		cmocka_unit_test(a_real_change_is_found_among_noisy_rows),
 	};
