@@ -12,6 +12,9 @@
 /* An edit is listed if its score is this much of the best one's. */
 #define LISTED_SCORE 0.6
 
+/* A function with so many times the net growth got most of it from another. */
+#define MOSTLY_MOVED 2
+
 enum { MOST_NAMES = 4, MOST_EDITS = 3, MOST_DIFF_LINES = 12 };
 
 /* The shares of a finding's growth. Examples are charges. */
@@ -119,7 +122,7 @@ static const char *copy_text(struct compared_file *file, uint32_t number, struct
 
 /* Sets all that comes from the line of `function` where most of the growth lands. */
 static void place_finding(const struct describer *describer, const struct function_cost *leader,
-			  uint32_t function, struct finding *finding)
+			  uint32_t function, bool with_inlined, struct finding *finding)
 {
 	const struct own_tree *tree = describer->costs->tree;
 	double growth = finding->growth.value;
@@ -128,13 +131,16 @@ static void place_finding(const struct describer *describer, const struct functi
 	{
 		vec_for_each(index, &member->charges) {
 			const struct charge *charge = &tree->charges.items[*index];
-			const struct own_node *node = &tree->nodes.items[charge->node];
-			if (node->at.function != function)
+			uint32_t at = charge->node;
+			while (at != NO_INDEX && charge->host == function && with_inlined &&
+			       tree->nodes.items[at].at.function != function)
+				at = tree->nodes.items[at].parent;
+			if (at == NO_INDEX || tree->nodes.items[at].at.function != function)
 				continue;
-			struct keyed_sum *line = sums_at(&lines, node->at.line, charge->node);
+			const struct own_node *node = &tree->nodes.items[at];
+			struct keyed_sum *line = sums_at(&lines, node->at.line, at);
 			line->value += charge_growth(charge) / growth;
-			line->example =
-				own_node_side(node) == SIDE_NEW ? charge->node : line->example;
+			line->example = own_node_side(node) == SIDE_NEW ? at : line->example;
 			sums_add(&before, node->at.line, 0,
 				 charge->side == SIDE_OLD ? charge->cost : 0);
 		}
@@ -263,6 +269,23 @@ static void list_edits(const struct describer *describer, const struct function_
 	finding->edits = edits;
 }
 
+/*
+ * An unedited inlined function may have gained far more than the net growth, by instructions that
+ * were its host's. Then the growth is the host's, which is put first.
+ */
+static bool credit_host(const struct own_tree *tree, struct sums *functions)
+{
+	struct keyed_sum *first = functions->list.items;
+	uint32_t host = tree->charges.items[first->example].host;
+	if (first->value < MOSTLY_MOVED || host == first->key || sums_get(functions, host) >= 0 ||
+	    source_map_function(tree->map, (uint32_t)first->key)->edited)
+		return false;
+	first->value = 0;
+	sums_at(functions, host, 0)->value = INFINITY;
+	sums_sort(functions);
+	return true;
+}
+
 static enum pair_status status_of(const struct finding *finding, bool edited)
 {
 	if (finding->hits[SIDE_OLD] <= 0 || finding->hits[SIDE_NEW] <= 0)
@@ -292,6 +315,7 @@ struct finding describe_group(const struct describer *describer, const struct fu
 		}
 	}
 	sums_sort(&landing.functions);
+	bool is_host = credit_host(tree, &landing.functions);
 	sums_sort(&landing.entries);
 	sums_sort(&landing.leaves);
 	uint32_t function = (uint32_t)landing.functions.list.items[0].key;
@@ -299,7 +323,7 @@ struct finding describe_group(const struct describer *describer, const struct fu
 	finding.selected = landing.selected >= NAMED_SHARE;
 	finding.status = status_of(&finding, source_map_function(tree->map, function)->edited);
 	name_functions(describer, &landing, &finding);
-	place_finding(describer, leader, function, &finding);
+	place_finding(describer, leader, function, is_host, &finding);
 	list_edits(describer, leader, &finding);
 	finding.selected &= fmax(finding.hits[SIDE_OLD], finding.hits[SIDE_NEW]) >=
 			    describer->selection->percent_limit;

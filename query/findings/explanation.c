@@ -95,7 +95,7 @@ struct explanation *explanation_create(const struct run_pair *pair,
 	CLEANUP(edit_index_free) struct edit_index index;
 	edit_index_init(&tree, &index);
 	CLEANUP(function_costs_free) struct function_costs costs;
-	function_costs_init(&tree, &costs);
+	function_costs_init(&tree, &index, &costs);
 
 	suspects_find(&costs, &index);
 	net_moved_cost(&costs, &index);

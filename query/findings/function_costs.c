@@ -1,6 +1,11 @@
 /* The cost of each source function in two runs, and the groups in which they are judged. */
 #include "query/findings/function_costs.h"
 
+/* Edited lines are new code if they grew by so many times what they cost. */
+#define NEW_CODE_RATIO 2
+/* The part of their growth that their function must show. */
+#define LEAST_AGREEMENT 0.3
+
 enum { IN_BOTH = 1 << SIDE_OLD | 1 << SIDE_NEW };
 
 /* For each node, the one whose function it counts with. The caller frees the result. */
@@ -38,26 +43,82 @@ static uint32_t entry_for(struct function_costs *costs, const struct own_node *p
 	return index;
 }
 
-void function_costs_init(struct own_tree *tree, struct function_costs *ret)
+static void add_charge(struct function_costs *costs, uint32_t entry, uint32_t index)
+{
+	const struct charge *charge = &costs->tree->charges.items[index];
+	costs->of_node[charge->node] = entry;
+	vec_push(&costs->list.items[entry].charges, index);
+	costs->list.items[entry].costs[charge->side] += charge->cost;
+}
+
+static void judge_alone(struct function_costs *costs)
+{
+	groups_judge(costs);
+	vec_for_each(function, &costs->list) {
+		function->verdict = function->group_verdict;
+		function->growth = function->verdict.growth;
+		function->variance = function->verdict.error * function->verdict.error;
+	}
+}
+
+static bool is_on_potent_edit(struct edit_index *index, const uint32_t *payers, uint32_t charge)
+{
+	const struct own_tree *tree = index->tree;
+	uint32_t line = tree->nodes.items[payers[tree->charges.items[charge].node]].at.line;
+	uint32_t edit = map_get(&index->of_line, line);
+	return edit != NO_INDEX && edit_potency(index, &index->edits.items[edit]) >= 1;
+}
+
+/*
+ * New code stands out even where its function is too noisy to, so it is judged apart. Samples also
+ * move between lines when code is compiled anew, so the function must have changed the same way.
+ */
+static bool split_off_new_lines(struct function_costs *costs, struct edit_index *index,
+				const uint32_t *payers, uint32_t entry)
+{
+	struct function_cost whole = costs->list.items[entry];
+	if (!whole.edited || whole.verdict.significant || whole.verdict.kind == VERDICT_TOO_FEW)
+		return false;
+	double edited[SIDE_COUNT] = {0};
+	vec_for_each(at, &whole.charges)
+		if (is_on_potent_edit(index, payers, *at))
+			edited[costs->tree->charges.items[*at].side] +=
+				costs->tree->charges.items[*at].cost;
+	double growth = edited[SIDE_NEW] - edited[SIDE_OLD];
+	if (fabs(growth) <= NEW_CODE_RATIO * fmin(edited[SIDE_OLD], edited[SIDE_NEW]) ||
+	    whole.growth / growth < LEAST_AGREEMENT)
+		return false;
+	uint32_t added = (uint32_t)costs->list.count;
+	struct function_cost part = {
+		.function = whole.function, .edited = true, .leader = added, .next = NO_INDEX};
+	vec_push(&costs->list, part);
+	part.leader = entry;
+	part.is_remainder = true;
+	costs->list.items[entry] = part;
+	vec_for_each(at, &whole.charges)
+		add_charge(costs, is_on_potent_edit(index, payers, *at) ? added : entry, *at);
+	vec_free(&whole.charges);
+	return true;
+}
+
+void function_costs_init(struct own_tree *tree, struct edit_index *index,
+			 struct function_costs *ret)
 {
 	*ret = (struct function_costs){
 		.tree = tree,
 		.of_node = xcalloc(tree->nodes.count, sizeof *ret->of_node),
 	};
 	AUTO_FREE uint32_t *payers = find_payers(tree);
-	for (uint32_t i = 0; i < tree->charges.count; i++) {
-		const struct charge *charge = &tree->charges.items[i];
-		uint32_t index = entry_for(ret, &tree->nodes.items[payers[charge->node]]);
-		ret->of_node[charge->node] = index;
-		vec_push(&ret->list.items[index].charges, i);
-		ret->list.items[index].costs[charge->side] += charge->cost;
-	}
-	groups_judge(ret);
-	vec_for_each(function, &ret->list) {
-		function->verdict = function->group_verdict;
-		function->growth = function->verdict.growth;
-		function->variance = function->verdict.error * function->verdict.error;
-	}
+	for (uint32_t i = 0; i < tree->charges.count; i++)
+		add_charge(ret,
+			   entry_for(ret, &tree->nodes.items[payers[tree->charges.items[i].node]]),
+			   i);
+	judge_alone(ret);
+	bool any_split = false;
+	for (uint32_t i = 0, count = (uint32_t)ret->list.count; i < count; i++)
+		any_split |= split_off_new_lines(ret, index, payers, i);
+	if (any_split)
+		judge_alone(ret);
 }
 
 void function_costs_free(struct function_costs *costs)

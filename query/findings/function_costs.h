@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "query/findings/own_tree.h"
+#include "query/findings/edit_index.h"
 
 /* An edit that may have caused a change. */
 struct suspect {
@@ -21,6 +21,7 @@ struct suspect {
 struct function_cost {
 	uint32_t function;
 	bool is_runtime, edited;
+	bool is_remainder; /* its new or deleted lines have an entry of their own */
 	VEC(uint32_t) charges;
 	double costs[SIDE_COUNT];
 	struct verdict verdict;		/* of it alone */
@@ -41,7 +42,8 @@ struct function_costs {
 };
 
 /* Judges each function alone. It borrows the tree. */
-void function_costs_init(struct own_tree *tree, struct function_costs *ret);
+void function_costs_init(struct own_tree *tree, struct edit_index *index,
+			 struct function_costs *ret);
 void function_costs_free(struct function_costs *costs);
 
 static inline struct function_cost *group_of(const struct function_costs *costs, uint32_t index)

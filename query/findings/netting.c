@@ -5,6 +5,7 @@
 
 /* The standard errors from which a change may be the other end of a move. */
 #define CLEAR 1.5
+#define SIGNIFICANT 3
 /* A relation must bear on this much of a function's cost, or else of its change. */
 #define LEAST_SHARE 0.25
 #define MOST_OF_IT 0.7
@@ -117,6 +118,30 @@ static void relate_by_edited_calls(struct netting *netting, const struct edit_in
 		if (map_get(&index->of_line, call.line) != NO_INDEX)
 			relate(netting, map_get(entries, call.function),
 			       map_get(entries, node->at.function));
+	}
+}
+
+/*
+ * Where no stack shows who called a library, its cost is divided by the calls that were seen. A new
+ * caller then seems to take cost from the others, and they seem to gain when it goes.
+ */
+static void relate_by_estimates(struct netting *netting)
+{
+	const struct function_costs *costs = netting->costs;
+	CLEANUP(sums_free) struct sums estimated = {0};
+	vec_for_each(charge, &netting->tree->charges)
+		if (charge->is_estimate && charge->library)
+			sums_add(&estimated, costs->of_node[charge->node], 0,
+				 charge_growth(charge));
+	sums_sort(&estimated);
+	vec_for_each(sum, &estimated.list) {
+		const struct function_cost *function = &costs->list.items[sum->key];
+		const struct keyed_sum *opposite =
+			&estimated.list.items[sum->value < 0 ? 0 : estimated.list.count - 1];
+		if (function_cause(function) == NO_INDEX &&
+		    sum->value / function->growth >= MOST_OF_IT &&
+		    -opposite->value / sum->value >= MOST_OF_IT)
+			relate(netting, (uint32_t)sum->key, (uint32_t)opposite->key);
 	}
 }
 
@@ -240,6 +265,7 @@ void net_moved_cost(struct function_costs *costs, const struct edit_index *index
 	relate_by_moved_lines(&netting);
 	relate_by_changed_calls(&netting);
 	relate_by_edited_calls(&netting, index);
+	relate_by_estimates(&netting);
 	vec_sort(&netting.relations, compare_relations);
 	vec_for_each(relation, &netting.relations)
 		net(costs, relation->one, relation->other);
@@ -269,20 +295,41 @@ static uint32_t main_caller(const struct function_costs *costs,
 						       : NO_INDEX;
 }
 
+/* The entry that a function without a cause changed with: by its likeliest edit, or as its callee.
+ */
+static uint32_t changed_with(const struct function_costs *costs, const struct map *first_of_cause,
+			     const struct function_cost *function)
+{
+	if (!function->verdict.significant || function->is_runtime)
+		return NO_INDEX;
+	uint32_t other = function->suspect_count ? map_get(first_of_cause, function->suspects->edit)
+						 : NO_INDEX;
+	if (other == NO_INDEX)
+		other = main_caller(costs, function);
+	if (other == NO_INDEX)
+		return NO_INDEX;
+	const struct function_cost *group = group_of(costs, other);
+	return stands_out(group->growth, group->variance, SIGNIFICANT) &&
+			       group->growth * function->verdict.growth > 0
+		       ? other
+		       : NO_INDEX;
+}
+
 void join_by_cause(struct function_costs *costs)
 {
 	CLEANUP(map_free) struct map first_of_cause = {0};
 	const struct function_cost *list = costs->list.items;
+	for (uint32_t i = 0; i < costs->list.count; i++)
+		if (function_cause(&list[i]) != NO_INDEX)
+			groups_join(costs,
+				    map_get_or_put(&first_of_cause, function_cause(&list[i]), i),
+				    i);
 	for (uint32_t i = 0; i < costs->list.count; i++) {
-		uint32_t cause = function_cause(&list[i]);
-		if (cause != NO_INDEX) {
-			groups_join(costs, map_get_or_put(&first_of_cause, cause, i), i);
-			continue;
-		}
-		uint32_t caller =
-			list[i].verdict.significant ? main_caller(costs, &list[i]) : NO_INDEX;
-		if (caller != NO_INDEX && list[caller].verdict.significant &&
-		    list[caller].verdict.growth * list[i].verdict.growth > 0)
-			groups_join(costs, caller, i);
+		bool is_alone = list[i].leader == i && list[i].next == NO_INDEX;
+		uint32_t other = is_alone && function_cause(&list[i]) == NO_INDEX
+					 ? changed_with(costs, &first_of_cause, &list[i])
+					 : NO_INDEX;
+		if (other != NO_INDEX)
+			groups_join(costs, other, i);
 	}
 }

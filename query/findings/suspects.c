@@ -239,7 +239,7 @@ void suspects_find(struct function_costs *costs, struct edit_index *index)
 	struct investigation investigation = {.tree = costs->tree, .index = index};
 	list_edited_calls(&investigation);
 	vec_for_each(function, &costs->list)
-		if (!function->is_runtime &&
+		if (!function->is_runtime && !function->is_remainder &&
 		    stands_out(function->growth, function->variance, LEAST_ERRORS))
 			rank_edits(&investigation, function);
 	vec_free(&investigation.calls);
