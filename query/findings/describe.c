@@ -10,12 +10,12 @@
 /* A function is named if it has this much of the finding's growth. */
 #define NAMED_SHARE 0.1
 /* An edit is listed if its score is this much of the best one's. */
-#define LISTED_SCORE 0.6
+#define LISTED_SCORE 0.7
 
 /* A function with so many times the net growth got most of it from another. */
 #define MOSTLY_MOVED 2
 
-enum { MOST_NAMES = 4, MOST_EDITS = 3, MOST_DIFF_LINES = 12 };
+enum { MOST_NAMES = 4, MOST_EDITS = 3, MOST_DIFF_LINES = 8 };
 
 /* The shares of a finding's growth. Examples are charges. */
 struct landing {

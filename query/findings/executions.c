@@ -31,9 +31,10 @@ static struct execution_count count_in_function(const struct own_tree *tree, enu
 {
 	const struct view *view = tree->pair->views[side];
 	const struct function *function = host->function;
-	AUTO_FREE struct execution_count *rows = xcalloc(function->row_count + 1, sizeof *rows);
 	const struct location start = {(uint32_t)(host->module - view->run->modules),
 				       function->address};
+	/* For each row, the ranges that reach its start, and those that start inside it. */
+	AUTO_FREE struct execution_count *counts = xcalloc(2 * function->row_count, sizeof *counts);
 	for (size_t i = view_blocks_from(view, start);
 	     i < view->block_count && view->blocks[i].function == function; i++) {
 		const struct view_block *block = &view->blocks[i];
@@ -42,18 +43,17 @@ static struct execution_count count_in_function(const struct own_tree *tree, enu
 		     !isnan(executions) && row < function->row_count &&
 		     function->address + function->rows[row].offset <= block->range.end;
 		     row++) {
-			if (function->address + function->rows[row].offset <
-			    block->range.start.address)
-				continue;
-			rows[row].executions += executions * tree->weights[side];
-			rows[row].samples += block->amount.samples;
+			bool inside = function->address + function->rows[row].offset <
+				      block->range.start.address;
+			counts[2 * row + inside].executions += executions * tree->weights[side];
+			counts[2 * row + inside].samples += block->amount.samples;
 		}
 	}
 	struct execution_count most = {0};
-	for (size_t row = 0; row < function->row_count; row++) {
-		struct site site = {host->module, function, .frame = function->rows[row].site};
-		if (rows[row].executions > most.executions && is_on_line(tree, side, site, line))
-			most = rows[row];
+	for (size_t i = 0; i < 2 * function->row_count; i++) {
+		struct site site = {host->module, function, .frame = function->rows[i / 2].site};
+		if (counts[i].executions > most.executions && is_on_line(tree, side, site, line))
+			most = counts[i];
 	}
 	return most;
 }
@@ -94,7 +94,7 @@ enum verdict_kind line_verdict(const struct own_tree *tree, struct source_positi
 	if (more->samples < MIN_TIMED_SIGHTINGS ||
 	    !same_processor(views[SIDE_OLD], views[SIDE_NEW]))
 		return otherwise;
-	double whole = fabs(log(after / before)),
+	double whole = fabs(log(fmax(after, 0) / before)),
 	       error = sqrt(1 / less->samples + 1 / more->samples);
 	/* A new line makes its function slower. One that was there has begun to run. */
 	if (less->executions <= 0 && whole >= LARGE_CHANGE)

@@ -208,10 +208,15 @@ static void list_major_parts(const struct function_costs *costs, inlined_part_ve
 	vec_sort(ret, compare_parts);
 }
 
-static bool have_two_causes(const struct function_cost *one, const struct function_cost *other)
+/* Edits of one function are one change to it. */
+static bool have_two_causes(const struct edit_index *index, const struct function_cost *one,
+			    const struct function_cost *other)
 {
-	return function_cause(one) != NO_INDEX && function_cause(other) != NO_INDEX &&
-	       function_cause(one) != function_cause(other);
+	uint32_t a = function_cause(one), b = function_cause(other);
+	if (a == NO_INDEX || b == NO_INDEX || a == b)
+		return false;
+	uint32_t function = index->edits.items[a].function;
+	return function == NO_INDEX || function != index->edits.items[b].function;
 }
 
 /* Many changes too small to see may together be the other end of a clear one. */
@@ -240,7 +245,7 @@ static void net_with_the_unclear(struct function_costs *costs, const struct inli
 }
 
 /* The compiler mixes the instructions of the functions that it inlines into one. */
-static void net_within_hosts(struct function_costs *costs)
+static void net_within_hosts(struct function_costs *costs, const struct edit_index *index)
 {
 	AUTO_FREE inlined_part_vec list = {0};
 	list_major_parts(costs, &list);
@@ -252,7 +257,7 @@ static void net_within_hosts(struct function_costs *costs)
 		for (size_t i = start; i < end; i++)
 			for (size_t j = i + 1; j < end && is_clear(group_of(costs, parts[i].entry));
 			     j++)
-				if (!have_two_causes(&functions[parts[i].entry],
+				if (!have_two_causes(index, &functions[parts[i].entry],
 						     &functions[parts[j].entry]))
 					net(costs, parts[i].entry, parts[j].entry);
 		net_with_the_unclear(costs, parts + start, end - start);
@@ -270,7 +275,7 @@ void net_moved_cost(struct function_costs *costs, const struct edit_index *index
 	vec_for_each(relation, &netting.relations)
 		net(costs, relation->one, relation->other);
 	vec_free(&netting.relations);
-	net_within_hosts(costs);
+	net_within_hosts(costs, index);
 }
 
 /* The entry of the caller that most of a function's change went through, or NO_INDEX. */

@@ -4,7 +4,7 @@
 #include "base/hash.h"
 
 /* The weight of each kind of evidence. That of lying on the costlier stacks is 1. */
-#define IN_FUNCTION 0.6 /* it is elsewhere in a function on those stacks */
+#define IN_FUNCTION 0.7 /* it is elsewhere in a function on those stacks */
 #define NAMED 0.8	/* the costlier code names what it declares */
 #define FEEDS 0.7	/* the costlier code calls its function */
 #define FURTHER 0.25	/* of any but the strongest kind */
@@ -12,6 +12,9 @@
 /* What is left of a weight one caller further out: on the stacks' own lines, and beside them. */
 #define LINE_DECAY 0.9
 #define FUNCTION_DECAY 0.55
+
+#define FAR 0.5
+#define NEAR_LINES 8.0
 
 #define LEAST_SCORE 0.1
 #define LEAST_ERRORS 1.3
@@ -30,10 +33,12 @@ struct investigation {
 	struct own_tree *tree;
 	struct edit_index *index;
 	VEC(struct edited_call) calls;
+	struct sums inclusive[SIDE_COUNT]; /* the cost through each edit */
 };
 
 /* The shares of one function's change that went through each thing. Examples are nodes. */
 struct evidence {
+	double proportion;	      /* the change, as a part of the larger cost */
 	struct sums through;	      /* by line */
 	struct sums lines, functions; /* less for each caller further out */
 	struct sums edits;	      /* the same, by edit */
@@ -80,6 +85,29 @@ static void list_edited_calls(struct investigation *investigation)
 			weight *= FUNCTION_DECAY;
 		}
 	}
+}
+
+static void sum_cost_through_edits(struct investigation *investigation)
+{
+	const struct own_tree *tree = investigation->tree;
+	AUTO_FREE double(*below)[SIDE_COUNT] = xcalloc(tree->nodes.count, sizeof *below);
+	vec_for_each(charge, &tree->charges)
+		below[charge->node][charge->side] += charge->cost;
+	for (size_t i = tree->nodes.count; i-- > 0;) {
+		const struct own_node *node = &tree->nodes.items[i];
+		uint32_t edit = map_get(&investigation->index->of_line, node->at.line);
+		for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++) {
+			if (edit != NO_INDEX)
+				sums_add(&investigation->inclusive[side], edit, 0, below[i][side]);
+			if (node->parent != NO_INDEX)
+				below[node->parent][side] += below[i][side];
+		}
+	}
+}
+
+static double proportion_of(double before, double after)
+{
+	return before == after ? 0 : (after - before) / fmax(before, after);
 }
 
 /* Whether `value` is new to the list, which then gets it. Recursion must not count twice. */
@@ -148,6 +176,7 @@ static void weigh_words(struct investigation *investigation, struct evidence *ev
 static void gather(struct investigation *investigation, const struct function_cost *function,
 		   struct evidence *evidence)
 {
+	evidence->proportion = proportion_of(function->costs[SIDE_OLD], function->costs[SIDE_NEW]);
 	CLEANUP(sums_free) struct sums nodes = {0};
 	vec_for_each(index, &function->charges) {
 		const struct charge *charge = &investigation->tree->charges.items[*index];
@@ -166,6 +195,37 @@ static void gather(struct investigation *investigation, const struct function_co
 	}
 }
 
+/* An outer call that all went through says little, unless all that went through it changed. */
+static double on_stacks(const struct investigation *investigation, const struct evidence *evidence,
+			uint32_t edit)
+{
+	double proportion = proportion_of(sums_get(&investigation->inclusive[SIDE_OLD], edit),
+					  sums_get(&investigation->inclusive[SIDE_NEW], edit));
+	return clamped(sums_get(&evidence->edits, edit)) *
+	       sqrt(clamped(proportion / evidence->proportion));
+}
+
+/* From 1 beside the function's costlier lines down to FAR. What comes after them is further. */
+static double nearness(const struct investigation *investigation, const struct evidence *evidence,
+		       const struct indexed_edit *edit)
+{
+	double nearest = 0;
+	vec_for_each(line, &evidence->lines.list) {
+		const struct own_node *node = &investigation->tree->nodes.items[line->example];
+		const struct frame *frame = node->sites[own_node_side(node)].frame;
+		if (node->at.function != edit->function || line->value < LEAST_WEIGHT || !frame)
+			continue;
+		const struct line_span *span = &edit->edit->spans[own_node_side(node)];
+		double before = (double)frame->line - span->first - span->count;
+		double after = (double)span->first - frame->line;
+		double distance = fmax(fmax(before, 2 * after), 0);
+		double share =
+			clamped(line->value / sums_get(&evidence->functions, edit->function));
+		nearest = fmax(nearest, sqrt(share) * NEAR_LINES / (NEAR_LINES + distance));
+	}
+	return FAR + (1 - FAR) * nearest;
+}
+
 static double score_edit(struct investigation *investigation, const struct evidence *evidence,
 			 uint32_t index)
 {
@@ -174,9 +234,12 @@ static double score_edit(struct investigation *investigation, const struct evide
 	vec_for_each(word, &edit_dependents(investigation->index, edit)->list)
 		named = fmax(named, word->value * sums_get(&evidence->words, word->key));
 	const double kinds[] = {
-		clamped(sums_get(&evidence->edits, index)),
-		IN_FUNCTION * inside,
-		NAMED * named,
+		on_stacks(investigation, evidence, index),
+		inside < LEAST_WEIGHT
+			? 0
+			: IN_FUNCTION * inside * nearness(investigation, evidence, edit),
+		/* A function's callers name it, whatever was edited. */
+		NAMED * named * (edit->is_heading ? 1 - inside : 1),
 		/* That a function is called says nothing more of one that is on the stacks. */
 		FEEDS * sums_get(&evidence->fed, edit->function) * (inside < LEAST_WEIGHT),
 	};
@@ -238,11 +301,14 @@ void suspects_find(struct function_costs *costs, struct edit_index *index)
 		return;
 	struct investigation investigation = {.tree = costs->tree, .index = index};
 	list_edited_calls(&investigation);
+	sum_cost_through_edits(&investigation);
 	vec_for_each(function, &costs->list)
 		if (!function->is_runtime && !function->is_remainder &&
 		    stands_out(function->growth, function->variance, LEAST_ERRORS))
 			rank_edits(&investigation, function);
 	vec_free(&investigation.calls);
+	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++)
+		sums_free(&investigation.inclusive[side]);
 	vec_for_each(function, &costs->list)
 		if (function->is_runtime &&
 		    stands_out(function->growth, function->variance, LEAST_ERRORS))

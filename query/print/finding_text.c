@@ -166,21 +166,23 @@ static void print_diff(struct output *out, const struct likely_edit *edit, struc
 		output_printf(out, "  %s\n", fence);
 }
 
+/* The likeliest as a diff, and the others by their places. */
 static void print_edits(struct output *out, const struct finding *finding, struct arena *arena)
 {
-	for (size_t i = 0; i < finding->edit_count; i++) {
-		const struct likely_edit *edit = &finding->edits[i];
-		bool in_heading = !i && edit->diff_count && edit->at.line == finding->at.line &&
-				  text_equal(edit->at.path, finding->at.path);
-		if (!in_heading)
-			print_remark(out, arena_printf(arena, "%s %s", i ? "or:" : "likely cause:",
-						       prose_name(out,
-								  finding_line_position(&edit->at,
-											arena),
-								  arena)));
-		if (edit->diff_count)
-			print_diff(out, edit, arena);
-	}
+	const struct likely_edit *edit = finding->edits;
+	const char *position = prose_name(out, finding_line_position(&edit->at, arena), arena);
+	if (!edit->diff_count || edit->at.line != finding->at.line ||
+	    !text_equal(edit->at.path, finding->at.path))
+		print_remark(out, arena_printf(arena, "likely cause: %s", position));
+	if (edit->diff_count)
+		print_diff(out, edit, arena);
+	CLEANUP(buffer_free) struct buffer others = {0};
+	for (size_t i = 1; i < finding->edit_count; i++)
+		buffer_printf(&others, "%s %s", i > 1 ? "," : "or the edit at",
+			      prose_name(out, finding_line_position(&finding->edits[i].at, arena),
+					 arena));
+	if (others.size)
+		print_remark(out, buffer_text(&others));
 }
 
 static void print_finding(struct output *out, const struct finding_list *list,
@@ -194,8 +196,9 @@ static void print_finding(struct output *out, const struct finding_list *list,
 			      function_name(out, finding->functions[i], &arena));
 	if (others.size)
 		print_remark(out, buffer_text(&others));
-	print_edits(out, finding, &arena);
-	if (!finding->edit_count && list->explanation->knows_edits)
+	if (finding->edit_count)
+		print_edits(out, finding, &arena);
+	else if (list->explanation->knows_edits)
 		print_remark(out, "no edit is a likely cause");
 	const char *command = finding_command(list, finding, &arena);
 	if (is_markdown(out))

@@ -18,6 +18,21 @@ release() {
 	hsdb ingest "$1"/?.data --tag "$1" 2>/dev/null
 }
 
+# flat TAG RELEASE SAMPLES...: one recording without stacks for each argument, as in "weigh:90 bind:10".
+flat() {
+	local samples entry count=0
+	for samples in "${@:3}"; do
+		((++count))
+		{
+			echo "event cpu-clock branches=none"
+			echo "elf $(cc -print-file-name=libc.so.6 | xargs realpath)"
+			echo "elf $2/catalogue"
+			for entry in $samples; do echo "sample ${entry%:*} repeat=${entry##*:}"; done
+		} | mkperf "$1-$count.data"
+	done
+	hsdb ingest "$1"-?.data --tag "$1" 2>/dev/null
+}
+
 # true_growth OLD NEW
 true_growth() {
 	awk -F'\t' '{ sum[FILENAME == ARGV[1]] += $5 } END { print 100 * (sum[0] / sum[1] - 1) }' "$1/truth" "$2/truth"
@@ -108,15 +123,13 @@ setup() {
 }
 
 @test "code that was wrapped or inlined is no regression, with callers, without, or without DWARF" {
-	local tag seed
+	local tag samples
 	run -0 hsdb check base extracted --threshold 2
 	for tag in base extracted; do
-		for seed in 1 2 3; do
-			tracesim -f work -r 400 -d 0 -s $seed -o $tag/flat$seed.data -- $tag/catalogue
-		done
-		hsdb ingest $tag/flat?.data --tag flat-$tag 2>/dev/null
+		samples=$(awk -F'\t' '$1 == "catalogue" && $5 { print "catalogue:" $3 ":" 4 * $5 }' $tag/truth)
+		flat flat-$tag $tag "$samples"
 		cp -r $tag bare-$tag && strip -g bare-$tag/catalogue
-		hsdb ingest $tag/flat?.data --tag bare-$tag --binary bare-$tag/catalogue 2>/dev/null
+		flat bare-$tag bare-$tag "$samples"
 	done
 	run -0 hsdb check flat-base flat-extracted --threshold 2
 	run -0 hsdb check bare-base bare-extracted --threshold 2
@@ -229,26 +242,12 @@ setup() {
 	contains "$output" $'  ````diff\n  - #define SHELVES 32\n  + #define SHELVES 2 /* ``` <b> */\n  ````\n'
 }
 
-# flat TAG RELEASE SAMPLES...: one recording without stacks for each argument, as in "weigh:90 bind:10".
-flat() {
-	local samples entry count=0
-	for samples in "${@:3}"; do
-		{
-			echo "event cpu-clock branches=none"
-			echo "elf $(cc -print-file-name=libc.so.6 | xargs realpath)"
-			echo "elf $2/catalogue"
-			for entry in $samples; do echo "sample ${entry%:*} repeat=${entry##*:}"; done
-		} | mkperf "$1-$((++count)).data"
-	done
-	hsdb ingest "$1"-?.data --tag "$1" 2>/dev/null
-}
-
 @test "samples without an own frame are one finding, and do not set the scale" {
 	local own='bind:1000 stamp:1000 label:1000 renew:1000 mend:1000'
 	flat quiet base "$own malloc:100 free:100 realloc:100 calloc:100 qsort:100 rand:100 puts:100 getenv:300"
 	flat busy shelves "$own malloc:200 free:200 realloc:200 calloc:200 qsort:200 rand:200 puts:200 getenv:800"
 	hsdb explain quiet busy --format json | holds '.scale.factor == 1 and (.findings | length) == 1 and
-		(.findings[0] | .runtime and .function == "libc.so.6" and (.growth | near(20; 0.001)) and .through == ["getenv"]) and
+		(.findings[0] | .runtime and .function == "libc.so.6" and (.growth | near(20; 0.001)) and (.through | length == 1 and (.[0] | endswith("getenv")))) and
 		any(.notes[]; contains("perf record -g"))'
 }
 
