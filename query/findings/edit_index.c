@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "base/hash.h"
+
 /* Potencies. */
 #define UNTESTED 0.8	      /* no instructions can be compared */
 #define CHANGED_ELSEWHERE 0.5 /* its function's instructions changed, but not its lines' */
@@ -149,6 +151,33 @@ static enum answer lines_code_changed(struct edit_index *index, const struct sou
 	return all;
 }
 
+/* A hash of what stands between parentheses in a span; 0 without text. */
+static uint64_t hash_parameters(const struct line_span *span)
+{
+	uint64_t hash = 0;
+	int depth = 0;
+	for (uint32_t i = 0; i < span->count; i++) {
+		const char *code = source_line_code(span->source, span->first + i);
+		for (struct substring token; code && (token = next_token(&code)).size;) {
+			depth += (*token.text == '(') - (*token.text == ')');
+			hash = depth > 0 ? hash_mix(hash, hash_bytes(token.text, token.size))
+					 : hash;
+		}
+	}
+	return hash;
+}
+
+/* Whether it is a heading that changes only what stands before the parameters, such as "inline". */
+static bool keeps_parameters(const struct indexed_edit *edit)
+{
+	const struct line_span *spans = edit->edit->spans;
+	uint64_t before = hash_parameters(&spans[SIDE_OLD]);
+	const char *last = source_line_code(spans[SIDE_NEW].source,
+					    spans[SIDE_NEW].first + spans[SIDE_NEW].count - 1);
+	return edit->is_heading && before && before == hash_parameters(&spans[SIDE_NEW]) && last &&
+	       !strchr(last, '}');
+}
+
 static double find_potency(struct edit_index *index, const struct indexed_edit *edit)
 {
 	bool only_names = edit->edit->kind == EDIT_MOVE || only_renames(index, edit);
@@ -157,13 +186,15 @@ static double find_potency(struct edit_index *index, const struct indexed_edit *
 			? ANSWER_UNKNOWN
 			: source_map_function_code_changed(index->map, edit->function);
 	if (changed == ANSWER_UNKNOWN || (edit->is_heading && changed == ANSWER_NO))
-		return only_names ? 0 : UNTESTED;
+		return only_names ? 0 : keeps_parameters(edit) ? ONLY_NAMES : UNTESTED;
 	if (changed == ANSWER_NO)
 		return 0;
-	bool lines_same = lines_code_changed(index, edit->edit) == ANSWER_NO;
+	enum answer lines_changed = lines_code_changed(index, edit->edit);
 	if (only_names)
-		return lines_same ? 0 : ONLY_NAMES;
-	return lines_same && !edit->is_heading ? CHANGED_ELSEWHERE : 1;
+		return lines_changed == ANSWER_NO ? 0 : ONLY_NAMES;
+	if (edit->is_heading)
+		return keeps_parameters(edit) ? CHANGED_ELSEWHERE : 1;
+	return lines_changed == ANSWER_YES ? 1 : CHANGED_ELSEWHERE;
 }
 
 double edit_potency(struct edit_index *index, struct indexed_edit *edit)

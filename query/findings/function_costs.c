@@ -161,7 +161,7 @@ static struct verdict_input group_input(const struct function_costs *costs,
 	bool edited = false;
 	group_for_each(member, costs, leader)
 	{
-		edited |= member->edited || member->suspect_count;
+		edited |= member->edited || function_cause(member) != NO_INDEX;
 		vec_for_each(index, &member->charges) {
 			const struct charge *charge = &costs->tree->charges.items[*index];
 			for (size_t i = 0; i < views[charge->side]->recording_count; i++) {

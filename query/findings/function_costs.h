@@ -46,6 +46,17 @@ void function_costs_init(struct own_tree *tree, struct edit_index *index,
 			 struct function_costs *ret);
 void function_costs_free(struct function_costs *costs);
 
+/* From this score on, an edit is taken for the cause, so that its findings are one. */
+#define CAUSE_SCORE 0.3
+
+/* The index of the edit that is taken for the cause of a function's change, or NO_INDEX. */
+static inline uint32_t function_cause(const struct function_cost *function)
+{
+	return function->suspect_count && function->suspects->score >= CAUSE_SCORE
+		       ? function->suspects->edit
+		       : NO_INDEX;
+}
+
 static inline struct function_cost *group_of(const struct function_costs *costs, uint32_t index)
 {
 	return &costs->list.items[costs->list.items[index].leader];

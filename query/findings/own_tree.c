@@ -29,8 +29,8 @@ static uint32_t node_for(struct builder *builder, uint32_t parent, const struct 
 	struct own_tree *tree = builder->tree;
 	struct source_position at = source_map_locate(tree->map, builder->side, site->module,
 						      site->function, site->frame);
-	uint64_t key =
-		hash_mix(hash_mix(parent, is_runtime), (uint64_t)at.function << 32 | at.line);
+	uint64_t key = hash_mix(hash_mix(0, (uint64_t)is_runtime << 32 | parent),
+				(uint64_t)at.function << 32 | at.line);
 	uint32_t index = map_get_or_put(&builder->nodes, key, (uint32_t)tree->nodes.count);
 	if (index >= tree->nodes.count)
 		vec_push(&tree->nodes,

@@ -16,7 +16,7 @@
 #define FAR 0.5
 #define NEAR_LINES 8.0
 
-#define LEAST_SCORE 0.1
+#define LEAST_SCORE 0.12
 #define LEAST_ERRORS 1.3
 #define LEAST_WEIGHT 0.05
 
@@ -33,11 +33,13 @@ struct investigation {
 	struct own_tree *tree;
 	struct edit_index *index;
 	VEC(struct edited_call) calls;
-	struct sums inclusive[SIDE_COUNT]; /* the cost through each edit */
+	/* The cost through each edit, and through each function. */
+	struct sums through_edits[SIDE_COUNT], through_functions[SIDE_COUNT];
 };
 
 /* The shares of one function's change that went through each thing. Examples are nodes. */
 struct evidence {
+	uint32_t function;
 	double proportion;	      /* the change, as a part of the larger cost */
 	struct sums through;	      /* by line */
 	struct sums lines, functions; /* less for each caller further out */
@@ -87,7 +89,7 @@ static void list_edited_calls(struct investigation *investigation)
 	}
 }
 
-static void sum_cost_through_edits(struct investigation *investigation)
+static void sum_inclusive_costs(struct investigation *investigation)
 {
 	const struct own_tree *tree = investigation->tree;
 	AUTO_FREE double(*below)[SIDE_COUNT] = xcalloc(tree->nodes.count, sizeof *below);
@@ -97,8 +99,9 @@ static void sum_cost_through_edits(struct investigation *investigation)
 		const struct own_node *node = &tree->nodes.items[i];
 		uint32_t edit = map_get(&investigation->index->of_line, node->at.line);
 		for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++) {
-			if (edit != NO_INDEX)
-				sums_add(&investigation->inclusive[side], edit, 0, below[i][side]);
+			sums_add(&investigation->through_edits[side], edit, 0, below[i][side]);
+			sums_add(&investigation->through_functions[side], node->at.function, 0,
+				 below[i][side]);
 			if (node->parent != NO_INDEX)
 				below[node->parent][side] += below[i][side];
 		}
@@ -176,6 +179,7 @@ static void weigh_words(struct investigation *investigation, struct evidence *ev
 static void gather(struct investigation *investigation, const struct function_cost *function,
 		   struct evidence *evidence)
 {
+	evidence->function = function->function;
 	evidence->proportion = proportion_of(function->costs[SIDE_OLD], function->costs[SIDE_NEW]);
 	CLEANUP(sums_free) struct sums nodes = {0};
 	vec_for_each(index, &function->charges) {
@@ -195,14 +199,12 @@ static void gather(struct investigation *investigation, const struct function_co
 	}
 }
 
-/* An outer call that all went through says little, unless all that went through it changed. */
-static double on_stacks(const struct investigation *investigation, const struct evidence *evidence,
-			uint32_t edit)
+/* That a change went through an outer call says little, unless all that went through it changed. */
+static double agreement(const struct evidence *evidence, const struct sums *inclusive, uint32_t key)
 {
-	double proportion = proportion_of(sums_get(&investigation->inclusive[SIDE_OLD], edit),
-					  sums_get(&investigation->inclusive[SIDE_NEW], edit));
-	return clamped(sums_get(&evidence->edits, edit)) *
-	       sqrt(clamped(proportion / evidence->proportion));
+	double proportion = proportion_of(sums_get(&inclusive[SIDE_OLD], key),
+					  sums_get(&inclusive[SIDE_NEW], key));
+	return sqrt(clamped(proportion / evidence->proportion));
 }
 
 /* From 1 beside the function's costlier lines down to FAR. What comes after them is further. */
@@ -233,11 +235,15 @@ static double score_edit(struct investigation *investigation, const struct evide
 	double inside = clamped(sums_get(&evidence->functions, edit->function)), named = 0;
 	vec_for_each(word, &edit_dependents(investigation->index, edit)->list)
 		named = fmax(named, word->value * sums_get(&evidence->words, word->key));
+	double beside =
+		inside < LEAST_WEIGHT ? 0 : inside * nearness(investigation, evidence, edit);
+	if (edit->function != evidence->function)
+		beside *= FAR + (1 - FAR) * agreement(evidence, investigation->through_functions,
+						      edit->function);
 	const double kinds[] = {
-		on_stacks(investigation, evidence, index),
-		inside < LEAST_WEIGHT
-			? 0
-			: IN_FUNCTION * inside * nearness(investigation, evidence, edit),
+		clamped(sums_get(&evidence->edits, index)) *
+			agreement(evidence, investigation->through_edits, index),
+		IN_FUNCTION * beside,
 		/* A function's callers name it, whatever was edited. */
 		NAMED * named * (edit->is_heading ? 1 - inside : 1),
 		/* That a function is called says nothing more of one that is on the stacks. */
@@ -301,23 +307,18 @@ void suspects_find(struct function_costs *costs, struct edit_index *index)
 		return;
 	struct investigation investigation = {.tree = costs->tree, .index = index};
 	list_edited_calls(&investigation);
-	sum_cost_through_edits(&investigation);
+	sum_inclusive_costs(&investigation);
 	vec_for_each(function, &costs->list)
 		if (!function->is_runtime && !function->is_remainder &&
 		    stands_out(function->growth, function->variance, LEAST_ERRORS))
 			rank_edits(&investigation, function);
 	vec_free(&investigation.calls);
-	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++)
-		sums_free(&investigation.inclusive[side]);
+	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++) {
+		sums_free(&investigation.through_edits[side]);
+		sums_free(&investigation.through_functions[side]);
+	}
 	vec_for_each(function, &costs->list)
 		if (function->is_runtime &&
 		    stands_out(function->growth, function->variance, LEAST_ERRORS))
 			suspects_of_runtime(costs, index, function);
-}
-
-uint32_t function_cause(const struct function_cost *function)
-{
-	return function->suspect_count && function->suspects->score >= CAUSE_SCORE
-		       ? function->suspects->edit
-		       : NO_INDEX;
 }

@@ -4,15 +4,9 @@
 #include "query/findings/edit_index.h"
 #include "query/findings/function_costs.h"
 
-/* From this score on, an edit is taken for the cause, so that its findings are one. */
-#define CAUSE_SCORE 0.3
-
 /* Sets the suspects of the functions whose cost may have changed. They live in the tree's arena. */
 void suspects_find(struct function_costs *costs, struct edit_index *index);
 
 /* Its part for samples without an own frame, once the own functions have their suspects. */
 void suspects_of_runtime(struct function_costs *costs, struct edit_index *index,
 			 struct function_cost *runtime);
-
-/* The index of the edit that is taken for the cause of a function's change, or NO_INDEX. */
-uint32_t function_cause(const struct function_cost *function);

@@ -251,16 +251,22 @@ setup() {
 		any(.notes[]; contains("perf record -g"))'
 }
 
+# address_of TAG TEXT: of the first instruction of the line of main.c that has the text.
+address_of() {
+	local at
+	at=$(objdump -dl "$1/catalogue" | grep -A1 -E "main.c:$(line_of "$1/main.c" "$2")( |$)" | grep -m1 -oE '^ +[0-9a-f]+:')
+	echo "catalogue:0x${at//[ :]/}"
+}
+
 @test "a new line stands out in a function that is too noisy to" {
-	local own='bind:3000 stamp:3000 label:3000 renew:3000 mend:3000' line at
+	local own='bind:3000 stamp:3000 label:3000 renew:3000 mend:3000' loop new
 	release divides 's/^\tunsigned sum = state;/&\n\tsum += state \/ passes;/'
-	line=$(line_of divides/main.c 'state / passes')
-	at=$(objdump --dwarf=decodedline divides/catalogue | awk -v line="$line" '$2 == line { at = $3 } END { print at }')
-	at=catalogue:$at
-	flat noisy base "$own weigh:3000" "$own weigh:5000" "$own weigh:7000"
-	flat added divides "$own weigh:3000 $at:400" "$own weigh:5000 $at:400" "$own weigh:7000 $at:400"
+	loop=$(address_of base 'sum ^=')
+	flat noisy base "$own $loop:3000" "$own $loop:5000" "$own $loop:7000"
+	loop=$(address_of divides 'sum ^=') new=$(address_of divides 'state / passes')
+	flat added divides "$own $loop:3000 $new:400" "$own $loop:5000 $new:400" "$own $loop:7000 $new:400"
 	hsdb diff noisy added --format json | holds 'all(.functions[]; .significant | not)'
 	run -1 hsdb check noisy added --format json
 	holds '(.findings | length) == 1 and (.findings[0] | (.growth | near(2; 0.001)) and .edits[0].line == $line)' \
-		--argjson line "$line" <<<"$output"
+		--argjson line "$(line_of divides/main.c 'state / passes')" <<<"$output"
 }
