@@ -27,14 +27,6 @@ static const char *commit_range(const struct overview *overview,
 			       : NULL;
 }
 
-static double growth_of(const struct overview_change *change)
-{
-	double growth = 0;
-	for (size_t i = 0; i < change->finding_count; i++)
-		growth += change->findings[i]->growth.value;
-	return growth;
-}
-
 /* The change that a run is the end of, else one that it is within, else NULL. */
 static const struct overview_change *change_at(const struct overview *overview, size_t run)
 {
@@ -75,9 +67,9 @@ static void add_chart_row(struct table *table, const struct overview *overview, 
 	if (change)
 		buffer_add_text(&bar, change->shape == CHANGE_STEP ? " < step" : " | drift");
 	table_printf(table, "%s", buffer_text(&bar));
-	table_style(table, !change		   ? STYLE_PLAIN
-			   : growth_of(change) > 0 ? STYLE_WORSE
-						   : STYLE_BETTER);
+	table_style(table, !change				? STYLE_PLAIN
+			   : overview_change_growth(change) > 0 ? STYLE_WORSE
+								: STYLE_BETTER);
 }
 
 static void print_chart(const struct overview *overview, size_t rows, struct output *out)
@@ -118,7 +110,7 @@ static void print_change(const struct overview *overview, const struct overview_
 				    ? arena_printf(&arena, "Step at %s, after %s", to, from)
 				    : arena_printf(&arena, "Drift from %s to %s", from, to);
 	output_end_line(out);
-	output_styled(out, STYLE_HEADING, "%s: %+.1f%%", where, growth_of(change));
+	output_styled(out, STYLE_HEADING, "%s: %+.1f%%", where, overview_change_growth(change));
 	if (commits)
 		output_printf(out, " (commits %s)", commits);
 	output_end_line(out);
@@ -169,7 +161,7 @@ static void run_fields(struct document *doc, const struct overview *overview, si
 		return;
 	field_name(doc, "kind", change_shape_name(change->shape));
 	field_name(doc, "from", tag_of(overview, change->from));
-	field_number(doc, "growth", growth_of(change));
+	field_number(doc, "growth", overview_change_growth(change));
 	field_name(doc, "function", change->findings[0]->function);
 }
 

@@ -31,8 +31,8 @@ double finding_list_rest(const struct finding_list *list)
 	return rest;
 }
 
-static const char *with_option(const char *command, const char *flag, const char *value,
-			       struct arena *arena)
+const char *with_option(const char *command, const char *flag, const char *value,
+			struct arena *arena)
 {
 	return value ? arena_printf(arena, "%s %s %s", command, flag, shell_word(arena, value))
 		     : command;

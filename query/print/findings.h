@@ -30,6 +30,9 @@ double finding_list_rest(const struct finding_list *list);
 /* The command that shows the finding's code, quoted for a shell. */
 const char *finding_command(const struct finding_list *list, const struct finding *finding,
 			    struct arena *arena);
+/* Adds the flag and its value, quoted for a shell, unless that is NULL. */
+const char *with_option(const char *command, const char *flag, const char *value,
+			struct arena *arena);
 /* Ends a command that lacks only its run. */
 const char *command_for_run(const char *start, const char *tag, struct command_context context,
 			    struct arena *arena);

@@ -362,6 +362,23 @@ struct error *overview_create(struct run_set *set, const struct overview_options
 	return NULL;
 }
 
+double overview_change_growth(const struct overview_change *change)
+{
+	double growth = 0;
+	for (size_t i = 0; i < change->finding_count; i++)
+		growth += change->findings[i]->growth.value;
+	return growth;
+}
+
+const struct overview_change *overview_change_between(const struct overview *overview, size_t from,
+						      size_t to)
+{
+	vec_for_each(change, &overview->changes)
+		if (change->from == from && change->to == to)
+			return change;
+	return NULL;
+}
+
 void overview_destroy(struct overview *overview)
 {
 	if (!overview)

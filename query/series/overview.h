@@ -46,6 +46,13 @@ struct overview_options {
 void overview_destroy(struct overview *overview);
 DEFINE_CLEANUP(struct overview *, overview_destroy)
 
+/* The sum of its findings' growths. */
+double overview_change_growth(const struct overview_change *change);
+
+/* The change with these two ends, or NULL. */
+const struct overview_change *overview_change_between(const struct overview *overview, size_t from,
+						      size_t to);
+
 /* Explains the difference between two of a set's runs. The caller owns `*ret`. */
 [[nodiscard]] struct error *explain_runs(struct run_set *set, size_t before, size_t after,
 					 const struct overview_options *options,
