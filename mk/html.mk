@@ -1,7 +1,8 @@
-# The files of `hsdb html`, embedded as C arrays, and the tests that drive a page in Chromium.
+# The files of `hsdb html`, embedded as C arrays, and the tests that drive a page in browsers.
 
 # They share one module's scope, in this order.
-HTML_SCRIPTS := $(addprefix query/html/,model.js dom.js chart.js listing.js overview.js detail.js app.js)
+HTML_SCRIPTS := $(addprefix query/html/,model.js dom.js chart.js listing.js chains.js detail.js \
+	flame.js finding.js comparison.js overview.js app.js)
 
 # $(call embed,NAME,FILES) prints a terminated array. A string literal would be too long for C.
 embed = echo 'const unsigned char $(1)[] = {' && od -An -v -tu1 $(2) | sed 's/[0-9][0-9]*/&,/g' && echo '0};'
@@ -19,5 +20,5 @@ $(ARCHIVE): $(BUILD)/obj/html_files.o
 
 .PHONY: test-html
 
-test-html: $(BUILD)/hsdb $(BUILD)/tests/tools/mkperf
-	BUILD=$(abspath $(BUILD)) tests/run tests/html/page.bats
+test-html: $(BUILD)/hsdb $(BUILD)/tests/tools/mkperf $(BUILD)/tests/tools/tracesim
+	BUILD=$(abspath $(BUILD)) tests/run tests/html/*.bats

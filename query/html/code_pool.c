@@ -7,25 +7,7 @@
 #include "base/text.h"
 #include "query/view/site.h"
 
-enum { LONGEST_TEXT = 1000 }; /* bytes; generated code can have lines of any length */
-
 enum row_kind { ROW_SOURCE, ROW_PLAIN, ROW_NOT_TAKEN, ROW_TAKEN };
-
-void json_printable(struct json *json, const char *key, const char *text)
-{
-	CLEANUP(buffer_free) struct buffer printable = {0};
-	if (text)
-		buffer_add_printable(&printable, text);
-	json_string(json, key, text ? buffer_text(&printable) : NULL);
-}
-
-void json_piece(struct json *json, const char *piece, size_t size)
-{
-	if (json->needs_comma)
-		buffer_add_char(json->text, ',');
-	buffer_add(json->text, piece, size);
-	json->needs_comma = true;
-}
 
 void code_pool_text_json(struct code_pool *pool, struct json *json, const char *text)
 {
@@ -33,21 +15,9 @@ void code_pool_text_json(struct code_pool *pool, struct json *json, const char *
 		json_null(json, NULL);
 		return;
 	}
-	size_t length = strnlen(text, LONGEST_TEXT);
-	if (!text[length]) {
-		json_count(json, NULL, intern_add(&pool->texts, text, length));
-		return;
-	}
-	while (length && (text[length] & 0xc0) == 0x80)
-		length--;
-	AUTO_FREE char *cut = xasprintf("%.*s...", (int)length, text);
-	json_count(json, NULL, intern_add(&pool->texts, cut, strlen(cut)));
-}
-
-struct json json_piece_writer(struct buffer *text)
-{
-	/* Deep enough that no value starts a line of its own. */
-	return (struct json){.text = text, .depth = 8, .needs_comma = text->size > 0};
+	CLEANUP(arena_free) struct arena arena = {0};
+	text = page_text(&arena, text);
+	json_count(json, NULL, intern_add(&pool->texts, text, strlen(text)));
 }
 
 /* Appends `text` with ".." for the displacement of an operand like "0x2ed1(%rip)". */
@@ -95,14 +65,19 @@ static void source_json(struct code_pool *pool, struct json *json, const struct 
 	json_count(json, NULL, ROW_SOURCE);
 	code_pool_text_json(pool, json, instruction->source);
 	code_pool_text_json(pool, json, site->file ? path_base_name(site->file) : "??");
-	code_pool_text_json(pool, json, site->caller ? site->display : NULL);
 	json_count(json, NULL, module_line_hash(module, site->file, site->line));
+	for (; site->caller; site = site->caller)
+		code_pool_text_json(pool, json, site->display);
 	json_close_array(json);
 }
 
 static bool starts_line(const struct frame *site, const struct frame *last)
 {
-	return site && (!last || site->line != last->line || !text_equal(site->file, last->file));
+	for (; site && last; site = site->caller, last = last->caller)
+		if (site->line != last->line || !text_equal(site->file, last->file) ||
+		    !text_equal(site->display, last->display))
+			return true;
+	return site != NULL;
 }
 
 static enum row_kind kind_of_last(const struct listed_part *part, size_t block)

@@ -1,4 +1,4 @@
-/* Chooses what a page shows. */
+/* Chooses a page's chains. */
 #include "query/html/content.h"
 
 #include <math.h>
@@ -9,7 +9,7 @@ enum {
 	/* All pairs are compared if that pairs at most so many chains: about 10 runs of CPython. */
 	PAIRING_BUDGET = 500000,
 	CHAINS_PER_LOAD = 1000, /* what loading a run costs at least, in the same unit */
-	CELL_BYTES = 75,	/* what a chain usually takes in a page, for each run */
+	CELL_BYTES = 90,	/* what a chain usually takes in a page, for each run */
 };
 
 /* A chain's place in some list, and the hits or the change that earned it. */
@@ -91,32 +91,37 @@ static void list_hottest(struct ranker *ranker, size_t run, const struct view *v
 	ranker->content->all_chains = MAX(ranker->content->all_chains, view->chain_count);
 }
 
-static struct error *list_runs(struct ranker *ranker, struct warnings *warnings)
+static struct error *list_runs(struct ranker *ranker)
 {
 	struct run_set *set = ranker->content->series->set;
-	CLEANUP(unknown_names_free)
-	struct unknown_names unknown = unknown_names_of(&ranker->content->options->selection);
 	for (size_t run = 0; run < run_set_count(set); run++) {
+		if (!set->bare[run])
+			continue;
 		const struct view *view;
 		TRY(run_set_next(set, run, &view));
 		list_hottest(ranker, run, view);
-		unknown_names_seek(&unknown, view);
 	}
-	unknown_names_warn(&unknown, set->bare[run_set_count(set) - 1]->event, warnings);
 	return NULL;
 }
 
-static struct error *choose_pairs(struct page_content *content)
+static struct error *choose_pairs(struct page_content *content, const struct overview *overview)
 {
-	size_t count = content->series->run_count;
+	AUTO_FREE VEC(size_t) runs = {0};
+	for (size_t run = 0; run < content->series->run_count; run++)
+		if (content->series->runs[run].view)
+			vec_push(&runs, run);
+	size_t count = runs.count;
 	bool has_all = count * (count - 1) / 2 <=
 		       PAIRING_BUDGET / MAX(content->all_chains, CHAINS_PER_LOAD);
 	AUTO_FREE VEC(struct question) questions = {0};
 	for (size_t after = 1; after < count; after++) {
 		for (size_t before = 0; before < after; before++) {
-			struct question question = {
-				{before, after}, SUBJECT_CHAINS, .is_rare = before + 1 < after};
-			if (has_all || !question.is_rare || after - before + 1 == count) {
+			struct question question = {{runs.items[before], runs.items[after]},
+						    SUBJECT_CHAINS,
+						    .is_rare = before + 1 < after};
+			if (has_all || !question.is_rare || after - before + 1 == count ||
+			    overview_change_between(overview, runs.items[before],
+						    runs.items[after])) {
 				vec_push(&questions, question);
 				vec_push(&content->pairs, (struct page_pair){.question = question});
 			}
@@ -187,8 +192,9 @@ static struct error *rank_tracks(struct ranker *ranker)
 	return NULL;
 }
 
-struct error *page_content_choose(struct run_set *runs, const struct page_options *options,
-				  struct warnings *warnings, struct page_content *ret)
+struct error *page_content_choose(struct run_set *runs, const struct overview *overview,
+				  const struct page_options *options, struct warnings *warnings,
+				  struct page_content *ret)
 {
 	ret->options = options;
 	TRY(series_create(
@@ -200,8 +206,8 @@ struct error *page_content_choose(struct run_set *runs, const struct page_option
 	if (options->byte_limit)
 		ranker.most = MIN(ranker.most,
 				  options->byte_limit / CELL_BYTES / run_set_count(runs) + 1);
-	TRY(list_runs(&ranker, warnings));
-	TRY(choose_pairs(ret));
+	TRY(list_runs(&ranker));
+	TRY(choose_pairs(ret, overview));
 	vec_for_each(pair, &ret->pairs)
 		TRY(list_changes(&ranker, pair));
 	TRY(rank_tracks(&ranker));

@@ -1,8 +1,8 @@
-/* Chooses what a page shows: which pairs of runs are compared, and which tracks matter most. */
+/* Chooses a page's chains: which pairs of runs are compared, and which tracks matter most. */
 #pragma once
 
 #include "query/html/page.h"
-#include "query/series/points.h"
+#include "query/series/overview.h"
 
 /* Two runs that are compared directly, as a diff of the two is. */
 struct page_pair {
@@ -15,7 +15,8 @@ struct page_content {
 	const struct page_options *options;
 	struct series *series;
 	struct tracks *tracks;
-	/* All pairs if that is affordable; else neighbours, and the first run with the last. */
+	/* All pairs if that is affordable; else neighbours, the ends of changes, and those of the
+	 * series. */
 	VEC(struct page_pair) pairs;
 	/*
 	 * The selected tracks: first each run's hottest and each pair's largest significant change,
@@ -27,7 +28,9 @@ struct page_content {
 	struct arena arena;
 };
 
+/* Some run has chains of the chosen event, and the others have no view. */
 [[nodiscard]] struct error *page_content_choose(struct run_set *runs,
+						const struct overview *overview,
 						const struct page_options *options,
 						struct warnings *warnings,
 						struct page_content *ret);

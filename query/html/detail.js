@@ -16,13 +16,20 @@ function facts(row) {
 }
 
 function historyCards(row, pair, pick) {
-  const series = [{ chain: row.chain, name: row.route, style: null }];
-  const changes = element("div", { class: "pills", id: "change-points" }, row.chain.changes.map(({ run, verdict }) =>
+  const cells = cellsOf(row, pair), isGrouped = cells !== row.chain.cells;
+  const plot = (measure) => chart([
+    isGrouped && { ...chainLine(row, row.chain.cells, measure, "--colour:var(--faint)"), name: "Its group" },
+    chainLine(row, cells, measure, null),
+  ].filter(Boolean), measure, { pair, height: 170, pick });
+  const pills = element("div", { class: "pills", id: "change-points" }, row.chain.changes.map(({ run, verdict }) =>
     element("a", { class: `pill ${verdict.tone}`, href: linkTo({ old: run - 1, new: run }, rowOf(row.chain, { old: run - 1, new: run })) },
-      `\u25c7 ${runs[run].tag}: ${verdict.phrase}`)));
-  return element("div", { class: "pair-of-charts" },
-    card(HITS.name, row.chain.changes.length ? changes : span("caption", "No change point"), chart(series, HITS, pair, 170, pick)),
-    row.chain.cells.some((cell) => cell?.cycles) && card(CYCLES.name, null, chart(series, CYCLES, pair, 170, pick)));
+      `\u25c7 ${labels[run]}: ${verdict.phrase}`)));
+  return element("div", {}, isGrouped && element("p", { class: "notice", id: "grouped" },
+    "Across all runs this path is followed in a group with others, which these two runs tell apart. " +
+    "The grey line and the change points are the group's."),
+  element("div", { class: "pair-of-charts" },
+    card(HITS.name, row.chain.changes.length ? pills : span("caption", "No change point"), plot(HITS)),
+    row.chain.cells.some((cell) => cell?.cycles) && card(CYCLES.name, null, plot(CYCLES))));
 }
 
 function editsCard(row, pair) {
@@ -48,10 +55,10 @@ function codeCard(row, pair, settings) {
   ], box);
 }
 
-function detail(row, pair, settings, pick) {
+function chainView(row, pair, settings, pick) {
   return [
-    element("a", { class: "link crumb", href: linkTo(pair) }, "\u2039 All chains"),
-    element("h1", { tabindex: -1 }, row.route),
+    element("a", { class: "link crumb", href: linkTo(pair) }, "\u2039 ", runs.length > 1 ? `${labels[pair.old]} to ${labels[pair.new]}` : labels[0]),
+    heading(named("", row.route)),
     row.fullRoute !== row.route && element("p", { class: "soft mono full-route" }, row.fullRoute),
     element("div", { class: "pills subject" },
       row.finding ? [verdictPill(row.finding.verdict), statusPill(row.finding.status)] : [],
@@ -63,4 +70,3 @@ function detail(row, pair, settings, pick) {
     codeCard(row, pair, settings),
   ];
 }
-

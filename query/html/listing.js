@@ -11,18 +11,18 @@ function isEdited(edits, file, line, hash) {
 // Entries of two sides line up where their keys are equal.
 function rangeEntries(range, edits, withInstructions) {
   const entries = [], seen = new Set(), lines = range.lines.values();
-  let offset = range.offset;
+  let offset = range.offset, last = null;
   for (const row of range.rows) {
     if (row[0] === 0) {
-      const [, text, fileIndex, inlined, hash] = row, line = lines.next().value, file = textAt(fileIndex);
+      const [, text, fileIndex, hash, inlined = null] = row, line = lines.next().value, file = textAt(fileIndex);
       const where = `${file}:${line}`, changed = isEdited(edits, file, line, hash);
-      if (withInstructions || !seen.has(where)) {
+      if (withInstructions ? where !== last : !seen.has(where)) {
         entries.push({
           kind: "source", key: changed ? "edited" : `source ${hash || where}`,
           where, changed, code: textAt(text) ?? "", aside: textAt(inlined) ?? "",
         });
       }
-      seen.add(where);
+      seen.add(last = where);
     } else if (withInstructions) {
       const [flow, text, size, distance] = row;
       const target = distance === undefined ? "" : `<${signed(offset + distance, 0)}>`;
@@ -82,8 +82,8 @@ function align(left, right) {
 function rangeCell({ range, id }) {
   const figures = [id && `chain ${id}`, range.branch, range.cycles !== null && `${cyclesText(range.cycles)} cycles`];
   return element("td", { class: "range" }, element("div", {},
-    element("span", { class: "clip", title: `${range.symbol} (${range.dso})` },
-      span("route", foldTemplates(range.symbol)), span("soft", ` \u2002${range.start} \u2192 ${range.end}`)),
+    element("span", { title: `${range.symbol} (${range.dso})` },
+      named("route", foldTemplates(range.symbol)), span("soft", ` \u2002${range.start} \u2192 ${range.end}`)),
     span("soft", figures.filter(Boolean).join(" \u00b7 "))));
 }
 
@@ -107,7 +107,7 @@ function sideHeading(cell, side, pair) {
   const leftOut = cell && cell.count > cell.members.length;
   const detail = !cell ? "not sampled" : cell.count === 1 ? idOf(cell.members[0])
     : `${cell.count} chains${leftOut ? `, the hottest ${cell.members.length} listed` : ""}`;
-  return element("th", { scope: "col" }, span("clip", runs[pair[side]].tag, span("soft mono", `\u2003${detail}`)));
+  return element("th", { scope: "col" }, span("clip", tagOf(pair[side]), span("soft mono", `\u2003${detail}`)));
 }
 
 function listingTable(row, pair, withInstructions) {

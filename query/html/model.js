@@ -1,6 +1,14 @@
-// Reads the page's data, which page_data.c and code_pool.c write. TEXT is an index in `texts`, or null.
+// Reads the page's data, which is no interface. The *_data.c files and code_pool.c write it.
 //
-//   pair    [old run, new run, significant changes, factor, note TEXT...]: two runs that were compared
+//   comparison  {old, new, costs}, and for two runs what explains them, with `change` at a change point
+//   finding     {growth: [value, low, high], functions, at: excerpt, edits: [excerpt...], ...}
+//   excerpt     {position, function, line, gone, rows: [[" " | "-" | "+", line, text]...], leftOut}
+//   costs       {names, functions: [[name, old, new]...], frames: [[name, old, new, parent]...], totals},
+//               in percent of the old run, scaled. Frames count from 1; without callers there are none.
+//
+// The rest is there if some run has chains. TEXT is an index in `texts`, or null.
+//
+//   pair    [old run, new run, significant changes, note TEXT...]: two runs that were compared
 //   chain   {cells: one per run, findings, steps, changes: [[run, verdict]...]}
 //   cell    0 if absent, else [[member...], members in all, hits, cycles, executions, lowest, highest]
 //   member  [path, cycles of each range...]
@@ -8,14 +16,14 @@
 //   standIn [chain, finding, step, old cell, new cell]: a row of the diff of the step's two runs
 //   path    [id, range...]
 //   range   [[line...], shape, symbol TEXT, dso TEXT, start TEXT, end TEXT, branch TEXT, offset]
-//   shape   rows: [0, source TEXT, file TEXT, inlined function TEXT, hash], which takes the next line,
+//   shape   rows: [0, source TEXT, file TEXT, hash, inlined function TEXT...], which takes the next line,
 //           or [1 plain | 2 not taken | 3 taken, TEXT, size, distance to its target]
 //
 // `findings` has a letter for each pair, whose place in A-Za-z is the finding: status * verdicts +
 // verdict. A number after a letter is how often it comes. A status past the last one means that
 // stand-ins take the chain's place.
 
-const data = JSON.parse(document.getElementById("data").textContent);
+const data = { pairs: [], chains: [], standIns: [], ...JSON.parse(document.getElementById("data").textContent) };
 const runs = data.runs;
 const SIDES = ["old", "new"];
 const LONGEST_UNFOLDED = 64;
@@ -24,12 +32,40 @@ const TONES = {
   less_often: "better", faster: "better", colder: "better",
 };
 
-// What links call each run: its tag, with a mark for each earlier run of that name.
-const runKeys = [];
-for (let { tag } of runs) {
-  while (runKeys.includes(tag)) tag += "*";
-  runKeys.push(tag);
+// What links call some things: their names, with a mark for each earlier one of that name.
+function keysOf(names) {
+  const keys = [];
+  for (let name of names) {
+    while (keys.includes(name)) name += "*";
+    keys.push(name);
+  }
+  return keys;
 }
+
+// The one short form of each tag, for every place that shows it. Tags that differ still do.
+function labelsOf(tags) {
+  for (let more = 0; ; more += 2) {
+    const labels = tags.map((tag) => {
+      const letters = [...tag.replace(/\b[0-9a-f]{20,}\b/g, (hash) => hash.slice(0, 8 + more))], half = 10 + more;
+      return (letters.length > 2 * half + 1 ? [...letters.slice(0, half), "\u2026", ...letters.slice(-half)] : letters).join("");
+    });
+    if (new Set(labels).size === new Set(tags).size) return labels;
+  }
+}
+
+const runKeys = keysOf(runs.map((run) => run.tag));
+const labels = labelsOf(runs.map((run) => run.tag));
+
+for (const comparison of data.comparisons) {
+  const keys = keysOf((comparison.findings ??= []).map((finding) => finding.functions[0]));
+  comparison.findings.forEach((finding, i) => Object.assign(finding, { key: keys[i], name: finding.functions[0] }));
+}
+
+const samePair = (one, other) => one.old === other.old && one.new === other.new;
+// Undefined for two runs that the page does not explain. A comparison is a pair too.
+const comparisonOf = (pair) => data.comparisons.find((comparison) => samePair(comparison, pair));
+const changes = data.comparisons.filter((comparison) => comparison.change);
+const haveChains = (pair) => SIDES.every((side) => runs[pair[side]].hasChains);
 
 const textAt = (index) => (index === null ? null : data.texts[index]);
 const pairIndices = new Map(data.pairs.map(([before, after], index) => [`${before} ${after}`, index]));
@@ -43,9 +79,10 @@ function readCell(cell) {
   return { members, count, hits, cycles, executions, lowest, highest };
 }
 
+// A cell is null where the run lacks the chain, and undefined where the run cannot tell.
 const chains = data.chains.map((chain) => ({
   ...chain,
-  cells: chain.cells.map(readCell),
+  cells: chain.cells.map((cell, run) => (runs[run].hasChains ? readCell(cell) : undefined)),
   changes: chain.changes.map(([run, verdict]) => ({ run, verdict: verdictAt(verdict) })),
 }));
 
@@ -80,7 +117,7 @@ function findingBySteps(chain, pair) {
 }
 
 function findingOf(chain, pair) {
-  if (pair.old === pair.new || !(chain.cells[pair.old] || chain.cells[pair.new])) return null;
+  if (pair.old === pair.new || !haveChains(pair) || !(chain.cells[pair.old] || chain.cells[pair.new])) return null;
   if (pairIndex(pair) === undefined) return findingBySteps(chain, pair);
   chain.letters ??= chain.findings.replace(/(\D)(\d+)/g, (_, letter, count) => letter.repeat(count));
   const letter = chain.letters.charCodeAt(pairIndex(pair));
@@ -97,6 +134,15 @@ function foldTemplates(name, longest = LONGEST_UNFOLDED) {
     if (token === "<") depth++;
   }
   return depth ? name : folded;
+}
+
+const sameCell = (one, other) => one?.count === other?.count && one?.hits === other?.hits;
+
+// The row's own figures in all runs. Where the two runs group chains otherwise than the history
+// does, only theirs are known.
+function cellsOf(row, pair) {
+  if (SIDES.every((side) => sameCell(row[side], row.chain.cells[pair[side]]))) return row.chain.cells;
+  return runs.map((_, run) => (run === pair.old ? row.old : run === pair.new ? row.new : undefined));
 }
 
 // `run` is the one that the row takes its id and its name from.
@@ -136,7 +182,7 @@ function rowsOf(pair) {
 
 function summaryOf(pair) {
   if (pairIndex(pair) === undefined) return null;
-  const [, , significant, , ...notes] = data.pairs[pairIndex(pair)];
+  const [, , significant, ...notes] = data.pairs[pairIndex(pair)];
   return { significant, notes: notes.map(textAt) };
 }
 
@@ -176,4 +222,3 @@ function editsOf(row, pair) {
   edits.sort((a, b) => SIDES.indexOf(a.side) - SIDES.indexOf(b.side));
   return { edits, more };
 }
-

@@ -4,7 +4,8 @@
 #include <assert.h>
 #include <string.h>
 
-#include "query/html/page_data.h"
+#include "query/html/chain_data.h"
+#include "query/html/overview_data.h"
 
 /* mk/html.mk makes these from page.html, page.css and the scripts. Each is terminated. */
 extern const unsigned char html_page_markup[], html_page_style[], html_page_script[];
@@ -18,35 +19,81 @@ static const char *copy_until(struct buffer *html, const char *markup, const cha
 	return found + strlen(marker);
 }
 
-static struct error *assemble(const struct page_content *content, struct buffer *html)
+static void assemble(const struct buffer *members, struct buffer *html)
 {
 	html->size = 0;
 	const char *markup = copy_until(html, (const char *)html_page_markup, "@STYLE@");
 	buffer_add_text(html, (const char *)html_page_style);
-	markup = copy_until(html, markup, "@DATA@");
-	TRY(page_data_write(content, html));
+	markup = copy_until(html, markup, "@MEMBERS@");
+	buffer_add(html, members->data, members->size);
 	markup = copy_until(html, markup, "@SCRIPT@");
 	buffer_add_text(html, (const char *)html_page_script);
 	buffer_add_text(html, markup);
+}
+
+static struct error *warn_of_unknown(struct run_set *runs, const struct selection *selection,
+				     struct warnings *warnings)
+{
+	CLEANUP(unknown_names_free) struct unknown_names unknown = unknown_names_of(selection);
+	for (size_t run = 0; run < run_set_count(runs) && unknown.names.count; run++) {
+		const struct view *view;
+		TRY(run_set_next(runs, run, &view));
+		unknown_names_seek(&unknown, view);
+	}
+	unknown_names_warn(&unknown, runs->bare[run_set_count(runs) - 1]->event, warnings);
 	return NULL;
 }
 
-struct error *page_create(struct run_set *runs, const struct page_options *options,
-			  struct warnings *warnings, struct page *ret)
+/* Adds to `members` as many chains as fit. */
+static struct error *assemble_with_chains(struct page_content *content, struct buffer *members,
+					  struct page *page)
 {
-	CLEANUP(page_content_free) struct page_content content = {0};
-	TRY(page_content_choose(runs, options, warnings, &content));
-	TRY(assemble(&content, &ret->html));
-	while (options->byte_limit && ret->html.size > options->byte_limit &&
-	       content.ranking.count > 1) {
+	size_t limit = content->options->byte_limit, without = members->size;
+	for (;;) {
+		members->size = without;
+		TRY(chain_data_write(content, members));
+		assemble(members, &page->html);
+		if (!limit || page->html.size <= limit || content->ranking.count <= 1)
+			break;
 		/* Aim low, since part of the page does not shrink with the chains. */
-		double fraction = 0.92 * (double)options->byte_limit / (double)ret->html.size;
-		content.ranking.count = MAX((size_t)((double)content.ranking.count * fraction), 1);
-		TRY(assemble(&content, &ret->html));
+		double fraction = 0.92 * (double)limit / (double)page->html.size;
+		content->ranking.count =
+			MAX((size_t)((double)content->ranking.count * fraction), 1);
 	}
-	ret->chains = content.ranking.count;
-	ret->all_chains = content.all_chains;
+	page->chains = content->ranking.count;
+	page->all_chains = content->all_chains;
 	return NULL;
+}
+
+static bool has_views(const struct run_set *runs)
+{
+	for (size_t run = 0; run < run_set_count(runs); run++)
+		if (runs->bare[run])
+			return true;
+	return false;
+}
+
+struct error *page_create(struct run_set *runs, const char *event,
+			  const struct page_options *options, struct warnings *warnings,
+			  struct page *ret)
+{
+	run_set_choose_event(runs, (struct event_choice){.name = event});
+	TRY(warn_of_unknown(runs, &options->selection, warnings));
+	CLEANUP(overview_destroyp) struct overview *overview = NULL;
+	TRY(overview_create(runs, &(struct overview_options){options->scale, options->explaining},
+			    warnings, &overview));
+	ret->changes = overview->changes.count;
+	CLEANUP(buffer_free) struct buffer members = {0};
+	TRY(overview_data_write(runs, overview, options, warnings, &members));
+
+	run_set_choose_event(runs, (struct event_choice){.name = event, .needs_chains = true});
+	if (!has_views(runs)) {
+		assemble(&members, &ret->html);
+		return NULL;
+	}
+	CLEANUP(page_content_free) struct page_content content = {0};
+	TRY(page_content_choose(runs, overview, options, warnings, &content));
+	return assemble_with_chains(&content, &members, ret);
 }
 
 void page_free(struct page *page)

@@ -34,9 +34,26 @@ page_data() {
 	run -1 grep -E '<!--|src=|url\(|@import|href="[^#d]' "$page"
 }
 
-@test "with no operands it has the runs with branch stacks, and tells of the others" {
-	page_data | holds '[.runs[].tag] == ["v10", "v9"] and (.notes[0] | startswith("1 of 3 runs"))'
-	page_data --order version | holds '[.runs[].tag] == ["v9", "v10"]'
+@test "with no operands it has the runs of the last one's event, with or without branch stacks" {
+	page_data | holds '[.runs[] | [.tag, .hasChains]] == [["v10", true], ["plain", false], ["v9", true]] and
+		[.pairs[][:2]] == [[0, 2]]'
+	page_data --order version | holds '[.runs[].tag] == ["plain", "v9", "v10"]'
+	page_data plain | holds '.chains == null and .comparisons[0].costs.names == ["helper"]'
+
+	local db=$BATS_TEST_TMPDIR/db
+	loop_script | record_flow "$db.data" 'event instructions config=1'
+	hsdb ingest "$db.data" --tag other --db "$db"
+	hsdb ingest v9.data --tag v9 --db "$db"
+	page_data --db "$db" | holds '[.runs[].tag] == ["v9"] and (.warnings[0] | startswith("1 of 2 runs"))'
+}
+
+@test "runs of two workloads are not joined silently" {
+	local db=$BATS_TEST_TMPDIR/db tag
+	for tag in a1 b1 a2 b2; do
+		hsdb ingest v9.data --tag $tag --meta "workload=${tag:0:1}" --db "$db"
+	done
+	page_data --db "$db" | holds '[.runs[].tag] == ["b1", "b2"] and (.warnings[0] | contains("2 workloads"))'
+	page_data --db "$db" --where workload=a | holds '[.runs[].tag] == ["a1", "a2"] and .warnings == []'
 }
 
 @test "operands are tags or recordings, in the order given" {
@@ -76,10 +93,9 @@ page_data() {
 	local page=$BATS_TEST_TMPDIR/page.html
 	refuses "-o" hsdb html v9
 	refuses "v11" hsdb html v11 -o "$page"
-	refuses "record" hsdb html plain v9 -o "$page"
 	refuses "--pid" hsdb html v9 --pid 1 -o "$page"
 	refuses "--order" hsdb html v9 --order date -o "$page"
-	refuses "branch stacks" hsdb html -e instructions -o "$page"
+	refuses "instructions" hsdb html -e instructions -o "$page"
 	refuses "$page/x.html" hsdb html v9 -o "$page/x.html"
 	[[ ! -e $page ]]
 }

@@ -1,7 +1,6 @@
-/* The JSON inside a page. */
-#include "query/html/page_data.h"
+/* The chains in a page's data. */
+#include "query/html/chain_data.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -50,17 +49,6 @@ static const struct track_point *point_of(const struct page_content *content, si
 	return &content->points[rank * content->series->run_count + run];
 }
 
-static void rounded_json(struct json *json, double value, double scale)
-{
-	json_number(json, NULL, round(value * scale) / scale);
-}
-
-static void three_digits_json(struct json *json, double value)
-{
-	double unit = value >= 1000 ? pow(10, floor(log10(value)) - 2) : 1;
-	json_number(json, NULL, round(value / unit) * unit);
-}
-
 static void member_json(struct page_writer *writer, struct json *json, struct lister *lister,
 			const struct view *view, const struct view_chain *chain)
 {
@@ -68,7 +56,7 @@ static void member_json(struct page_writer *writer, struct json *json, struct li
 	json_open_array(json, NULL);
 	json_count(json, NULL, code_pool_path(&writer->pool, chain->id, &listing));
 	for (size_t i = 0; view->has_cycles && i < listing.count; i++)
-		rounded_json(json, timing_mean(&listing.parts[i].range->range.cycles), 10);
+		json_rounded(json, NULL, timing_mean(&listing.parts[i].range->range.cycles), 1);
 	json_close_array(json);
 }
 
@@ -91,14 +79,15 @@ static void cell_json(struct page_writer *writer, struct buffer *piece, struct l
 		member_json(writer, json, lister, view, &view->chains[indices[i]]);
 	json_close_array(json);
 	json_count(json, NULL, count);
-	rounded_json(json, amount.hits, 1e3);
-	rounded_json(json, timing_mean(&amount.cycles), 10);
-	three_digits_json(json, amount_executions(view, &amount) / (double)view->recording_count);
+	json_exact(json, amount.hits);
+	json_rounded(json, NULL, timing_mean(&amount.cycles), 1);
+	json_rounded(json, NULL, amount_executions(view, &amount) / (double)view->recording_count,
+		     0);
 	if (view->recording_count > 1) {
 		double lowest, highest;
 		amount_spread(view, &amount, &lowest, &highest);
-		rounded_json(json, lowest, 1e3);
-		rounded_json(json, highest, 1e3);
+		json_rounded(json, NULL, lowest, 3);
+		json_rounded(json, NULL, highest, 3);
 	}
 	json_close_array(json);
 }
@@ -106,6 +95,11 @@ static void cell_json(struct page_writer *writer, struct buffer *piece, struct l
 static struct error *add_cells(struct page_writer *writer, size_t run)
 {
 	const struct page_content *content = writer->content;
+	if (!content->series->runs[run].view) {
+		for (size_t rank = 0; rank < content->ranking.count; rank++)
+			cell_json(writer, &writer->pieces[rank].cells, NULL, NULL, NULL, 0);
+		return NULL;
+	}
 	const struct view *view;
 	TRY(run_set_next(content->series->set, run, &view));
 	CLEANUP(lister_destroyp) struct lister *lister = lister_create(view);
@@ -207,7 +201,7 @@ static void place_row(struct page_writer *writer, size_t pair, const struct summ
 		is_whole_track &= point_of(writer->content, rank, runs[side])->key_count ==
 				  row->key_count[side];
 	/* Only a stand-in has room for the edits between runs that are not neighbours. */
-	bool are_neighbours = runs[SIDE_OLD] + 1 == runs[SIDE_NEW];
+	bool are_neighbours = !writer->content->pairs.items[pair].question.is_rare;
 	if (is_whole_track && (are_neighbours || row->status != PAIR_CHANGED))
 		writer->pieces[rank].findings[pair] = finding_letter(row->status, row->verdict);
 	else
@@ -255,7 +249,6 @@ static struct error *pair_json(struct page_writer *writer, size_t index)
 	json_count(json, NULL, pair->question.runs[SIDE_OLD]);
 	json_count(json, NULL, pair->question.runs[SIDE_NEW]);
 	json_count(json, NULL, pair->significant);
-	json_number(json, NULL, summary->scaling.factor);
 	for (size_t note = 0; note < summary->scaling.note_count; note++)
 		code_pool_text_json(&writer->pool, json, summary->scaling.notes[note]);
 	json_close_array(json);
@@ -304,31 +297,7 @@ static void chain_json(struct page_writer *writer, size_t rank)
 	json_close_object(json);
 }
 
-static void runs_json(struct json *json, const struct series *series)
-{
-	json_open_array(json, "runs");
-	for (size_t i = 0; i < series->run_count; i++) {
-		const struct view *view = series->runs[i].view;
-		json_open_object(json, NULL);
-		json_printable(json, "tag", view->run->tag);
-		json_count(json, "recordings", view->recording_count);
-		json_count(json, "samples", view->samples);
-		json_number(json, "factor", series->runs[i].scaling.factor);
-		json_number(json, "unchained", view->unchained);
-		json_bool(json, "timed", view->has_cycles);
-		json_open_array(json, "meta");
-		for (size_t m = 0; m < view->run->meta_count; m++) {
-			const struct meta *meta = &view->run->meta[m];
-			AUTO_FREE char *text = xasprintf("%s=%s", meta->key, meta->value);
-			json_printable(json, NULL, text);
-		}
-		json_close_array(json);
-		json_close_object(json);
-	}
-	json_close_array(json);
-}
-
-static void words_json(struct json *json, const struct page_options *options)
+static void words_json(struct json *json)
 {
 	json_open_array(json, "statuses");
 	for (enum pair_status status = PAIR_SAME; status <= PAIR_NEW_ONLY; status++)
@@ -341,10 +310,6 @@ static void words_json(struct json *json, const struct page_options *options)
 		json_string(json, "phrase", verdict_phrase(kind));
 		json_close_object(json);
 	}
-	json_close_array(json);
-	json_open_array(json, "notes");
-	for (size_t i = 0; i < options->note_count; i++)
-		json_printable(json, NULL, options->notes[i]);
 	json_close_array(json);
 }
 
@@ -362,12 +327,11 @@ static void writer_free(struct page_writer *writer)
 	arena_free(&writer->arena);
 }
 
-struct error *page_data_write(const struct page_content *content, struct buffer *text)
+struct error *chain_data_write(const struct page_content *content, struct buffer *text)
 {
 	const struct series *series = content->series;
-	const struct selection *selection = &content->options->selection;
 	CLEANUP(writer_free)
-	struct page_writer writer = {.content = content, .json = {.text = text}};
+	struct page_writer writer = {.content = content, .json = json_piece_writer(text)};
 	writer.pieces = ARENA_NEW(&writer.arena, struct track_pieces, content->ranking.count);
 	for (uint32_t rank = 0; rank < content->ranking.count; rank++) {
 		map_put(&writer.rank_of, content->ranking.items[rank], rank);
@@ -376,17 +340,8 @@ struct error *page_data_write(const struct page_content *content, struct buffer 
 	}
 
 	struct json *json = &writer.json;
-	json_open_object(json, NULL);
-	json_string(json, "version", HSDB_VERSION);
-	json_printable(json, "title", content->options->title);
-	json_printable(json, "event", series->runs[series->run_count - 1].view->event);
-	json_printable(json, "chosenEvent", content->options->event);
-	json_string(json, "scale", scale_mode_name(content->options->scale));
 	json_count(json, "allChains", content->all_chains);
-	json_bool(json, "filtered",
-		  selection->dsos || selection->symbols || selection->percent_limit > 0);
-	words_json(json, content->options);
-	runs_json(json, series);
+	words_json(json);
 	json_open_array(json, "pairs");
 	for (size_t i = 0; i < content->pairs.count; i++)
 		TRY(pair_json(&writer, i));
@@ -402,6 +357,5 @@ struct error *page_data_write(const struct page_content *content, struct buffer 
 		piece_json(json, NULL, &row->json);
 	json_close_array(json);
 	code_pool_json(&writer.pool, json);
-	json_close_object(json);
 	return NULL;
 }

@@ -1,45 +1,5 @@
-// Uses a page as its reader would. page.bats sets `suite`, and `expected` from hsdb diff.
+// The suites of chains.bats. `expected` comes from hsdb diff.
 
-const one = (selector) => document.querySelector(selector);
-const all = (selector) => [...document.querySelectorAll(selector)];
-const texts = (selector) => all(selector).map((node) => node.textContent);
-const failures = [];
-let checks = 0;
-
-window.addEventListener("error", (event) => failures.push(event.message));
-document.addEventListener("securitypolicyviolation", (event) => failures.push(`tried to load ${event.blockedURI}`));
-
-function same(what, actual, wanted) {
-  checks++;
-  const [left, right] = [actual, wanted].map((value) => JSON.stringify(value));
-  if (left !== right) failures.push(`${what}: ${left} is not ${right}`);
-}
-
-const holds = (what, condition) => same(what, Boolean(condition), true);
-
-// Does something, and waits for the page to follow if that changed the address.
-async function navigate(action) {
-  const before = location.hash;
-  const followed = new Promise((resolve) => window.addEventListener("hashchange", resolve, { once: true }));
-  action();
-  if (location.hash !== before) await followed;
-}
-
-const press = (key) => navigate(() =>
-  document.activeElement.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true, cancelable: true })));
-
-function enter(control, value, event) {
-  control.value = value;
-  control.dispatchEvent(new Event(event, { bubbles: true }));
-}
-
-async function pick(before, after) {
-  for (const [select, tag] of [[one("#new"), after], [one("#old"), before]]) {
-    await navigate(() => enter(select, [...select.options].find((option) => option.text === tag).value, "change"));
-  }
-}
-
-const picked = () => ["#old", "#new"].map((id) => one(id).selectedOptions[0].text);
 const column = (index) => texts(`.chains tbody td:nth-child(${index})`);
 
 function checkInert() {
@@ -47,15 +7,19 @@ function checkInert() {
   holds("the hostile name is text", one("main").textContent.includes(expected.hostile));
 }
 
-function checkOpening() {
+async function checkOpening() {
+  await follow(one("#to-comparison"));
   same("opening pair", picked(), ["v3", "v4&<b>"]);
-  same("heading", one("h1").textContent, "3 significant changes from v3 to v4&<b>");
+  same("heading", one("#chains-answer").textContent, "3 chains changed significantly");
   same("biggest changes", texts(".mover .verdict.better"), ["runs faster", "runs faster", "runs faster"]);
   same("lines in the chart", all(".chart .series").length, 5);
   holds("spread of repeats", one(".chart .spread"));
   holds("change points", all(".chart .change-point").length >= 2);
   holds("what is left out", one("#left-out").textContent.includes("all 5 chains"));
   same("requests", performance.getEntriesByType("resource").length, 0);
+  for (const selector of [".mover", ".legend a", ".chains a"]) {
+    holds(`${selector} shows ids`, all(selector).every((link) => link.textContent.includes(link.hash.match(/chain=(\w{8})/)[1])));
+  }
   checkInert();
 }
 
@@ -69,7 +33,7 @@ async function checkDiffs(diffs) {
       row.cells[3].textContent, row.cells[4].textContent,
     ]);
     const wanted = diff.rows.map((row) =>
-      [row.new.id, row.status, row.significant, `${row.old.hits.toFixed(2)}%`, `${row.new.hits.toFixed(2)}%`]);
+      [row.new.id, row.status, row.significant, ...row.printed]);
     same(`${diff.old} against ${diff.new}`, shown.sort(), wanted.sort());
   }
 }
@@ -77,7 +41,7 @@ async function checkDiffs(diffs) {
 async function checkPairs() {
   await checkDiffs(expected.few);
   await pick("v1", "v2");
-  same("a comment alone", [one("h1").textContent, all(".mover").length], ["No significant change from v1 to v2", 0]);
+  same("a comment alone", [one("#chains-answer").textContent, all(".mover").length], ["No chain changed significantly", 0]);
   await press("]");
   same("]", picked(), ["v2", "v3"]);
   same("the regression", texts(".mover .verdict.worse"), ["runs slower", "runs slower", "runs slower"]);
@@ -94,6 +58,8 @@ function checkTable() {
   for (const [search, rows] of [["</script> VEC", 3], ["add $4", 1], ["no such thing", 0], ["", 5]]) {
     enter(one("#search"), search, "input");
     same(`rows for "${search}"`, column(1).length, rows);
+    same(`the word on "${search}"`, one("#no-match").hidden || one("#no-match").textContent.includes(search), true);
+    same(`whether "${search}" needs one`, one("#no-match").hidden, rows > 0);
   }
   one("#only-significant").click();
   same("significant only", column(1).length, 3);
@@ -139,7 +105,7 @@ async function checkKeyboard() {
 
 const SUITES = {
   async whole() {
-    checkOpening();
+    await checkOpening();
     await checkPairs();
     checkTable();
     await checkKeyboard();
@@ -151,23 +117,29 @@ const SUITES = {
     holds("changes that are left out", one("#missing").textContent.includes("1 of them"));
     holds("chains that are left out", one("#left-out").textContent.includes("1 of 5 chains"));
     await press("]");
-    same("a command for the shell", one("#missing code").textContent, "hsdb diff v3 'v4&<b>' --stream -e cycles --scale total");
+    same("a command for the shell", one("#missing code").textContent, "hsdb diff v3 'v4&<b>' --stream --top 0 -e cycles --scale total");
     await navigate(() => { location.hash = "chain=0000000&old=<img src=x>"; });
     same("a bad link", all("[role=alert]").length, 2);
+    await open("old=v3&new=v2");
+    same("a reversed link", [picked(), texts("[role=alert]").map((text) => text.includes("v3 as the old run"))], [["v2", "v3"], [true]]);
+    await open("old=v2&new=v2");
+    same("a link with one run twice", all("[role=alert]").length, 1);
     checkInert();
   },
   async many() {
+    await follow(one("#to-comparison"));
     const [far, ...compared] = expected.many;
     await checkDiffs([{ ...far, rows: far.rows.map((row) => ({ ...row, significant: false })) }]);
     holds("it says how to get verdicts", one("#notes").textContent.includes("hsdb diff"));
+    same("and findings", one("#unexplained code").textContent, "hsdb explain r10 r90 --top 0 --db many");
     await checkDiffs(compared);
     await navigate(() => one(".mover").click());
     same("marked lines", all(".listing .changed").length, 2);
     same("change points", texts("#change-points a"), ["\u25c7 r60: runs slower"]);
   },
   async namesakes() {
-    const heading = one("h1").textContent;
-    holds("it opens on the last two", heading.endsWith("from after to before"));
+    await follow(one("#to-comparison"));
+    holds("it compares the last two", one("h1").textContent.endsWith("from after to before"));
     const links = () => ["old_only", "new_only"].map((status) => one(`.chains .${status}`).closest("tr").querySelector("a"));
     same("the two loops share an id", links()[0].dataset.id, links()[1].dataset.id);
     for (const [index, status, source] of [[0, "old only", "shl %esi"], [1, "new only", "dec %ecx"]]) {
@@ -181,16 +153,54 @@ const SUITES = {
     await press("[");
     same("[", picked(), ["before", "after"]);
   },
+  async rounding() {
+    const shown = all(".chains tbody tr").map((row) => [row.querySelector("a").dataset.id, ...[3, 4].map((i) => row.cells[i].textContent)]);
+    same("hits", shown.sort(), expected.printed.sort());
+  },
+  async grouped() {
+    let grouped = 0;
+    for (const [before, after] of [[0, 1], [1, 2], [0, 2]]) {
+      const pair = `old=g${before}&new=g${after}`;
+      await open(pair);
+      for (const link of all(".chains a").map(({ hash }) => hash)) {
+        await open(link);
+        grouped += all("#grouped").length;
+        const figures = one(".fact .figure").firstChild.textContent.replaceAll("none", "0.00%").split(" \u2192 ");
+        same(`the chart of ${link}`, [before, after].map((run) => tipAt(one(".chart"), run, 3).at(-1)), figures);
+      }
+    }
+    holds("some chains are grouped otherwise than in the history", grouped > 0);
+
+    await open("old=g0&new=g2");
+    for (const name of ["innermost", "in_between"]) {
+      enter(one("#search"), `${name} walk`, "input");
+      holds(`a search for the inlined ${name}`, column(1).length > 0);
+    }
+    const link = all(".chains a").at(-1), { hash } = link;
+    await follow(link.closest("tr").cells[2]);
+    await goBack();
+    same("the focus after going back", document.activeElement.hash, hash);
+    await follow(one(".legend a"));
+    await press("Escape");
+    holds("Escape goes back to the link that was used", document.activeElement === one(".legend a"));
+    one("#search").focus();
+    await press("Escape");
+    await open("old=g1&new=g2");
+    same("other runs keep the focus", document.activeElement.id, "search");
+  },
+  async phone() {
+    for (const fragment of ["", "old=g0&new=g1", "chain"]) {
+      await (fragment === "chain" ? follow(all(".chains a").find((link) => link.textContent.includes("a_name"))) : open(fragment));
+      holds(`"${fragment}" fits`, document.documentElement.scrollWidth <= 360);
+      const names = all(".name, .place").filter((node) => !node.closest(".listing"));
+      same(`names that are cut in "${fragment}"`, names.filter(isCut).map((node) => node.textContent), []);
+      holds("the long name is there", !fragment || names.some((node) => node.textContent.includes("of_any_phone")));
+    }
+  },
   async single() {
-    same("heading", [one("h1").textContent, one("#picker").hidden, column(1).length], ["Hot chains of v1", true, 5]);
+    same("heading", [one("h1").textContent, one("#picker").hidden, column(1).length], ["Where v1 spends its time", true, 5]);
     await navigate(() => one(".chains a").click());
     same("one side", all(".listing th").length, 1);
     checkInert();
   },
 };
-
-SUITES[suite]().catch((error) => failures.push(error.stack)).then(() => {
-  const result = Object.assign(document.createElement("output"), { id: "result" });
-  result.textContent = failures.length ? failures.join("; ").replaceAll("\n", " ") : `passed ${checks} checks`;
-  document.body.append(result);
-});

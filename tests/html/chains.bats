@@ -1,8 +1,9 @@
 #!/usr/bin/env bats
-# Drives the page of `hsdb html` in headless Chromium. The checks themselves are in checks.js.
+# The chains in a page of `hsdb html`, in headless Chromium. The checks are in chains.js.
 
 load ../cli/common
 load ../cli/flow
+load browser
 
 HOSTILE='vec<T>::at</script><img src=x onerror=document.title=1><!--'
 
@@ -14,9 +15,12 @@ copies() {
 	done
 }
 
-# expect_diff OLD NEW [OPTION...]
+# expect_diff OLD NEW [OPTION...]: each row gains its hits as printf rounds them.
 expect_diff() {
-	hsdb diff --stream --format json "$@" | jq --arg old "$1" --arg new "$2" '{$old, $new, rows}'
+	hsdb diff --stream --format json "$@" >diff.json
+	jq -r '.rows[] | "\(.old.hits) \(.new.hits)"' diff.json | awk '{ printf "[\"%.2f%%\", \"%.2f%%\"]\n", $1, $2 }' >printed.json
+	jq --arg old "$1" --arg new "$2" --slurpfile printed printed.json \
+		'{$old, $new, rows: [.rows | to_entries[] | .value + {printed: $printed[.key]}]}' diff.json
 }
 
 # release TAG SED-SCRIPT ODD EVEN HELPER-CYCLES: a run of two recordings of an edited build.
@@ -33,9 +37,8 @@ release() {
 # v2 only gains a comment. v3 has an edit that makes the helper slower, and v4 takes it back.
 setup_file() {
 	common_setup
-	CHROMIUM=${CHROMIUM:-$(command -v chromium || command -v chromium-browser || true)}
-	export CHROMIUM HOSTILE
-	[[ $CHROMIUM ]] || skip "chromium is not on PATH, and CHROMIUM is not set"
+	find_chromium
+	export HOSTILE
 	local tags=(v1 v2 v3 'v4&<b>') old new
 	release v1 '' 1200 600 10
 	release v2 '1i # A comment.' 1200 600 10
@@ -57,26 +60,7 @@ setup() {
 	cd "$BATS_FILE_TMPDIR" || return
 }
 
-# drive SUITE FRAGMENT [HTML-OPTION...]: appends checks.js to a page, opens it, and reads the result.
-drive() {
-	local page=$BATS_TEST_TMPDIR/page.html result flags=()
-	hsdb html -o "$page" "${@:3}"
-	{
-		echo "<script type=\"module\">const suite = \"$1\", expected = $(sed 's/</\\u003c/g' expected.json);"
-		sed 's,</,<\\/,g' "$ROOT/tests/html/checks.js"
-		echo '</script>'
-	} >>"$page"
-	((EUID)) || flags+=(--no-sandbox)
-	result=$(timeout 120 "$CHROMIUM" --headless --disable-gpu --disable-quic --no-first-run \
-		--disable-background-networking --disable-component-update --disable-sync "${flags[@]}" \
-		--user-data-dir="$BATS_TEST_TMPDIR/profile" --window-size=1280,900 \
-		--virtual-time-budget=20000 --dump-dom "file://$page$2" 2>"$BATS_TEST_TMPDIR/log" |
-		grep -o '<output id="result">[^<]*')
-	echo "$result"
-	[[ $result =~ \>passed\ [1-9][0-9]*\ checks$ ]]
-}
-
-@test "the overview, every two runs, the table, a chain, the keyboard and hostile names" {
+@test "every two runs, the table, a chain, the keyboard and hostile names" {
 	drive whole ''
 }
 
@@ -107,4 +91,38 @@ drive() {
 
 @test "of many runs, neighbours have verdicts and any two have hits" {
 	drive many '' --db many
+}
+
+@test "hits are rounded once, and a tie as printf rounds it" {
+	cd "$BATS_TEST_TMPDIR"
+	build_flow
+	# Of 8000 samples these are 0.125%, 10.625% and 89.25%; of 2189, 10.0046%, 20.0548% and 69.9406%.
+	loop_script 10 850 7140 | record_flow tie.data
+	loop_script 219 439 1531 | record_flow near.data
+	hsdb diff tie.data near.data --stream --format json | jq '{printed: [.rows[] | [.new.id] + (
+		{"0": ["0.00%", "0.00%"], "125": ["0.12%", "10.00%"], "10625": ["10.62%", "20.05%"], "89250": ["89.25%", "69.94%"]}
+		[.old.hits * 1000 | round | tostring])]}' >expected.json
+	drive rounding '' tie.data near.data
+}
+
+# In g1 the two paths through walk() are one, so the history has them as one group.
+record_walks() {
+	local run edit
+	for run in 0 1 2; do
+		((run == 1)) && edit='s/if (x >> 16 & 1)/if (1)/' || edit=''
+		sed "$edit" "$ROOT/tests/programs/story.c" >story.c
+		cc -O1 -g -o story story.c
+		tracesim -o walk.data -f walk -n 3000 -s $((run + 1)) -- ./story
+		hsdb ingest walk.data --tag "g$run" --db walks
+	done
+}
+
+@test "a chain's figures are those of its chart; inlined functions are found; the focus comes back" {
+	[[ -e walks ]] || record_walks
+	drive grouped '' --db walks
+}
+
+@test "on a phone no name is cut" {
+	[[ -e walks ]] || record_walks
+	WIDTH=360 drive phone '' --db walks
 }
