@@ -2,6 +2,6 @@
 
 .PHONY: bench
 
-bench: $(BUILD)/hsdb $(BUILD)/tests/tools/tracesim $(if $(CORPUS),,$(BUILD)/tests/tools/tracesim)
+bench: $(BUILD)/hsdb $(BUILD)/tests/tools/tracesim
 	$(if $(CORPUS),,tools/bench/make-input $(BUILD)/tests/tools/tracesim $(BUILD)/bench-input)
 	tools/bench/speed $(BUILD)/hsdb $(or $(CORPUS),$(BUILD)/bench-input)
