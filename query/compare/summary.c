@@ -63,7 +63,7 @@ static uint32_t signature_of(const struct view *view, enum subject subject, uint
 
 static void add_text(struct buffer *out, const char *text)
 {
-	buffer_add_char(out, text != NULL);
+	buffer_add_char(out, (char)(text != NULL));
 	if (text)
 		buffer_add(out, text, strlen(text) + 1);
 }
@@ -163,7 +163,7 @@ void pair_summary_encode(const struct run_pair *pair, const enum subject *subjec
 {
 	const struct scaling *scaling = &pair->scaling;
 	buffer_add_char(out, (char)scaling->mode);
-	buffer_add_char(out, scaling->has_repeats);
+	buffer_add_char(out, (char)scaling->has_repeats);
 	add_double(out, scaling->factor);
 	add_double(out, scaling->error);
 	add_double(out, scaling->total_change);

@@ -18,7 +18,7 @@ static struct history_row row_of(const struct series_run *run, const struct seri
 				 const struct track_point *point)
 {
 	struct history_row row = {.factor = NAN, .cycles = NAN};
-	if (!run->view)
+	if (!run->view || !first->view)
 		return row;
 	row.recordings = run->view->recording_count;
 	row.factor = run->scaling.factor / first->scaling.factor;
