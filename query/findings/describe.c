@@ -13,19 +13,20 @@
 #define LISTED_SCORE 0.7
 
 /* A function with so many times the net growth got most of it from another. */
-#define MOSTLY_MOVED 2
+#define MOSTLY_MOVED 1.5
 
 enum { MOST_NAMES = 4, MOST_EDITS = 3, MOST_DIFF_LINES = 8 };
 
 /* The shares of a finding's growth. Examples are charges. */
 struct landing {
-	struct sums functions, entries, leaves;
+	struct sums functions, hosts, entries, leaves;
 	double estimated, selected;
 };
 
 static void landing_free(struct landing *landing)
 {
 	sums_free(&landing->functions);
+	sums_free(&landing->hosts);
 	sums_free(&landing->entries);
 	sums_free(&landing->leaves);
 }
@@ -65,6 +66,7 @@ static void add_charge(const struct describer *describer, uint32_t index, double
 	const struct own_node *node = &tree->nodes.items[charge->node];
 	const char *leaf = site_function(&charge->sampled->site);
 	sums_add(&landing->functions, node->at.function, index, share);
+	sums_add(&landing->hosts, charge->host, index, share);
 	if (charge->library && !node->is_runtime)
 		sums_add(&landing->entries, hash_text(charge->library), index, share);
 	if (charge->library && leaf && !charge->sampled->site.function->is_plt)
@@ -273,10 +275,11 @@ static void list_edits(const struct describer *describer, const struct function_
  * An unedited inlined function may have gained far more than the net growth, by instructions that
  * were its host's. Then the growth is the host's, which is put first.
  */
-static bool credit_host(const struct own_tree *tree, struct sums *functions)
+static bool credit_host(const struct own_tree *tree, struct landing *landing)
 {
+	struct sums *functions = &landing->functions;
 	struct keyed_sum *first = functions->list.items;
-	uint32_t host = tree->charges.items[first->example].host;
+	uint32_t host = (uint32_t)sums_largest(&landing->hosts)->key;
 	if (first->value < MOSTLY_MOVED || host == first->key || sums_get(functions, host) >= 0 ||
 	    source_map_function(tree->map, (uint32_t)first->key)->edited)
 		return false;
@@ -315,7 +318,7 @@ struct finding describe_group(const struct describer *describer, const struct fu
 		}
 	}
 	sums_sort(&landing.functions);
-	bool is_host = credit_host(tree, &landing.functions);
+	bool is_host = credit_host(tree, &landing);
 	sums_sort(&landing.entries);
 	sums_sort(&landing.leaves);
 	uint32_t function = (uint32_t)landing.functions.list.items[0].key;

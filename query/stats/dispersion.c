@@ -79,8 +79,6 @@ static void conclude(struct trial *trial, double dispersion, double ratio, doubl
 	double fitted = (before.unit + after.unit) / level + before.dispersion + after.dispersion;
 	ratio = fmax(ratio, sampling / fitted);
 	trial->p = student_tail(sqrt(estimates_deviance(before, after) / ratio), freedom);
-	/* A subnormal number would not survive being weighted for the discovery rate. */
-	trial->p = fmax(trial->p, 1e-300);
 	trial->error = sqrt(fitted * ratio);
 	trial->error_freedom = freedom;
 }

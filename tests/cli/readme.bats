@@ -17,19 +17,42 @@ needs_recorder() {
 	ln -s "$ROOT/examples" examples
 	awk '/^```/ {inside = ($0 == "```sh"); next} inside' "$ROOT/README.md" >commands
 	run -0 bash -e commands
-	contains "$(sed -n '/changed source/,/old perf data only/p' <<<"$output")" \
-		"* old shop.c:$(grep -n 'price / 4' examples/shop.c | cut -d : -f 1)"
+	contains "$output" "with_tax  shop.c:$(grep -n 'price / 4' examples/shop.c | cut -d : -f 1)"
+	contains "$output" "- return price + price / 4;"
 	contains "$(<report.html)" with_tax
 }
 
 @test "the demo's comment changes no id, and its regression is a change" {
 	needs_recorder
 	run -0 "$ROOT/examples/demo" hsdb demo
-	contains "$output" 'hsdb history'
+	contains "$(sed -n '/hsdb explain v2 v3/,/hsdb history/p' <<<"$output")" '+ return price + price * good'
 	hsdb diff v1 v2 --stream --db demo/.hsdb --format json |
 		holds '[.rows[] | select(.old.hits > 2)] | length > 1 and all(.status == "same")'
 	hsdb diff v2 v3 --stream --db demo/.hsdb --format json |
 		holds 'any(.rows[]; .status == "changed" and any(.new.sites[]; .function == "with_tax"))'
+}
+
+# workflow NUMBER: the shell steps of that workflow of docs/ci.md.
+workflow() {
+	awk -v wanted="$1" '/^```yaml/ { number++ } !/^          / { inside = 0 }
+		inside && number == wanted; /run: [|]$/ { inside = 1 }' "$ROOT/docs/ci.md"
+}
+
+@test "the workflows for CI fail a slower pull request, and find it in the history" {
+	needs_recorder
+	git init -q project && cd project
+	git config user.name test && git config user.email test@example.invalid
+	sed 's/: 1000000;/: 300000;/' "$ROOT/examples/shop.c" >bench.c
+	git add bench.c && git commit -qm first && git tag v1.0
+	sed -i 's|price / 4|price * good / (4 * good + 1) % price * 77 / (good + 3) % price|' bench.c
+	git commit -qam slower
+	BASE=v1.0 GITHUB_STEP_SUMMARY=summary.md run -1 bash -e <(workflow 1)
+	contains "$(<summary.md)" "- return price + price / 4;"
+	holds '.runs[0].results[0].locations[0].physicalLocation.artifactLocation.uri == "bench.c"' <hsdb.sarif
+	rm -r .hsdb
+	run -0 bash -e <(workflow 2)
+	contains "$output" "with_tax"
+	[[ -s history.html ]]
 }
 
 @test "every link in the manual leads to a file, and the README names every page" {

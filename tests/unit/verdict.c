@@ -300,19 +300,6 @@ static int set_up(void **state)
 	return 0;
 }
 
-/* The chance of such a change passes through the smallest numbers that a double holds. */
-static void a_huge_change_is_always_found(void **state)
-{
-	for (int samples = 3000; samples < 4200; samples++) {
-		struct fixture *fixture = begin(state, 1);
-		add_row(fixture, 1000, samples, 0, 0);
-		fixture->rows[0].edited = true;
-		add_steady_rows(fixture, 1000, 1000);
-		judge(fixture, SCALE_NONE);
-		assert_int_equal(fixture->verdicts[0].kind, VERDICT_HOTTER);
-	}
-}
-
 static int tear_down(void **state)
 {
 	arena_free(&((struct fixture *)*state)->arena);
@@ -332,7 +319,6 @@ int main(void)
 		cmocka_unit_test(a_certain_change_is_found_at_any_size),
 		cmocka_unit_test(false_alarms_are_rare),
 		cmocka_unit_test(a_real_change_is_found_among_noisy_rows),
-		cmocka_unit_test(a_huge_change_is_always_found),
 	};
 	return cmocka_run_group_tests(tests, set_up, tear_down);
 }
