@@ -71,12 +71,16 @@ function drawTags(scales, stressed) {
   }, labels[run]));
 }
 
+// A drift is a bar above the plot, so that it hides no step within it.
+function drawSpan(scales, pair) {
+  const x = scales.x(pair.old), width = scales.x(pair.new) - x, tone = toneOf(pair.change?.growth);
+  return graphic("rect", pair.change?.shape === "drift" ? { class: `drift ${tone}`, x, width, y: 0, height: 5, rx: 2.5 }
+    : { class: `span ${tone}`, x, width, y: MARGIN.top, height: scales.height - MARGIN.top - MARGIN.bottom });
+}
+
 function drawFrame(scales, measure, spans) {
   return [
-    ...(runs.length > 2 ? spans : []).map((pair) => graphic("rect", {
-      class: `span ${toneOf(pair.change?.growth)}`, x: scales.x(pair.old), width: scales.x(pair.new) - scales.x(pair.old),
-      y: MARGIN.top, height: scales.height - MARGIN.top - MARGIN.bottom,
-    })),
+    ...(runs.length > 2 ? spans : []).map((pair) => drawSpan(scales, pair)),
     ...scales.ticks.flatMap((tick) => [
       graphic("line", { class: "gridline", x1: MARGIN.left, x2: scales.width - MARGIN.right, y1: scales.y(tick), y2: scales.y(tick) }),
       graphic("text", { x: MARGIN.left - 8, y: scales.y(tick) + 4, "text-anchor": "end" }, measure.tick(tick)),

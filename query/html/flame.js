@@ -5,10 +5,11 @@ const NARROWEST_SHOWN = 0.002; // of the graph's width
 const PALEST_SCALE = 5; // percent: where no frame grew by so much, none has the full colour
 
 function frameTree(costs) {
-  const frames = [{ name: "all", old: costs.totals[0], new: costs.totals[1], level: 0, children: [] }];
+  const [oldTotal, newTotal] = costs.totals;
+  const frames = [{ name: "all", old: oldTotal, new: newTotal, growth: costs.ownGrowths ? 0 : newTotal - oldTotal, level: 0, children: [] }];
   for (const [name, before, after, number] of costs.frames) {
-    const parent = frames[number];
-    frames.push({ name: costs.names[name], old: before, new: after, parent, level: parent.level + 1, children: [] });
+    const parent = frames[number], growth = costs.ownGrowths?.[name] ?? after - before;
+    frames.push({ name: costs.names[name], old: before, new: after, growth, parent, level: parent.level + 1, children: [] });
     parent.children.push(frames.at(-1));
   }
   frames.forEach((frame) => frame.children.sort((a, b) => a.name.localeCompare(b.name, "en")));
@@ -37,17 +38,18 @@ function layOut(top, side) {
 // The functions in `stressed` are outlined.
 function flameCard(comparison, stressed = []) {
   const { costs } = comparison, frames = frameTree(costs), compares = runs.length > 1;
-  const largest = Math.max(PALEST_SCALE, ...frames.map((frame) => Math.abs(frame.new - frame.old)));
+  const largest = Math.max(PALEST_SCALE, ...frames.map((frame) => Math.abs(frame.growth)));
+  const counting = costs.ownGrowths ? "by each function's own cost under all its callers" : "with all that it calls";
   const hint = "Callers are on top; click a frame to zoom. " + (compares
-    ? `Red grew and green shrank, with all that it calls, in percent of the total of ${labels[comparison.old]}. Colours are not tested against noise. ` : "");
+    ? `Red grew and green shrank, ${counting}, in percent of the total of ${labels[comparison.old]}. Colours are not tested against noise. ` : "");
   const graph = element("div", { class: "flame" }), status = element("p", { class: "flame-status" });
   const explain = () => status.replaceChildren(hint, ...(costs.note ? withCode(sentence(costs.note)) : []));
   const describe = (frame) => `${frame.name}: ${costText(frame)}` +
-    (compares ? ` of ${labels[comparison.old]}, scaled (${signed(frame.new - frame.old, 2)})` : "");
+    (compares ? ` of ${labels[comparison.old]}, scaled (${costs.ownGrowths ? "estimated" : signed(frame.growth, 2)})` : "");
   let side = "new", top = frames[0];
 
   function box({ frame, left, width, above }) {
-    const growth = frame.new - frame.old, tell = () => status.replaceChildren(describe(frame));
+    const { growth } = frame, tell = () => status.replaceChildren(describe(frame));
     return element("button", {
       type: "button", class: [above && "above", stressed.includes(frame.name) && "stressed"].filter(Boolean).join(" "),
       "aria-label": describe(frame), title: describe(frame), tabindex: width < 0.05 ? -1 : null,

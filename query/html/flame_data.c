@@ -16,6 +16,7 @@ struct costs_writer {
 	double weights[SIDE_COUNT]; /* from events to percent of the old run's total, scaled */
 	struct map name_index;	    /* by function */
 	VEC(uint32_t) named;
+	double (*own)[SIDE_COUNT]; /* events, by function */
 };
 
 static void costs_writer_free(struct costs_writer *writer)
@@ -23,6 +24,7 @@ static void costs_writer_free(struct costs_writer *writer)
 	cost_tree_free(&writer->tree);
 	map_free(&writer->name_index);
 	vec_free(&writer->named);
+	free(writer->own);
 }
 
 static double larger_cost(const struct costs_writer *writer, const double *events)
@@ -45,20 +47,20 @@ static void cost_json(struct costs_writer *writer, uint32_t function, const doub
 static void functions_json(struct costs_writer *writer)
 {
 	const struct cost_tree *tree = &writer->tree;
-	AUTO_FREE struct folded_stack *own = xcalloc(tree->functions.count, sizeof *own);
+	double(*own)[SIDE_COUNT] = writer->own = xcalloc(tree->functions.count, sizeof *own);
 	vec_for_each(node, &tree->nodes)
 		for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++)
-			own[node->function].events[side] += node->events[side];
+			own[node->function][side] += node->events[side];
 	CLEANUP(sums_free) struct sums sizes = {0};
 	for (uint32_t i = 0; i < tree->functions.count; i++)
-		if (larger_cost(writer, own[i].events) > 0)
-			sums_add(&sizes, i, i, larger_cost(writer, own[i].events));
+		if (larger_cost(writer, own[i]) > 0)
+			sums_add(&sizes, i, i, larger_cost(writer, own[i]));
 	sums_sort(&sizes);
 	json_open_array(writer->json, "functions");
 	for (size_t i = 0; i < MIN(sizes.list.count, MOST_FUNCTIONS); i++) {
 		uint32_t function = sizes.list.items[i].example;
 		json_open_array(writer->json, NULL);
-		cost_json(writer, function, own[function].events);
+		cost_json(writer, function, own[function]);
 		json_close_array(writer->json);
 	}
 	json_close_array(writer->json);
@@ -125,6 +127,20 @@ static void frames_json(struct costs_writer *writer)
 	json_close_array(writer->json);
 }
 
+/* Estimated callers shift from run to run, and so only these growths can be trusted with them. */
+static void own_growths_json(const struct costs_writer *writer)
+{
+	json_open_array(writer->json, "ownGrowths");
+	vec_for_each(index, &writer->named) {
+		const double *events = writer->own[*index], *weights = writer->weights;
+		json_rounded(writer->json, NULL,
+			     events[SIDE_NEW] * weights[SIDE_NEW] -
+				     events[SIDE_OLD] * weights[SIDE_OLD],
+			     DECIMALS);
+	}
+	json_close_array(writer->json);
+}
+
 static void names_json(const struct costs_writer *writer)
 {
 	CLEANUP(arena_free) struct arena arena = {0};
@@ -154,6 +170,8 @@ void costs_json(struct json *json, const struct run_pair *pair, const struct sel
 	functions_json(&writer);
 	if (poorest != CALLERS_NONE)
 		frames_json(&writer);
+	if (poorest == CALLERS_BRANCHES)
+		own_growths_json(&writer);
 	names_json(&writer);
 	json_close_object(json);
 }

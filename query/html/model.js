@@ -5,6 +5,7 @@
 //   excerpt     {position, function, line, gone, rows: [[" " | "-" | "+", line, text]...], leftOut}
 //   costs       {names, functions: [[name, old, new]...], frames: [[name, old, new, parent]...], totals},
 //               in percent of the old run, scaled. Frames count from 1; without callers there are none.
+//               With estimated callers it has `ownGrowths`, one per name.
 //
 // The rest is there if some run has chains. TEXT is an index in `texts`, or null.
 //

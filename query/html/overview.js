@@ -17,7 +17,8 @@ function totalsCard(pick) {
   const readings = runs.map(({ total: [value, lowest, highest] }) => (value === null ? null : { value, lowest, highest }));
   const marks = changes.filter(({ change }) => change.shape === "step").map((pair) => pair.new);
   return card("Total of each run",
-    span("caption", `${data.event} per recording, unscaled, in percent of ${labels[0]}. Band: 95% interval. Click a run to compare it with the one before.`),
+    span("caption", `${data.event} per recording, unscaled, in percent of ${labels[0]}. Band: 95% interval. `,
+      marks.length > 0 && "\u25c7 Step. ", marks.length < changes.length && "Bar: drift. ", "Click a run to compare it with the one before."),
     chart([{ name: TOTAL.name, style: null, readings, marks }], TOTAL, { spans: changes, height: 220, pick }));
 }
 
@@ -37,7 +38,8 @@ function findingsCard(comparison, title, findings, ...controls) {
   };
   const section = card(element("a", { href }, title), [...controls, commitRange(comparison), element("a", { class: "link", href }, more)], rows,
     comparison.isUnfolded ? folded
-      : folded.length > 0 && paragraph("closing", element("button", { type: "button", click: unfold }, `Show ${counted(folded.length, "more finding")}`)));
+      : folded.length > 0 && paragraph("closing", element("button", { type: "button", click: unfold }, `Show ${counted(folded.length, "more finding")}`)),
+    comparison.even !== "" && paragraph("closing caption", totalWords(comparison), " ", comparison.even.trim()));
   section.classList.add("change");
   return section;
 }

@@ -56,6 +56,27 @@ page_data() {
 	page_data --db "$db" --where workload=a | holds '[.runs[].tag] == ["a1", "a2"] and .warnings == []'
 }
 
+@test "a flame graph has the 400 widest frames, and joins recursion" {
+	cd "$BATS_TEST_TMPDIR"
+	local i
+	{
+		echo '.globl main; .type main, @function; main: call main; ret; .size main, 6'
+		for i in {1..500}; do
+			echo ".type f$i, @function; f$i: ret; .size f$i, 1"
+		done
+	} >wide.s
+	cc -nostdlib -static -Wl,-e,main,--build-id -o wide wide.s
+	{
+		printf 'event cycles callchain branches=none\nelf %s\n' "$PWD/wide"
+		echo 'sample main repeat=200 callers=main+5,main+5,main+5'
+		for i in {1..500}; do
+			echo "sample f$i period=$((10000 + i))"
+		done
+	} | mkperf wide.data
+	page_data wide.data | holds '.comparisons[0].costs | .names as $names |
+		([.frames[] | $names[.[0]]] | sort) == (["main", "f\(range(102; 501))"] | sort)'
+}
+
 @test "operands are tags or recordings, in the order given" {
 	page_data v9.data v10 | holds '[.runs[].tag] == ["v9.data", "v10"]'
 	page_data v9.data v10.data --db none | holds '.allChains == 5'

@@ -44,6 +44,8 @@ async function checkPairs() {
   same("a comment alone", [one("#chains-answer").textContent, all(".mover").length], ["No chain changed significantly", 0]);
   await press("]");
   same("]", picked(), ["v2", "v3"]);
+  const labelled = texts(".flame button").filter((text) => /[-+\u2212][\d.]+%$/.test(text));
+  holds("with estimated callers, a frame has its function's own growth", labelled.length > 0 && !labelled.some((text) => /^(all|main) /.test(text)));
   same("the regression", texts(".mover .verdict.worse"), ["runs slower", "runs slower", "runs slower"]);
 }
 

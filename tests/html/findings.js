@@ -24,7 +24,7 @@ function checkOverview() {
     const [total, low, high] = [run.total, run.low, run.high].map((value) => ((100 * value) / history.runs[0].total).toFixed(1));
     same(`the total of ${run.tag}`, tipAt(one(".chart"), i, 14)[0].split(",")[0], `${total}% (${low} to ${high})`);
   });
-  holds("the intervals are drawn", one(".chart .spread"));
+  same("the intervals, the step and the drift are drawn", [".spread", ".span.worse", ".drift.worse"].map((part) => all(`.chart ${part}`).length), [1, 1, 1]);
 }
 
 function checkDiff() {
