@@ -101,7 +101,7 @@ function drawLine(line, scales) {
     const alone = !middle[run - 1] && !middle[run + 1];
     if (!point || (runs.length > MOST_RUNS_WITH_DOTS && !alone)) return;
     parts.push(graphic("path", { class: "whisker", d: trace([low[run], high[run]]) }),
-      graphic("circle", { class: "dot", cx: point[0], cy: point[1], r: 2.5 }));
+      graphic("circle", { class: "dot", cx: point[0], cy: point[1], r: alone ? 4 : 2.5 }));
   });
   for (const run of line.marks.filter((each) => middle[each])) {
     parts.push(graphic("path", { class: "change-point", d: `M${middle[run][0]},${middle[run][1] - 6}l6,6l-6,6l-6,-6Z` }));

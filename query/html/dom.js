@@ -62,7 +62,7 @@ function commandFor(verb, pair) {
 
 // "old → new" of one field of a row's cells, or the one value if there is only one run.
 function fromTo(row, field, format) {
-  const [before, after] = SIDES.map((side) => (row[side] ? format(row[side][field]) : "none"));
+  const [before, after] = SIDES.map((side) => (row[side] ? format(row[side][field]) : row[side] === null ? "none" : ABSENT));
   return runs.length > 1 ? `${before} \u2192 ${after}` : after;
 }
 

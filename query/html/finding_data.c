@@ -55,9 +55,12 @@ static void row_json(struct json *json, const char *mark, struct compared_file *
 		return;
 	CLEANUP(arena_free) struct arena arena = {0};
 	CLEANUP(buffer_free) struct buffer line = {0};
-	for (text = page_text(&arena, text); *text; text++)
-		buffer_add_repeated(&line, *text == '\t' ? ' ' : *text,
-				    *text == '\t' ? TAB_WIDTH : 1);
+	for (text = page_text(&arena, text); *text; text++) {
+		if (*text == '\t')
+			buffer_add_repeated(&line, ' ', TAB_WIDTH);
+		else
+			buffer_add_char(&line, *text);
+	}
 	json_open_array(json, NULL);
 	json_string(json, NULL, mark);
 	json_count(json, NULL, number);

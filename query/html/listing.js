@@ -87,7 +87,7 @@ function rangeCell({ range, id }) {
     span("soft", figures.filter(Boolean).join(" \u00b7 "))));
 }
 
-// A long file name gives way before its line number does.
+// A long file name wraps, and its line number does not.
 function whereCell(where) {
   const colon = Math.max(where.lastIndexOf(":"), 0);
   return element("span", { class: "where", title: where }, span("clip", where.slice(0, colon)), where.slice(colon));

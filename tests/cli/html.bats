@@ -73,6 +73,7 @@ page_data() {
 			echo "sample f$i period=$((10000 + i))"
 		done
 	} | mkperf wide.data
+	# shellcheck disable=SC2016 # $names is jq's
 	page_data wide.data | holds '.comparisons[0].costs | .names as $names |
 		([.frames[] | $names[.[0]]] | sort) == (["main", "f\(range(102; 501))"] | sort)'
 }

@@ -70,6 +70,11 @@ setup() {
 	drive link "#chain=${id:0:6}&old=v2&new=v3" --top 1 -e cycles --scale total
 }
 
+@test "a run without branch stacks is a gap in the chains" {
+	echo 'sample @helper repeat=3000' | record_flow plain.data 'event cycles branches=none'
+	drive gap '#old=v2&new=v3' v2 plain.data v3
+}
+
 @test "one run alone" {
 	drive single '' v1
 }

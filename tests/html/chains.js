@@ -199,6 +199,15 @@ const SUITES = {
       holds("the long name is there", !fragment || names.some((node) => node.textContent.includes("of_any_phone")));
     }
   },
+  async gap() {
+    await follow(one(".mover"));
+    same("the edit across the gap", all(".listing .changed").length, 2);
+    same("the chart in the gap", tipAt(one(".chart"), 1, 3), ["\u2013"]);
+    await pick("v2", "plain.data");
+    holds("no figure for that run", one(".fact .figure").textContent.endsWith("\u2192 \u2013"));
+    await press("Escape");
+    same("functions in place of chains", [all(".chains").length, all(".functions").length], [0, 1]);
+  },
   async single() {
     same("heading", [one("h1").textContent, one("#picker").hidden, column(1).length], ["Where v1 spends its time", true, 5]);
     await navigate(() => one(".chains a").click());
