@@ -23,6 +23,7 @@ struct suspect_span {
 	enum change_shape shape;
 	size_t from, to;
 	double least[2]; /* the smallest fall and rise, in percent of the total; or INFINITY */
+	double most;	 /* the largest of either */
 	bool lasts;
 };
 
@@ -98,6 +99,7 @@ static void add_span(struct overview_maker *maker, struct suspect_span span, boo
 		known->to = may_widen ? MAX(known->to, span.to) : known->to;
 		known->least[0] = fmin(known->least[0], span.least[0]);
 		known->least[1] = fmin(known->least[1], span.least[1]);
+		known->most = fmax(known->most, span.most);
 		known->lasts |= span.lasts;
 		return;
 	}
@@ -126,7 +128,7 @@ static void add_spans(struct overview_maker *maker, const struct series_point *p
 			.lasts =
 				change->shape == CHANGE_DRIFT || MIN(before, after) >= LASTING_RUNS,
 		};
-		span.least[growth > 0] = fabs(growth);
+		span.least[growth > 0] = span.most = fabs(growth);
 		add_span(maker, span, points != maker->totals);
 	}
 }
@@ -271,9 +273,16 @@ static bool is_shown_by(const struct overview_maker *maker, const struct suspect
 					finding->function) /
 			       growth <
 		       0.75;
-	const struct series_run *runs = maker->series->runs;
-	return span->lasts || finding->edit_count || maker->series->run_count < RUNS_FOR_SCATTER ||
-	       (fabs(growth) >= LARGE_GROWTH && runs[span->from].build != runs[span->to].build);
+	const struct series *series = maker->series;
+	if (span->lasts || series->run_count < RUNS_FOR_SCATTER)
+		return true;
+	/* The latest runs have had no time to last, and repeats tell a bad day from a bad build. */
+	const struct series_run *before = &series->runs[span->from],
+				*after = &series->runs[span->to];
+	bool is_credible =
+		span->to + LASTING_RUNS > series->run_count || after->view->recording_count > 1;
+	return (finding->edit_count && 2 * fabs(growth) >= span->most) ||
+	       (is_credible && fabs(growth) >= LARGE_GROWTH && before->build != after->build);
 }
 
 static struct error *explain_span(struct overview_maker *maker, const struct suspect_span *span)
