@@ -90,20 +90,22 @@ static uint64_t division_take(struct piece_division *division, double fraction)
 	return division->given_events - before;
 }
 
-static bool is_on_the_way(const struct caller_estimate *estimate, uint32_t step, uint32_t function)
+static unsigned times_on_the_way(const struct caller_estimate *estimate, uint32_t step,
+				 uint32_t function)
 {
+	unsigned times = 0;
 	for (; step != NO_INDEX; step = estimate->steps.items[step].inner)
-		if (estimate->steps.items[step].call->callee == function)
-			return true;
-	return false;
+		times += estimate->steps.items[step].call->callee == function;
+	return times;
 }
 
-/* How deep a recursion went cannot be told, so it is left out. */
+/* How deep a recursion went cannot be told, so a caller is taken again only `repeats` times. */
 static double weight_from(const struct caller_estimate *estimate, uint32_t step,
-			  const struct seen_call *call)
+			  const struct seen_call *call, unsigned repeats)
 {
 	const struct event_groups *groups = estimate->groups;
-	if (call->caller == call->callee || is_on_the_way(estimate, step, call->caller))
+	if (call->caller == call->callee ||
+	    times_on_the_way(estimate, step, call->caller) > repeats)
 		return 0;
 	return !groups || estimate->group == NO_INDEX
 		       ? call->weight
@@ -125,8 +127,9 @@ static int compare_calls(const void *a, const void *b)
 	return order ? order : COMPARE(left->weight, right->weight);
 }
 
+/* `dead_end` is the step at which the way first had to repeat a caller, or NO_INDEX. */
 static void add_contexts(struct caller_estimate *estimate, uint32_t function, uint64_t events,
-			 uint32_t step, unsigned depth)
+			 uint32_t step, uint32_t dead_end, unsigned depth)
 {
 	const struct seen_call *calls = estimate->calls->items;
 	size_t count = depth < MOST_ESTIMATED_CALLS ? estimate->calls->count : 0;
@@ -135,21 +138,29 @@ static void add_contexts(struct caller_estimate *estimate, uint32_t function, ui
 	size_t end = first;
 	double total = 0, passed = 0;
 	for (; end < count && calls[end].callee == function; end++)
-		total += weight_from(estimate, step, &calls[end]);
+		total += weight_from(estimate, step, &calls[end], 0);
+	/* The way out of functions that call each other may lead through one of them again. */
+	const unsigned repeats = total == 0;
+	for (size_t i = first; repeats && i < end; i++)
+		total += weight_from(estimate, step, &calls[i], repeats);
 	if (total == 0) {
+		bool leads_out = depth < MOST_ESTIMATED_CALLS && first == end;
+		uint32_t outermost = leads_out || dead_end == NO_INDEX ? step : dead_end;
 		vec_push(&estimate->contexts,
-			 (struct calling_context){step, NO_INDEX, (double)events});
+			 (struct calling_context){outermost, NO_INDEX, (double)events});
 		return;
 	}
+	if (repeats && dead_end == NO_INDEX)
+		dead_end = step;
 	struct piece_division division = division_begin(estimate, events);
 	for (size_t i = first; i < end; i++) {
-		passed += weight_from(estimate, step, &calls[i]);
+		passed += weight_from(estimate, step, &calls[i], repeats);
 		uint64_t part = division_take(&division, passed / total);
 		if (!part)
 			continue;
 		vec_push(&estimate->steps, (struct outward_step){&calls[i], step});
 		add_contexts(estimate, calls[i].caller, part, (uint32_t)estimate->steps.count - 1,
-			     depth + 1);
+			     dead_end, depth + 1);
 	}
 }
 
@@ -228,7 +239,7 @@ static void estimate_portions(struct caller_estimate *estimate,
 	size_t first = estimate->contexts.count;
 	estimate->group = portions->portion.group;
 	estimate->steps.count = 0;
-	add_contexts(estimate, (uint32_t)(portions->key >> 32), events, NO_INDEX, 0);
+	add_contexts(estimate, (uint32_t)(portions->key >> 32), events, NO_INDEX, NO_INDEX, 0);
 	assert(estimate->contexts.items && estimate->contexts.count > first);
 	for (size_t i = first + 1; i < estimate->contexts.count; i++)
 		estimate->contexts.items[i].up_to += estimate->contexts.items[i - 1].up_to;
