@@ -4,6 +4,7 @@ PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
 MANDIR ?= $(PREFIX)/share/man
 DOCDIR ?= $(PREFIX)/share/doc/hsdb
+FLEETDIR ?= $(PREFIX)/share/hsdb
 BASHDIR ?= $(PREFIX)/share/bash-completion/completions
 # Debian's zsh does not look in /usr/share/zsh/site-functions.
 ZSHDIR ?= $(PREFIX)/share/zsh/$(if $(wildcard $(PREFIX)/share/zsh/vendor-completions),vendor-completions,site-functions)
@@ -34,11 +35,15 @@ install: $(BUILD)/hsdb $(DESCRIPTIONS)
 	$(INSTALL) -D -m 644 $(BUILD)/hsdb.1 "$(DESTDIR)$(MANDIR)/man1/hsdb.1"
 	$(INSTALL) -D -m 644 $(BUILD)/hsdb.bash "$(DESTDIR)$(BASHDIR)/hsdb"
 	$(INSTALL) -D -m 644 $(BUILD)/hsdb.zsh "$(DESTDIR)$(ZSHDIR)/_hsdb"
+	$(INSTALL) -D -m 755 tools/fleet/fill "$(DESTDIR)$(FLEETDIR)/fill"
+	$(INSTALL) -m 644 tools/fleet/*.sql "$(DESTDIR)$(FLEETDIR)"
 	@for doc in $(DOCS); do $(INSTALL) -D -m 644 $$doc "$(DESTDIR)$(DOCDIR)/$$doc" || exit; done
 
 uninstall:
 	rm -f "$(DESTDIR)$(BINDIR)/hsdb" "$(DESTDIR)$(MANDIR)/man1/hsdb.1" \
 		"$(DESTDIR)$(BASHDIR)/hsdb" "$(DESTDIR)$(ZSHDIR)/_hsdb"
+	rm -f $(patsubst tools/fleet/%,"$(DESTDIR)$(FLEETDIR)/%",$(wildcard tools/fleet/*))
+	@test ! -d "$(DESTDIR)$(FLEETDIR)" || rmdir --ignore-fail-on-non-empty "$(DESTDIR)$(FLEETDIR)"
 	@for doc in $(DOCS); do rm -f "$(DESTDIR)$(DOCDIR)/$$doc" || exit; done
 	@test ! -d "$(DESTDIR)$(DOCDIR)" || find "$(DESTDIR)$(DOCDIR)" -type d -empty -delete
 

@@ -3,6 +3,7 @@
 
 #include "query/compare/run_pair.h"
 #include "query/print/output.h"
+#include "query/view/run_set.h"
 #include "query/view/selection.h"
 
 struct export_request {
@@ -15,3 +16,7 @@ struct export_request {
 typedef struct error *exporter(const struct export_request *request, struct output *out);
 
 exporter export_pprof, export_folded, export_llvm, export_bolt;
+
+/* All of the set's runs that have the event, which is each one's busiest if it is NULL. */
+[[nodiscard]] struct error *export_clickhouse(struct run_set *set, const char *event,
+					      struct warnings *warnings, struct output *out);

@@ -15,13 +15,8 @@ static struct error *left_out(const struct view *view, const char *what)
 static struct error *name_chain(const struct history_request *request, const struct view *view,
 				struct history *history)
 {
-	struct arena *arena = &history->arena;
 	const struct view_chain *chain = &view->chains[view_find_chain(view, history->id)];
-	const struct view_path *path = chain->paths;
-	struct site start = site_of_start(&view->blocks[path->blocks[0]]);
-	struct site end = site_of_end(&view->blocks[path->blocks[path->block_count - 1]]);
-	history->where =
-		arena_printf(arena, "%s -> %s", site_label(arena, &start), site_label(arena, &end));
+	history->where = path_ends_label(&history->arena, view, chain->paths);
 	return selection_has_chain(&request->selection, view, chain) ? NULL
 								     : left_out(view, "chain");
 }

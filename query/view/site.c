@@ -119,3 +119,11 @@ const char *path_labels(struct arena *arena, const struct view *view, const stru
 	}
 	return arena_strdup(arena, buffer_text(&labels));
 }
+
+const char *path_ends_label(struct arena *arena, const struct view *view,
+			    const struct view_path *path)
+{
+	struct site start = site_of_start(&view->blocks[path->blocks[0]]);
+	struct site end = site_of_end(&view->blocks[path->blocks[path->block_count - 1]]);
+	return arena_printf(arena, "%s -> %s", site_label(arena, &start), site_label(arena, &end));
+}

@@ -49,3 +49,7 @@ bool site_is_edited(const struct site *site, const struct edit_marks *marks);
 /* A path's site_label()s for one cell of CSV: with ";" between them, and "*" after edited ones. */
 const char *path_labels(struct arena *arena, const struct view *view, const struct view_path *path,
 			const struct edit_marks *marks);
+
+/* The labels of its first and its last site, with an arrow between them. */
+const char *path_ends_label(struct arena *arena, const struct view *view,
+			    const struct view_path *path);

@@ -163,3 +163,11 @@ scan calls.c:10 0 20' ]]
 	run -2 bash -c 'ulimit -f 0; hsdb export v1 --to folded -o kept'
 	[[ $(<kept) == earlier ]]
 }
+
+@test "only clickhouse takes any number of runs, and it takes them whole" {
+	refuses '0 runs are named; give one, or two' hsdb export --to folded
+	refuses '3 runs are named' hsdb export a b c --to folded
+	refuses '--where: chooses among many runs' hsdb export a --to folded --where k=v
+	refuses '--dsos: a fleet holds whole runs' hsdb export --to clickhouse -d libc.so.6
+	refuses '--scale: a fleet holds no difference' hsdb export a b --to clickhouse --scale none
+}

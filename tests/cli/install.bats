@@ -61,7 +61,7 @@ zsh_completes() {
 	make_in_root install "${at[@]}"
 	[[ $("$top/bin/hsdb" --version) =~ ^hsdb\ [0-9]+\.[0-9]+\.[0-9]+$ ]]
 	for file in man/man1/hsdb.1 bash-completion/completions/hsdb zsh/site-functions/_hsdb \
-		doc/hsdb/docs/commands/diff.md; do
+		doc/hsdb/docs/commands/diff.md hsdb/schema.sql hsdb/movers.sql; do
 		[[ $(stat -c %a "$top/share/$file") == 644 ]]
 	done
 	make_in_root uninstall "${at[@]}"
