@@ -168,8 +168,12 @@ static void place_finding(const struct describer *describer, const struct functi
 	at->path = site->frame->file;
 	at->line = site->frame->line;
 	/* A line that lost all its samples may still be there. */
+	const char *path;
+	uint32_t number;
 	if (at->side == SIDE_OLD &&
-	    source_map_line_at(tree->map, node->at.line, SIDE_NEW, &at->path, &at->line)) {
+	    source_map_line_at(tree->map, node->at.line, SIDE_NEW, &path, &number)) {
+		at->path = path;
+		at->line = number;
 		at->side = SIDE_NEW;
 		module = source_map_function(tree->map, function)->sides[SIDE_NEW].module;
 	}
@@ -262,7 +266,7 @@ static void list_edits(const struct describer *describer, const struct function_
 	}
 	sums_sort(&scores);
 	struct likely_edit *edits = ARENA_NEW(describer->arena, struct likely_edit, MOST_EDITS);
-	for (size_t i = 0; i < MIN(scores.list.count, MOST_EDITS); i++) {
+	for (size_t i = 0; i < MIN(suspects.count, MOST_EDITS); i++) {
 		const struct suspect *suspect = &suspects.items[scores.list.items[i].example];
 		if (scores.list.items[i].value >= LISTED_SCORE * scores.list.items[0].value)
 			edits[finding->edit_count++] = describe_edit(describer, suspect);

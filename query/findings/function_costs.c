@@ -8,35 +8,56 @@
 
 enum { IN_BOTH = 1 << SIDE_OLD | 1 << SIDE_NEW };
 
-/* For each node, the one whose function it counts with. The caller frees the result. */
-static uint32_t *find_payers(const struct own_tree *tree)
+/* What a node's samples count with. */
+struct payer {
+	uint32_t node;
+	uint32_t edit; /* that has the call of a function which is new or gone; else NO_INDEX */
+};
+
+static bool is_new_or_gone(struct source_map *map, uint32_t function)
+{
+	const struct function_version *sides = source_map_function(map, function)->sides;
+	return sides[SIDE_OLD].presence == PRESENCE_LACKED ||
+	       sides[SIDE_NEW].presence == PRESENCE_LACKED;
+}
+
+/* One for each node. The caller frees the result. */
+static struct payer *find_payers(const struct own_tree *tree, const struct edit_index *index)
 {
 	CLEANUP(map_free) struct map runs = {0};
 	vec_for_each(node, &tree->nodes)
 		for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++)
 			if (node->sites[side].module)
 				map_claim(&runs, node->at.function, 0)->value |= 1U << side;
-	uint32_t *payers = xcalloc(tree->nodes.count, sizeof *payers);
+	struct payer *payers = xcalloc(tree->nodes.count, sizeof *payers);
 	for (uint32_t i = 0; i < tree->nodes.count; i++) {
 		const struct own_node *node = &tree->nodes.items[i];
-		bool shared = map_get(&runs, node->at.function) == IN_BOTH;
-		payers[i] = shared || node->parent == NO_INDEX ? i : payers[node->parent];
+		payers[i] = (struct payer){i, NO_INDEX};
+		if (node->parent == NO_INDEX || map_get(&runs, node->at.function) == IN_BOTH)
+			continue;
+		payers[i] = payers[node->parent];
+		if (payers[i].node == node->parent && is_new_or_gone(tree->map, node->at.function))
+			payers[i].edit =
+				map_get(&index->of_line, tree->nodes.items[node->parent].at.line);
 	}
 	return payers;
 }
 
-static uint32_t entry_for(struct function_costs *costs, const struct own_node *payer)
+static uint32_t entry_for(struct function_costs *costs, struct payer payer)
 {
+	const struct own_node *node = &costs->tree->nodes.items[payer.node];
 	/* A module's code without symbols has the same number as its runtime. */
-	uint64_t key = (uint64_t)payer->is_runtime << 32 | payer->at.function;
-	uint32_t index = map_get_or_put(&costs->of_function, key, (uint32_t)costs->list.count);
+	uint64_t part = payer.edit == NO_INDEX ? node->is_runtime : (uint64_t)payer.edit + 2;
+	uint32_t index = map_get_or_put(&costs->of_function, part << 32 | node->at.function,
+					(uint32_t)costs->list.count);
 	if (index >= costs->list.count)
 		vec_push(&costs->list,
 			 (struct function_cost){
-				 .function = payer->at.function,
-				 .is_runtime = payer->is_runtime,
-				 .edited = source_map_function(costs->tree->map, payer->at.function)
+				 .function = node->at.function,
+				 .is_runtime = node->is_runtime,
+				 .edited = source_map_function(costs->tree->map, node->at.function)
 						   ->edited,
+				 .is_new_call = payer.edit != NO_INDEX,
 				 .leader = index,
 				 .next = NO_INDEX,
 			 });
@@ -61,10 +82,10 @@ static void judge_alone(struct function_costs *costs)
 	}
 }
 
-static bool is_on_potent_edit(struct edit_index *index, const uint32_t *payers, uint32_t charge)
+static bool is_on_potent_edit(struct edit_index *index, const struct payer *payers, uint32_t charge)
 {
 	const struct own_tree *tree = index->tree;
-	uint32_t line = tree->nodes.items[payers[tree->charges.items[charge].node]].at.line;
+	uint32_t line = tree->nodes.items[payers[tree->charges.items[charge].node].node].at.line;
 	uint32_t edit = map_get(&index->of_line, line);
 	return edit != NO_INDEX && edit_potency(index, &index->edits.items[edit]) >= 1;
 }
@@ -74,10 +95,11 @@ static bool is_on_potent_edit(struct edit_index *index, const uint32_t *payers, 
  * move between lines when code is compiled anew, so the function must have changed the same way.
  */
 static bool split_off_new_lines(struct function_costs *costs, struct edit_index *index,
-				const uint32_t *payers, uint32_t entry)
+				const struct payer *payers, uint32_t entry)
 {
 	struct function_cost whole = costs->list.items[entry];
-	if (!whole.edited || whole.verdict.significant || whole.verdict.kind == VERDICT_TOO_FEW)
+	if (!whole.edited || whole.is_new_call || whole.verdict.significant ||
+	    whole.verdict.kind == VERDICT_TOO_FEW)
 		return false;
 	double edited[SIDE_COUNT] = {0};
 	vec_for_each(at, &whole.charges)
@@ -108,11 +130,9 @@ void function_costs_init(struct own_tree *tree, struct edit_index *index,
 		.tree = tree,
 		.of_node = xcalloc(tree->nodes.count, sizeof *ret->of_node),
 	};
-	AUTO_FREE uint32_t *payers = find_payers(tree);
+	AUTO_FREE struct payer *payers = find_payers(tree, index);
 	for (uint32_t i = 0; i < tree->charges.count; i++)
-		add_charge(ret,
-			   entry_for(ret, &tree->nodes.items[payers[tree->charges.items[i].node]]),
-			   i);
+		add_charge(ret, entry_for(ret, payers[tree->charges.items[i].node]), i);
 	judge_alone(ret);
 	bool any_split = false;
 	for (uint32_t i = 0, count = (uint32_t)ret->list.count; i < count; i++)

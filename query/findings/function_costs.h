@@ -21,6 +21,7 @@ struct suspect {
 struct function_cost {
 	uint32_t function;
 	bool is_runtime, edited;
+	bool is_new_call;  /* it is only what one edit of the function calls that is new or gone */
 	bool is_remainder; /* its new or deleted lines have an entry of their own */
 	VEC(uint32_t) charges;
 	double costs[SIDE_COUNT];

@@ -19,6 +19,7 @@ struct relation {
 struct netting {
 	struct function_costs *costs;
 	const struct own_tree *tree;
+	const struct edit_index *index;
 	VEC(struct relation) relations;
 };
 
@@ -41,6 +42,28 @@ static void relate(struct netting *netting, uint32_t one, uint32_t other)
 		vec_push(&netting->relations,
 			 (struct relation){one, other,
 					   fmin(fabs(list[one].growth), fabs(list[other].growth))});
+}
+
+/* Edits of one function are one change to it. */
+static bool have_two_causes(const struct edit_index *index, const struct function_cost *one,
+			    const struct function_cost *other)
+{
+	uint32_t a = function_cause(one), b = function_cause(other);
+	if (a == NO_INDEX || b == NO_INDEX || a == b)
+		return false;
+	uint32_t function = index->edits.items[a].function;
+	return function == NO_INDEX || function != index->edits.items[b].function;
+}
+
+/* A call relates no two functions that each changed by an edit of its own, elsewhere. */
+static void relate_by_call(struct netting *netting, uint32_t caller, uint32_t callee, uint32_t line)
+{
+	if (caller == NO_INDEX || callee == NO_INDEX)
+		return;
+	const struct function_cost *list = netting->costs->list.items;
+	if (!have_two_causes(netting->index, &list[caller], &list[callee]) ||
+	    function_cause(&list[caller]) == map_get(&netting->index->of_line, line))
+		relate(netting, caller, callee);
 }
 
 /* Relates the functions that had the same lines, before and after. */
@@ -69,15 +92,22 @@ static void relate_by_moved_lines(struct netting *netting)
 	}
 }
 
-static uint32_t entry_at(const struct netting *netting, enum side side, struct site site)
-{
-	site.frame = function_site_at(site.function, site.address);
-	return map_get(&netting->costs->of_function, host_function(netting->tree->map, side, site));
-}
+struct direct_call {
+	uint32_t caller, callee; /* entries */
+	uint32_t line;
+	bool in_run[SIDE_COUNT];
+};
+
+struct direct_calls {
+	VEC(struct direct_call) list;
+	struct map index;
+};
 
 static void list_direct_calls(const struct netting *netting, enum side side,
-			      const struct view_function *caller, struct sums *calls)
+			      const struct view_function *caller, struct direct_calls *calls)
 {
+	struct source_map *map = netting->tree->map;
+	const struct map *entries = &netting->costs->of_function;
 	const struct function *code = caller->function;
 	for (size_t i = 0; code && i < code->block_count; i++) {
 		const struct code_block *block = &code->blocks[i];
@@ -85,29 +115,42 @@ static void list_direct_calls(const struct netting *netting, enum side side,
 			block->callee ? module_function_at(caller->module, block->target) : NULL;
 		if (!callee || callee->is_plt)
 			continue;
-		struct site from = {caller->module, code, .address = code->address + block->last};
-		struct site to = {caller->module, callee, .address = callee->address};
-		uint64_t key = key_of(entry_at(netting, side, from), entry_at(netting, side, to));
-		sums_at(calls, key, 0)->example |= 1U << side;
+		const struct site from = {
+			caller->module, code,
+			.frame = function_site_at(code, code->address + block->last)};
+		const struct site to = {caller->module, callee,
+					.frame = function_site_at(callee, callee->address)};
+		const struct direct_call call = {
+			.caller = map_get(entries, host_function(map, side, from)),
+			.callee = map_get(entries, host_function(map, side, to)),
+			.line = source_map_locate(map, side, from.module, code, from.frame).line,
+		};
+		uint32_t at = map_get_or_put(&calls->index, key_of(call.caller, call.callee),
+					     (uint32_t)calls->list.count);
+		if (at >= calls->list.count)
+			vec_push(&calls->list, call);
+		calls->list.items[at].in_run[side] = true;
 	}
 }
 
 /* Inlining, extracting and wrapping all show as a call that only one build has. */
 static void relate_by_changed_calls(struct netting *netting)
 {
-	CLEANUP(sums_free) struct sums calls = {0};
+	struct direct_calls calls = {0};
 	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++) {
 		const struct view *view = netting->tree->pair->views[side];
 		for (size_t i = 0; i < view->function_count; i++)
 			list_direct_calls(netting, side, &view->functions[i], &calls);
 	}
 	vec_for_each(call, &calls.list)
-		if (call->example != (1U << SIDE_OLD | 1U << SIDE_NEW))
-			relate(netting, (uint32_t)(call->key >> 32), (uint32_t)call->key);
+		if (call->in_run[SIDE_OLD] != call->in_run[SIDE_NEW])
+			relate_by_call(netting, call->caller, call->callee, call->line);
+	vec_free(&calls.list);
+	map_free(&calls.index);
 }
 
 /* An edited call can hand work from the caller to the callee, or back. */
-static void relate_by_edited_calls(struct netting *netting, const struct edit_index *index)
+static void relate_by_edited_calls(struct netting *netting)
 {
 	const struct own_tree *tree = netting->tree;
 	const struct map *entries = &netting->costs->of_function;
@@ -115,10 +158,14 @@ static void relate_by_edited_calls(struct netting *netting, const struct edit_in
 		if (node->parent == NO_INDEX)
 			continue;
 		struct source_position call = tree->nodes.items[node->parent].at;
-		if (map_get(&index->of_line, call.line) != NO_INDEX)
-			relate(netting, map_get(entries, call.function),
-			       map_get(entries, node->at.function));
+		if (map_get(&netting->index->of_line, call.line) != NO_INDEX)
+			relate_by_call(netting, map_get(entries, call.function),
+				       map_get(entries, node->at.function), call.line);
 	}
+	for (uint32_t i = 0; i < netting->costs->list.count; i++)
+		if (netting->costs->list.items[i].is_new_call)
+			relate(netting, map_get(entries, netting->costs->list.items[i].function),
+			       i);
 }
 
 /*
@@ -130,7 +177,8 @@ static void relate_by_estimates(struct netting *netting)
 	const struct function_costs *costs = netting->costs;
 	CLEANUP(sums_free) struct sums estimated = {0};
 	vec_for_each(charge, &netting->tree->charges)
-		if (charge->is_estimate && charge->library)
+		if (charge->library &&
+		    (charge->is_estimate || own_tree_callers(netting->tree) == CALLERS_BRANCHES))
 			sums_add(&estimated, costs->of_node[charge->node], 0,
 				 charge_growth(charge));
 	sums_sort(&estimated);
@@ -208,17 +256,6 @@ static void list_major_parts(const struct function_costs *costs, inlined_part_ve
 	vec_sort(ret, compare_parts);
 }
 
-/* Edits of one function are one change to it. */
-static bool have_two_causes(const struct edit_index *index, const struct function_cost *one,
-			    const struct function_cost *other)
-{
-	uint32_t a = function_cause(one), b = function_cause(other);
-	if (a == NO_INDEX || b == NO_INDEX || a == b)
-		return false;
-	uint32_t function = index->edits.items[a].function;
-	return function == NO_INDEX || function != index->edits.items[b].function;
-}
-
 /* Many changes too small to see may together be the other end of a clear one. */
 static void net_with_the_unclear(struct function_costs *costs, const struct inlined_part *parts,
 				 size_t count)
@@ -266,10 +303,10 @@ static void net_within_hosts(struct function_costs *costs, const struct edit_ind
 
 void net_moved_cost(struct function_costs *costs, const struct edit_index *index)
 {
-	struct netting netting = {.costs = costs, .tree = costs->tree};
+	struct netting netting = {.costs = costs, .tree = costs->tree, .index = index};
 	relate_by_moved_lines(&netting);
 	relate_by_changed_calls(&netting);
-	relate_by_edited_calls(&netting, index);
+	relate_by_edited_calls(&netting);
 	relate_by_estimates(&netting);
 	vec_sort(&netting.relations, compare_relations);
 	vec_for_each(relation, &netting.relations)

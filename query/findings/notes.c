@@ -61,7 +61,8 @@ static const char *caller_note(const struct own_tree *tree, const struct explana
 	for (size_t i = 0; i < explanation->finding_count; i++)
 		estimated |= explanation->findings[i].estimated;
 	if (own_tree_callers(tree) == CALLERS_NONE)
-		return "Without callers, time in libraries is not charged to the line that called "
+		return "Without callers in both runs, time in libraries is not charged to the line "
+		       "that called "
 		       "them; "
 		       "record with `hsdb record` or `perf record -g`.";
 	if (estimated && own_tree_callers(tree) == CALLERS_BRANCHES)

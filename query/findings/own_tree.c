@@ -6,6 +6,7 @@
 
 #include "base/hash.h"
 #include "base/intern.h"
+#include "base/text.h"
 
 /* Where a walk down a call tree has got to. */
 struct descent {
@@ -56,7 +57,7 @@ static const char *called_stub(const struct site *call)
 	const char *callee =
 		block < call->function->block_count ? call->function->blocks[block].callee : NULL;
 	return callee && strstr(callee, "@plt") && !strpbrk(callee, "*+") &&
-			       strncmp(callee, "_Z", 2)
+			       !text_starts_with(callee, "_Z")
 		       ? callee
 		       : NULL;
 }
@@ -99,15 +100,18 @@ static void descend(struct builder *builder, const struct site *site, struct des
 	}
 }
 
-static void charge_samples(struct builder *builder, const struct call_node *sampled,
+static double own_events(const struct call_tree *calls, const struct call_node *node)
+{
+	double events = 0;
+	for (size_t i = 0; i < calls->view->recording_count; i++)
+		events += node->own[i];
+	return events;
+}
+
+static void charge_samples(struct builder *builder, const struct call_node *sampled, double events,
 			   const struct descent *descent)
 {
 	struct own_tree *tree = builder->tree;
-	double events = 0;
-	for (size_t i = 0; i < tree->pair->views[builder->side]->recording_count; i++)
-		events += sampled->own[i];
-	if (events <= 0)
-		return;
 	struct charge charge = {
 		.side = builder->side,
 		.sampled = sampled,
@@ -128,14 +132,20 @@ static void charge_samples(struct builder *builder, const struct call_node *samp
 static void add_run(struct builder *builder, const struct call_tree *calls)
 {
 	AUTO_FREE struct descent *descents = xcalloc(calls->node_count, sizeof *descents);
+	/* Callers in one run alone would move all library time from one finding to another. */
+	bool has_callers = own_tree_callers(builder->tree) != CALLERS_NONE;
 	for (size_t i = 0; i < calls->node_count; i++) {
 		const struct call_node *call = &calls->nodes[i];
-		descents[i] = call->parent == NO_INDEX
+		double events = own_events(calls, call);
+		if (!has_callers && events <= 0)
+			continue;
+		descents[i] = call->parent == NO_INDEX || !has_callers
 				      ? (struct descent){.node = NO_INDEX, .root = call}
 				      : descents[call->parent];
-		descents[i].is_estimate |= call->estimated;
+		descents[i].is_estimate |= has_callers && call->estimated;
 		descend(builder, &call->site, &descents[i]);
-		charge_samples(builder, call, &descents[i]);
+		if (events > 0)
+			charge_samples(builder, call, events, &descents[i]);
 	}
 }
 

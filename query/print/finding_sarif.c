@@ -69,8 +69,10 @@ static const char *escape_message(const char *text, struct arena *arena)
 {
 	CLEANUP(buffer_free) struct buffer escaped = {0};
 	for (; *text; text++) {
-		if (strchr("[]\\{}", *text))
-			buffer_add_char(&escaped, strchr("{}", *text) ? *text : '\\');
+		if (strchr("[]\\", *text))
+			buffer_add_char(&escaped, '\\');
+		else if (strchr("{}", *text))
+			buffer_add_char(&escaped, *text);
 		buffer_add_char(&escaped, *text);
 	}
 	return arena_strdup(arena, buffer_text(&escaped));

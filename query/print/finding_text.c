@@ -137,7 +137,7 @@ static const char *diff_line(const struct likely_edit *edit, size_t index, struc
 	const char *text = edit->diff[index].text;
 	CLEANUP(buffer_free) struct buffer line = {0};
 	for (text += MIN(shared, strlen(text)); *text; text++)
-		buffer_add_repeated(&line, *text == '\t' ? ' ' : *text, *text == '\t' ? 4 : 1);
+		buffer_add(&line, *text == '\t' ? "    " : text, *text == '\t' ? 4 : 1);
 	return arena_strdup(arena, buffer_text(&line));
 }
 

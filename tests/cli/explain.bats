@@ -122,6 +122,27 @@ setup() {
 	run -1 hsdb check base both
 }
 
+@test "nor does a saving in its own callee, or a function that is gone" {
+	local slower='s/^\tstate = recall(state) + 1;/&\n\tfor (unsigned k = 0; k < passes; k++) state ^= state >> k;/'
+	local faster='s/^FILLER(dust, 29)/STEP dust(unsigned state)\n{\n\tfor (unsigned i = 0; i < passes \/ PART; i++)\n\t\tstate = state * 29 + i;\n\treturn state;\n}/'
+	release callee-base "${faster/PART/1}"
+	release callee "$slower; ${faster/PART/20}; s/return dust(state) + 1/return dust(state) + 2/"
+	hsdb explain callee-base callee --format json |
+		holds '[.findings[] | [.function, .growth > 0]] | sort == [["dust", false], ["return_title", true]]'
+	release swapped '/^STEP weigh/,/^}/d; /state += weigh/d; s/^\tstate += bind(state);/\tstate += audit(state) + bind(state);/
+		s/^STEP find_title/STEP audit(unsigned seed)\n{\n\twhile (seed % 32 != 31)\n\t\tseed = seed * 33 + 1 + passes * 32;\n\treturn seed;\n}\n&/'
+	hsdb explain base swapped --format json | holds '[.findings[] | [.function, .growth > 0, .at.side, .at.file]] | sort ==
+		[["audit", true, "new", "main.c"], ["weigh", false, "old", "main.c"]]'
+}
+
+@test "one build passes against itself when only one run has callers" {
+	local samples
+	samples=$(awk -F'\t' '$5 && $1 != "libtitles.so" { print $1 ":" $3 ":" 4 * $5 }' strlen/truth)
+	flat no-callers strlen "$samples"
+	run -0 hsdb check no-callers strlen -d catalogue,libc.so.6 --threshold 2
+	run -0 hsdb check strlen no-callers -d catalogue,libc.so.6 --threshold 2
+}
+
 @test "code that was wrapped or inlined is no regression, with callers, without, or without DWARF" {
 	local tag samples
 	run -0 hsdb check base extracted --threshold 2
