@@ -4,6 +4,8 @@
  */
 #include "query/compare/voters.h"
 
+#include <math.h>
+
 #include "query/compare/row_sides.h"
 #include "query/pair/source_map.h"
 #include "query/stats/scaling.h"
@@ -81,14 +83,28 @@ static struct verdict_table own_chains(const struct run_pair *pair, struct owner
 	struct row_sides all = row_sides_of(pair, SUBJECT_CHAINS, arena);
 	struct verdict_input *rows = ARENA_NEW(arena, struct verdict_input, all.table.count);
 	size_t count = 0;
+	double own[SIDE_COUNT] = {0};
 	for (size_t row = 0; row < all.table.count; row++) {
 		enum side side = all.members[SIDE_NEW][row].count ? SIDE_NEW : SIDE_OLD;
 		const struct view *view = pair->views[side];
 		const struct view_chain *chain = &view->chains[all.members[side][row].indices[0]];
-		if (site_in_own_code(ownership, site_of_path(view, chain->paths, 0)).module)
-			rows[count++] = all.table.rows[row];
+		if (!site_in_own_code(ownership, site_of_path(view, chain->paths, 0)).module)
+			continue;
+		rows[count++] = all.table.rows[row];
+		for (side = SIDE_OLD; side < SIDE_COUNT; side++)
+			own[side] += all.members[side][row].amount.hits;
 	}
+	/* The rows point to these amounts. */
+	for (size_t row = 0; row < all.table.count; row++)
+		for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++)
+			all.members[side][row].amount.hits *= own[side] > 0 ? 100 / own[side] : 0;
 	return run_pair_table(pair, rows, count, arena);
+}
+
+static double distance_from_one(const struct verdict_table *voters, struct arena *arena)
+{
+	struct scaling scaling = scaling_find(voters, SCALE_MEDIAN, arena);
+	return scaling.mode == SCALE_MEDIAN ? fabs(log(scaling.factor)) : INFINITY;
 }
 
 struct verdict_table voters_of(const struct run_pair *pair, struct arena *arena)
@@ -102,6 +118,11 @@ struct verdict_table voters_of(const struct run_pair *pair, struct arena *arena)
 	bool has_chains = pair->views[SIDE_OLD]->chain_count && pair->views[SIDE_NEW]->chain_count;
 	if (!has_chains || scaling_anchor_count(&functions) >= MANY_FUNCTIONS)
 		return functions;
-	/* A small program may be all in one function, so only its chains show what stayed put. */
-	return own_chains(pair, &ownership, arena);
+	/*
+	 * A small program may be all in one function, so that only its chains show what stayed put.
+	 * Or the functions that changed may have most of the chains. Either pulls a median from 1.
+	 */
+	struct verdict_table chains = own_chains(pair, &ownership, arena);
+	return distance_from_one(&functions, arena) < distance_from_one(&chains, arena) ? functions
+											: chains;
 }

@@ -80,9 +80,11 @@ enum verdict_kind line_verdict(const struct own_tree *tree, struct source_positi
 			       double before, double after, enum verdict_kind otherwise)
 {
 	const struct view *const *views = tree->pair->views;
+	const struct mapped_function *function = source_map_function(tree->map, line.function);
 	struct execution_count counts[SIDE_COUNT];
 	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++) {
-		if (!views[side]->counts_cycles || !views[side]->has_cycles)
+		if (!views[side]->counts_cycles || !views[side]->has_cycles ||
+		    function->sides[side].presence == PRESENCE_LACKED)
 			return otherwise;
 		counts[side] = count_executions(tree, side, line);
 	}
@@ -98,7 +100,7 @@ enum verdict_kind line_verdict(const struct own_tree *tree, struct source_positi
 	       error = sqrt(1 / less->samples + 1 / more->samples);
 	/* A new line makes its function slower. One that was there has begun to run. */
 	if (less->executions <= 0 && whole >= LARGE_CHANGE)
-		return source_map_function(tree->map, line.function)->edited ? by_cycles : by_count;
+		return function->edited ? by_cycles : by_count;
 	if (less->executions <= 0)
 		return otherwise;
 	/* Cost is executions times cycles, so a change is put down to the larger factor. */

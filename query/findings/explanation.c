@@ -8,11 +8,38 @@
 #include "query/findings/suspects.h"
 #include "query/stats/scaling.h"
 
-static bool is_finding(const struct function_cost *leader,
+/* By this part, the cost of the same instructions varies with where a build has put them. */
+#define LAYOUT_NOISE 0.1
+#define LAYOUT_ERRORS 2.5
+
+/* Whether other code was edited, and that may only have moved this code in memory. */
+static bool may_be_layout(const struct describer *describer, const struct function_cost *leader)
+{
+	const struct own_tree *tree = describer->costs->tree;
+	double cost = 0;
+	if (!describer->index->edits.count)
+		return false;
+	group_for_each(member, describer->costs, leader)
+	{
+		if (member->is_runtime || function_cause(member) != NO_INDEX ||
+		    source_map_function_code_changed(tree->map, member->function) != ANSWER_NO)
+			return false;
+		vec_for_each(index, &member->charges)
+			if (tree->charges.items[*index].side == SIDE_OLD &&
+			    !tree->charges.items[*index].library)
+				cost += tree->charges.items[*index].cost;
+	}
+	const struct verdict *verdict = &leader->group_verdict;
+	return !stands_out(verdict->growth, pow(verdict->error, 2) + pow(LAYOUT_NOISE * cost, 2),
+			   LAYOUT_ERRORS);
+}
+
+static bool is_finding(const struct describer *describer, const struct function_cost *leader,
 		       const struct explanation_options *options)
 {
 	double least = options->least_growth > 0 ? options->least_growth : LEAST_GROWTH;
-	return leader->group_verdict.events_differ && fabs(leader->group_verdict.growth) >= least;
+	return leader->group_verdict.events_differ && fabs(leader->group_verdict.growth) >= least &&
+	       !may_be_layout(describer, leader);
 }
 
 static void list_findings(const struct describer *describer,
@@ -24,7 +51,7 @@ static void list_findings(const struct describer *describer,
 	double variance = 0;
 	for (uint32_t i = 0; i < costs->list.count; i++) {
 		const struct function_cost *function = &costs->list.items[i];
-		if (function->leader == i && is_finding(function, options))
+		if (function->leader == i && is_finding(describer, function, options))
 			sums_add(&sizes, i, i, fabs(function->group_verdict.growth));
 		else if (function->leader == i)
 			variance += function->group_verdict.error * function->group_verdict.error;

@@ -301,9 +301,25 @@ static void net_within_hosts(struct function_costs *costs, const struct edit_ind
 	}
 }
 
+/* Code that has no symbols in one run may be any function that only the other run has. */
+static void net_unnamed_code(struct function_costs *costs)
+{
+	const struct function_cost *list = costs->list.items;
+	for (uint32_t i = 0; i < costs->list.count; i++) {
+		enum side side = list[i].growth > 0 ? SIDE_NEW : SIDE_OLD;
+		if (source_map_function(costs->tree->map, list[i].function)->sides[side].display ||
+		    list[i].is_runtime || list[i].costs[!side] >= LEAST_SHARE * list[i].costs[side])
+			continue;
+		for (uint32_t other = 0; other < costs->list.count; other++)
+			if (list[other].costs[side] <= 0)
+				groups_join(costs, i, other);
+	}
+}
+
 void net_moved_cost(struct function_costs *costs, const struct edit_index *index)
 {
 	struct netting netting = {.costs = costs, .tree = costs->tree, .index = index};
+	net_unnamed_code(costs);
 	relate_by_moved_lines(&netting);
 	relate_by_changed_calls(&netting);
 	relate_by_edited_calls(&netting);
