@@ -47,6 +47,17 @@ static bool is_own_edit(struct own_tree *tree, const struct source_edit *edit)
 	return true; /* it is from a tree that the user gave */
 }
 
+static void count_new_words(struct edit_index *index, const struct line_span *span)
+{
+	for (uint32_t i = 0; i < span->count; i++) {
+		const char *code = source_line_code(span->source, span->first + i);
+		for (struct substring token; code && (token = next_token(&code)).size;)
+			if (token_is_word(token))
+				sums_add(&index->new_words, hash_bytes(token.text, token.size), 0,
+					 1);
+	}
+}
+
 void edit_index_init(struct own_tree *tree, struct edit_index *ret)
 {
 	struct source_map *map = tree->map;
@@ -54,6 +65,7 @@ void edit_index_init(struct own_tree *tree, struct edit_index *ret)
 	size_t count;
 	const struct source_edit *edits = source_map_edits(map, &count);
 	for (size_t i = 0; i < count; i++) {
+		count_new_words(ret, &edits[i].spans[SIDE_NEW]);
 		if (edits[i].kind == EDIT_RENAME || !is_own_edit(tree, &edits[i]))
 			continue;
 		struct indexed_edit indexed = {.edit = &edits[i], .function = NO_INDEX};
@@ -69,6 +81,7 @@ void edit_index_free(struct edit_index *index)
 		sums_free(&edit->dependents);
 	vec_free(&index->edits);
 	map_free(&index->of_line);
+	sums_free(&index->new_words);
 	words_free(&index->words);
 }
 
@@ -99,14 +112,14 @@ static size_t count_around(struct edit_index *index, const struct indexed_edit *
 	return count;
 }
 
-/* Whether one word took the place of the other wherever that stood, which is more than once. */
+/* Whether one word took the place of the other wherever that stood nearby, and not only here. */
 static bool is_renamed(struct edit_index *index, const struct indexed_edit *edit,
 		       struct substring before, struct substring after)
 {
 	return token_is_word(before) && token_is_word(after) &&
 	       !count_around(index, edit, SIDE_NEW, before) &&
 	       !count_around(index, edit, SIDE_OLD, after) &&
-	       count_around(index, edit, SIDE_NEW, after) > 1;
+	       sums_get(&index->new_words, hash_bytes(after.text, after.size)) > 1;
 }
 
 static bool only_renames(struct edit_index *index, const struct indexed_edit *edit)

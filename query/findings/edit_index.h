@@ -19,6 +19,8 @@ struct edit_index {
 	struct own_tree *tree;
 	VEC(struct indexed_edit) edits;
 	struct map of_line; /* from the source map's lines to indices in `edits` */
+	struct sums
+		new_words; /* how often each stands in the new lines of all edits, by its hash */
 	struct words words;
 	bool has_words;
 };

@@ -240,8 +240,14 @@ static void list_major_parts(const struct function_costs *costs, inlined_part_ve
 {
 	CLEANUP(map_free) struct map index = {0};
 	AUTO_FREE inlined_part_vec parts = {0};
+	CLEANUP(sums_free)
+	struct sums called = {0}; /* the growth in other modules, which was never inlined */
 	vec_for_each(charge, &costs->tree->charges) {
 		uint32_t entry = costs->of_node[charge->node];
+		if (charge->library &&
+		    charge->sampled->site.module !=
+			    costs->tree->nodes.items[charge->node].sites[charge->side].module)
+			sums_add(&called, entry, 0, charge_growth(charge));
 		uint32_t at =
 			map_get_or_put(&index, key_of(charge->host, entry), (uint32_t)parts.count);
 		if (at >= parts.count)
@@ -251,7 +257,8 @@ static void list_major_parts(const struct function_costs *costs, inlined_part_ve
 		parts.items[at].costs[charge->side] += charge->cost;
 	}
 	vec_for_each(part, &parts)
-		if (is_major(part, &costs->list.items[part->entry]))
+		if (is_major(part, &costs->list.items[part->entry]) &&
+		    !(sums_get(&called, part->entry) / part->growth >= MOST_OF_IT))
 			vec_push(ret, *part);
 	vec_sort(ret, compare_parts);
 }

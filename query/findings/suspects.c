@@ -16,7 +16,7 @@
 #define FAR 0.5
 #define NEAR_LINES 8.0
 
-#define LEAST_SCORE 0.12
+#define LEAST_SCORE 0.16
 #define LEAST_ERRORS 1.3
 #define LEAST_WEIGHT 0.05
 
@@ -237,12 +237,14 @@ static double score_edit(struct investigation *investigation, const struct evide
 		named = fmax(named, word->value * sums_get(&evidence->words, word->key));
 	double beside =
 		inside < LEAST_WEIGHT ? 0 : inside * nearness(investigation, evidence, edit);
-	if (edit->function != evidence->function)
+	double on_stacks = clamped(sums_get(&evidence->edits, index));
+	if (edit->function != evidence->function) {
+		on_stacks *= agreement(evidence, investigation->through_edits, index);
 		beside *= FAR + (1 - FAR) * agreement(evidence, investigation->through_functions,
 						      edit->function);
+	}
 	const double kinds[] = {
-		clamped(sums_get(&evidence->edits, index)) *
-			agreement(evidence, investigation->through_edits, index),
+		on_stacks,
 		IN_FUNCTION * beside,
 		/* A function's callers name it, whatever was edited. */
 		NAMED * named * (edit->is_heading ? 1 - inside : 1),
