@@ -62,7 +62,8 @@ static void relate_by_call(struct netting *netting, uint32_t caller, uint32_t ca
 		return;
 	const struct function_cost *list = netting->costs->list.items;
 	if (!have_two_causes(netting->index, &list[caller], &list[callee]) ||
-	    function_cause(&list[caller]) == map_get(&netting->index->of_line, line))
+	    (function_cause(&list[caller]) == map_get(&netting->index->of_line, line) &&
+	     source_map_line_code_changed(netting->tree->map, line) != ANSWER_NO))
 		relate(netting, caller, callee);
 }
 

@@ -12,6 +12,8 @@
 /* What is left of a weight one caller further out: on the stacks' own lines, and beside them. */
 #define LINE_DECAY 0.9
 #define FUNCTION_DECAY 0.55
+/* In place of LINE_DECAY, for a call of the function that both runs make from that line. */
+#define OLD_CALL 0.65
 
 #define FAR 0.5
 #define NEAR_LINES 8.0
@@ -143,7 +145,11 @@ static void add_stack(const struct investigation *investigation, uint32_t payer,
 		if (edit != NO_INDEX && is_first((uint64_t)EDIT << 32 | edit, seen, &seen_count))
 			sums_add(&evidence->edits, edit, node, on_line);
 		in_callers |= at.function == payer;
-		on_line *= in_callers ? LINE_DECAY : 1;
+		const struct site *sites = investigation->tree->nodes.items[node].sites;
+		bool is_new_call = !sites[SIDE_OLD].module || !sites[SIDE_NEW].module;
+		on_line *= !in_callers			     ? 1
+			   : is_new_call || on_line != share ? LINE_DECAY
+							     : OLD_CALL;
 		in_function *= in_callers ? FUNCTION_DECAY : 1;
 		node = investigation->tree->nodes.items[node].parent;
 	}
