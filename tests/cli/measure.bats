@@ -128,8 +128,22 @@ fingerprint() {
 	git -C ../moved branch side "$(git rev-parse HEAD)"
 	git clone -q --depth 1 --no-single-branch "file://$HOME/moved" ../shallow
 	cd ../shallow
+	git tag newest origin/side
 	simulated measure origin/side --workload shallow --repeats 1
-	same "$(measured)" "$expected $(short origin/side)/shallow:1"
+	same "$(measured)" "$expected newest/shallow:1"
+}
+
+@test "a partial clone's older revisions are built whole, and it gains nothing" {
+	git tag v1
+	commit Second
+	git config uploadpack.allowFilter true
+	git clone -q --filter=blob:none "file://$PWD" ../partial
+	cd ../partial
+	local before
+	before=$(fingerprint)
+	simulated measure v1 --repeats 1
+	same "$(measured)" v1:1
+	same "$(fingerprint)" "$before"
 }
 
 # The first time, this stalls in the build of the second revision.
@@ -197,6 +211,7 @@ interrupt() {
 	simulated measure v1 --repeats 1
 	refuses "another command, \`./meter\`" hsdb measure v1 --build "$BUILD_METER" -- ./meter more
 	refuses "another build" hsdb measure v1 --build make -- ./meter
+	refuses "another recorder" hsdb measure v1 --build "$BUILD_METER" -- ./meter
 	commit Second
 	git tag -f v1
 	refuses "the tag 'v1' is taken" simulated measure v1

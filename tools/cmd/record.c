@@ -12,7 +12,7 @@
 #include "tools/record/hardware.h"
 #include "tools/record/software.h"
 
-enum { DEFAULT_DEPTH = 32, MAX_DEPTH = 1024, MAX_FREQUENCY = 50000, EXIT_BY_SIGNAL = 128 };
+enum { DEFAULT_DEPTH = 32, MAX_DEPTH = 1024, EXIT_BY_SIGNAL = 128 };
 
 static const struct flag record_flags[] = {
 	{.name = "output",

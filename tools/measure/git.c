@@ -65,11 +65,11 @@ struct error *repository_open(struct supervisor *supervisor, struct arena *arena
 	return NULL;
 }
 
-/* `tags` is as in "tag: v1, tag: v2". A tag has no space in it. */
+/* `tags` is as in "grafted, tag: v1, tag: v2". A tag has no space in it. */
 static const char *choose_tag(char *tags, const char *wanted)
 {
 	const char *chosen = NULL;
-	while (tags && text_starts_with(tags, "tag: ")) {
+	while (tags && (tags = strstr(tags, "tag: "))) {
 		char *tag = tags + strlen("tag: ");
 		tags = strstr(tag, ", ");
 		if (tags) {
@@ -188,6 +188,27 @@ struct error *repository_between(const struct repository *repository, const text
 	return NULL;
 }
 
+/* A partial clone lacks the files of older commits, which git gets from its promisor remotes. */
+static struct error *copy_promisors(const struct repository *repository, const char *tree)
+{
+	AUTO_FREE text_vec keys = {0};
+	TRY(git(repository,
+		WORDS("--git-dir", repository->git_dir, "config", "--name-only", "--list"), NULL,
+		&keys));
+	vec_for_each(key, &keys) {
+		if (!text_starts_with(*key, "remote.") || !text_ends_with(*key, ".promisor"))
+			continue;
+		AUTO_FREE char *url_key =
+			xasprintf("%.*s.url", (int)(strlen(*key) - strlen(".promisor")), *key);
+		AUTO_FREE text_vec url = {0};
+		TRY(git(repository, WORDS("--git-dir", repository->git_dir, "config", url_key),
+			NULL, &url));
+		TRY(git(repository, WORDS("-C", tree, "config", url_key), &url, NULL));
+		TRY(git(repository, WORDS("-C", tree, "config", *key, "true"), NULL, NULL));
+	}
+	return NULL;
+}
+
 /* Submodules come from the user's own copies where there are any, and else from their URLs. */
 static struct error *check_out_submodules(const struct repository *repository, const char *tree)
 {
@@ -226,6 +247,7 @@ struct error *repository_check_out(const struct repository *repository, const ch
 		WORDS("-C", tree, "fetch", "--quiet", "--update-shallow", repository->common_dir,
 		      commit),
 		NULL, NULL));
+	TRY(copy_promisors(repository, tree));
 	TRY(git(repository, WORDS("-C", tree, "checkout", "--quiet", "--detach", commit), NULL,
 		NULL));
 	return check_out_submodules(repository, tree);

@@ -7,11 +7,12 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "query/view/workloads.h"
 #include "store/upkeep.h"
 #include "tools/cli/ingesting.h"
 #include "tools/record/hardware.h"
 
-enum { DEFAULT_REPEATS = 3, MOST_FREQUENCY = 50000, LOG_LINES = 8 };
+enum { DEFAULT_REPEATS = 3, LOG_LINES = 8 };
 
 const struct flag measuring_flags[] = {
 	{.name = "build",
@@ -33,22 +34,12 @@ const struct flag measuring_flags[] = {
 	{0},
 };
 
-static const char *meta_value(const struct meta *meta, size_t count, const char *key)
-{
-	for (size_t i = count; i--;)
-		if (text_equal(meta[i].key, key))
-			return meta[i].value;
-	return NULL;
-}
-
-static const char *stored_meta(const struct run *run, const char *key)
-{
-	return meta_value(run->meta, run->meta_count, key);
-}
-
 static const char *wanted_meta(const struct measuring *measuring, const char *key)
 {
-	return meta_value(measuring->request.meta, measuring->request.meta_count, key);
+	for (size_t i = measuring->request.meta_count; i--;)
+		if (text_equal(measuring->request.meta[i].key, key))
+			return measuring->request.meta[i].value;
+	return NULL;
 }
 
 static void add_meta(struct arena *arena, struct put_request *request, const char *key,
@@ -63,8 +54,8 @@ static void add_meta(struct arena *arena, struct put_request *request, const cha
 /* Whether measure made the run, for this workload. */
 static bool is_of_series(const struct measuring *measuring, const struct run *run)
 {
-	return stored_meta(run, "commit") && stored_meta(run, "command") &&
-	       text_equal(stored_meta(run, "workload"), wanted_meta(measuring, "workload"));
+	return run_meta(run, "commit") && run_meta(run, "command") &&
+	       text_equal(run_meta(run, "workload"), wanted_meta(measuring, "workload"));
 }
 
 static struct error *parse_request(struct measuring *measuring)
@@ -82,7 +73,7 @@ static struct error *parse_request(struct measuring *measuring)
 	TRY(flags_exclusive(arguments, (const char *const[]){"recorder", "freq", NULL}));
 	uint64_t repeats = DEFAULT_REPEATS, frequency;
 	TRY(flag_count(arguments, "repeats", 1, MOST_REPEATS, &repeats));
-	TRY(flag_count(arguments, "freq", 1, MOST_FREQUENCY, &frequency));
+	TRY(flag_count(arguments, "freq", 1, MAX_FREQUENCY, &frequency));
 	measuring->repeats = (size_t)repeats;
 
 	CLEANUP(buffer_free) struct buffer command = {0};
@@ -94,6 +85,8 @@ static struct error *parse_request(struct measuring *measuring)
 	add_meta(&call->arena, request, "command", arena_own(&call->arena, buffer_steal(&command)));
 	if (flag_given(arguments, "workload"))
 		add_meta(&call->arena, request, "workload", flag_value(arguments, "workload"));
+	if (flag_given(arguments, "recorder"))
+		add_meta(&call->arena, request, "recorder", flag_value(arguments, "recorder"));
 	request->mode = PUT_APPEND;
 	return NULL;
 }
@@ -156,7 +149,7 @@ static struct error *put_in_order(struct measuring *measuring)
 	AUTO_FREE text_vec tags = {0};
 	vec_for_each(run, &headers.runs) {
 		if (is_of_series(measuring, *run)) {
-			vec_push(&commits, stored_meta(*run, "commit"));
+			vec_push(&commits, run_meta(*run, "commit"));
 			vec_push(&tags, (*run)->tag);
 		}
 	}
@@ -205,11 +198,12 @@ struct error *measuring_do(struct invocation *call,
 static struct error *check_same_meta(const struct measuring *measuring, const struct run *run,
 				     const char *key)
 {
-	if (text_equal(stored_meta(run, key), wanted_meta(measuring, key)))
+	const char *stored = run_meta(run, key);
+	if (text_equal(stored, wanted_meta(measuring, key)))
 		return NULL;
 	return error_new("%s: the run '%s' was measured with another %s, `%s`; give this one a "
 			 "--workload name of its own, or remove that run with hsdb rm",
-			 measuring->call->database, run->tag, key, stored_meta(run, key));
+			 measuring->call->database, run->tag, key, stored ? stored : "hsdb record");
 }
 
 struct error *measuring_plan(struct measuring *measuring, const struct revision *revision,
@@ -226,12 +220,13 @@ struct error *measuring_plan(struct measuring *measuring, const struct revision 
 	vec_for_each(stored, &measuring->stored.runs) {
 		taken |= text_equal((*stored)->tag, run->tag);
 		if (!is_of_series(measuring, *stored) ||
-		    !text_equal(stored_meta(*stored, "commit"), revision->commit))
+		    !text_equal(run_meta(*stored, "commit"), revision->commit))
 			continue;
 		run->tag = arena_strdup(&call->arena, (*stored)->tag);
 		run->recordings = (*stored)->profile_count;
 		TRY(check_same_meta(measuring, *stored, "command"));
-		return check_same_meta(measuring, *stored, "build");
+		TRY(check_same_meta(measuring, *stored, "build"));
+		return check_same_meta(measuring, *stored, "recorder");
 	}
 	if (taken)
 		return error_new(

@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+enum { MAX_FREQUENCY = 50000 };
+
 struct record_job {
 	const char *output;
 	const char *const *command; /* ends with NULL; or NULL to attach to `pid` */
