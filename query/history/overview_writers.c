@@ -3,6 +3,7 @@
 
 #include <limits.h>
 #include <math.h>
+#include <string.h>
 
 #include "query/history/render.h"
 #include "query/print/table.h"
@@ -16,6 +17,12 @@ static const char *tag_of(const struct overview *overview, size_t run)
 	return overview->runs[run].run->tag;
 }
 
+/* Only a hash still names its commit when it is cut. */
+static int shown_length(const char *commit, int digits)
+{
+	return commit[strspn(commit, "0123456789abcdef")] ? INT_MAX : digits;
+}
+
 /* As git takes it; NULL unless both runs name their commits. */
 static const char *commit_range(const struct overview *overview,
 				const struct overview_change *change, int digits,
@@ -23,7 +30,8 @@ static const char *commit_range(const struct overview *overview,
 {
 	const char *before = run_meta(overview->runs[change->from].run, "commit");
 	const char *after = run_meta(overview->runs[change->to].run, "commit");
-	return before && after ? arena_printf(arena, "%.*s..%.*s", digits, before, digits, after)
+	return before && after ? arena_printf(arena, "%.*s..%.*s", shown_length(before, digits),
+					      before, shown_length(after, digits), after)
 			       : NULL;
 }
 

@@ -206,6 +206,13 @@ setup() {
 	refuses "KEY=VALUE" hsdb list --where bench
 }
 
+@test "a range of commits shortens a hash, and no other name" {
+	use_empty_database
+	hsdb ingest v7.data --tag v7 --meta commit=0123456789abcdef0123456789abcdef01234567 2>/dev/null
+	hsdb ingest v8.data --tag v8 --meta commit=release-2024-02-01 2>/dev/null
+	contains "$(hsdb history)" "(commits 0123456789ab..release-2024-02-01)"
+}
+
 @test "a function that flips between two levels is unstable, once" {
 	use_empty_database
 	local number=0 build
