@@ -96,7 +96,7 @@ uint32_t place_at(struct position_map *positions, struct region region, uint64_t
 /* Of one of the lines in the region's index. */
 uint32_t line_token(struct position_map *positions, struct region region, uint32_t id);
 uint32_t compiled_function_token(struct position_map *positions, struct region region);
-/* The token of its source function, which its clones share; else routine_token(). */
+/* The token of its source function, which its clones share; else compiled_function_token(). */
 uint32_t function_token(struct position_map *positions, struct region region);
 
 /* Whether its partner has the same code at the same offsets, from the same places. */
