@@ -153,6 +153,8 @@ static struct error *put_in_order(struct measuring *measuring)
 			vec_push(&tags, (*run)->tag);
 		}
 	}
+	if (!tags.count)
+		return NULL;
 	AUTO_FREE index_vec order = {0};
 	TRY(repository_order(&measuring->repository, &commits, &order));
 	AUTO_FREE text_vec ordered = {0};
