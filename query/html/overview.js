@@ -24,7 +24,8 @@ function totalsCard(pick) {
 
 // As git takes it.
 function commitRange(pair) {
-  const commits = SIDES.map((side) => runs[pair[side]].meta.find((meta) => meta.startsWith("commit="))?.slice(7, 19));
+  const commits = SIDES.map((side) => runs[pair[side]].meta.find((meta) => meta.startsWith("commit="))
+    ?.slice("commit=".length).replace(/^([0-9a-f]{12})[0-9a-f]+$/, "$1"));
   return commits.every(Boolean) && span("soft commits", "commits ", code(commits.join("..")));
 }
 

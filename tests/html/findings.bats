@@ -47,8 +47,9 @@ setup_file() {
 	for release in {1..14}; do
 		record "$release" "$release.data"
 		commit=$(sha1sum <<<"$release" | cut -c-40)
-		hsdb ingest "$release.data" --tag "v$release" --meta "commit=$commit"
 		hsdb ingest "$release.data" --tag "$commit" --db hashes
+		((release != 5)) || commit='release-2024-05-01' # no hash, so it is not cut
+		hsdb ingest "$release.data" --tag "v$release" --meta "commit=$commit"
 	done
 	hsdb history --format json >history.json
 	hsdb history >history.txt
