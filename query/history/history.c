@@ -98,7 +98,6 @@ static struct error *explain_changes(const struct history_request *request,
 				     struct warnings *warnings, struct history *history)
 {
 	size_t count = history->change_count;
-	history->findings = ARENA_NEW(&history->arena, struct finding_list, count);
 	for (size_t i = count - MIN(count, EXPLAINED_CHANGES); i < count; i++) {
 		const struct change_point *change = &history->changes[i];
 		struct explanation *explanation;
@@ -143,6 +142,14 @@ static void write_notes(const struct history_request *request, size_t origin,
 	history->note_count = notes.count;
 }
 
+void history_fill(const struct history_request *request, size_t origin, struct track_point *points,
+		  struct history *history)
+{
+	make_rows(request, history->series, points, history);
+	history->findings = ARENA_NEW(&history->arena, struct finding_list, history->change_count);
+	write_notes(request, origin, history);
+}
+
 /* Leaves out the runs that are neither shown nor on the way from the origin. Returns the scale. */
 static enum scale_mode choose_event(const struct history_request *request,
 				    const struct found *found)
@@ -173,9 +180,8 @@ struct error *history_create(const struct history_request *request, struct warni
 	history->event = request->runs->bare[found.run]->event;
 	struct track_point *points;
 	TRY(subject_measure(request, &found, warnings, history, &points));
-	make_rows(request, history->series, points, history);
+	history_fill(request, found.run, points, history);
 	TRY(explain_changes(request, warnings, history));
-	write_notes(request, found.run, history);
 	*ret = STEAL(history);
 	return NULL;
 }

@@ -64,5 +64,15 @@ struct history {
 /* The caller owns `*ret`. The error for an unknown symbol suggests a known one. */
 [[nodiscard]] struct error *history_create(const struct history_request *request,
 					   struct warnings *warnings, struct history **ret);
+
+/* The same where the request's runs are those of fleet_open(). Its changes have no findings. */
+struct fleet;
+[[nodiscard]] struct error *history_of_fleet(const struct history_request *request,
+					     struct fleet *fleet, struct history **ret);
+
+/* For those two: makes the rows, changes and notes from a point for each run of the series. */
+void history_fill(const struct history_request *request, size_t origin, struct track_point *points,
+		  struct history *history);
+
 void history_destroy(struct history *history);
 DEFINE_CLEANUP(struct history *, history_destroy)

@@ -229,7 +229,7 @@ static double median_part(const struct verdict_table *table, const struct view *
 	for (size_t i = 0; i < table->count; i++) {
 		const struct amount *amount =
 			is_after ? table->rows[i].after : table->rows[i].before;
-		if (has_enough(amount) &&
+		if (has_enough(amount) && amount->repeats &&
 		    amount->samples >= ANCHOR_SAMPLES * (double)view->recording_count)
 			vec_push(&parts, amount->repeats[recording].events / amount->events);
 	}

@@ -18,7 +18,7 @@ bool is_id_prefix(const char *text)
 	       strspn(text, "0123456789abcdefABCDEF") == digits;
 }
 
-static struct error *parse_prefix(const char *prefix, uint64_t *low, uint64_t *high)
+struct error *id_prefix_parse(const char *prefix, uint64_t *low, uint64_t *high)
 {
 	if (!is_id_prefix(prefix))
 		return error_new(
@@ -41,8 +41,8 @@ static void keep_distinct(chain_id_vec *ids)
 	ids->count = count;
 }
 
-static struct error *pick_only(const char *prefix, const char *where, chain_id_vec *ids,
-			       uint64_t *ret)
+struct error *id_prefix_pick(const char *prefix, const char *where, chain_id_vec *ids,
+			     uint64_t *ret)
 {
 	keep_distinct(ids);
 	if (ids->count == 0)
@@ -157,10 +157,10 @@ static struct error *search_totals(struct search *search, struct found *ret)
 static struct error *find_chain(struct search *search, struct found *ret)
 {
 	const char *prefix = search->wanted->id;
-	TRY(parse_prefix(prefix, &search->low, &search->high));
+	TRY(id_prefix_parse(prefix, &search->low, &search->high));
 	TRY(search_totals(search, ret));
 	if (search->has_stacks)
-		return pick_only(prefix, name_of_set(search->set), &search->ids, &ret->id);
+		return id_prefix_pick(prefix, name_of_set(search->set), &search->ids, &ret->id);
 	if (run_set_count(search->set) == 1) {
 		run_set_choose_event(search->set,
 				     (struct event_choice){.name = search->wanted->event});

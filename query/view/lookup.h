@@ -15,6 +15,12 @@ struct wanted {
 /* Whether it has the form of `id`. */
 bool is_id_prefix(const char *text);
 
+/* The lowest and the highest id that start with it. */
+[[nodiscard]] struct error *id_prefix_parse(const char *prefix, uint64_t *low, uint64_t *high);
+/* Fails unless the ids that were found in `where` are all the same one. */
+[[nodiscard]] struct error *id_prefix_pick(const char *prefix, const char *where, chain_id_vec *ids,
+					   uint64_t *ret);
+
 struct found {
 	size_t run;
 	const char *event; /* borrowed from the run */

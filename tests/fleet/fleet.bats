@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # export --to clickhouse, the shipped queries and history --fleet, on two shards.
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2030,SC2031
 
 load ../cli/common
 load ../cli/database
@@ -82,12 +82,52 @@ defined() (
 	same "$(ask movers old=v5 new=v9 kind=chain event=cycles by= | sed -n 1p | cut -f3)" "$(hottest v9 f3)"
 }
 
+# agrees DATABASE OPTION...: the fleet's history is that database's, to 6 digits, but for findings.
+agrees() {
+	local plain='del(.changes[].findings) | walk(if type == "number" then . * 1e6 | round else . end)'
+	hsdb history "${@:2}" --format json --db "$1" >local.json
+	hsdb history "${@:2}" --format json --fleet "$CLIENT" >fleet.json
+	diff <(jq "$plain" local.json) <(jq "$plain" fleet.json)
+}
+
+@test "the fleet's history equals the merged database's" {
+	local scale
+	for scale in total none median; do
+		agrees merged "$(hottest v1 f3)" --scale $scale
+	done
+	holds '[.runs[].recordings] == [19, 19, 19, 19, 20, 19, 20, 19, 19, 19] and
+		.runs[5].cycles == 30 and [.changes[].tag] == ["v6"]' <fleet.json
+	agrees merged "$(hottest v10 f1 | cut -c1-8)" --scale total --from v4 --to v9
+	agrees merged --symbol g5 --scale total --order version
+	agrees merged --symbol f3 --scale none -d loops -e cycles --top 6
+	run -0 hsdb history "$(hottest v1 f3)" --fleet "$CLIENT"
+	contains "${lines[-1]}" 'slower since v6: 10 -> 30 cycles, loops.c:'
+}
+
+@test "--where chooses hosts, and what it is given stays text" {
+	agrees host1 "$(hottest v1 f3)" --scale total --where "zone=$ZONE" --where host=h1
+	refuses 'no recording of the fleet' hsdb history --symbol f3 --where "zone=' OR ''='" --fleet "$CLIENT"
+	refuses 'no such function' hsdb history --symbol "') OR 1 OR ('" --fleet "$CLIENT"
+}
+
+@test "--fleet refuses what it cannot do, and a client that is none" {
+	refuses 'give an id or --symbol' hsdb history --fleet "$CLIENT"
+	refuses 'give an id or --symbol' hsdb history --symbol f3 v1 --fleet "$CLIENT"
+	refuses '--own: ' hsdb history --symbol f3 --own x --fleet "$CLIENT"
+	refuses 'not a chain id' hsdb history f3 --fleet "$CLIENT"
+	refuses 'no such chain' hsdb history 0123456789 --fleet "$CLIENT"
+	refuses 'as -e and -d narrow' hsdb history --symbol f3 -e instructions --fleet "$CLIENT"
+	refuses 'not found' hsdb history --symbol f3 --fleet no-such-client
+	refuses 'not the rows' hsdb history --symbol f3 --fleet 'echo hello'
+}
+
 @test "loading twice counts once, in any grouping of the runs" {
 	$CLIENT -q 'SYSTEM STOP MERGES'
 	load_host host3
 	load_host host4 v4 v5
 	load_host host5 --where "zone=$ZONE"
 	same "$(ask history of=f3 event=cycles by= | cut -f2-4)" "$(defined 3 {1..20})"
+	agrees merged "$(hottest v1 f3)" --scale none
 }
 
 @test "a load that was cut short adds nothing" {
@@ -98,9 +138,20 @@ defined() (
 	same "$(ask history of=f3 event=cycles by= | cut -f2-4)" "$(defined 3 {1..20})"
 }
 
+@test "series of exports that only overlap are joined" {
+	local release
+	for release in 1 2 3; do
+		hsdb rename "v$release" "w$release" --db host6
+	done
+	load_host host6 w1 w2
+	load_host host6 w2 w3
+	hsdb history "$(hottest v10 f3)" --fleet "$CLIENT" --format json | holds '[.runs[].hits > 0] | all and length == 13'
+}
+
 @test "with a shard down, queries and loads fail" {
 	stop_shard 1
 	CLIENT="$CLIENT --skip_unavailable_shards=1" run ! ask history of=f3 event=cycles by=
 	contains "$output" 'All connection tries failed'
+	refuses 'every shard is up' hsdb history --symbol f3 --fleet "$CLIENT --skip_unavailable_shards=1"
 	run ! load_host host3
 }

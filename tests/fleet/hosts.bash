@@ -34,7 +34,7 @@ build_release() {
 
 # Leaves a database for each host, and all of them in `merged`.
 make_hosts() {
-	local release host number count names zone
+	local release host number count names meta
 	for release in {1..10}; do
 		build_release "$release"
 		names=('' f{1..4} "$(function_name "$release" 5)" f{6..12})
@@ -47,9 +47,9 @@ make_hosts() {
 					two_block_samples "${names[number]}" "$count" 4 $((release >= 6 && number == 3 ? 26 : 6))
 				done
 			} | mkperf run.data
-			zone=plain
-			((host > 5)) || zone=$ZONE
-			hsdb ingest run.data --db "host$host" --tag "v$release" --meta "zone=$zone" 2>log >&2 ||
+			meta=(--meta zone=plain)
+			((host > 5)) || meta=(--meta "zone=$ZONE" --meta "host=h$host")
+			hsdb ingest run.data --db "host$host" --tag "v$release" "${meta[@]}" 2>log >&2 ||
 				{ cat log >&2 && return 1; }
 		done
 	done

@@ -39,6 +39,7 @@ start_shard() {
 	: >"$dir/log"
 	(cd "$dir" && exec "$CLICKHOUSE_SERVER" --config-file="$dir/config.xml") >"$dir/output" 2>&1 3>&- &
 	echo $! >"$dir/pid"
+	disown
 	for ((tick = 0; tick < 600; tick++)); do
 		grep -q 'Ready for connections' "$dir/log" && return
 		kill -0 $! || break

@@ -230,3 +230,12 @@ struct error *flags_exclusive(const struct arguments *arguments, const char *con
 	}
 	return NULL;
 }
+
+struct error *refuse_flags(const struct arguments *arguments, const struct flag *flags,
+			   const char *why)
+{
+	for (const struct flag *flag = flags; flag->name; flag++)
+		if (flag_given(arguments, flag->name))
+			return error_new("--%s: %s, or leave it out", flag->name, why);
+	return NULL;
+}

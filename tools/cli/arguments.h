@@ -70,3 +70,7 @@ const char *flag_list(const struct arguments *arguments, const char *name, struc
 /* Fails if more than one of `names`, which ends with NULL, was given. */
 [[nodiscard]] struct error *flags_exclusive(const struct arguments *arguments,
 					    const char *const *names);
+
+/* Fails, saying `why` and to leave it out, if one of the flags was given. */
+[[nodiscard]] struct error *refuse_flags(const struct arguments *arguments,
+					 const struct flag *flags, const char *why);

@@ -238,6 +238,11 @@ struct error *choose_runs(struct invocation *call, struct run_set *set)
 					 conditions[i],
 					 i ? "that meets the other conditions " : "");
 	}
+	return order_runs(call, set);
+}
+
+struct error *order_runs(const struct invocation *call, struct run_set *set)
+{
 	unsigned order = ORDER_INGEST;
 	TRY(flag_choice(&call->arguments, "order", &order));
 	if (flag_given(&call->arguments, "order"))

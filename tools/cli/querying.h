@@ -32,6 +32,8 @@ enum { DEFAULT_TOP_CHAINS = 10, DEFAULT_TOP_ROWS = 30 };
 
 /* Applies the choosing flags. It fails if they leave no run. */
 [[nodiscard]] struct error *choose_runs(struct invocation *call, struct run_set *set);
+/* Applies --order alone. */
+[[nodiscard]] struct error *order_runs(const struct invocation *call, struct run_set *set);
 
 /*
  * Warns if the runs seem to be of several workloads, and returns the warning's words; else NULL.

@@ -28,15 +28,6 @@ static const struct flag export_flags[] = {
 	{0},
 };
 
-static struct error *refuse_flags(const struct arguments *arguments, const struct flag *flags,
-				  const char *why)
-{
-	for (const struct flag *flag = flags; flag->name; flag++)
-		if (flag_given(arguments, flag->name))
-			return error_new("--%s: %s, or leave it out", flag->name, why);
-	return NULL;
-}
-
 static struct error *choose_format(const struct arguments *arguments, const char *path,
 				   const struct export_format **ret)
 {

@@ -2,11 +2,13 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "query/history/fleet.h"
 #include "query/history/overview_writers.h"
 #include "query/history/render.h"
 #include "query/view/event.h"
 #include "tools/cli/ingesting.h"
 #include "tools/cli/querying.h"
+#include "tools/measure/child.h"
 
 enum { CHART_ROWS = 40 };
 
@@ -25,6 +27,10 @@ static const struct flag history_flags[] = {
 	 .value = "median|total|none",
 	 .help = "how the runs are made comparable: by the median row, by equal totals, or not at "
 		 "all (default: median)"},
+	{.name = "fleet",
+	 .value = "COMMAND",
+	 .help = "ask ClickHouse through this client, such as 'clickhouse-client -h HOST', in "
+		 "place of the database"},
 	{0},
 };
 
@@ -125,10 +131,12 @@ static struct error *show_overview(struct invocation *call, const struct history
 	return NULL;
 }
 
-static struct error *show_subject(struct invocation *call, const struct history_request *request)
+static struct error *show_subject(struct invocation *call, const struct history_request *request,
+				  struct fleet *fleet)
 {
 	CLEANUP(history_destroyp) struct history *history = NULL;
-	TRY(history_create(request, &call->warnings, &history));
+	TRY(fleet ? history_of_fleet(request, fleet, &history)
+		  : history_create(request, &call->warnings, &history));
 	if (call->out.format == FORMAT_TEXT)
 		history_text(history, &call->out);
 	else
@@ -156,9 +164,59 @@ static struct error *parse_request(struct invocation *call, struct history_reque
 	if (request->wanted.symbol || !arguments->operands.count)
 		return NULL;
 	bool is_run = false;
-	TRY(names_a_run(call, arguments->operands.items[0], &is_run));
+	if (!flag_given(arguments, "fleet"))
+		TRY(names_a_run(call, arguments->operands.items[0], &is_run));
 	request->wanted.id = is_run ? NULL : arguments->operands.items[0];
 	return NULL;
+}
+
+/* The query goes to its standard input, where no shell sees it. */
+static struct error *ask_client(const char *command, const char *query, struct buffer *answer)
+{
+	struct supervisor supervisor = {0};
+	TRY(relay_open(&supervisor.relay));
+	CLEANUP(child_free)
+	struct child child = {WORDS("sh", "-c", command), .keep = OUTPUT_APART, .input = query};
+	struct error *error = child_run(&supervisor, &child);
+	relay_close(&supervisor.relay);
+	if (supervisor.signal)
+		raise(supervisor.signal);
+	buffer_add(answer, child.output.data, child.output.size);
+	if (error || !child.status)
+		return error;
+	/* The command is not repeated, as it may hold a password. */
+	CLEANUP(buffer_free) struct buffer said = {0};
+	buffer_text(&child.log);
+	char *rest = child.log.data;
+	for (const char *line; said.size < 400 && (line = take_line(&rest));)
+		buffer_printf(&said, "%s%.400s", said.size ? " " : "", line);
+	return error_new("--fleet: the client failed (%s); check the command, and that every shard "
+			 "is up and has hsdb's schema.sql",
+			 said.size ? buffer_text(&said) : "without a message");
+}
+
+static struct error *show_fleet(struct invocation *call, struct history_request *request)
+{
+	const struct arguments *arguments = &call->arguments;
+	if (arguments->operands.count != !request->wanted.symbol)
+		return error_new(
+			"--fleet: it follows one chain or function through all runs; give "
+			"an id or --symbol, and choose runs with --from, --to and --where");
+	TRY(refuse_flags(arguments, reading_flags,
+			 "a fleet's runs are read already; drop --fleet"));
+	TRY(refuse_flags(arguments,
+			 (const struct flag[]){{.name = "own"},
+					       {.name = "symbols"},
+					       {.name = request->wanted.id ? "dsos" : NULL},
+					       {0}},
+			 "a fleet has no findings or sites to choose among; drop --fleet"));
+	CLEANUP(fleet_free)
+	struct fleet fleet = {ask_client, .client = flag_value(arguments, "fleet")};
+	fleet.conditions = flag_values(arguments, "where", &call->arena, &fleet.condition_count);
+	TRY(fleet_open(&fleet, request->runs));
+	TRY(order_runs(call, request->runs));
+	TRY(find_bounds(call, request));
+	return show_subject(call, request, &fleet);
 }
 
 static struct error *run_history(struct invocation *call)
@@ -166,6 +224,8 @@ static struct error *run_history(struct invocation *call)
 	CLEANUP(run_set_free) struct run_set set = {0};
 	struct history_request request = {.runs = &set};
 	TRY(parse_request(call, &request));
+	if (flag_given(&call->arguments, "fleet"))
+		return show_fleet(call, &request);
 	size_t ids = request.wanted.id ? 1 : 0, named = call->arguments.operands.count - ids;
 	bool has_subject = ids || request.wanted.symbol;
 	TRY(open_runs(call, call->arguments.operands.items + ids, named, &set));
@@ -175,7 +235,8 @@ static struct error *run_history(struct invocation *call)
 		       !flag_given(&call->arguments, "to");
 	const char *note = tell_of_workloads(call, &set, is_free && !has_subject);
 	TRY(find_bounds(call, &request));
-	return has_subject ? show_subject(call, &request) : show_overview(call, &request, note);
+	return has_subject ? show_subject(call, &request, NULL)
+			   : show_overview(call, &request, note);
 }
 
 const struct command history_command = {

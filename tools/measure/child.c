@@ -18,14 +18,15 @@ void add_words(text_vec *all, const char *const *words)
 		vec_push(all, *words);
 }
 
-static _Noreturn void become(const struct child *child, struct relay *relay, int output, int log)
+static _Noreturn void become(const struct child *child, struct relay *relay, int input, int output,
+			     int log)
 {
 	/* In a session of its own it cannot wait for a password, and one signal reaches all of it.
 	 */
 	setsid();
 	relay_close(relay);
 	int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
-	dup2(nothing, STDIN_FILENO);
+	dup2(input, STDIN_FILENO);
 	if (child->keep != OUTPUT_SHOWN)
 		dup2(log, STDERR_FILENO);
 	dup2(child->keep == OUTPUT_APART     ? output
@@ -70,13 +71,16 @@ struct error *child_run(struct supervisor *supervisor, struct child *child)
 	/* Files, unlike pipes, do not make hsdb wait for a daemon that a build leaves running. */
 	CLEANUP(close_fd) int output = memfd_create("output", MFD_CLOEXEC);
 	CLEANUP(close_fd) int log = memfd_create("log", MFD_CLOEXEC);
-	if (output < 0 || log < 0)
+	CLEANUP(close_fd) int input = memfd_create("input", MFD_CLOEXEC);
+	if (output < 0 || log < 0 || input < 0)
 		return error_os(errno, child->words[0], "raise `ulimit -n`");
+	if (child->input && pwrite(input, child->input, strlen(child->input), 0) < 0)
+		return error_os(errno, child->words[0], "free some memory");
 	pid_t pid = fork();
 	if (pid < 0)
 		return error_os(errno, child->words[0], "raise `ulimit -u`");
 	if (pid == 0)
-		become(child, &supervisor->relay, output, log);
+		become(child, &supervisor->relay, input, output, log);
 
 	do {
 		bool shared;

@@ -25,16 +25,17 @@ enum child_output {
 	OUTPUT_SHOWN,	/* both go to hsdb's standard error */
 };
 
-/* Set the first three, and zero the rest. */
+/* Set the first four, and zero the rest. */
 struct child {
 	const char *const *words; /* ends with NULL */
 	const char *folder;	  /* to run in, or NULL */
 	enum child_output keep;
+	const char *input; /* all of its standard input, or NULL for none */
 
 	int status; /* as from waitpid() */
 	struct buffer output, log;
 };
 
-/* A program that fails is no error; an interruption is. Its standard input is empty. */
+/* A program that fails is no error; an interruption is. */
 [[nodiscard]] struct error *child_run(struct supervisor *supervisor, struct child *child);
 void child_free(struct child *child);
