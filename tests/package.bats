@@ -53,6 +53,14 @@ hsdb() {
 	done
 }
 
+@test "its copyright file has a licence for every library that the program links" {
+	local library
+	for library in libiberty $(readelf -d "$WORK/root/usr/bin/hsdb" | sed -n 's/.*(NEEDED).*\[\(lib[^.]*\).*/\1/p'); do
+		grep -E "^  $library +[A-Z]" "$WORK/root/usr/share/doc/hsdb/copyright"
+	done
+	grep -qx 'Upstream-Name: libiberty' "$WORK/root/usr/share/doc/hsdb/copyright"
+}
+
 @test "an ordinary user records, ingests, diffs and follows a chain" {
 	[[ $(uname -m) == x86_64 ]] || skip "the software recorder needs x86-64"
 	mkdir -m 777 "$WORK/home"
