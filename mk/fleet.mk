@@ -14,3 +14,6 @@ clickhouse-client:
 
 test-fleet: $(BUILD)/hsdb $(BUILD)/tests/tools/mkperf $(CLICKHOUSE_SERVER) clickhouse-client
 	BUILD=$(abspath $(BUILD)) CLICKHOUSE_SERVER=$(CLICKHOUSE_SERVER) tests/run tests/fleet/*.bats
+
+bench-fleet: $(BUILD)/hsdb $(CLICKHOUSE_SERVER) clickhouse-client
+	CLICKHOUSE_SERVER=$(CLICKHOUSE_SERVER) tools/bench/fleet $(BUILD)/hsdb
