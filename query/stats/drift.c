@@ -150,6 +150,9 @@ bool drift_find(struct weighed_value *values, size_t count, double least, struct
 	wider.squares = ramp.squares + RAMP_PENALTY * variance;
 	if (try_ends(values, kept, count, ramp.from, count - 1, &wider))
 		ramp = wider;
+	/* A ramp fits as well with a step at its end as without, but that is not its level. */
+	ramp = fit_ramp(values, kept, count, ramp.from + kept[ramp.from + 1],
+			ramp.to - kept[ramp.to]);
 	for (size_t i = 0; i < count; i++)
 		values[i].is_step = kept[i];
 	*ret = (struct drift){ramp.from, ramp.to, ramp.start, ramp.start + ramp.size};

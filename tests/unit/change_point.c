@@ -131,6 +131,19 @@ static size_t simulate_drift(struct fixture *fixture, uint64_t *seed, size_t sta
 	return change_points_find(fixture->points, 40, fixture->changes);
 }
 
+/* Three times the samples, which then fall by 2%: that would be 6% of the level before. */
+static void a_slight_slope_after_a_step_is_no_drift(void **state)
+{
+	struct fixture *fixture = *state;
+	for (unsigned trial = 0; trial < 50; trial++) {
+		double samples[10], level = 1e6 + 1000 * trial;
+		for (size_t i = 0; i < 10; i++)
+			samples[i] = i < 5 ? level : level * (3 - 0.015 * (double)(i - 5));
+		assert_int_equal(find(fixture, samples, NULL, 10), 1);
+		assert_int_equal(fixture->changes->shape, CHANGE_STEP);
+	}
+}
+
 static void a_drift_is_one_change_and_steps_stay_steps(void **state)
 {
 	struct fixture *fixture = *state;
@@ -207,6 +220,7 @@ int main(void)
 		cmocka_unit_test(repeats_that_disagree_hide_a_step),
 		cmocka_unit_test(noise_has_no_steps),
 		cmocka_unit_test(a_step_and_a_spike_are_found_in_noise),
+		cmocka_unit_test(a_slight_slope_after_a_step_is_no_drift),
 		cmocka_unit_test(a_drift_is_one_change_and_steps_stay_steps),
 		cmocka_unit_test(flips_between_two_levels_are_no_changes),
 	};
