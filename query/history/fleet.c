@@ -68,7 +68,8 @@ struct error *fleet_open(struct fleet *fleet, struct run_set *set)
 	}
 	struct buffer query = {0};
 	buffer_printf(&query,
-		      "SELECT tag, arraySort(fields -> fields.2, groupArray((recording, date, "
+		      "SELECT tag, arraySort(fields -> (fields.2, fields.1), "
+		      "groupArray((recording, date, "
 		      "processor, software, event, period, frequency, stack_mode, stack_depth, "
 		      "samples, events))) %s GROUP BY tag "
 		      "ORDER BY min(ingested_at), max(sequence), tag",
