@@ -107,14 +107,10 @@ static double distance_from_one(const struct verdict_table *voters, struct arena
 	return scaling.mode == SCALE_MEDIAN ? fabs(log(scaling.factor)) : INFINITY;
 }
 
-struct verdict_table voters_of(const struct run_pair *pair, struct arena *arena)
+static struct verdict_table voters_among(const struct run_pair *pair, struct ownership *ownership,
+					 struct arena *arena)
 {
-	CLEANUP(ownership_free) struct ownership ownership = {0};
-	struct verdict_table functions = own_functions(pair, &ownership, arena);
-	if (!scaling_anchor_count(&functions)) {
-		ownership.everything = true;
-		functions = own_functions(pair, &ownership, arena);
-	}
+	struct verdict_table functions = own_functions(pair, ownership, arena);
 	bool has_chains = pair->views[SIDE_OLD]->chain_count && pair->views[SIDE_NEW]->chain_count;
 	if (!has_chains || scaling_anchor_count(&functions) >= MANY_FUNCTIONS)
 		return functions;
@@ -122,7 +118,18 @@ struct verdict_table voters_of(const struct run_pair *pair, struct arena *arena)
 	 * A small program may be all in one function, so that only its chains show what stayed put.
 	 * Or the functions that changed may have most of the chains. Either pulls a median from 1.
 	 */
-	struct verdict_table chains = own_chains(pair, &ownership, arena);
+	struct verdict_table chains = own_chains(pair, ownership, arena);
 	return distance_from_one(&functions, arena) < distance_from_one(&chains, arena) ? functions
 											: chains;
+}
+
+struct verdict_table voters_of(const struct run_pair *pair, struct arena *arena)
+{
+	CLEANUP(ownership_free) struct ownership ownership = {0};
+	struct verdict_table own = voters_among(pair, &ownership, arena);
+	if (isfinite(distance_from_one(&own, arena)))
+		return own;
+	/* A program that lives in its libraries is better scaled by them than by its total. */
+	ownership.everything = true;
+	return voters_among(pair, &ownership, arena);
 }

@@ -249,6 +249,7 @@ static struct error *pair_json(struct page_writer *writer, size_t index)
 	json_count(json, NULL, pair->question.runs[SIDE_OLD]);
 	json_count(json, NULL, pair->question.runs[SIDE_NEW]);
 	json_count(json, NULL, pair->significant);
+	json_number(json, NULL, summary->scaling.factor);
 	for (size_t note = 0; note < summary->scaling.note_count; note++)
 		code_pool_text_json(&writer->pool, json, summary->scaling.notes[note]);
 	json_close_array(json);
@@ -342,6 +343,10 @@ struct error *chain_data_write(const struct page_content *content, struct buffer
 	struct json *json = &writer.json;
 	json_count(json, "allChains", content->all_chains);
 	words_json(json);
+	json_open_array(json, "factors");
+	for (size_t run = 0; run < content->series->run_count; run++)
+		json_number(json, NULL, content->series->runs[run].scaling.factor);
+	json_close_array(json);
 	json_open_array(json, "pairs");
 	for (size_t i = 0; i < content->pairs.count; i++)
 		TRY(pair_json(&writer, i));

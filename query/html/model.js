@@ -9,7 +9,8 @@
 //
 // The rest is there if some run has chains. TEXT is an index in `texts`, or null.
 //
-//   pair    [old run, new run, significant changes, note TEXT...]: two runs that were compared
+//   pair    [old run, new run, significant changes, scale, note TEXT...]: two runs that were compared
+//   factors the scale of each run in the series, which the change points are found on
 //   chain   {cells: one per run, findings, steps, changes: [[run, verdict]...]}
 //   cell    0 if absent, else [[member...], members in all, hits, cycles, executions, lowest, highest]
 //   member  [path, cycles of each range...]
@@ -183,7 +184,7 @@ function rowsOf(pair) {
 
 function summaryOf(pair) {
   if (pairIndex(pair) === undefined) return null;
-  const [, , significant, ...notes] = data.pairs[pairIndex(pair)];
+  const [, , significant, , ...notes] = data.pairs[pairIndex(pair)];
   return { significant, notes: notes.map(textAt) };
 }
 

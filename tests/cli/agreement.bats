@@ -88,6 +88,9 @@ rows_agree() {
 				(.[1].hits // 0) as $hits | (.[0].hits // 0 | near($hits; 0.001)));
 		. as $shown | length > 5 and all($shown[]; . as $one | any($diff[0].rows[]; . as $row | $one | tells($row))) and
 		all($diff[0].rows[] | select(.significant); . as $row | any($shown[]; tells($row)))' --slurpfile diff diff.json
+	{ hsdb check "$1" "$2" --threshold 0 --format json || (($? == 1)); } | holds '
+		all(.rows[] | select(.kind == "chain"); . as $row | any($diff[0].rows[];
+			[.new.id, .status, .verdict, .new.hits] == ($row | [.id, .status, .verdict, .new.hits])))' --slurpfile diff diff.json
 	local row
 	while read -r row; do
 		hsdb history "$(jq -r .old.id <<<"$row")" "$1" "$2" --format json | holds '
@@ -97,7 +100,7 @@ rows_agree() {
 	done < <(jq -c '[.rows[] | select(.old.hits > 0.5)] | group_by(.status)[][0]' diff.json)
 }
 
-@test "any two runs have the same rows, hits, statuses and verdicts in diff, the page and history" {
+@test "any two runs have the same rows, hits, statuses and verdicts in diff, check, the page and history" {
 	for_each_pair rows_agree
 }
 
@@ -110,7 +113,7 @@ rows_agree() {
 			($diff[0].rows[] | select(any(.runs[0].ids[]?; . == $id))) as $row |
 			all(range(.runs | length); . as $run | $history.runs[$run].hits |
 				near($row.runs[$run].hits // 0; 1e-5) and near(($chain.cells[$run] | arrays[2]) // 0; 0.001)) and
-			[.runs[].factor] == [$page[0].runs[].factor] and
+			[.runs[].factor] == $page[0].factors and
 			[.changes[] | [.tag, .verdict]] == [$chain.changes[] | [$page[0].runs[.[0]].tag, $page[0].verdicts[.[1]].name]]' \
 			--slurpfile page page.json --slurpfile diff all.json --argjson rank "$rank" --arg id "$id" <part.json
 		count=$((count + $(jq '.changes | length' part.json)))

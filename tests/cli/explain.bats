@@ -272,6 +272,13 @@ setup() {
 		any(.notes[]; contains("perf record -g"))'
 }
 
+@test "a program that lives in its libraries is scaled by them, so a halved total blames nothing" {
+	local rest='malloc:400 free:400 realloc:400 calloc:400 qsort:400 rand:400 bind:20 stamp:20 label:20'
+	flat slow base "$rest weigh:2460"
+	flat quick shelves "$rest weigh:10"
+	hsdb explain slow quick --format json | holds '.scale.factor == 1 and [.findings[].function] == ["weigh"]'
+}
+
 # address_of TAG TEXT: of the first instruction of the line of main.c that has the text.
 address_of() {
 	local at
