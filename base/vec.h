@@ -16,6 +16,8 @@
 		size_t count, capacity;                                                            \
 	}
 
+typedef VEC(const char *) text_vec;
+
 /* Makes room for `extra` more items. */
 #define vec_reserve(vec, extra)                                                                    \
 	((vec)->items && (vec)->capacity - (vec)->count >= (extra)                                 \

@@ -255,7 +255,7 @@ static void use_names(struct binary *binary, const char *path, struct symbol_fac
 static struct error *open_jit(struct binary_finder *finder, const struct mapped_file *mapped,
 			      struct warnings *warnings, struct binary *binary)
 {
-	AUTO_FREE path_vec paths = {0};
+	AUTO_FREE text_vec paths = {0};
 	finder_add_jit_maps(finder, mapped->pid, &paths);
 	CLEANUP(symbol_facts_free) struct symbol_facts facts = {0};
 	vec_for_each(path, &paths) {
@@ -370,7 +370,7 @@ static bool use_found_kallsyms(struct binary_finder *finder, const struct mapped
 {
 	CLEANUP(kallsyms_destroyp) struct kallsyms *cached = NULL;
 	const struct kallsyms *found = running_kallsyms(finder, mapped, module);
-	AUTO_FREE path_vec paths = {0};
+	AUTO_FREE text_vec paths = {0};
 	finder_add_cached_kallsyms(finder, &mapped->build_id, &paths);
 	for (size_t i = 0; !found && i < paths.count; i++) {
 		error_destroy(kallsyms_read(paths.items[i], false, &cached));

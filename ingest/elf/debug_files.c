@@ -9,7 +9,7 @@
 #include "ingest/elf/checksum.h"
 
 static void add_by_id(struct binary_finder *finder, const unsigned char *bytes, size_t size,
-		      path_vec *paths)
+		      text_vec *paths)
 {
 	if (!size)
 		return;
@@ -29,7 +29,7 @@ static const char *directory_of(struct binary_finder *finder, const char *path)
 }
 
 static void add_by_name(struct binary_finder *finder, const char *dir, const char *name,
-			path_vec *paths)
+			text_vec *paths)
 {
 	ADD_PATH(finder, paths, "%s/%s", dir, name);
 	ADD_PATH(finder, paths, "%s/.debug/%s", dir, name);
@@ -57,7 +57,7 @@ static struct debug_link debug_link_of(const struct elf_file *code)
 }
 
 static void add_debug_paths(struct binary_finder *finder, const struct elf_file *code,
-			    const char *recorded_path, const char *link, path_vec *paths)
+			    const char *recorded_path, const char *link, text_vec *paths)
 {
 	vec_for_each(given, &finder->given) {
 		if (build_ids_match(&given->build_id, &code->build_id) ||
@@ -93,7 +93,7 @@ struct elf_file *finder_find_debug(struct binary_finder *finder, const struct el
 				   const char *recorded_path, struct warnings *warnings)
 {
 	struct debug_link link = debug_link_of(code);
-	AUTO_FREE path_vec paths = {0};
+	AUTO_FREE text_vec paths = {0};
 	add_debug_paths(finder, code, recorded_path, link.name, &paths);
 	struct elf_file *symbols_only = NULL;
 	const char *stale = NULL;
@@ -163,7 +163,7 @@ struct elf_file *finder_find_supplement(struct binary_finder *finder, const stru
 	struct supplement_link link = supplement_link_of(debug);
 	if (!link.id_size)
 		return NULL;
-	AUTO_FREE path_vec paths = {0};
+	AUTO_FREE text_vec paths = {0};
 	const char *dir = directory_of(finder, debug->path);
 	add_by_id(finder, link.id, link.id_size, &paths);
 	if (link.path[0] != '/')
@@ -197,8 +197,8 @@ void finder_find_split_files(struct binary_finder *finder, const struct elf_file
 	if (!elf_file_debug_section(files->main, "addr"))
 		return;
 	const char *binaries[] = {code->path, files->main->path, recorded_path};
-	AUTO_FREE path_vec folders = {0};
-	AUTO_FREE path_vec paths = {0};
+	AUTO_FREE text_vec folders = {0};
+	AUTO_FREE text_vec paths = {0};
 	for (size_t i = 0; i < ARRAY_COUNT(binaries); i++) {
 		const char *folder = directory_of(finder, binaries[i]);
 		add_by_name(finder, folder,

@@ -167,7 +167,7 @@ static const char *id_text(struct binary_finder *finder, const struct build_id *
 }
 
 void finder_add_cached(struct binary_finder *finder, const struct build_id *id, const char *leaf,
-		       path_vec *paths)
+		       text_vec *paths)
 {
 	for (size_t size = 1; size <= BUILD_ID_MAX; size++) {
 		if (!may_have_size(id, size))
@@ -180,7 +180,7 @@ void finder_add_cached(struct binary_finder *finder, const struct build_id *id, 
 }
 
 void finder_add_cached_kallsyms(struct binary_finder *finder, const struct build_id *id,
-				path_vec *paths)
+				text_vec *paths)
 {
 	finder_add_cached(finder, id, "/kallsyms", paths);
 	for (size_t i = 0; id->size && i < finder->perf_caches.count; i++)
@@ -188,7 +188,7 @@ void finder_add_cached_kallsyms(struct binary_finder *finder, const struct build
 			 finder->perf_caches.items[i], id_text(finder, id));
 }
 
-void finder_add_jit_maps(struct binary_finder *finder, int32_t pid, path_vec *paths)
+void finder_add_jit_maps(struct binary_finder *finder, int32_t pid, text_vec *paths)
 {
 	const char *name = arena_printf(&finder->arena, "perf-%d.map", pid);
 	vec_for_each(given, &finder->given) {
@@ -209,7 +209,7 @@ bool given_binary_has_name(const struct given_binary *given, const char *name)
 }
 
 static void add_given_code(struct binary_finder *finder, const struct mapped_file *file,
-			   path_vec *paths)
+			   text_vec *paths)
 {
 	/* Of several with the file's name, the one at its very path comes first. */
 	vec_for_each(given, &finder->given) {
@@ -233,7 +233,7 @@ static void mark_asked_for(struct binary_finder *finder, const char *path)
 }
 
 static void add_code_paths(struct binary_finder *finder, const struct mapped_file *file,
-			   path_vec *paths)
+			   text_vec *paths)
 {
 	if (file->replaced) {
 		vec_for_each(given, &finder->given)
@@ -317,7 +317,7 @@ static struct error *not_found(struct binary_finder *finder, const struct mapped
 struct error *finder_find_code(struct binary_finder *finder, const struct mapped_file *file,
 			       struct elf_file **ret)
 {
-	AUTO_FREE path_vec paths = {0};
+	AUTO_FREE text_vec paths = {0};
 	add_code_paths(finder, file, &paths);
 	CLEANUP(error_destroyp) struct error *first = NULL;
 	*ret = NULL;

@@ -5,8 +5,6 @@
 #include "ingest/elf/binary.h"
 #include "ingest/elf/elf_file.h"
 
-typedef VEC(const char *) path_vec;
-
 #define ADD_PATH(finder, paths, ...) vec_push(paths, arena_printf(&(finder)->arena, __VA_ARGS__))
 
 /* A --binary. */
@@ -25,9 +23,9 @@ bool given_binary_has_name(const struct given_binary *given, const char *name);
 struct binary_finder {
 	struct binary_search search;
 	VEC(struct given_binary) given;
-	path_vec perf_caches; /* each is laid out like ~/.debug */
-	path_vec debug_roots; /* each is laid out like /usr/lib/debug */
-	path_vec debuginfod_caches;
+	text_vec perf_caches; /* each is laid out like ~/.debug */
+	text_vec debug_roots; /* each is laid out like /usr/lib/debug */
+	text_vec debuginfod_caches;
 	struct kallsyms *kallsyms, *own_kallsyms; /* --kallsyms, and /proc's once it was needed */
 	bool recorded_here;
 	struct arena arena;
@@ -41,9 +39,9 @@ struct binary_finder {
  * The paths at which perf may have cached the kallsyms of a kernel, and at which a JIT map may be.
  */
 void finder_add_cached_kallsyms(struct binary_finder *finder, const struct build_id *id,
-				path_vec *paths);
-void finder_add_jit_maps(struct binary_finder *finder, int32_t pid, path_vec *paths);
+				text_vec *paths);
+void finder_add_jit_maps(struct binary_finder *finder, int32_t pid, text_vec *paths);
 
 /* The paths in perf's cache of one file of a build, such as "/elf". */
 void finder_add_cached(struct binary_finder *finder, const struct build_id *id, const char *leaf,
-		       path_vec *paths);
+		       text_vec *paths);

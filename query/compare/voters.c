@@ -12,7 +12,7 @@
 #include "query/view/ownership.h"
 
 struct voter {
-	uint32_t function;
+	bool edited;
 	struct amount amounts[SIDE_COUNT];
 };
 
@@ -37,7 +37,9 @@ static void add_own_samples(const struct run_pair *pair, enum side side,
 					.function;
 			uint32_t at = map_get_or_put(index, function, (uint32_t)voters->count);
 			if (at >= voters->count)
-				vec_push(voters, (struct voter){.function = function});
+				vec_push(voters,
+					 (struct voter){.edited = source_map_function(map, function)
+									  ->edited});
 			struct amount *amount = &voters->items[at].amounts[side];
 			if (!amount->repeats)
 				amount->repeats =
@@ -55,6 +57,28 @@ static void add_own_samples(const struct run_pair *pair, enum side side,
 		voter->amounts[side].hits = own > 0 ? 100 * voter->amounts[side].events / own : 0;
 }
 
+/* Sums unedited functions that are too small to vote, in turn, into some that are not. */
+static void pool_small_voters(const struct run_pair *pair, voter_vec *voters, struct arena *arena)
+{
+	struct voter *pool = NULL;
+	vec_for_each(voter, voters) {
+		struct amount *amounts = voter->amounts;
+		if (voter->edited ||
+		    fmax(amounts[SIDE_OLD].samples, amounts[SIDE_NEW].samples) >= ANCHOR_SAMPLES)
+			continue;
+		pool = pool ? pool : voter;
+		for (enum side side = SIDE_OLD; side < SIDE_COUNT && pool != voter; side++) {
+			if (amounts[side].repeats)
+				amount_add(pair->views[side], arena, &pool->amounts[side],
+					   &amounts[side]);
+			amounts[side] = (struct amount){0};
+		}
+		if (fmin(pool->amounts[SIDE_OLD].samples, pool->amounts[SIDE_NEW].samples) >=
+		    ANCHOR_SAMPLES)
+			pool = NULL;
+	}
+}
+
 static struct verdict_table own_functions(const struct run_pair *pair, struct ownership *ownership,
 					  struct arena *arena)
 {
@@ -62,6 +86,8 @@ static struct verdict_table own_functions(const struct run_pair *pair, struct ow
 	AUTO_FREE voter_vec list = {0};
 	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++)
 		add_own_samples(pair, side, ownership, &index, &list, arena);
+	if (ownership->everything)
+		pool_small_voters(pair, &list, arena);
 	const struct voter *voters = ARENA_COPY_VEC(arena, &list);
 	struct verdict_input *rows = ARENA_NEW(arena, struct verdict_input, list.count);
 	for (size_t i = 0; i < list.count; i++) {
@@ -69,9 +95,7 @@ static struct verdict_table own_functions(const struct run_pair *pair, struct ow
 		rows[i] = (struct verdict_input){
 			.before = amounts[SIDE_OLD].repeats ? &amounts[SIDE_OLD] : NULL,
 			.after = amounts[SIDE_NEW].repeats ? &amounts[SIDE_NEW] : NULL,
-			.edited = source_map_function(pairing_source_map(pair->pairing),
-						      voters[i].function)
-					  ->edited,
+			.edited = voters[i].edited,
 		};
 	}
 	return run_pair_table(pair, rows, list.count, arena);

@@ -77,10 +77,8 @@ static void add_charge(const struct describer *describer, uint32_t index, double
 		landing->selected += share;
 }
 
-typedef VEC(const char *) name_vec;
-
 /* "__strlen_avx2" adds nothing to "strlen". */
-static void add_name(name_vec *names, const char *name, struct arena *arena)
+static void add_name(text_vec *names, const char *name, struct arena *arena)
 {
 	vec_for_each(known, names)
 		if (strstr(name, *known))
@@ -93,8 +91,8 @@ static void name_functions(const struct describer *describer, const struct landi
 			   struct finding *finding)
 {
 	const struct own_tree *tree = describer->costs->tree;
-	AUTO_FREE name_vec own = {0};
-	AUTO_FREE name_vec through = {0};
+	AUTO_FREE text_vec own = {0};
+	AUTO_FREE text_vec through = {0};
 	vec_for_each(sum, &landing->functions.list)
 		if (!own.count || sum->value >= NAMED_SHARE)
 			vec_push(&own,

@@ -124,7 +124,7 @@ static void write_notes(const struct history_request *request, size_t origin,
 			struct history *history)
 {
 	struct arena *arena = &history->arena;
-	AUTO_FREE note_vec notes = {0};
+	AUTO_FREE text_vec notes = {0};
 	series_notes(history->series, request->first, request->last, origin, arena, &notes);
 	if (history->inlined_runs)
 		vec_push(&notes, arena_printf(arena,

@@ -40,7 +40,7 @@ static bool differs(const struct series *series, size_t index, const struct view
 }
 
 void series_notes(const struct series *series, size_t first, size_t last, size_t usual,
-		  struct arena *arena, note_vec *notes)
+		  struct arena *arena, text_vec *notes)
 {
 	const char *const words[] = {
 		[UNMEASURED] = series->subject == SUBJECT_FUNCTIONS

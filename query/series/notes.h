@@ -3,8 +3,6 @@
 
 #include "query/series/series.h"
 
-typedef VEC(const char *) note_vec;
-
 /* Adds sentences on the runs from `first` to `last` inclusive, against the run `usual`. */
 void series_notes(const struct series *series, size_t first, size_t last, size_t usual,
-		  struct arena *arena, note_vec *notes);
+		  struct arena *arena, text_vec *notes);

@@ -30,7 +30,7 @@ struct overview {
 	size_t run_count;
 	VEC(struct overview_change) changes; /* by `to` */
 	VEC(struct unstable_function) unstable;
-	note_vec notes;
+	text_vec notes;
 	struct arena arena;
 };
 

@@ -277,6 +277,10 @@ setup() {
 	flat slow base "$rest weigh:2460"
 	flat quick shelves "$rest weigh:10"
 	hsdb explain slow quick --format json | holds '.scale.factor == 1 and [.findings[].function] == ["weigh"]'
+	rest='malloc:25 free:25 realloc:25 calloc:25 qsort:25 rand:25 bind:25 stamp:25 label:25 renew:25'
+	flat brief-slow base "$rest weigh:260"
+	flat brief-quick shelves "$rest weigh:10"
+	hsdb explain brief-slow brief-quick --format json | holds '.scale.factor == 1 and [.findings[].function] == ["weigh"]'
 }
 
 # address_of TAG TEXT: of the first instruction of the line of main.c that has the text.

@@ -51,7 +51,7 @@ static bool has_event(const struct run *run, const void *event)
 
 /* Keeps the runs that have `*event`, which it sets if that is NULL. */
 static struct error *keep_runs_with_event(struct invocation *call, struct run_set *set,
-					  const char **event, note_vec *notes)
+					  const char **event, text_vec *notes)
 {
 	size_t count = run_set_count(set), last = count - 1;
 	while (last && *event && !has_event(run_set_run(set, last), *event))
@@ -72,7 +72,7 @@ static struct error *keep_runs_with_event(struct invocation *call, struct run_se
 
 /* Sets `*event` if that is NULL. */
 static struct error *open_page_runs(struct invocation *call, const char **event,
-				    struct run_set *set, note_vec *notes)
+				    struct run_set *set, text_vec *notes)
 {
 	const struct arguments *arguments = &call->arguments;
 	bool are_named = arguments->operands.count > 0;
@@ -121,7 +121,7 @@ static struct error *run_html(struct invocation *call)
 	TRY(parse_options(call, &options));
 
 	CLEANUP(run_set_free) struct run_set set = {0};
-	AUTO_FREE note_vec notes = {0};
+	AUTO_FREE text_vec notes = {0};
 	const char *event = options.context.event;
 	TRY(open_page_runs(call, &event, &set, &notes));
 	options.notes = notes.items;

@@ -4,8 +4,6 @@
 #include "base/buffer.h"
 #include "tools/record/relay.h"
 
-typedef VEC(const char *) text_vec;
-
 /* An array of words that ends with NULL. */
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 

@@ -23,8 +23,6 @@
 #include "tools/record/launch.h"
 #include "tools/record/probe.h"
 
-typedef VEC(const char *) word_vec;
-
 /* Starts perf in a session of its own, on `fd` for input and output. Returns its id, or -1. */
 static pid_t spawn_perf(const char *const *words, int fd, bool quiet)
 {
@@ -88,14 +86,14 @@ const char *hardware_obstacle(void)
 		       : "this machine has branch stacks, but perf is not installed";
 }
 
-static void add_option(word_vec *words, const char *name, const char *value)
+static void add_option(text_vec *words, const char *name, const char *value)
 {
 	vec_push(words, name);
 	vec_push(words, value);
 }
 
 static void add_sampling(const struct record_job *job, struct arena *arena,
-			 struct warnings *warnings, word_vec *words)
+			 struct warnings *warnings, text_vec *words)
 {
 	/* Unless the stack freezes at a sample, the interrupt's own branches would fill it. */
 	if (processor_has("amd_lbr_v2") && !processor_has("amd_lbr_pmc_freeze"))
@@ -119,7 +117,7 @@ static void add_sampling(const struct record_job *job, struct arena *arena,
 }
 
 static void write_command(const struct record_job *job, pid_t pid, struct arena *arena,
-			  struct warnings *warnings, word_vec *words)
+			  struct warnings *warnings, text_vec *words)
 {
 	add_option(words, "perf", "record");
 	add_option(words, "-o", job->output);
@@ -191,7 +189,7 @@ struct error *hardware_record(const struct record_job *job, struct relay *relay,
 	if (job->command)
 		TRY(launch_prepare(job->command, relay, &command));
 	CLEANUP(arena_free) struct arena arena = {0};
-	AUTO_FREE word_vec words = {0};
+	AUTO_FREE text_vec words = {0};
 	write_command(job, command.pid, &arena, warnings, &words);
 
 	int ends[2];
