@@ -1,4 +1,5 @@
 /* Folded stacks, which flame graphs are drawn from: "main;parse;strlen 1200". */
+#include <assert.h>
 #include <string.h>
 
 #include "base/intern.h"
@@ -37,6 +38,7 @@ struct error *export_folded(const struct export_request *request, struct output 
 	AUTO_FREE VEC(const char *) frames = {0};
 	export_stacks(request, &tree);
 	fold(&tree, &names, &stacks);
+	assert(names.entries.items || !stacks.count);
 	for (uint32_t i = 0; i < stacks.count; i++) {
 		const double *events = stacks.items[i].events;
 		if (events[SIDE_OLD] + events[SIDE_NEW] <= 0)

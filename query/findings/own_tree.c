@@ -12,7 +12,7 @@
 struct descent {
 	uint32_t node, host;
 	const char *library;
-	struct site last_own;
+	struct site last_own; /* zeroed before the first */
 	const struct call_node *root;
 	bool is_estimate;
 };
@@ -65,8 +65,7 @@ static const char *called_stub(const struct site *call)
 static const char *library_name(struct builder *builder, const struct site *call,
 				const struct site *site)
 {
-	const char *name =
-		call->module && call->function != site->function ? called_stub(call) : NULL;
+	const char *name = call->function != site->function ? called_stub(call) : NULL;
 	if (!name)
 		name = site_function(site);
 	if (!name)

@@ -153,7 +153,7 @@ static struct error *put_in_order(struct measuring *measuring)
 			vec_push(&tags, (*run)->tag);
 		}
 	}
-	if (!tags.count)
+	if (!tags.items)
 		return NULL;
 	AUTO_FREE index_vec order = {0};
 	TRY(repository_order(&measuring->repository, &commits, &order));
