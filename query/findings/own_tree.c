@@ -6,6 +6,7 @@
 
 #include "base/hash.h"
 #include "base/intern.h"
+#include "base/parallel.h"
 #include "base/text.h"
 
 /* Where a walk down a call tree has got to. */
@@ -158,6 +159,13 @@ static bool has_own_code(struct own_tree *tree)
 	return false;
 }
 
+static void make_call_tree(void *context, size_t side, unsigned worker)
+{
+	(void)worker;
+	struct own_tree *tree = context;
+	tree->calls[side] = call_tree_create(tree->pair->views[side]);
+}
+
 void own_tree_init(const struct run_pair *pair, const char *const *globs, size_t glob_count,
 		   struct own_tree *ret)
 {
@@ -168,9 +176,9 @@ void own_tree_init(const struct run_pair *pair, const char *const *globs, size_t
 		.pair = pair,
 		.map = pairing_source_map(pair->pairing),
 		.ownership = {.globs = globs, .glob_count = glob_count},
-		.calls = {call_tree_create(before), call_tree_create(after)},
 		.weights = {weight, weight * pair->scaling.factor * recordings},
 	};
+	parallel_for(parallel_default_threads(), SIDE_COUNT, make_call_tree, ret);
 	ret->ownership.everything = !has_own_code(ret);
 	struct builder builder = {.tree = ret};
 	for (builder.side = SIDE_OLD; builder.side < SIDE_COUNT; builder.side++)
