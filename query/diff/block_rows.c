@@ -5,13 +5,11 @@
 
 #include "base/text.h"
 
-enum { SORT_FIGURES = 4 };
-
 struct ranked_row {
-	const struct comparison_row *row;
-	struct block_owner owner;     /* zeroed unless rows are grouped */
-	double figures[SORT_FIGURES]; /* the larger goes first */
-	size_t position;	      /* before sorting */
+	struct comparison_row *row;
+	struct block_owner owner;
+	double cycles_change;
+	size_t position; /* before sorting */
 };
 
 struct block_side block_side_of(const struct comparison *comparison,
@@ -94,62 +92,30 @@ static int compare_ranked(const void *left, const void *right)
 {
 	const struct ranked_row *one = left, *other = right;
 	int order = compare_owners(&one->owner, &other->owner);
-	for (size_t i = 0; i < SORT_FIGURES && !order; i++)
-		order = COMPARE(other->figures[i], one->figures[i]);
+	order = order ? order : COMPARE(other->cycles_change, one->cycles_change);
 	return order ? order : COMPARE(one->position, other->position);
 }
 
-static double or_zero(double value)
-{
-	return isnan(value) ? 0 : value;
-}
-
-static struct ranked_row rank_by_change(const struct comparison *comparison,
-					const struct comparison_row *row)
-{
-	double first = 0, change = 0, sampled = 0, count = 0;
-	for (size_t run = 0; run < comparison->run_count; run++) {
-		double share = or_zero(block_side_of(comparison, row, run).sampled_cycles);
-		first = run ? first : share;
-		change = fmax(change, fabs(share - first));
-		sampled = fmax(sampled, share);
-		count = fmax(count, (double)row->cells[run].members.amount.count);
-	}
-	return (struct ranked_row){.figures = {fabs(row->change), change, sampled, count}};
-}
-
-static struct ranked_row rank_by_function(const struct comparison *comparison,
-					  const struct comparison_row *row)
+static double largest_cycles_change(const struct comparison *comparison,
+				    const struct comparison_row *row)
 {
 	/* fmax() passes over NAN, so a row with no change to show stays behind an unchanged one. */
 	double change = -1;
 	for (size_t run = 1; run < comparison->run_count; run++)
 		change = fmax(change, fabs(diff_cycles_change(&row->cells[0].members.amount,
 							      &row->cells[run].members.amount)));
-	return (struct ranked_row){.owner = block_owner_of(comparison, row), .figures = {change}};
-}
-
-static void sort_rows(const struct comparison *comparison, row_vec *rows,
-		      struct ranked_row (*rank)(const struct comparison *,
-						const struct comparison_row *))
-{
-	AUTO_FREE struct ranked_row *ranked = xcalloc(rows->count, sizeof *ranked);
-	for (size_t i = 0; i < rows->count; i++) {
-		ranked[i] = rank(comparison, rows->items[i]);
-		ranked[i].row = rows->items[i];
-		ranked[i].position = i;
-	}
-	sort_array(ranked, rows->count, sizeof *ranked, compare_ranked);
-	for (size_t i = 0; i < rows->count; i++)
-		rows->items[i] = ranked[i].row;
-}
-
-void block_rows_sort(const struct comparison *comparison, row_vec *rows)
-{
-	sort_rows(comparison, rows, rank_by_change);
+	return change;
 }
 
 void block_rows_group(const struct comparison *comparison, row_vec *rows)
 {
-	sort_rows(comparison, rows, rank_by_function);
+	AUTO_FREE struct ranked_row *ranked = xcalloc(rows->count, sizeof *ranked);
+	for (size_t i = 0; i < rows->count; i++) {
+		struct comparison_row *row = rows->items[i];
+		ranked[i] = (struct ranked_row){row, block_owner_of(comparison, row),
+						largest_cycles_change(comparison, row), i};
+	}
+	sort_array(ranked, rows->count, sizeof *ranked, compare_ranked);
+	for (size_t i = 0; i < rows->count; i++)
+		rows->items[i] = ranked[i].row;
 }

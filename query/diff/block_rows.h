@@ -25,9 +25,6 @@ struct block_owner block_owner_of(const struct comparison *comparison,
 /* The hits of the function that holds a block: 0 if no sample fell in it. */
 double block_function_hits(const struct view *view, const struct view_block *block);
 
-/* Orders rows by their change in hits, then by that in sampled cycles, then by how hot they are. */
-void block_rows_sort(const struct comparison *comparison, row_vec *rows);
-
 /* Groups rows by function, hottest first, and orders each group by its changes in cycles. */
 void block_rows_group(const struct comparison *comparison, row_vec *rows);
 

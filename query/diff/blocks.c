@@ -91,22 +91,23 @@ static void write_data(const struct comparison *comparison, const row_vec *rows,
 	}
 }
 
-void diff_blocks_print(const struct comparison *comparison, bool by_function,
-		       const struct diff_layout *layout, struct output *out)
+struct error *diff_blocks_print(struct comparison *comparison, bool by_function,
+				const struct diff_layout *layout, struct output *out)
 {
 	AUTO_FREE row_vec rows = {0};
 	diff_gather_rows(comparison, layout, &rows);
-	block_rows_sort(comparison, &rows);
 	size_t left_out = diff_cut_rows(&rows, layout);
+	TRY(comparison_fill(comparison, rows.items, rows.count));
 	if (by_function)
 		block_rows_group(comparison, &rows);
 
 	if (out->format != FORMAT_TEXT) {
 		write_data(comparison, &rows, layout, out);
-		return;
+		return NULL;
 	}
 	if (!layout->quiet)
 		print_opening(comparison, layout, out);
 	print_tables(comparison, &rows, by_function, layout, out);
 	print_left_out(layout->quiet ? 0 : left_out, "row", out);
+	return NULL;
 }

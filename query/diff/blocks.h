@@ -4,5 +4,5 @@
 #include "query/diff/layout.h"
 
 /* `top` keeps the rows that changed most; `by_function` then groups them. */
-void diff_blocks_print(const struct comparison *comparison, bool by_function,
-		       const struct diff_layout *layout, struct output *out);
+[[nodiscard]] struct error *diff_blocks_print(struct comparison *comparison, bool by_function,
+					      const struct diff_layout *layout, struct output *out);

@@ -15,12 +15,6 @@ static int compare_sizes(const void *left, const void *right)
 }
 
 /* Shares always add up to no change, so this goes by growths. */
-static void add_growth(growth_vec *growths, const struct verdict *verdict)
-{
-	if (verdict->events_differ)
-		vec_push(growths, verdict->growth);
-}
-
 static bool cancel_out(growth_vec *growths)
 {
 	vec_sort(growths, compare_sizes);
@@ -37,7 +31,8 @@ size_t overhead_cancelling_run(const struct overhead *overhead)
 	for (size_t run = 1; run < overhead->run_count; run++) {
 		AUTO_FREE growth_vec growths = {0};
 		for (size_t i = 0; i < overhead->row_count; i++)
-			add_growth(&growths, &overhead->rows[i].cells[run].verdict);
+			if (overhead->rows[i].cells[run].verdict.events_differ)
+				vec_push(&growths, overhead->rows[i].cells[run].verdict.growth);
 		if (cancel_out(&growths))
 			return run;
 	}
@@ -48,8 +43,8 @@ size_t comparison_cancelling_run(const struct comparison *comparison)
 {
 	for (size_t run = 1; run < comparison->run_count; run++) {
 		AUTO_FREE growth_vec growths = {0};
-		for (size_t i = 0; i < comparison->row_count; i++)
-			add_growth(&growths, &comparison->rows[i].cells[run].verdict);
+		vec_for_each(growth, &comparison->steps[run].growths)
+			vec_push(&growths, *growth);
 		if (cancel_out(&growths))
 			return run;
 	}

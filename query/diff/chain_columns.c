@@ -52,7 +52,7 @@ static struct chain_column column_of(struct arena *arena, const struct compariso
 		return column;
 
 	const struct view_path *path = cell_chain(view, cell)->paths;
-	const struct edit_marks *marks = &comparison->marks[run];
+	const struct edit_marks *marks = &comparison->steps[run].marks;
 	column.entry_count = 2 * (size_t)path->block_count;
 	struct column_site *entries = ARENA_NEW(arena, struct column_site, column.entry_count);
 	for (size_t i = 0; i < column.entry_count; i++) {

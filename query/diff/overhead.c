@@ -31,6 +31,7 @@ struct overhead_tally {
 	struct intern names, keys;
 	VEC(struct tallied_row) rows; /* by the index of their key */
 	struct arena scratch;
+	struct arena positions; /* of one run's spots */
 };
 
 const char *sort_key_name(enum sort_key key)
@@ -75,7 +76,7 @@ static const char *first_position(struct overhead_tally *tally, struct source_ma
 	struct frame first = {0};
 	if (!source_map_line_at(map, line, SIDE_OLD, &first.file, &first.line))
 		return NULL;
-	return site_position(&tally->scratch, &(struct site){.frame = &first});
+	return site_position(&tally->positions, &(struct site){.frame = &first});
 }
 
 /* `map` is that of the first run and this one, if this is a later one and rows are lines. */
@@ -94,7 +95,7 @@ static uint32_t row_of_spot(struct overhead_tally *tally, const struct view *vie
 		key.names[KEY_SYMBOL] = add_name(tally, function->display);
 	if (has_key(options, KEY_SRCLINE)) {
 		struct site site = site_at(view->run, spot->spot.at);
-		position = intern_text(&tally->names, site_position(&tally->scratch, &site));
+		position = intern_text(&tally->names, site_position(&tally->positions, &site));
 		const char *first =
 			map && site.frame ? first_position(tally, map, &site) : position;
 		key.names[KEY_SRCLINE] = add_name(tally, first ? first : position);
@@ -120,12 +121,13 @@ static uint32_t row_of_spot(struct overhead_tally *tally, const struct view *vie
 	return index;
 }
 
-/* Counts one run's samples, whose recordings come after `first_repeat` others. The first has no
- * pair. */
-static void tally_run(struct overhead_tally *tally, size_t run, size_t first_repeat,
-		      const struct run_pair *pair)
+/*
+ * Counts one run's samples, whose recordings come after `first_repeat` others. The first run has no
+ * pair.
+ */
+static void tally_run(struct overhead_tally *tally, size_t run, const struct view *view,
+		      size_t first_repeat, const struct run_pair *pair)
 {
-	const struct view *view = tally->result->views[run];
 	bool by_line = has_key(&tally->result->options, KEY_SRCLINE);
 	struct source_map *map = pair && by_line ? pairing_source_map(pair->pairing) : NULL;
 	AUTO_FREE uint32_t *rows = xcalloc(view->spot_count, sizeof *rows);
@@ -133,6 +135,7 @@ static void tally_run(struct overhead_tally *tally, size_t run, size_t first_rep
 		bool as_before = i && !by_line && view->spots[i].row == view->spots[i - 1].row;
 		rows[i] = as_before ? rows[i - 1] : row_of_spot(tally, view, map, &view->spots[i]);
 	}
+	arena_free(&tally->positions);
 	for (size_t repeat = 0; repeat < view->recording_count; repeat++) {
 		const struct event_profile *recording = view->recordings[repeat];
 		/* The view's spots are the union of its recordings', in the same order. */
@@ -335,54 +338,71 @@ static const char *dominant_dso(const struct view *view)
 	return NULL;
 }
 
-static const char *find_foreign_dso(const struct overhead *result)
+static const char *foreign_dso(const struct overhead_options *options, const struct run_pair *pair)
 {
-	if (!has_key(&result->options, KEY_DSO) || result->options.key_count == 1)
+	if (!has_key(options, KEY_DSO) || options->key_count == 1)
 		return NULL;
+	const char *dso = dominant_dso(pair->views[SIDE_NEW]);
+	return dso && !view_has_dso(pair->views[SIDE_OLD], dso) ? dso : NULL;
+}
+
+/* Each later run is compared with the first, and let go. */
+static struct error *tally_runs(struct overhead_tally *tally, struct run_set *set,
+				const size_t *first_repeats)
+{
+	struct overhead *result = tally->result;
+	struct scaling *scalings = ARENA_NEW(&result->arena, struct scaling, result->run_count);
+	result->scalings = scalings;
 	for (size_t run = 1; run < result->run_count; run++) {
-		const char *dso = dominant_dso(result->views[run]);
-		if (dso && !view_has_dso(result->views[0], dso))
-			return dso;
+		const struct view *views[SIDE_COUNT];
+		TRY(run_set_load(set, (const size_t[]){0, run}, SIDE_COUNT, views));
+		if (run == 1)
+			tally_run(tally, 0, views[SIDE_OLD], 0, NULL);
+		CLEANUP(run_pair_destroyp)
+		struct run_pair *pair =
+			run_pair_of(views[SIDE_OLD], views[SIDE_NEW], result->options.scale);
+		tally_run(tally, run, views[SIDE_NEW], first_repeats[run], pair);
+		if (!result->foreign_dso)
+			result->foreign_dso =
+				arena_strdup(&result->arena, foreign_dso(&result->options, pair));
+		scalings[run] = pair->scaling;
+		arena_adopt(&result->arena, &pair->arena);
 	}
 	return NULL;
 }
 
-struct overhead *overhead_create(const struct view *const *views, size_t count,
-				 const struct overhead_options *options)
+static void overhead_tally_free(struct overhead_tally *tally)
 {
-	struct overhead *result = xcalloc(1, sizeof *result);
-	*result = (struct overhead){.options = *options, .views = views, .run_count = count};
-	struct overhead_tally tally = {.result = result};
+	intern_free(&tally->names);
+	intern_free(&tally->keys);
+	vec_free(&tally->rows);
+	arena_free(&tally->scratch);
+}
+
+struct error *overhead_create(struct run_set *set, const struct overhead_options *options,
+			      struct overhead **ret)
+{
+	size_t count = run_set_count(set);
+	CLEANUP(overhead_destroyp) struct overhead *result = xcalloc(1, sizeof *result);
+	*result = (struct overhead){
+		.options = *options, .views = run_set_bare_views(set), .run_count = count};
+	CLEANUP(overhead_tally_free) struct overhead_tally tally = {.result = result};
 	size_t *first_repeats = ARENA_NEW(&tally.scratch, size_t, count);
 	for (size_t run = 0; run < count; run++) {
 		first_repeats[run] = tally.recording_count;
-		tally.recording_count += views[run]->recording_count;
+		tally.recording_count += result->views[run]->recording_count;
 	}
-	struct scaling *scalings = ARENA_NEW(&result->arena, struct scaling, count);
-	tally_run(&tally, 0, 0, NULL);
-	for (size_t run = 1; run < count; run++) {
-		CLEANUP(run_pair_destroyp)
-		struct run_pair *pair = run_pair_of(views[0], views[run], options->scale);
-		tally_run(&tally, run, first_repeats[run], pair);
-		scalings[run] = pair->scaling;
-		arena_adopt(&result->arena, &pair->arena);
-	}
+	TRY(tally_runs(&tally, set, first_repeats));
 
 	uint64_t *totals = ARENA_NEW(&result->arena, uint64_t, count);
 	for (size_t run = 0; run < count; run++)
 		totals[run] = total_of(&tally, run);
 	result->totals = totals;
-	result->scalings = scalings;
 	judge(&tally, first_repeats);
-	result->foreign_dso = find_foreign_dso(result);
 	select_rows(&tally);
-
 	arena_adopt(&result->arena, &tally.names.arena);
-	intern_free(&tally.names);
-	intern_free(&tally.keys);
-	vec_free(&tally.rows);
-	arena_free(&tally.scratch);
-	return result;
+	*ret = STEAL(result);
+	return NULL;
 }
 
 void overhead_destroy(struct overhead *overhead)

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "query/stats/verdict.h"
-#include "query/view/selection.h"
+#include "query/view/run_set.h"
 
 enum sort_key { KEY_DSO, KEY_SYMBOL, KEY_SRCLINE, KEY_COUNT };
 
@@ -48,7 +48,7 @@ struct overhead_row {
 
 struct overhead {
 	struct overhead_options options;
-	const struct view *const *views;
+	const struct view *const *views; /* without tables */
 	size_t run_count;
 	const uint64_t *totals;		/* one per run: the events that make 100% */
 	uint64_t baseline_total;	/* the first, less the rows that `baseline_only` drops */
@@ -61,9 +61,9 @@ struct overhead {
 	struct arena arena;
 };
 
-/* Borrows two or more views. The caller owns the result. */
-struct overhead *overhead_create(const struct view *const *views, size_t count,
-				 const struct overhead_options *options);
+/* Borrows two or more runs, which all have the chosen event. The caller owns `*ret`. */
+[[nodiscard]] struct error *
+overhead_create(struct run_set *set, const struct overhead_options *options, struct overhead **ret);
 void overhead_destroy(struct overhead *overhead);
 DEFINE_CLEANUP(struct overhead *, overhead_destroy)
 

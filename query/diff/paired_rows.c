@@ -5,23 +5,13 @@
 
 #include "query/print/objects.h"
 
-bool diff_row_in_later_run(const struct comparison *comparison, const struct comparison_row *row)
-{
-	for (size_t run = 1; run < comparison->run_count; run++)
-		if (row->cells[run].members.count)
-			return true;
-	return false;
-}
-
 void diff_gather_rows(const struct comparison *comparison, const struct diff_layout *layout,
 		      row_vec *rows)
 {
-	for (size_t i = 0; i < comparison->row_count; i++) {
-		const struct comparison_row *row = &comparison->rows[i];
-		if (layout->significant_only && !row->significant)
-			continue;
-		if (!layout->baseline_only ||
-		    (row->cells[0].members.count && diff_row_in_later_run(comparison, row)))
+	for (size_t i = 0; i < comparison->rows.count; i++) {
+		struct comparison_row *row = comparison->rows.items[i];
+		if ((row->significant || !layout->significant_only) &&
+		    ((row->in_first && row->in_later) || !layout->baseline_only))
 			vec_push(rows, row);
 	}
 }
@@ -101,7 +91,7 @@ static void field_members(struct document *doc, const char *key,
 			  const struct comparison *comparison, const struct comparison_row *row,
 			  size_t run)
 {
-	const struct edit_marks *marks = &comparison->marks[run];
+	const struct edit_marks *marks = &comparison->steps[run].marks;
 	if (comparison->subject == SUBJECT_CHAINS)
 		field_chain(doc, key, comparison->views[run], &row->cells[run].members, marks);
 	else

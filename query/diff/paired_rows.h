@@ -1,10 +1,9 @@
 /* The rows of a comparison of chains or blocks that a diff shows, in JSON and in CSV. */
 #pragma once
 
+#include "query/compare/cells.h"
 #include "query/diff/layout.h"
 #include "query/print/objects.h"
-
-typedef VEC(const struct comparison_row *) row_vec;
 
 /* Appends the rows that the layout lets through, in the comparison's order. */
 void diff_gather_rows(const struct comparison *comparison, const struct diff_layout *layout,
@@ -12,9 +11,6 @@ void diff_gather_rows(const struct comparison *comparison, const struct diff_lay
 
 /* Cuts `rows` to the layout's `top`, and returns how many went. */
 size_t diff_cut_rows(row_vec *rows, const struct diff_layout *layout);
-
-/* Whether any run but the first has the row. */
-bool diff_row_in_later_run(const struct comparison *comparison, const struct comparison_row *row);
 
 /* A later run's verdict, or NULL if neither it nor the first has the row. */
 const struct verdict *diff_row_verdict(const struct comparison_row *row, size_t run);

@@ -31,24 +31,22 @@ static const char *const section_titles[SECTION_COUNT] = {
 };
 
 struct streams_printer {
-	const struct comparison *comparison;
+	struct comparison *comparison;
 	const struct diff_layout *layout;
 	struct output *out;
+	row_vec shown; /* the movers, then each section's rows */
+	size_t mover_count, section_ends[SECTION_COUNT], left_out[SECTION_COUNT];
 	struct arena arena;
 };
 
 /* A row that one later run has and another lacks is still a pair. */
-static enum section section_of(const struct comparison *comparison,
-			       const struct comparison_row *row)
+static enum section section_of(const struct comparison_row *row)
 {
-	if (!row->cells[0].members.count)
+	if (!row->in_first)
 		return SECTION_NEW_ONLY;
-	if (!diff_row_in_later_run(comparison, row))
+	if (!row->in_later)
 		return SECTION_OLD_ONLY;
-	for (size_t run = 1; run < comparison->run_count; run++)
-		if (row->cells[run].status == PAIR_CHANGED)
-			return SECTION_CHANGED;
-	return SECTION_MATCHED;
+	return row->is_changed ? SECTION_CHANGED : SECTION_MATCHED;
 }
 
 /* A row goes by its id in the last run that has it. */
@@ -229,21 +227,34 @@ static void print_row(struct streams_printer *printer, const struct comparison_r
 	arena_free(&printer->arena);
 }
 
-static void print_section(struct streams_printer *printer, const row_vec *all, enum section section)
+static void choose_section(struct streams_printer *printer, const row_vec *all,
+			   enum section section)
 {
 	AUTO_FREE row_vec rows = {0};
-	for (size_t i = 0; i < all->count; i++)
-		if (section_of(printer->comparison, all->items[i]) == section)
-			vec_push(&rows, all->items[i]);
-	size_t left_out = diff_cut_rows(&rows, printer->layout);
+	vec_for_each(row, all)
+		if (section_of(*row) == section)
+			vec_push(&rows, *row);
+	printer->left_out[section] = diff_cut_rows(&rows, printer->layout);
+	vec_for_each(row, &rows)
+		vec_push(&printer->shown, *row);
+	printer->section_ends[section] = printer->shown.count;
+}
+
+static struct error *print_section(struct streams_printer *printer, enum section section)
+{
 	output_styled(printer->out, STYLE_HEADING, "[ %s ]", section_titles[section]);
 	output_printf(printer->out, "\n\n");
-	for (size_t i = 0; i < rows.count; i++)
-		print_row(printer, rows.items[i], section <= SECTION_CHANGED, i + 1);
-	if (left_out) {
-		print_left_out(left_out, "row", printer->out);
+	size_t start = section ? printer->section_ends[section - 1] : printer->mover_count;
+	for (size_t i = start; i < printer->section_ends[section]; i++) {
+		TRY(comparison_fill_from(printer->comparison, &printer->shown, i));
+		print_row(printer, printer->shown.items[i], section <= SECTION_CHANGED,
+			  i - start + 1);
+	}
+	if (printer->left_out[section]) {
+		print_left_out(printer->left_out[section], "row", printer->out);
 		output_end_line(printer->out);
 	}
+	return NULL;
 }
 
 /* Where to look first: an edited line, else the end of the chain's hottest range. */
@@ -283,7 +294,27 @@ static void add_mover(struct streams_printer *printer, const struct comparison_r
 				     output_room(printer->out, BESIDE_MOVER, 0)));
 }
 
-/* The significant rows that moved most. If there is none, it says so before the others. */
+static size_t count_significant(const row_vec *rows)
+{
+	size_t count = 0;
+	vec_for_each(row, rows)
+		count += (*row)->significant;
+	return count;
+}
+
+/* The significant rows that moved most, or if there is none, any. */
+static void choose_movers(struct streams_printer *printer, const row_vec *rows)
+{
+	bool any_significant = count_significant(rows) > 0;
+	vec_for_each(row, rows) {
+		bool moved = any_significant ? (*row)->significant
+					     : diff_plain_zero((*row)->change) != 0;
+		if (moved && printer->shown.count < MOST_MOVERS)
+			vec_push(&printer->shown, *row);
+	}
+	printer->mover_count = printer->shown.count;
+}
+
 static void print_movers(struct streams_printer *printer, const row_vec *rows)
 {
 	CLEANUP(table_free) struct table table = {.no_header = true};
@@ -294,20 +325,14 @@ static void print_movers(struct streams_printer *printer, const row_vec *rows)
 	table_add_column(&table, (struct column){.title = "Verdict"});
 	table_add_column(&table, (struct column){.title = "Site", .min_width = SHORTEST_CUT});
 
-	size_t significant = 0, shown = 0;
-	for (size_t i = 0; i < rows->count; i++)
-		significant += rows->items[i]->significant;
-	for (size_t i = 0; i < rows->count; i++) {
-		const struct comparison_row *row = rows->items[i];
-		bool moved = significant ? row->significant : diff_plain_zero(row->change) != 0;
-		if (moved && shown++ < MOST_MOVERS)
-			add_mover(printer, row, &table);
-	}
+	size_t significant = count_significant(rows), shown = printer->mover_count;
+	for (size_t i = 0; i < shown; i++)
+		add_mover(printer, printer->shown.items[i], &table);
 	const char *movers = shown ? " Largest movers, in hits:" : "";
 	if (significant)
 		output_paragraph(printer->out, "# ", "%zu of %zu rows differ%s significantly.%s",
 				 significant,
-				 printer->layout->significant_only ? printer->comparison->row_count
+				 printer->layout->significant_only ? printer->comparison->rows.count
 								   : rows->count,
 				 significant == 1 ? "s" : "", movers);
 	else
@@ -333,34 +358,47 @@ static void print_opening(struct streams_printer *printer, const row_vec *rows)
 	output_end_line(printer->out);
 }
 
-static void print_text(const struct comparison *comparison, const row_vec *rows,
-		       const struct diff_layout *layout, struct output *out)
+static void streams_printer_free(struct streams_printer *printer)
 {
+	vec_free(&printer->shown);
+	arena_free(&printer->arena);
+}
+
+static struct error *print_text(struct comparison *comparison, const row_vec *rows,
+				const struct diff_layout *layout, struct output *out)
+{
+	CLEANUP(streams_printer_free)
 	struct streams_printer printer = {.comparison = comparison, .layout = layout, .out = out};
+	if (!layout->quiet)
+		choose_movers(&printer, rows);
+	for (enum section section = SECTION_MATCHED; section < SECTION_COUNT; section++)
+		choose_section(&printer, rows, section);
+	if (printer.shown.count)
+		TRY(comparison_fill_from(comparison, &printer.shown, 0));
 	if (!layout->quiet)
 		print_opening(&printer, rows);
 	for (enum section section = SECTION_MATCHED; section < SECTION_COUNT; section++)
-		print_section(&printer, rows, section);
+		TRY(print_section(&printer, section));
 	out->text.size--; /* the last section's blank line */
-	arena_free(&printer.arena);
+	return NULL;
 }
 
-void diff_streams_print(const struct comparison *comparison, const struct diff_layout *layout,
-			struct output *out)
+struct error *diff_streams_print(struct comparison *comparison, const struct diff_layout *layout,
+				 struct output *out)
 {
 	AUTO_FREE row_vec rows = {0};
 	diff_gather_rows(comparison, layout, &rows);
-	if (out->format == FORMAT_TEXT) {
-		print_text(comparison, &rows, layout, out);
-		return;
-	}
+	if (out->format == FORMAT_TEXT)
+		return print_text(comparison, &rows, layout, out);
 	diff_cut_rows(&rows, layout);
 	CLEANUP(document_closep)
 	struct document *doc =
 		diff_open_rows(comparison, "id,ids,hits,cycles,executions,sites", NULL, out);
-	vec_for_each(row, &rows) {
+	for (size_t i = 0; i < rows.count; i++) {
+		TRY(comparison_fill_from(comparison, &rows, i));
 		field_object(doc, NULL);
-		diff_row_fields(doc, comparison, *row);
+		diff_row_fields(doc, comparison, rows.items[i]);
 		field_end(doc);
 	}
+	return NULL;
 }

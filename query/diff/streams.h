@@ -3,5 +3,6 @@
 
 #include "query/diff/layout.h"
 
-void diff_streams_print(const struct comparison *comparison, const struct diff_layout *layout,
-			struct output *out);
+[[nodiscard]] struct error *diff_streams_print(struct comparison *comparison,
+					       const struct diff_layout *layout,
+					       struct output *out);

@@ -31,19 +31,6 @@ static void assemble(const struct buffer *members, struct buffer *html)
 	buffer_add_text(html, markup);
 }
 
-static struct error *warn_of_unknown(struct run_set *runs, const struct selection *selection,
-				     struct warnings *warnings)
-{
-	CLEANUP(unknown_names_free) struct unknown_names unknown = unknown_names_of(selection);
-	for (size_t run = 0; run < run_set_count(runs) && unknown.names.count; run++) {
-		const struct view *view;
-		TRY(run_set_next(runs, run, &view));
-		unknown_names_seek(&unknown, view);
-	}
-	unknown_names_warn(&unknown, runs->bare[run_set_count(runs) - 1]->event, warnings);
-	return NULL;
-}
-
 /* Adds to `members` as many chains as fit. */
 static struct error *assemble_with_chains(struct page_content *content, struct buffer *members,
 					  struct page *page)
@@ -78,7 +65,7 @@ struct error *page_create(struct run_set *runs, const char *event,
 			  struct page *ret)
 {
 	run_set_choose_event(runs, (struct event_choice){.name = event});
-	TRY(warn_of_unknown(runs, &options->selection, warnings));
+	TRY(run_set_warn_of_unknown_names(runs, &options->selection, warnings));
 	CLEANUP(overview_destroyp) struct overview *overview = NULL;
 	TRY(overview_create(runs, &(struct overview_options){options->scale, options->explaining},
 			    warnings, &overview));

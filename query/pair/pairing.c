@@ -26,6 +26,18 @@ const char *pair_status_name(enum pair_status status)
 	return names[status];
 }
 
+const struct edited_line *edited_lines_copy(const struct edited_line *lines, size_t count,
+					    struct intern *texts)
+{
+	struct edited_line *copies = arena_copy(&texts->arena, lines, count, sizeof *copies);
+	for (size_t i = 0; i < count; i++) {
+		copies[i].function = intern_text(texts, lines[i].function);
+		copies[i].file = intern_text(texts, lines[i].file);
+		copies[i].text = intern_text(texts, lines[i].text);
+	}
+	return copies;
+}
+
 struct error *pairing_create(const struct view *before, const struct view *after,
 			     const struct pairing_options *options, struct warnings *warnings,
 			     struct pairing **ret)

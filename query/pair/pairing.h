@@ -1,6 +1,7 @@
 /* Finds each chain's, block's and function's counterpart in another run. */
 #pragma once
 
+#include "base/intern.h"
 #include "query/view/site.h"
 
 enum pair_status { PAIR_SAME, PAIR_MOVED, PAIR_CHANGED, PAIR_OLD_ONLY, PAIR_NEW_ONLY };
@@ -20,6 +21,10 @@ struct edited_line {
 	uint32_t line;
 	const char *text; /* or NULL */
 };
+
+/* A copy that lives in `texts`. */
+const struct edited_line *edited_lines_copy(const struct edited_line *lines, size_t count,
+					    struct intern *texts);
 
 struct pair_row {
 	enum pair_status status;

@@ -3,49 +3,58 @@
 
 #include "query/series/tracks.h"
 
-/* The set borrows the views' runs. */
-static void release_set(struct run_set *set)
-{
-	run_set_forget_event(set);
-	vec_free(&set->list.runs);
-}
+struct run_keys {
+	const uint64_t *keys; /* of a run's items */
+	uint32_t count;
+};
 
-static struct error *find_rows(const struct view *const *views, size_t count, enum subject subject,
-			       struct warnings *warnings, uint32_t **row_of, struct arena *arena)
+static struct error *add_keys(struct run_set *set, enum subject subject, struct tracks *tracks,
+			      struct arena *arena, struct run_keys *all)
 {
-	CLEANUP(release_set) struct run_set set = {.bare = xcalloc(count, sizeof(struct view *))};
-	for (size_t run = 0; run < count; run++) {
-		vec_push(&set.list.runs, (struct run *)views[run]->run);
-		set.bare[run] = view_create_bare(views[run]->run, views[run]->event);
-	}
-	CLEANUP(series_destroyp) struct series *series = NULL;
-	struct series_options options = {
-		.subject = subject, .scale = SCALE_TOTAL, .unscaled = true};
-	TRY(series_create(&set, options, warnings, &series));
-	CLEANUP(tracks_destroyp) struct tracks *tracks = tracks_create(series);
-	for (size_t run = 0; run < count; run++)
-		for (uint32_t i = 0; i < subject_count(views[run], subject); i++)
-			tracks_add(tracks, run,
-				   (struct track_key){.key = subject_key(views[run], subject, i)},
-				   NULL);
-	TRY(tracks_follow(tracks));
-	for (size_t run = 0; run < count; run++) {
-		row_of[run] = ARENA_NEW(arena, uint32_t, subject_count(views[run], subject));
-		for (uint32_t i = 0; i < subject_count(views[run], subject); i++)
-			row_of[run][i] =
-				tracks_find(tracks, run, subject_key(views[run], subject, i));
+	for (size_t run = 0; run < run_set_count(set); run++) {
+		const struct view *view;
+		TRY(run_set_next(set, run, &view));
+		uint32_t count = (uint32_t)subject_count(view, subject);
+		uint64_t *keys = ARENA_NEW(arena, uint64_t, count);
+		for (uint32_t i = 0; i < count; i++) {
+			keys[i] = subject_key(view, subject, i);
+			tracks_add(tracks, run, (struct track_key){.key = keys[i]}, NULL);
+		}
+		all[run] = (struct run_keys){keys, count};
 	}
 	return NULL;
 }
 
-struct error *comparison_of_series(const struct view *const *views, size_t count,
-				   const struct comparison_options *options,
+static struct error *number_rows(struct run_set *set, const struct comparison_options *options,
+				 struct warnings *warnings, struct arena *arena,
+				 struct row_numbers *ret)
+{
+	CLEANUP(series_destroyp) struct series *series = NULL;
+	TRY(series_create(
+		set, (struct series_options){options->subject, options->scale, .unscaled = true},
+		warnings, &series));
+	CLEANUP(tracks_destroyp) struct tracks *tracks = tracks_create(series);
+	CLEANUP(arena_free) struct arena scratch = {0};
+	struct run_keys *all = ARENA_NEW(&scratch, struct run_keys, series->run_count);
+	TRY(add_keys(set, options->subject, tracks, &scratch, all));
+	TRY(tracks_follow(tracks));
+	const uint32_t **row_of = ARENA_NEW(arena, const uint32_t *, series->run_count);
+	for (size_t run = 0; run < series->run_count; run++) {
+		uint32_t *rows = ARENA_NEW(arena, uint32_t, all[run].count);
+		for (uint32_t i = 0; i < all[run].count; i++)
+			rows[i] = tracks_find(tracks, run, all[run].keys[i]);
+		row_of[run] = rows;
+	}
+	*ret = (struct row_numbers){row_of, tracks_count(tracks)};
+	return NULL;
+}
+
+struct error *comparison_of_series(struct run_set *set, const struct comparison_options *options,
 				   struct warnings *warnings, struct comparison **ret)
 {
 	CLEANUP(arena_free) struct arena arena = {0};
-	uint32_t **row_of = count > 2 ? ARENA_NEW(&arena, uint32_t *, count) : NULL;
-	if (row_of)
-		TRY(find_rows(views, count, options->subject, warnings, row_of, &arena));
-	return comparison_create(views, count, (const uint32_t *const *)row_of, options, warnings,
-				 ret);
+	struct row_numbers numbers = {0};
+	if (run_set_count(set) > SIDE_COUNT)
+		TRY(number_rows(set, options, warnings, &arena, &numbers));
+	return comparison_create(set, numbers, options, warnings, ret);
 }

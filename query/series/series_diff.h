@@ -3,8 +3,8 @@
 
 #include "query/compare/comparison.h"
 
-/* As comparison_create(), for two or more views. With more than two it finds the rows itself. */
-[[nodiscard]] struct error *comparison_of_series(const struct view *const *views, size_t count,
+/* As comparison_create(). With more than two runs it finds the rows itself. */
+[[nodiscard]] struct error *comparison_of_series(struct run_set *set,
 						 const struct comparison_options *options,
 						 struct warnings *warnings,
 						 struct comparison **ret);

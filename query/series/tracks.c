@@ -158,14 +158,8 @@ static void join_row(const struct link_visit *visit, const struct summary_row *r
 
 static void add_step(const struct link_visit *visit, const struct summary_row *row, uint32_t member)
 {
-	struct intern *texts = &visit->tracks->texts;
-	struct edited_line *edits =
-		arena_copy(&texts->arena, row->edits, row->edit_count, sizeof *edits);
-	for (size_t i = 0; i < row->edit_count; i++) {
-		edits[i].function = intern_text(texts, edits[i].function);
-		edits[i].file = intern_text(texts, edits[i].file);
-		edits[i].text = intern_text(texts, edits[i].text);
-	}
+	const struct edited_line *edits =
+		edited_lines_copy(row->edits, row->edit_count, &visit->tracks->texts);
 	vec_push(&visit->state->steps, (struct track_step){0, row->status, edits, row->edit_count});
 	vec_push(&visit->state->step_nodes, member);
 }

@@ -21,10 +21,6 @@ struct trials {
 	uint32_t *of_row; /* indices in `list`, or NO_INDEX for a row that is not tested */
 };
 
-struct table_trials {
-	struct trials events, cycles;
-};
-
 /* One run, as the test of events sees it. */
 struct run_shape {
 	const struct view *view;
@@ -245,57 +241,77 @@ static enum verdict_kind explain_events(const struct verdict_table *table, size_
 	return counts_cycles(table) && part + 2 * cycles->error < whole ? by_count : unexplained;
 }
 
-static struct verdict decide(const struct verdict_table *table, const struct table_trials *trials,
-			     size_t row, double cutoff)
+static double total_before(const struct verdict_table *table)
 {
-	const struct trial *events = trial_of(&trials->events, row);
-	const struct trial *cycles = trial_of(&trials->cycles, row);
-	double total = (double)table->before->events / (double)table->before->recording_count;
-	double change =
-		scaled_events(table->after, table->scaling->factor, table->rows[row].after) -
-		scaled_events(table->before, 1, table->rows[row].before);
-	struct verdict verdict = {
-		.kind = events ? VERDICT_NOISE : VERDICT_TOO_FEW,
-		.events_differ = events && events->p <= cutoff,
-		.cycles_differ = cycles_differ(cycles, cutoff),
-		.growth = total > 0 ? 100 * change / total : 0,
-		.p = events ? events->p : 1,
-		.freedom = events ? events->error_freedom : 0,
+	return (double)table->before->events / (double)table->before->recording_count;
+}
+
+struct verdict verdict_of_untested(const struct verdict_table *table, struct verdict_input row)
+{
+	double total = total_before(table);
+	double change = scaled_events(table->after, table->scaling->factor, row.after) -
+			scaled_events(table->before, 1, row.before);
+	return (struct verdict){
+		.kind = VERDICT_TOO_FEW, .growth = total > 0 ? 100 * change / total : 0, .p = 1};
+}
+
+/* One of the trials may be NULL. */
+static struct tested_row tested_row_of(const struct verdict_table *table, uint32_t row,
+				       const struct trial *events, const struct trial *cycles)
+{
+	struct tested_row tested = {
+		.row = row,
+		.edited = table->rows[row].edited,
+		.has_events_test = events != NULL,
+		.cycles_p = NAN,
+		.verdict = verdict_of_untested(table, table->rows[row]),
 	};
-	if (events && total > 0)
-		verdict.error =
-			50 * events->error * (events->before.value + events->after.value) / total;
-	verdict.significant = verdict.events_differ || verdict.cycles_differ;
-	if (events && verdict.events_differ)
-		verdict.kind = explain_events(table, row, events, cycles);
-	else if (cycles && verdict.cycles_differ)
-		verdict.kind = cycles->after.value > cycles->before.value ? VERDICT_SLOWER
-									  : VERDICT_FASTER;
-	return verdict;
+	if (cycles) {
+		/* A change too small to matter is no discovery, and must not ease others. */
+		tested.cycles_p = cycles_differ(cycles, 1) ? cycles->p : INFINITY;
+		tested.if_cycles_differ = cycles->after.value > cycles->before.value
+						  ? VERDICT_SLOWER
+						  : VERDICT_FASTER;
+	}
+	if (!events)
+		return tested;
+	tested.if_events_differ = explain_events(table, row, events, cycles);
+	tested.verdict.kind = VERDICT_NOISE;
+	tested.verdict.p = events->p;
+	tested.verdict.freedom = events->error_freedom;
+	if (total_before(table) > 0)
+		tested.verdict.error = 50 * events->error *
+				       (events->before.value + events->after.value) /
+				       total_before(table);
+	return tested;
+}
+
+void verdicts_test(const struct verdict_table *table, tested_row_vec *tested)
+{
+	AUTO_FREE uint32_t *of_row = xcalloc(2 * table->count, sizeof *of_row);
+	struct trials events = {.of_row = of_row}, cycles = {.of_row = of_row + table->count};
+	test_cycles(table, &cycles);
+	test_events(table, &events);
+	for (uint32_t row = 0; row < table->count; row++)
+		if (trial_of(&events, row) || trial_of(&cycles, row))
+			vec_push(tested, tested_row_of(table, row, trial_of(&events, row),
+						       trial_of(&cycles, row)));
+	vec_free(&events.list);
+	vec_free(&cycles.list);
 }
 
 /*
- * The largest p-values that are discoveries, for unedited and for edited rows. The edited ones,
- * however few, get half of the rate: weights chosen without a look at the counts leave it intact.
+ * The edited rows, however few, get half of the rate: weights chosen without a look at the counts
+ * leave it intact.
  */
-static void find_cutoffs(const struct verdict_table *tables, const struct table_trials *all,
-			 size_t count, double *cutoffs)
+struct cutoffs verdicts_find_cutoffs(const struct tested_row *tested, size_t count)
 {
 	VEC(double) chances[2] = {0};
 	for (size_t i = 0; i < count; i++) {
-		for (size_t row = 0; row < tables[i].count; row++) {
-			const struct trial *events = trial_of(&all[i].events, row);
-			const struct trial *cycles = trial_of(&all[i].cycles, row);
-			bool edited = tables[i].rows[row].edited;
-			if (events)
-				vec_push(&chances[edited], events->p);
-			/*
-			 * A change too small to matter is no discovery, and must not ease others.
-			 */
-			if (cycles)
-				vec_push(&chances[edited],
-					 cycles_differ(cycles, 1) ? cycles->p : INFINITY);
-		}
+		if (tested[i].has_events_test)
+			vec_push(&chances[tested[i].edited], tested[i].verdict.p);
+		if (!isnan(tested[i].cycles_p))
+			vec_push(&chances[tested[i].edited], tested[i].cycles_p);
 	}
 	double plain = (double)chances[0].count, edited = (double)chances[1].count;
 	double weights[2] = {1, 1};
@@ -311,28 +327,41 @@ static void find_cutoffs(const struct verdict_table *tables, const struct table_
 	}
 	double cutoff = discovery_cutoff(weighted.items, weighted.count, DISCOVERY_RATE);
 	/* Rounding must not lose the last discovery, and no weight makes a likely result one. */
+	struct cutoffs cutoffs;
 	for (size_t i = 0; i < 2; i++)
-		cutoffs[i] = fmin(cutoff * weights[i] * (1 + 1e-9) + DBL_MIN, DISCOVERY_RATE);
+		cutoffs.by_edited[i] =
+			fmin(cutoff * weights[i] * (1 + 1e-9) + DBL_MIN, DISCOVERY_RATE);
+	return cutoffs;
+}
+
+struct verdict verdict_of_tested(const struct tested_row *tested, struct cutoffs cutoffs)
+{
+	double cutoff = cutoffs.by_edited[tested->edited];
+	struct verdict verdict = tested->verdict;
+	verdict.events_differ = tested->has_events_test && verdict.p <= cutoff;
+	verdict.cycles_differ = tested->cycles_p <= cutoff;
+	verdict.significant = verdict.events_differ || verdict.cycles_differ;
+	if (verdict.significant)
+		verdict.kind =
+			verdict.events_differ ? tested->if_events_differ : tested->if_cycles_differ;
+	return verdict;
 }
 
 void verdicts_judge(const struct verdict_table *tables, size_t count)
 {
-	CLEANUP(arena_free) struct arena scratch = {0};
-	struct table_trials *all = ARENA_NEW(&scratch, struct table_trials, count);
+	AUTO_FREE tested_row_vec tested = {0};
+	AUTO_FREE size_t *ends = xcalloc(count, sizeof *ends);
 	for (size_t i = 0; i < count; i++) {
-		const struct verdict_table *table = &tables[i];
-		all[i].events.of_row = ARENA_NEW(&scratch, uint32_t, table->count);
-		all[i].cycles.of_row = ARENA_NEW(&scratch, uint32_t, table->count);
-		test_cycles(table, &all[i].cycles);
-		test_events(table, &all[i].events);
+		verdicts_test(&tables[i], &tested);
+		ends[i] = tested.count;
 	}
-	double cutoffs[2];
-	find_cutoffs(tables, all, count, cutoffs);
-	for (size_t i = 0; i < count; i++) {
-		for (size_t row = 0; row < tables[i].count; row++)
-			tables[i].verdicts[row] = decide(&tables[i], &all[i], row,
-							 cutoffs[tables[i].rows[row].edited]);
-		vec_free(&all[i].events.list);
-		vec_free(&all[i].cycles.list);
+	struct cutoffs cutoffs = verdicts_find_cutoffs(tested.items, tested.count);
+	for (size_t i = 0, next = 0; i < count; i++) {
+		const struct verdict_table *table = &tables[i];
+		for (size_t row = 0; row < table->count; row++)
+			table->verdicts[row] =
+				next < ends[i] && tested.items[next].row == row
+					? verdict_of_tested(&tested.items[next++], cutoffs)
+					: verdict_of_untested(table, table->rows[row]);
 	}
 }

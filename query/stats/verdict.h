@@ -65,6 +65,31 @@ struct verdict_table {
 /* Judges the tables that make one report, and holds the false discovery rate over them all. */
 void verdicts_judge(const struct verdict_table *tables, size_t count);
 
+/* The same in three steps, for a report whose tables are not all in memory at once. */
+
+/* A row that was tested, and whose verdict waits for the tests of all the others. */
+struct tested_row {
+	uint32_t row;
+	bool edited, has_events_test;
+	enum verdict_kind if_events_differ, if_cycles_differ;
+	double cycles_p;	/* NAN if untested, and INFINITY for a change too small to matter */
+	struct verdict verdict; /* if neither differs */
+};
+
+typedef VEC(struct tested_row) tested_row_vec;
+
+/* The largest p-values that are discoveries. */
+struct cutoffs {
+	double by_edited[2];
+};
+
+/* Appends the rows that have enough samples, in order. The table's verdicts are left alone. */
+void verdicts_test(const struct verdict_table *table, tested_row_vec *tested);
+struct cutoffs verdicts_find_cutoffs(const struct tested_row *tested, size_t count);
+struct verdict verdict_of_tested(const struct tested_row *tested, struct cutoffs cutoffs);
+/* That of any other row of the table's two runs. */
+struct verdict verdict_of_untested(const struct verdict_table *table, struct verdict_input row);
+
 /*
  * For each row, cycles per execution after over before where those clearly differ, else 1. It needs
  * no scale, and leaves the verdicts alone.

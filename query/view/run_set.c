@@ -10,18 +10,26 @@ static void empty_slot(struct loaded_slot *slot)
 	*slot = (struct loaded_slot){0};
 }
 
-void run_set_forget_event(struct run_set *set)
+/* Frees all views, and leaves the runs loaded. */
+static void forget_views(struct run_set *set)
 {
 	for (size_t i = 0; i < RUN_SET_LOADED; i++)
-		empty_slot(&set->slots[i]);
+		view_destroy(STEAL(set->slots[i].view));
 	for (size_t i = 0; set->bare && i < run_set_count(set); i++)
 		view_destroy(set->bare[i]);
 	free(STEAL(set->bare));
 }
 
+static void unload_all(struct run_set *set)
+{
+	forget_views(set);
+	for (size_t i = 0; i < RUN_SET_LOADED; i++)
+		empty_slot(&set->slots[i]);
+}
+
 void run_set_free(struct run_set *set)
 {
-	run_set_forget_event(set);
+	unload_all(set);
 	run_headers_free(&set->list);
 	store_close(STEAL(set->store));
 }
@@ -34,7 +42,7 @@ struct store *run_set_store(const struct run_set *set, size_t index)
 void run_set_filter(struct run_set *set, bool (*keeps)(const struct run *, const void *context),
 		    const void *context)
 {
-	run_set_forget_event(set);
+	unload_all(set);
 	size_t count = 0;
 	vec_for_each(run, &set->list.runs) {
 		if (keeps(*run, context))
@@ -47,7 +55,7 @@ void run_set_filter(struct run_set *set, bool (*keeps)(const struct run *, const
 
 void run_set_keep_range(struct run_set *set, size_t first, size_t last)
 {
-	run_set_forget_event(set);
+	unload_all(set);
 	struct run **runs = set->list.runs.items;
 	for (size_t i = 0; i < run_set_count(set); i++) {
 		if (i >= first && i <= last)
@@ -60,7 +68,7 @@ void run_set_keep_range(struct run_set *set, size_t first, size_t last)
 
 void run_set_choose_event(struct run_set *set, struct event_choice choice)
 {
-	run_set_forget_event(set);
+	forget_views(set);
 	set->bare = xcalloc(run_set_count(set), sizeof(struct view *));
 	for (size_t i = 0; i < run_set_count(set); i++) {
 		struct view *view = view_create_bare(run_set_run(set, i), choice.name);
@@ -73,12 +81,17 @@ void run_set_choose_event(struct run_set *set, struct event_choice choice)
 	}
 }
 
+static bool slot_has(const struct loaded_slot *slot, size_t index)
+{
+	return slot->used_at && slot->index == index;
+}
+
 /* The slot that has the run, or else the one that was used longest ago. */
 static struct loaded_slot *slot_for(struct run_set *set, size_t index)
 {
 	struct loaded_slot *oldest = set->slots;
 	for (struct loaded_slot *slot = set->slots; slot < set->slots + RUN_SET_LOADED; slot++) {
-		if (slot->used_at && slot->index == index)
+		if (slot_has(slot, index))
 			return slot;
 		if (slot->used_at < oldest->used_at)
 			oldest = slot;
@@ -93,14 +106,15 @@ static struct error *fill_slots(const struct run_set *set, struct loaded_slot *c
 	struct run *runs[RUN_SET_LOADED] = {0};
 	size_t stored = 0;
 	for (size_t i = 0; i < count; i++)
-		if (run_set_store(set, slots[i]->index))
+		if (run_set_store(set, slots[i]->index) && !slots[i]->run)
 			tags[stored++] = run_set_run(set, slots[i]->index)->tag;
 	if (stored)
 		TRY(store_load_several(set->store, tags, stored, runs));
 	struct view_request requests[RUN_SET_LOADED] = {0};
 	for (size_t i = 0, next = 0; i < count; i++) {
 		size_t index = slots[i]->index;
-		slots[i]->run = run_set_store(set, index) ? runs[next++] : NULL;
+		if (run_set_store(set, index) && !slots[i]->run)
+			slots[i]->run = runs[next++];
 		requests[i].run = slots[i]->run ? slots[i]->run : run_set_run(set, index);
 		requests[i].event = set->bare[index]->event;
 	}
@@ -118,7 +132,7 @@ struct error *run_set_load(struct run_set *set, const size_t *indices, size_t co
 	/* Those that are there go first, so that the others do not take their slots. */
 	for (size_t i = 0; i < count; i++) {
 		struct loaded_slot *slot = slot_for(set, indices[i]);
-		if (slot->view && slot->index == indices[i])
+		if (slot_has(slot, indices[i]))
 			slot->used_at = ++set->clock;
 	}
 	struct loaded_slot *missing[RUN_SET_LOADED];
@@ -126,11 +140,15 @@ struct error *run_set_load(struct run_set *set, const size_t *indices, size_t co
 	for (size_t i = 0; i < count; i++) {
 		assert(set->bare[indices[i]]);
 		struct loaded_slot *slot = slot_for(set, indices[i]);
-		if (slot->used_at && slot->index == indices[i])
-			continue;
-		empty_slot(slot);
-		*slot = (struct loaded_slot){.index = indices[i], .used_at = ++set->clock};
-		missing[missing_count++] = slot;
+		if (!slot_has(slot, indices[i])) {
+			empty_slot(slot);
+			*slot = (struct loaded_slot){.index = indices[i], .used_at = ++set->clock};
+		}
+		bool is_listed = false;
+		for (size_t j = 0; j < missing_count; j++)
+			is_listed |= missing[j] == slot;
+		if (!slot->view && !is_listed)
+			missing[missing_count++] = slot;
 	}
 	struct error *error = missing_count ? fill_slots(set, missing, missing_count) : NULL;
 	for (size_t i = 0; error && i < missing_count; i++)
@@ -151,6 +169,23 @@ struct error *run_set_next(struct run_set *set, size_t index, const struct view 
 	const struct view *views[RUN_SET_LOADED];
 	TRY(run_set_load(set, indices, count, views));
 	*ret = views[0];
+	return NULL;
+}
+
+struct error *run_set_warn_of_unknown_names(struct run_set *set, const struct selection *selection,
+					    struct warnings *warnings)
+{
+	CLEANUP(unknown_names_free) struct unknown_names unknown = unknown_names_of(selection);
+	const char *event = NULL;
+	for (size_t run = 0; run < run_set_count(set) && unknown.names.count; run++) {
+		if (!set->bare[run])
+			continue;
+		const struct view *view;
+		TRY(run_set_next(set, run, &view));
+		unknown_names_seek(&unknown, view);
+		event = event ? event : set->bare[run]->event;
+	}
+	unknown_names_warn(&unknown, event, warnings);
 	return NULL;
 }
 

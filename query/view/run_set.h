@@ -1,6 +1,7 @@
 /* Many runs, of which few are loaded at a time. */
 #pragma once
 
+#include "query/view/selection.h"
 #include "query/view/totals.h"
 
 enum { RUN_SET_LOADED = 4 }; /* the most runs that are loaded at a time */
@@ -36,6 +37,11 @@ static inline const struct run *run_set_run(const struct run_set *set, size_t in
 	return set->list.runs.items[index];
 }
 
+static inline const struct view *const *run_set_bare_views(const struct run_set *set)
+{
+	return (const struct view *const *)set->bare;
+}
+
 /* The store, or NULL if that run is a recording. */
 struct store *run_set_store(const struct run_set *set, size_t index);
 
@@ -52,9 +58,8 @@ struct event_choice {
 	bool needs_chains; /* a run without branch stacks has no event */
 };
 
+/* Frees the views of any other event. */
 void run_set_choose_event(struct run_set *set, struct event_choice choice);
-/* Frees all views. */
-void run_set_forget_event(struct run_set *set);
 
 /*
  * Gives whole views of up to RUN_SET_LOADED runs that have the event, loading them side by side.
@@ -66,6 +71,11 @@ void run_set_forget_event(struct run_set *set);
 /* The same for one run, in a pass over all in order: it loads those that follow along with it. */
 [[nodiscard]] struct error *run_set_next(struct run_set *set, size_t index,
 					 const struct view **ret);
+
+/* Warns of each of the selection's names that no run has. Some run has the event. */
+[[nodiscard]] struct error *run_set_warn_of_unknown_names(struct run_set *set,
+							  const struct selection *selection,
+							  struct warnings *warnings);
 
 /* Adds a chain's part in each recording to `repeats`, without loading the run. */
 [[nodiscard]] struct error *run_set_chain(const struct run_set *set, size_t index, uint64_t id,

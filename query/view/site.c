@@ -71,7 +71,7 @@ const char *site_label_after(struct arena *arena, const struct site *site, const
 
 static uint64_t mark_key(const struct module *module, const char *file, uint32_t line)
 {
-	return hash_mix(hash_mix(hash_text(file), (uintptr_t)module), line);
+	return hash_mix(hash_mix(hash_text(file), module->key), line);
 }
 
 void edit_marks_add(struct edit_marks *marks, const struct module *module, const char *file,

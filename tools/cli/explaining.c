@@ -117,8 +117,7 @@ struct error *explain_two(struct invocation *call, const char *const names[SIDE_
 	vec_push(&runs->pairs, (struct explained_pair){0});
 	struct explained_pair *explained = &runs->pairs.items[runs->pairs.count - 1];
 	TRY(load_runs(call, names, SIDE_COUNT, &explained->loaded));
-	TRY(load_views(call, NULL, &explained->loaded));
-	const struct view *const *views = loaded_views(&explained->loaded);
+	const struct view *const *views = explained->loaded.views;
 	TRY(run_pair_create(views[SIDE_OLD], views[SIDE_NEW], &comparing.pairing, comparing.scale,
 			    &call->warnings, &explained->pair));
 	explained->explanation = explanation_create(explained->pair, &options, &call->warnings);

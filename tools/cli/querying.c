@@ -1,6 +1,7 @@
 /* What the query verbs share. */
 #include "tools/cli/querying.h"
 
+#include <assert.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -134,6 +135,7 @@ static struct error *add_named_runs(struct invocation *call, const char *const *
 		TRY(store_open(call->database, STORE_READ, &call->warnings, &set->store));
 	vec_extend_to(&set->list.runs, count);
 	struct run **runs = set->list.runs.items;
+	bool has_tags = false;
 	for (size_t i = 0; i < count; i++) {
 		bool is_tag;
 		TRY(classify_name(call, set->store, names[i], &is_tag));
@@ -141,7 +143,12 @@ static struct error *add_named_runs(struct invocation *call, const char *const *
 			TRY(refuse_filters(call, names[i]));
 			TRY(store_header(set->store, names[i], &runs[i]));
 		}
+		has_tags |= is_tag;
 	}
+	if (!has_tags)
+		store_close(STEAL(set->store));
+	else if (call->needs_no_calls)
+		store_leave_out_calls(set->store);
 	for (size_t i = 0; i < count; i++)
 		if (!runs[i])
 			TRY(read_recording(call, names[i], &runs[i]));
@@ -160,26 +167,6 @@ struct error *open_runs(struct invocation *call, const char *const *names, size_
 			"%s: the database has no runs; add one with `hsdb ingest FILE --tag TAG`",
 			call->database);
 	return refuse_filters(call, run_set_run(set, 0)->tag);
-}
-
-struct error *load_runs(struct invocation *call, const char *const *names, size_t count,
-			struct loaded_runs *loaded)
-{
-	CLEANUP(run_set_free) struct run_set set = {0};
-	TRY(add_named_runs(call, names, count, &set));
-	AUTO_FREE VEC(const char *) tags = {0};
-	for (size_t i = 0; i < count; i++)
-		if (run_set_store(&set, i))
-			vec_push(&tags, names[i]);
-	AUTO_FREE struct run **stored = xcalloc(tags.count, sizeof(struct run *));
-	if (tags.count && call->needs_no_calls)
-		store_leave_out_calls(set.store);
-	if (tags.count)
-		TRY(store_load_several(set.store, tags.items, tags.count, stored));
-	for (size_t i = 0, next = 0; i < count; i++)
-		vec_push(&loaded->runs,
-			 run_set_store(&set, i) ? stored[next++] : STEAL(set.list.runs.items[i]));
-	return NULL;
 }
 
 static bool has_meta(const struct run *run, const void *context)
@@ -250,9 +237,9 @@ struct error *order_runs(const struct invocation *call, struct run_set *set)
 	return NULL;
 }
 
-bool all_have_event(const struct loaded_runs *loaded, const char *event)
+bool all_have_event(const struct run_set *set, const char *event)
 {
-	vec_for_each(run, &loaded->runs) {
+	vec_for_each(run, &set->list.runs) {
 		const char *name;
 		CLEANUP(error_destroyp) struct error *missing = event_choose(*run, event, &name);
 		if (missing)
@@ -261,30 +248,23 @@ bool all_have_event(const struct loaded_runs *loaded, const char *event)
 	return true;
 }
 
-static const char *busiest_shared_event(const struct loaded_runs *loaded)
+static const char *busiest_shared_event(const struct run_set *set)
 {
-	const struct run *first = loaded->runs.items[0];
+	const struct run *first = run_set_run(set, 0);
 	const struct event_profile *best = NULL;
 	const char *busiest = NULL;
 	CLEANUP(error_destroyp) struct error *none = event_choose(first, NULL, &busiest);
-	if (!none && all_have_event(loaded, busiest))
+	if (!none && all_have_event(set, busiest))
 		return busiest;
 	for (size_t i = 0; i < first->profile_count; i++) {
 		for (size_t j = 0; j < first->profiles[i].event_count; j++) {
 			const struct event_profile *event = &first->profiles[i].events[j];
 			if ((!best || event->samples > best->samples) &&
-			    all_have_event(loaded, event_default_name(event)))
+			    all_have_event(set, event_default_name(event)))
 				best = event;
 		}
 	}
 	return best ? event_default_name(best) : NULL;
-}
-
-static void free_views(struct loaded_runs *loaded)
-{
-	vec_for_each(view, &loaded->views)
-		view_destroy(*view);
-	vec_free(&loaded->views);
 }
 
 void warn_of_missing_recordings(const struct view *view, struct warnings *warnings)
@@ -327,47 +307,38 @@ static void warn_of_recorders(const struct view *first, const struct view *view,
 				     recorder_name(first->profiles[0]));
 }
 
-void warn_of_unknown_names(struct invocation *call, const struct view *const *views, size_t count)
+struct error *choose_event(struct invocation *call, const char *event, struct run_set *set)
 {
-	struct selection names = {.dsos = flag_list(&call->arguments, "dsos", &call->arena),
-				  .symbols = flag_list(&call->arguments, "symbols", &call->arena)};
-	CLEANUP(unknown_names_free) struct unknown_names unknown = unknown_names_of(&names);
-	for (size_t i = 0; i < count; i++)
-		unknown_names_seek(&unknown, views[i]);
-	if (count)
-		unknown_names_warn(&unknown, views[0]->event, &call->warnings);
-}
-
-struct error *load_views(struct invocation *call, const char *event, struct loaded_runs *loaded)
-{
-	free_views(loaded);
 	if (!event)
 		event = flag_value(&call->arguments, "event");
-	if (!event && loaded->runs.count)
-		event = busiest_shared_event(loaded);
-	size_t count = loaded->runs.count;
-	AUTO_FREE struct view_request *requests = xcalloc(count, sizeof *requests);
-	for (size_t i = 0; i < count; i++)
-		requests[i] = (struct view_request){loaded->runs.items[i], event};
-	vec_extend_to(&loaded->views, count);
-	TRY(view_create_several(requests, count, loaded->views.items));
-	vec_for_each(view, &loaded->views) {
-		warn_of_events(call, loaded->views.items[0], *view);
-		warn_of_recorders(loaded->views.items[0], *view, &call->warnings);
+	if (!event)
+		event = busiest_shared_event(set);
+	vec_for_each(run, &set->list.runs) {
+		const char *name;
+		TRY(event_choose(*run, event, &name));
 	}
-	warn_of_unknown_names(call, loaded_views(loaded), count);
-	return NULL;
+	run_set_choose_event(set, (struct event_choice){.name = event});
+	for (size_t i = 0; i < run_set_count(set); i++) {
+		warn_of_events(call, set->bare[0], set->bare[i]);
+		warn_of_recorders(set->bare[0], set->bare[i], &call->warnings);
+	}
+	struct selection names = {.dsos = flag_list(&call->arguments, "dsos", &call->arena),
+				  .symbols = flag_list(&call->arguments, "symbols", &call->arena)};
+	return run_set_warn_of_unknown_names(set, &names, &call->warnings);
 }
 
-const struct view *const *loaded_views(const struct loaded_runs *loaded)
+struct error *load_runs(struct invocation *call, const char *const *names, size_t count,
+			struct loaded_runs *loaded)
 {
-	return (const struct view *const *)loaded->views.items;
+	assert(count && count <= SIDE_COUNT);
+	TRY(open_runs(call, names, count, &loaded->set));
+	TRY(choose_event(call, NULL, &loaded->set));
+	TRY(run_set_load(&loaded->set, (const size_t[]){SIDE_OLD, SIDE_NEW}, count, loaded->views));
+	store_close(STEAL(loaded->set.store));
+	return NULL;
 }
 
 void loaded_runs_free(struct loaded_runs *loaded)
 {
-	free_views(loaded);
-	vec_for_each(run, &loaded->runs)
-		run_destroy(*run);
-	vec_free(&loaded->runs);
+	run_set_free(&loaded->set);
 }

@@ -41,32 +41,26 @@ enum { DEFAULT_TOP_CHAINS = 10, DEFAULT_TOP_ROWS = 30 };
  */
 const char *tell_of_workloads(struct invocation *call, struct run_set *set, bool keeps_one);
 
-/* Starts zeroed. */
-struct loaded_runs {
-	VEC(struct run *) runs;
-	VEC(struct view *) views; /* one per run, after load_views() */
-};
-
-/* Loads whole the runs that open_runs() finds. The database is closed again on return. */
-[[nodiscard]] struct error *load_runs(struct invocation *call, const char *const *names,
-				      size_t count, struct loaded_runs *loaded);
-
 /* Whether every run has an event that compares with `event`. */
-bool all_have_event(const struct loaded_runs *loaded, const char *event);
+bool all_have_event(const struct run_set *set, const char *event);
 
 /*
- * Replaces the views by those of `event`. For NULL it is the first run's busiest event that all
- * runs have; runs that share none give their own busiest, with a warning.
+ * Gives every run a view of `event`. For NULL it is that of -e, else the first run's busiest event
+ * that all runs have; runs that share none give their own busiest, with a warning.
  */
-[[nodiscard]] struct error *load_views(struct invocation *call, const char *event,
-				       struct loaded_runs *loaded);
+[[nodiscard]] struct error *choose_event(struct invocation *call, const char *event,
+					 struct run_set *set);
 
 /* Warns if some of the run's recordings lack the view's event. */
 void warn_of_missing_recordings(const struct view *view, struct warnings *warnings);
 
-/* Warns of each name in -d and -S that none of the views has. */
-void warn_of_unknown_names(struct invocation *call, const struct view *const *views, size_t count);
+/* One or two runs, whole. Starts zeroed. */
+struct loaded_runs {
+	struct run_set set;
+	const struct view *views[SIDE_COUNT];
+};
 
-/* The views, as comparison_create() takes them. */
-const struct view *const *loaded_views(const struct loaded_runs *loaded);
+/* Opens the runs, chooses their event, and loads them. The database is closed again on return. */
+[[nodiscard]] struct error *load_runs(struct invocation *call, const char *const *names,
+				      size_t count, struct loaded_runs *loaded);
 void loaded_runs_free(struct loaded_runs *loaded);

@@ -219,21 +219,18 @@ static struct error *parse_request(struct invocation *call, struct diff_request 
 }
 
 static struct error *diff_pairs(struct invocation *call, struct diff_request *request,
-				struct loaded_runs *loaded)
+				struct run_set *set)
 {
-	TRY(load_views(call, flag_value(&call->arguments, "event"), loaded));
-	vec_for_each(view, &loaded->views)
-		TRY(view_require_chains(*view));
+	TRY(choose_event(call, NULL, set));
+	for (size_t i = 0; i < request->count; i++)
+		TRY(view_require_chains(set->bare[i]));
 	CLEANUP(comparison_destroyp) struct comparison *comparison = NULL;
-	TRY(comparison_of_series(loaded_views(loaded), request->count, &request->comparing,
-				 &call->warnings, &comparison));
+	TRY(comparison_of_series(set, &request->comparing, &call->warnings, &comparison));
 	request->cancelling_run = comparison_cancelling_run(comparison);
 	if (request->mode == BY_STREAM)
-		diff_streams_print(comparison, &request->layout, &call->out);
-	else
-		diff_blocks_print(comparison, request->mode == BY_CYCLES, &request->layout,
-				  &call->out);
-	return NULL;
+		return diff_streams_print(comparison, &request->layout, &call->out);
+	return diff_blocks_print(comparison, request->mode == BY_CYCLES, &request->layout,
+				 &call->out);
 }
 
 static bool is_task_filter(const struct flag *flag)
@@ -253,7 +250,7 @@ static bool can_read_twice(const char *name)
  * of those, so this reads the runs once more without them. `whole` stays empty if there is no need.
  */
 static struct error *load_all_tasks(struct invocation *call, const struct diff_request *request,
-				    struct loaded_runs *whole)
+				    struct run_set *whole)
 {
 	struct arguments given = call->arguments;
 	AUTO_FREE __typeof__(given.flags) kept = {0};
@@ -272,26 +269,25 @@ static struct error *load_all_tasks(struct invocation *call, const struct diff_r
 		}
 	}
 	call->arguments.flags = kept;
-	struct error *error = load_runs(call, request->names, request->count, whole);
+	struct error *error = open_runs(call, request->names, request->count, whole);
 	call->arguments = given;
 	return error;
 }
 
 static struct error *diff_event(struct invocation *call, struct diff_request *request,
-				const char *event, struct loaded_runs *loaded,
-				const struct loaded_runs *whole)
+				const char *event, struct run_set *set, const struct run_set *whole)
 {
-	TRY(load_views(call, event, loaded));
+	TRY(choose_event(call, event, set));
 	struct overhead_options options = request->overhead;
 	uint64_t *totals = ARENA_NEW(&call->arena, uint64_t, request->count);
-	for (size_t i = 0; i < whole->runs.count; i++) {
+	for (size_t i = 0; i < run_set_count(whole); i++) {
 		CLEANUP(view_destroyp) struct view *view = NULL;
-		TRY(view_create(whole->runs.items[i], loaded->views.items[i]->event, &view));
+		TRY(view_create(run_set_run(whole, i), set->bare[i]->event, &view));
 		totals[i] = view->events;
 		options.totals = totals;
 	}
-	CLEANUP(overhead_destroyp)
-	struct overhead *overhead = overhead_create(loaded_views(loaded), request->count, &options);
+	CLEANUP(overhead_destroyp) struct overhead *overhead = NULL;
+	TRY(overhead_create(set, &options, &overhead));
 	if (!request->cancelling_run)
 		request->cancelling_run = overhead_cancelling_run(overhead);
 	if (call->out.text.size)
@@ -301,32 +297,32 @@ static struct error *diff_event(struct invocation *call, struct diff_request *re
 }
 
 /* Adds the first run's events that all runs have, in the order recorded. */
-static void find_shared_events(const struct loaded_runs *loaded, struct intern *events)
+static void find_shared_events(const struct run_set *set, struct intern *events)
 {
-	const struct run *first = loaded->runs.items[0];
+	const struct run *first = run_set_run(set, 0);
 	for (size_t i = 0; i < first->profile_count; i++) {
 		const struct profile *profile = &first->profiles[i];
 		for (size_t j = 0; j < profile->event_count; j++) {
 			const char *name = event_default_name(&profile->events[j]);
-			if (all_have_event(loaded, name))
+			if (all_have_event(set, name))
 				intern_text(events, name);
 		}
 	}
 }
 
 static struct error *diff_functions(struct invocation *call, struct diff_request *request,
-				    struct loaded_runs *loaded)
+				    struct run_set *set)
 {
-	CLEANUP(loaded_runs_free) struct loaded_runs whole = {0};
+	CLEANUP(run_set_free) struct run_set whole = {0};
 	TRY(load_all_tasks(call, request, &whole));
 	const char *wanted = flag_value(&call->arguments, "event");
 	CLEANUP(intern_free) struct intern events = {0};
 	if (!wanted && call->out.format == FORMAT_TEXT)
-		find_shared_events(loaded, &events);
+		find_shared_events(set, &events);
 	if (!events.entries.count)
-		return diff_event(call, request, wanted, loaded, &whole);
+		return diff_event(call, request, wanted, set, &whole);
 	vec_for_each(event, &events.entries)
-		TRY(diff_event(call, request, event->bytes, loaded, &whole));
+		TRY(diff_event(call, request, event->bytes, set, &whole));
 	return NULL;
 }
 
@@ -349,11 +345,11 @@ static struct error *run_diff(struct invocation *call)
 {
 	struct diff_request request = {0};
 	TRY(parse_request(call, &request));
-	CLEANUP(loaded_runs_free) struct loaded_runs loaded = {0};
+	CLEANUP(run_set_free) struct run_set set = {0};
 	call->needs_no_calls = true;
-	TRY(load_runs(call, request.names, request.count, &loaded));
-	TRY(request.mode == BY_FUNCTION ? diff_functions(call, &request, &loaded)
-					: diff_pairs(call, &request, &loaded));
+	TRY(open_runs(call, request.names, request.count, &set));
+	TRY(request.mode == BY_FUNCTION ? diff_functions(call, &request, &set)
+					: diff_pairs(call, &request, &set));
 	if (request.layout.quiet)
 		warnings_free(&call->warnings);
 	else if (request.cancelling_run && call->out.format == FORMAT_TEXT &&

@@ -85,8 +85,7 @@ static struct error *export_one(struct invocation *call, exporter *write, struct
 	size_t count = arguments->operands.count;
 	CLEANUP(loaded_runs_free) struct loaded_runs loaded = {0};
 	TRY(load_runs(call, arguments->operands.items, count, &loaded));
-	TRY(load_views(call, NULL, &loaded));
-	const struct view *const *views = loaded_views(&loaded);
+	const struct view *const *views = loaded.views;
 	CLEANUP(run_pair_destroyp) struct run_pair *pair = NULL;
 	if (count == 2)
 		TRY(run_pair_create(views[0], views[1], &comparing.pairing, comparing.scale,

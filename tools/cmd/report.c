@@ -60,8 +60,7 @@ static struct error *run_report(struct invocation *call)
 	CLEANUP(loaded_runs_free) struct loaded_runs loaded = {0};
 	call->needs_no_calls = !flag_given(arguments, "callers");
 	TRY(load_runs(call, &name, 1, &loaded));
-	TRY(load_views(call, flag_value(arguments, "event"), &loaded));
-	report.view = loaded_views(&loaded)[0];
+	report.view = loaded.views[0];
 	if (!kind)
 		kind = &kinds[report.view->stack_mode == STACKS_ALL ? 0 : 1];
 	TRY(parse_selection(call, kind->default_top, &report.selection));

@@ -42,7 +42,10 @@ static struct error *run_show(struct invocation *call)
 	run_set_choose_event(&set, (struct event_choice){.name = found.event});
 	TRY(run_set_load(&set, &found.run, 1, &shown.view));
 	warn_of_missing_recordings(shown.view, &call->warnings);
-	warn_of_unknown_names(call, &shown.view, 1);
+	CLEANUP(unknown_names_free)
+	struct unknown_names unknown = unknown_names_of(&shown.selection);
+	unknown_names_seek(&unknown, shown.view);
+	unknown_names_warn(&unknown, shown.view->event, &call->warnings);
 	if (ids)
 		shown.chain = &shown.view->chains[view_find_chain(shown.view, found.id)];
 
