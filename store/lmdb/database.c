@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <lmdb.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -27,6 +28,12 @@ enum { MAP_STEP = 1 << 20 };
 #error "hsdb needs LMDB 0.9, whose files 1.0 can neither read nor write"
 #endif
 
+/* The part of the map that a snapshot has read since its pages were last let go. */
+struct read_span {
+	uintptr_t low, high;
+	size_t bytes;
+};
+
 struct database {
 	struct directory directory;
 	MDB_env *env;
@@ -36,6 +43,7 @@ struct database {
 	bool writing;  /* `txn` is a change */
 	bool lockless; /* `txn` is a snapshot that LOCK_COMMIT protects, not lock.mdb */
 	bool map_full;
+	struct read_span read;
 	struct buffer damage;
 };
 
@@ -144,6 +152,7 @@ static void close_environment(struct database *database)
 	if (database->lockless)
 		directory_unlock(&database->directory, LOCK_COMMIT);
 	database->lockless = database->writing = false;
+	database->read = (struct read_span){0};
 }
 
 static int open_environment(struct database *database, const char *path, unsigned flags,
@@ -274,6 +283,24 @@ static MDB_val key_value(const struct key *key)
 	return (MDB_val){key->size, (void *)key->bytes};
 }
 
+/*
+ * Mapped pages count as the process's memory, and each fault maps its neighbours too. So a pass
+ * over many runs would seem to hold the whole database. They stay in the page cache.
+ */
+static void let_pages_go(struct read_span *read, const MDB_val *value)
+{
+	enum { MAPPED_BY_A_FAULT = 64 << 10, MOST_MAPPED = 16 << 20 };
+	uintptr_t page = (uintptr_t)value->mv_data & -(uintptr_t)getpagesize();
+	read->low = read->bytes ? MIN(read->low, page) : page;
+	read->high = MAX(read->high, page);
+	read->bytes += value->mv_size + MAPPED_BY_A_FAULT;
+	if (read->bytes < MOST_MAPPED)
+		return;
+	char *low = (char *)value->mv_data - ((uintptr_t)value->mv_data - read->low);
+	(void)madvise(low, read->high - read->low, MADV_DONTNEED);
+	*read = (struct read_span){0};
+}
+
 static void do_seek(void *context)
 {
 	struct call *call = context;
@@ -289,9 +316,12 @@ static void do_seek(void *context)
 	call->found->size = (uint8_t)MIN(key.mv_size, KEY_MAX_SIZE - 1);
 	memcpy(call->found->bytes, key.mv_data, call->found->size);
 	/* Two sizes that agree are not damaged, so the copy stays inside the value. */
-	if (call->into && value.mv_size >= RECORD_PREFIX_SIZE &&
-	    record_claimed_size(value.mv_data) == value.mv_size)
-		buffer_add(call->into, value.mv_data, value.mv_size);
+	if (!call->into || value.mv_size < RECORD_PREFIX_SIZE ||
+	    record_claimed_size(value.mv_data) != value.mv_size)
+		return;
+	buffer_add(call->into, value.mv_data, value.mv_size);
+	if (!database->writing)
+		let_pages_go(&database->read, &value);
 }
 
 struct error *database_seek(struct database *database, const struct key *from, struct key *found,
