@@ -4,9 +4,6 @@
 #include "base/buffer.h"
 #include "query/compare/row_sides.h"
 
-/* Changes whenever a comparison might. mk/method.mk makes it. */
-extern const char method_version[];
-
 struct summary_row {
 	enum pair_status status;
 	enum verdict_kind verdict;

@@ -116,12 +116,11 @@ static void add_steps(struct buffer *row, const struct series *series, const str
 	buffer_printf(row, "],'%s'", pair_status_name(status));
 }
 
-static struct error *write_series(struct run_set *set, enum subject subject,
-				  struct warnings *warnings, struct output *out)
+static struct error *write_series(struct run_set *set, enum subject subject, struct output *out)
 {
 	CLEANUP(series_destroyp) struct series *series = NULL;
 	struct series_options options = {subject, SCALE_TOTAL, .unscaled = true};
-	TRY(series_create(set, options, warnings, &series));
+	TRY(series_create(set, options, &series));
 	CLEANUP(tracks_destroyp) struct tracks *tracks = tracks_create(series);
 	CLEANUP(map_free) struct map seen = {0};
 	AUTO_FREE VEC(struct arrival) arrivals = {0};
@@ -267,14 +266,13 @@ static struct error *write_recordings(struct run_set *set, struct output *out)
 	return NULL;
 }
 
-struct error *export_clickhouse(struct run_set *set, const char *event, struct warnings *warnings,
-				struct output *out)
+struct error *export_clickhouse(struct run_set *set, const char *event, struct output *out)
 {
 	/* Otherwise an insert succeeds before the shards have its rows. */
 	buffer_add_text(&out->text, "SET insert_distributed_sync = 1;\n");
 	run_set_choose_event(set, (struct event_choice){event, .needs_chains = true});
-	TRY(write_series(set, SUBJECT_CHAINS, warnings, out));
+	TRY(write_series(set, SUBJECT_CHAINS, out));
 	run_set_choose_event(set, (struct event_choice){.name = event});
-	TRY(write_series(set, SUBJECT_FUNCTIONS, warnings, out));
+	TRY(write_series(set, SUBJECT_FUNCTIONS, out));
 	return write_recordings(set, out);
 }

@@ -19,4 +19,4 @@ exporter export_pprof, export_folded, export_llvm, export_bolt;
 
 /* All of the set's runs that have the event, which is each one's busiest if it is NULL. */
 [[nodiscard]] struct error *export_clickhouse(struct run_set *set, const char *event,
-					      struct warnings *warnings, struct output *out);
+					      struct output *out);

@@ -179,7 +179,7 @@ struct error *history_create(const struct history_request *request, struct warni
 	history->origin = run_set_run(request->runs, found.run)->tag;
 	history->event = request->runs->bare[found.run]->event;
 	struct track_point *points;
-	TRY(subject_measure(request, &found, warnings, history, &points));
+	TRY(subject_measure(request, &found, history, &points));
 	history_fill(request, found.run, points, history);
 	TRY(explain_changes(request, warnings, history));
 	*ret = STEAL(history);

@@ -138,7 +138,7 @@ static struct error *find_namesake(const struct series *series, const struct tra
 
 /* A chain in modules that were not rebuilt needs no pairing. */
 static struct error *open_series(const struct history_request *request, const struct found *found,
-				 struct warnings *warnings, struct history *history)
+				 struct history *history)
 {
 	struct series_options options = {.subject = SUBJECT_FUNCTIONS, .scale = history->scale};
 	uint64_t modules[CHAIN_MAX_RANGES];
@@ -151,14 +151,13 @@ static struct error *open_series(const struct history_request *request, const st
 		options.modules = modules;
 		options.subject = SUBJECT_CHAINS;
 	}
-	return series_create(request->runs, options, warnings, &history->series);
+	return series_create(request->runs, options, &history->series);
 }
 
 struct error *subject_measure(const struct history_request *request, const struct found *found,
-			      struct warnings *warnings, struct history *history,
-			      struct track_point **ret)
+			      struct history *history, struct track_point **ret)
 {
-	TRY(open_series(request, found, warnings, history));
+	TRY(open_series(request, found, history));
 	struct series *series = history->series;
 	const struct view *view;
 	TRY(run_set_load(series->set, &found->run, 1, &view));

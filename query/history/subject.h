@@ -8,5 +8,5 @@
  * has no symbol of a function, its inlined copies count.
  */
 [[nodiscard]] struct error *subject_measure(const struct history_request *request,
-					    const struct found *found, struct warnings *warnings,
-					    struct history *history, struct track_point **ret);
+					    const struct found *found, struct history *history,
+					    struct track_point **ret);

@@ -193,13 +193,12 @@ static struct error *rank_tracks(struct ranker *ranker)
 }
 
 struct error *page_content_choose(struct run_set *runs, const struct overview *overview,
-				  const struct page_options *options, struct warnings *warnings,
-				  struct page_content *ret)
+				  const struct page_options *options, struct page_content *ret)
 {
 	ret->options = options;
 	TRY(series_create(
 		runs, (struct series_options){.subject = SUBJECT_CHAINS, .scale = options->scale},
-		warnings, &ret->series));
+		&ret->series));
 	ret->tracks = tracks_create(ret->series);
 	CLEANUP(ranker_free)
 	struct ranker ranker = {ret, .most = selection_cut(&options->selection, UINT32_MAX)};

@@ -32,6 +32,6 @@ struct page_content {
 [[nodiscard]] struct error *page_content_choose(struct run_set *runs,
 						const struct overview *overview,
 						const struct page_options *options,
-						struct warnings *warnings,
+
 						struct page_content *ret);
 void page_content_free(struct page_content *content);

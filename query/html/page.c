@@ -79,7 +79,7 @@ struct error *page_create(struct run_set *runs, const char *event,
 		return NULL;
 	}
 	CLEANUP(page_content_free) struct page_content content = {0};
-	TRY(page_content_choose(runs, overview, options, warnings, &content));
+	TRY(page_content_choose(runs, overview, options, &content));
 	return assemble_with_chains(&content, &members, ret);
 }
 

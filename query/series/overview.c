@@ -224,19 +224,6 @@ static struct error *search_functions(struct overview_maker *maker)
 	return NULL;
 }
 
-struct error *explain_runs(struct run_set *set, size_t before, size_t after,
-			   const struct overview_options *options, struct warnings *warnings,
-			   struct explanation **ret)
-{
-	const struct view *views[SIDE_COUNT];
-	TRY(run_set_load(set, (const size_t[]){before, after}, SIDE_COUNT, views));
-	CLEANUP(run_pair_destroyp) struct run_pair *pair = NULL;
-	TRY(run_pair_create(views[SIDE_OLD], views[SIDE_NEW], NULL, options->scale, warnings,
-			    &pair));
-	*ret = explanation_create(pair, &options->explaining, warnings);
-	return NULL;
-}
-
 /* The growth of the function in the changes of that shape which overlap the span. */
 static double growth_elsewhere(const struct overview *overview, enum change_shape shape,
 			       size_t from, size_t to, const char *function)
@@ -355,7 +342,7 @@ struct error *overview_create(struct run_set *set, const struct overview_options
 	struct overview_maker maker = {overview, options, .warnings = warnings};
 	TRY(series_create(
 		set, (struct series_options){.subject = SUBJECT_FUNCTIONS, .scale = options->scale},
-		warnings, &maker.series));
+		&maker.series));
 	maker.tracks = tracks_create(maker.series);
 	maker.points = ARENA_NEW(&maker.arena, struct series_point, count);
 	maker.totals = ARENA_NEW(&maker.arena, struct series_point, count);

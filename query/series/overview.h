@@ -1,7 +1,7 @@
 /* What changed over many runs, unasked: their totals, and each change point with its findings. */
 #pragma once
 
-#include "query/findings/explanation.h"
+#include "query/series/explanations.h"
 #include "query/series/notes.h"
 #include "query/series/points.h"
 
@@ -34,11 +34,6 @@ struct overview {
 	struct arena arena;
 };
 
-struct overview_options {
-	enum scale_mode scale;
-	struct explanation_options explaining;
-};
-
 /* Borrows the set. Its event is chosen, and some run has it. The caller owns `*ret`. */
 [[nodiscard]] struct error *overview_create(struct run_set *set,
 					    const struct overview_options *options,
@@ -52,8 +47,3 @@ double overview_change_growth(const struct overview_change *change);
 /* The change with these two ends, or NULL. */
 const struct overview_change *overview_change_between(const struct overview *overview, size_t from,
 						      size_t to);
-
-/* Explains the difference between two of a set's runs. The caller owns `*ret`. */
-[[nodiscard]] struct error *explain_runs(struct run_set *set, size_t before, size_t after,
-					 const struct overview_options *options,
-					 struct warnings *warnings, struct explanation **ret);

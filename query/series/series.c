@@ -6,6 +6,8 @@
 
 #include "query/stats/scaling.h"
 
+enum { ANY_MODULE = 0 };
+
 static uint64_t link_key(uint32_t one, uint32_t other)
 {
 	return (uint64_t)MIN(one, other) << 32 | MAX(one, other);
@@ -31,6 +33,12 @@ struct question series_link_question(const struct series *series, size_t link)
 	};
 }
 
+/* The builds that have a module form a list, from the latest back. */
+struct module_use {
+	uint32_t build, earlier; /* `earlier` is an index among the uses, or NO_INDEX */
+	uint32_t count;		 /* of this use and the earlier ones */
+};
+
 /* What is carried from one run to the next. */
 struct series_maker {
 	struct series *series;
@@ -39,22 +47,63 @@ struct series_maker {
 	struct run_totals known; /* of the first run of some build */
 	uint32_t base;		 /* the build by which new ones are scaled */
 	size_t most_anchors;	 /* that any of them had */
+	VEC(struct module_use) uses;
+	struct map latest_use; /* by the module's key; all builds are under ANY_MODULE */
 };
 
 static void series_maker_free(struct series_maker *maker)
 {
 	run_totals_free(&maker->known);
+	vec_free(&maker->uses);
+	map_free(&maker->latest_use);
 }
 
-static uint32_t find_build(const struct series *series, const struct run_totals *totals)
+static uint32_t count_uses(const struct series_maker *maker, uint32_t latest)
 {
-	for (size_t i = series->builds.count; i--;) {
-		const struct series_build *build = &series->builds.items[i];
-		if (runs_share_build(run_set_run(series->set, build->first_run), build->module_hits,
-				     totals->view->run, totals->module_hits))
-			return (uint32_t)i;
+	return latest == NO_INDEX ? 0 : maker->uses.items[latest].count;
+}
+
+static void add_use(struct series_maker *maker, uint64_t key, uint32_t build)
+{
+	uint32_t earlier = map_get(&maker->latest_use, key);
+	map_put(&maker->latest_use, key, (uint32_t)maker->uses.count);
+	vec_push(&maker->uses, (struct module_use){build, earlier, count_uses(maker, earlier) + 1});
+}
+
+/* A run's build has all its notable modules, so only the builds with the rarest one are tried. */
+static uint32_t find_build(const struct series_maker *maker, const struct run_totals *totals)
+{
+	const struct run *run = totals->view->run;
+	uint32_t use = map_get(&maker->latest_use, ANY_MODULE);
+	for (size_t i = 0; i < run->module_count; i++) {
+		uint32_t other = map_get(&maker->latest_use, run->modules[i].key);
+		if (totals->module_hits[i] >= NOTABLE_MODULE_HITS &&
+		    count_uses(maker, other) < count_uses(maker, use))
+			use = other;
+	}
+	for (; use != NO_INDEX; use = maker->uses.items[use].earlier) {
+		const struct series_build *build =
+			&maker->series->builds.items[maker->uses.items[use].build];
+		if (runs_share_build(run_set_run(maker->series->set, build->first_run),
+				     build->module_hits, run, totals->module_hits))
+			return maker->uses.items[use].build;
 	}
 	return NO_INDEX;
+}
+
+static uint32_t add_build(struct series_maker *maker, size_t first_run,
+			  const struct run_totals *totals)
+{
+	struct series *series = maker->series;
+	const struct run *run = totals->view->run;
+	uint32_t build = (uint32_t)series->builds.count;
+	const double *hits =
+		arena_copy(&series->arena, totals->module_hits, run->module_count, sizeof *hits);
+	vec_push(&series->builds, (struct series_build){first_run, .module_hits = hits});
+	add_use(maker, ANY_MODULE, build);
+	for (size_t i = 0; i < run->module_count; i++)
+		add_use(maker, run->modules[i].key, build);
+	return build;
 }
 
 static struct error *read_totals(const struct series *series, size_t run, struct run_totals *ret)
@@ -136,14 +185,10 @@ static struct error *add_run(struct series_maker *maker, size_t index)
 	CLEANUP(run_totals_free) struct run_totals totals = {0};
 	TRY(read_totals(series, index, &totals));
 	run->scaling = (struct scaling){.mode = maker->options.scale, .factor = 1};
-	run->build = find_build(series, &totals);
+	run->build = find_build(maker, &totals);
 	bool is_new = run->build == NO_INDEX;
-	if (is_new) {
-		run->build = (uint32_t)series->builds.count;
-		const double *hits = arena_copy(&series->arena, totals.module_hits,
-						run->view->run->module_count, sizeof *hits);
-		vec_push(&series->builds, (struct series_build){index, .module_hits = hits});
-	}
+	if (is_new)
+		run->build = add_build(maker, index, &totals);
 	series->builds.items[run->build].run_count++;
 	uint32_t previous = maker->previous, link = (uint32_t)series->links.count;
 	if (previous != run->build &&
@@ -161,15 +206,14 @@ static struct error *add_run(struct series_maker *maker, size_t index)
 	return NULL;
 }
 
-struct error *series_create(struct run_set *set, struct series_options options,
-			    struct warnings *warnings, struct series **ret)
+struct error *series_create(struct run_set *set, struct series_options options, struct series **ret)
 {
 	CLEANUP(series_destroyp) struct series *series = xcalloc(1, sizeof *series);
 	*series = (struct series){
 		.set = set,
 		.subject = options.subject,
 		.run_count = run_set_count(set),
-		.summaries = {.set = set, .mode = options.scale, .warnings = warnings},
+		.summaries = {.set = set, .mode = options.scale},
 	};
 	series->runs = ARENA_NEW(&series->arena, struct series_run, series->run_count);
 	CLEANUP(series_maker_free)

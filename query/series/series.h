@@ -47,9 +47,9 @@ struct series_options {
 	bool unscaled; /* leaves every factor at 1, for a caller that only follows */
 };
 
-/* Borrows the set, whose event is chosen, and the warnings. The caller owns `*ret`. */
+/* Borrows the set, whose event is chosen. The caller owns `*ret`. */
 [[nodiscard]] struct error *series_create(struct run_set *set, struct series_options options,
-					  struct warnings *warnings, struct series **ret);
+					  struct series **ret);
 void series_destroy(struct series *series);
 DEFINE_CLEANUP(struct series *, series_destroy)
 

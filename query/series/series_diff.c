@@ -26,13 +26,12 @@ static struct error *add_keys(struct run_set *set, enum subject subject, struct 
 }
 
 static struct error *number_rows(struct run_set *set, const struct comparison_options *options,
-				 struct warnings *warnings, struct arena *arena,
-				 struct row_numbers *ret)
+				 struct arena *arena, struct row_numbers *ret)
 {
 	CLEANUP(series_destroyp) struct series *series = NULL;
 	TRY(series_create(
 		set, (struct series_options){options->subject, options->scale, .unscaled = true},
-		warnings, &series));
+		&series));
 	CLEANUP(tracks_destroyp) struct tracks *tracks = tracks_create(series);
 	CLEANUP(arena_free) struct arena scratch = {0};
 	struct run_keys *all = ARENA_NEW(&scratch, struct run_keys, series->run_count);
@@ -55,6 +54,6 @@ struct error *comparison_of_series(struct run_set *set, const struct comparison_
 	CLEANUP(arena_free) struct arena arena = {0};
 	struct row_numbers numbers = {0};
 	if (run_set_count(set) > SIDE_COUNT)
-		TRY(number_rows(set, options, warnings, &arena, &numbers));
+		TRY(number_rows(set, options, &arena, &numbers));
 	return comparison_create(set, numbers, options, warnings, ret);
 }

@@ -3,9 +3,8 @@
 
 #include <assert.h>
 
-#include "base/hash.h"
 #include "base/parallel.h"
-#include "store/cache.h"
+#include "query/series/cached.h"
 
 /* Past so many bytes, answers that the cache has are not held in memory too. */
 enum { HELD_BYTES = 48 << 20 };
@@ -21,44 +20,26 @@ static uint64_t index_key(struct question question)
 	       kind_of(question);
 }
 
-/* False unless both runs are stored. */
-static bool find_cache_key(const struct summaries *summaries, struct question question,
-			   struct cache_key *ret)
+static bool use_cache(const struct summaries *summaries, struct question question,
+		      struct buffer *answer, bool writes)
 {
-	const struct run_set *set = summaries->set;
-	size_t before = question.runs[SIDE_OLD], after = question.runs[SIDE_NEW];
-	AUTO_FREE char *asked =
-		xasprintf("%ju %d %s %s", (uintmax_t)kind_of(question), (int)summaries->mode,
-			  set->bare[before]->event, set->bare[after]->event);
-	*ret = (struct cache_key){{run_set_run(set, before), run_set_run(set, after)},
-				  hash_text(asked)};
-	return !question.is_rare && run_set_store(set, before) && run_set_store(set, after);
-}
-
-/* Starts an answer. One with another stamp is made again: its notes may name the runs. */
-static uint64_t stamp_of(const struct summaries *summaries, struct question question)
-{
-	AUTO_FREE char *text = xasprintf("%s %s %s", method_version,
-					 run_set_run(summaries->set, question.runs[SIDE_OLD])->tag,
-					 run_set_run(summaries->set, question.runs[SIDE_NEW])->tag);
-	return hash_text(text);
-}
-
-static bool decode(struct summaries *summaries, const struct buffer *answer)
-{
-	return pair_summary_decode(answer->data + sizeof(uint64_t), answer->size - sizeof(uint64_t),
-				   &summaries->summary);
+	AUTO_FREE char *text =
+		xasprintf("summary %ju %d", (uintmax_t)kind_of(question), (int)summaries->mode);
+	const struct cached_question cached = {
+		summaries->set, {question.runs[SIDE_OLD], question.runs[SIDE_NEW]}, text};
+	return !question.is_rare &&
+	       (writes ? cached_write(&cached, answer) : cached_read(&cached, answer));
 }
 
 /* Leaves it in `latest`. */
 static bool read_cached(struct summaries *summaries, struct question question)
 {
-	struct cache_key key;
-	uint64_t stamp = stamp_of(summaries, question);
-	return find_cache_key(summaries, question, &key) &&
-	       store_cache_get(summaries->set->store, &key, &summaries->latest) &&
-	       summaries->latest.size > sizeof stamp &&
-	       !memcmp(summaries->latest.data, &stamp, sizeof stamp);
+	return use_cache(summaries, question, &summaries->latest, false);
+}
+
+static bool decode(struct summaries *summaries, const struct buffer *answer)
+{
+	return pair_summary_decode(answer->data, answer->size, &summaries->summary);
 }
 
 static void remember(struct summaries *summaries, struct question question,
@@ -79,8 +60,6 @@ struct made_summary {
 	size_t places[SIDE_COUNT]; /* in the batch's runs */
 	struct buffer bytes;
 	bool is_cached;
-	struct warnings warnings;
-	struct error *error;
 };
 
 /* Questions whose runs can all be loaded at once. */
@@ -96,18 +75,14 @@ static void make_answer(void *context, size_t index, unsigned worker)
 	(void)worker;
 	const struct question_batch *batch = context;
 	struct made_summary *answer = &batch->answers.items[index];
-	CLEANUP(run_pair_destroyp) struct run_pair *pair = NULL;
-	answer->error = run_pair_create(batch->views[answer->places[SIDE_OLD]],
-					batch->views[answer->places[SIDE_NEW]], NULL,
-					batch->summaries->mode, &answer->warnings, &pair);
-	if (answer->error)
-		return;
+	CLEANUP(run_pair_destroyp)
+	struct run_pair *pair =
+		run_pair_of(batch->views[answer->places[SIDE_OLD]],
+			    batch->views[answer->places[SIDE_NEW]], batch->summaries->mode);
 	const struct question *question = &answer->question;
-	buffer_add_u64(&answer->bytes, stamp_of(batch->summaries, *question));
+
 	pair_summary_encode(pair, question->scale_only ? NULL : &question->subject, &answer->bytes);
-	struct cache_key key;
-	answer->is_cached = find_cache_key(batch->summaries, *question, &key) &&
-			    store_cache_put(batch->summaries->set->store, &key, &answer->bytes);
+	answer->is_cached = use_cache(batch->summaries, *question, &answer->bytes, true);
 }
 
 /* Leaves the batch empty, and the last answer in `latest`. */
@@ -118,11 +93,6 @@ static struct error *answer_batch(struct summaries *summaries, struct question_b
 	if (!error)
 		parallel_for(parallel_default_threads(), batch->answers.count, make_answer, batch);
 	vec_for_each(answer, &batch->answers) {
-		warnings_move(summaries->warnings, &answer->warnings);
-		warnings_free(&answer->warnings);
-		if (!error)
-			error = STEAL(answer->error);
-		error_destroy(answer->error);
 		if (!error)
 			remember(summaries, answer->question, &answer->bytes, answer->is_cached);
 		buffer_free(&summaries->latest);

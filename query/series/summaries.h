@@ -11,11 +11,11 @@ struct question {
 	bool is_rare;	 /* its answer is not worth the room in the cache */
 };
 
-/* Set the first three, and zero the rest. */
+/* Set the first two, and zero the rest. */
 struct summaries {
 	struct run_set *set;
 	enum scale_mode mode;
-	struct warnings *warnings;
+
 	struct map index;	    /* by question */
 	VEC(struct buffer) answers; /* an empty one is in the cache, and is read when needed */
 	size_t held;		    /* their bytes */

@@ -4,8 +4,8 @@
  */
 #include "query/stats/steps.h"
 
+#include <float.h>
 #include <math.h>
-#include <string.h>
 
 #include "query/stats/statistics.h"
 
@@ -21,12 +21,6 @@ struct running_sums {
 	double weight, value, unit, dispersion;
 };
 
-struct level_stretch {
-	size_t start;	 /* it ends where the next starts */
-	double deviance; /* from the stretch before */
-	bool differs;
-};
-
 struct step_search {
 	const struct step_rules *rules;
 	VEC(struct reading) known;
@@ -35,7 +29,7 @@ struct step_search {
 	double within, within_freedom;	 /* the dispersion of a run's recordings */
 	double between, between_freedom; /* that of runs at one level */
 	struct running_sums *before;	 /* each reading, and the end */
-	struct level_stretch *stretches; /* and one that starts at the end */
+	size_t *starts;			 /* of each stretch, and the end */
 	size_t count;
 };
 
@@ -98,23 +92,19 @@ static struct estimate estimate_of(const struct step_search *search, size_t star
 	};
 }
 
-/* The deviance between a stretch and the one before, were it to start at `start`. */
-static double deviance_at(const struct step_search *search, const struct level_stretch *stretch,
-			  size_t start)
+/* The deviance between two stretches that meet at `middle`. */
+static double deviance_at(const struct step_search *search, size_t start, size_t middle, size_t end)
 {
-	return estimates_deviance(estimate_of(search, stretch[-1].start, start),
-				  estimate_of(search, start, stretch[1].start));
+	return estimates_deviance(estimate_of(search, start, middle),
+				  estimate_of(search, middle, end));
 }
 
-static void test_stretch(const struct step_search *search, struct level_stretch *stretch)
+static bool levels_differ(const struct step_search *search, struct estimate earlier,
+			  struct estimate later, double deviance)
 {
-	struct estimate earlier = estimate_of(search, stretch[-1].start, stretch->start);
-	struct estimate later = estimate_of(search, stretch->start, stretch[1].start);
-	stretch->deviance = estimates_deviance(earlier, later);
-	stretch->differs = false;
-	if (stretch->deviance < 4 ||
+	if (deviance < 4 ||
 	    !search->rules->matters(earlier.value, later.value, search->rules->context))
-		return;
+		return false;
 	/* Only the fitted part of the variance is uncertain (Satterthwaite). */
 	double fitted = (earlier.dispersion + later.dispersion) * (earlier.value + later.value) / 2;
 	double part = fitted / (fitted + earlier.unit + later.unit);
@@ -122,33 +112,75 @@ static void test_stretch(const struct step_search *search, struct level_stretch 
 	freedom = freedom > 0 && part > 0 ? (freedom + 2) / (part * part) : INFINITY;
 	/* There are n^2 / 2 stretches to choose from, but those that overlap are much alike. */
 	double choices = pow((double)search->known.count - 1, 1.5);
-	stretch->differs = student_tail(sqrt(stretch->deviance), freedom) * choices *
-				   fmax(search->rules->series_count, 1) <=
-			   FALSE_STEP_RATE;
+	return student_tail(sqrt(deviance), freedom) * choices *
+		       fmax(search->rules->series_count, 1) <=
+	       FALSE_STEP_RATE;
+}
+
+/* Where two stretches meet. */
+struct border {
+	size_t previous, next; /* the borders beside it that still stand */
+	double deviance;       /* INFINITY if the stretches differ, or are merged */
+};
+
+/* A tournament: node i has the weaker of those in nodes 2i and 2i + 1, and the leaves come last. */
+struct borders {
+	struct border *all;
+	size_t *weakest;
+	size_t count;
+};
+
+static void play_round(const struct borders *borders, size_t node)
+{
+	size_t one = borders->weakest[2 * node], other = borders->weakest[2 * node + 1];
+	int order = COMPARE(borders->all[one].deviance, borders->all[other].deviance);
+	borders->weakest[node] = order < 0 || (!order && one < other) ? one : other;
+}
+
+static void set_deviance(const struct borders *borders, size_t at, double deviance)
+{
+	borders->all[at].deviance = deviance;
+	for (size_t node = (borders->count + at) / 2; node; node /= 2)
+		play_round(borders, node);
+}
+
+static double test_border(const struct step_search *search, const struct borders *borders,
+			  size_t at)
+{
+	if (!at || at == search->count)
+		return INFINITY;
+	const size_t *starts = search->starts;
+	struct estimate earlier =
+		estimate_of(search, starts[borders->all[at].previous], starts[at]);
+	struct estimate later = estimate_of(search, starts[at], starts[borders->all[at].next]);
+	double deviance = estimates_deviance(earlier, later);
+	return levels_differ(search, earlier, later, deviance) ? INFINITY : fmin(deviance, DBL_MAX);
 }
 
 static void merge_alike(struct step_search *search)
 {
-	struct level_stretch *stretches = search->stretches;
-	for (size_t i = 1; i < search->count; i++)
-		test_stretch(search, &stretches[i]);
-	for (;;) {
-		size_t weakest = 0;
-		double least = 0;
-		for (size_t i = 1; i < search->count; i++) {
-			if ((!weakest || stretches[i].deviance < least) && !stretches[i].differs) {
-				weakest = i;
-				least = stretches[i].deviance;
-			}
-		}
-		if (!weakest)
-			return;
-		memmove(&stretches[weakest], &stretches[weakest + 1],
-			(search->count - weakest) * sizeof *stretches);
-		search->count--;
-		for (size_t i = MAX(weakest - 1, 1); i <= weakest && i < search->count; i++)
-			test_stretch(search, &stretches[i]);
+	size_t count = search->count + 1;
+	AUTO_FREE struct border *all = xcalloc(count, sizeof *all);
+	AUTO_FREE size_t *weakest = xcalloc(2 * count, sizeof *weakest);
+	const struct borders borders = {all, weakest, count};
+	for (size_t at = 0; at < count; at++) {
+		all[at] = (struct border){at - 1, .next = at + 1};
+		all[at].deviance = test_border(search, &borders, at);
+		weakest[count + at] = at;
 	}
+	for (size_t node = count - 1; node; node--)
+		play_round(&borders, node);
+	while (all[weakest[1]].deviance < INFINITY) {
+		const struct border gone = all[weakest[1]];
+		set_deviance(&borders, weakest[1], INFINITY);
+		all[gone.previous].next = gone.next;
+		all[gone.next].previous = gone.previous;
+		set_deviance(&borders, gone.previous, test_border(search, &borders, gone.previous));
+		set_deviance(&borders, gone.next, test_border(search, &borders, gone.next));
+	}
+	search->count = 0;
+	for (size_t at = all->next; at < count; at = all[at].next)
+		search->starts[++search->count] = search->starts[at];
 }
 
 /* Early merges are made on little evidence, so a step may have ended up beside its place. */
@@ -156,15 +188,15 @@ static void settle_steps(struct step_search *search)
 {
 	const bool *preferred = search->rules->preferred;
 	for (size_t i = 1; i < search->count; i++) {
-		struct level_stretch *stretch = &search->stretches[i];
+		size_t *starts = search->starts;
 		double best = -1;
-		for (size_t start = stretch[-1].start + 1; start < stretch[1].start; start++) {
-			double deviance = deviance_at(search, stretch, start);
+		for (size_t start = starts[i - 1] + 1; start < starts[i + 1]; start++) {
+			double deviance = deviance_at(search, starts[i - 1], start, starts[i + 1]);
 			if (preferred && preferred[search->position.items[start]])
 				deviance += SNAP_DEVIANCE;
 			if (deviance > best) {
 				best = deviance;
-				stretch->start = start;
+				starts[i] = start;
 			}
 		}
 	}
@@ -175,7 +207,7 @@ static void cut(struct step_search *search)
 	accumulate(search);
 	search->count = search->known.count;
 	for (size_t i = 0; i <= search->count; i++)
-		search->stretches[i].start = i;
+		search->starts[i] = i;
 	merge_alike(search);
 	settle_steps(search);
 	merge_alike(search);
@@ -186,7 +218,7 @@ static double fit_residuals(const struct step_search *search)
 {
 	double excess = 0, precision = 0;
 	for (size_t i = 0; i < search->count; i++) {
-		size_t start = search->stretches[i].start, end = search->stretches[i + 1].start;
+		size_t start = search->starts[i], end = search->starts[i + 1];
 		double level = estimate_of(search, start, end).value;
 		double kept = 1 - 1 / (double)(end - start);
 		for (size_t at = start; at < end && level > 0; at++) {
@@ -217,9 +249,7 @@ static void find_stretches(struct step_search *search)
 
 static double level_of(const struct step_search *search, size_t stretch)
 {
-	return estimate_of(search, search->stretches[stretch].start,
-			   search->stretches[stretch + 1].start)
-		.value;
+	return estimate_of(search, search->starts[stretch], search->starts[stretch + 1]).value;
 }
 
 /* 1 or -1 as the step at a stretch's start goes up or down; 0 if it comes from nothing or ends so.
@@ -234,17 +264,16 @@ static int direction_of(const struct step_search *search, size_t stretch)
 static void seek_drift(const struct step_search *search, size_t first, size_t last, bool *starts)
 {
 	drift_vec *drifts = search->rules->drifts;
-	size_t start = search->stretches[first].start;
+	size_t start = search->starts[first];
 	AUTO_FREE VEC(struct weighed_value) values = {0};
 	for (size_t i = first; i <= last; i++) {
 		double level = level_of(search, i);
-		for (size_t at = search->stretches[i].start; at < search->stretches[i + 1].start;
-		     at++) {
+		for (size_t at = search->starts[i]; at < search->starts[i + 1]; at++) {
 			const struct reading *reading = &search->known.items[at];
 			double variance = (reading->unit + search->between * level) * level;
-			vec_push(&values, (struct weighed_value){
-						  reading->value, 1 / variance,
-						  at > start && at == search->stretches[i].start});
+			vec_push(&values,
+				 (struct weighed_value){reading->value, 1 / variance,
+							at > start && at == search->starts[i]});
 		}
 	}
 	struct drift drift;
@@ -274,8 +303,8 @@ void steps_find(const struct reading *readings, size_t count, const struct step_
 		bool *starts)
 {
 	AUTO_FREE struct running_sums *before = xcalloc(count + 1, sizeof *before);
-	AUTO_FREE struct level_stretch *stretches = xcalloc(count + 1, sizeof *stretches);
-	struct step_search search = {.rules = rules, .before = before, .stretches = stretches};
+	AUTO_FREE size_t *stretches = xcalloc(count + 1, sizeof *stretches);
+	struct step_search search = {.rules = rules, .before = before, .starts = stretches};
 	for (size_t i = 0; i < count; i++) {
 		if (isnan(readings[i].value))
 			continue;
@@ -285,7 +314,7 @@ void steps_find(const struct reading *readings, size_t count, const struct step_
 	if (search.known.count > 1) {
 		find_stretches(&search);
 		for (size_t i = 1; i < search.count; i++)
-			starts[search.position.items[stretches[i].start]] = true;
+			starts[search.position.items[stretches[i]]] = true;
 		if (rules->drifts)
 			find_drifts(&search, starts);
 	}

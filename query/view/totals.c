@@ -110,7 +110,7 @@ static bool has_modules_of(const struct run *run, const struct run *other, const
 				text_equal(run->modules[j].name, wanted->name);
 			rebuilt |= text_equal(run->modules[j].name, wanted->name);
 		}
-		if (!found && (rebuilt || other_hits[i] >= 1))
+		if (!found && (rebuilt || other_hits[i] >= NOTABLE_MODULE_HITS))
 			return false;
 	}
 	return true;

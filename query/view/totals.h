@@ -39,9 +39,11 @@ void run_totals_free(struct run_totals *totals);
 /* NULL if the function has no samples. */
 const struct amount *run_totals_find(const struct run_totals *totals, uint64_t key);
 
+enum { NOTABLE_MODULE_HITS = 1 }; /* percent */
+
 /*
  * Whether two runs ran the same code. A module that only one of them sampled makes no difference,
- * unless it has 1% of that run. The arrays are the runs' `module_hits`.
+ * unless it has notable hits in that run. The arrays are the runs' `module_hits`.
  */
 bool runs_share_build(const struct run *left, const double *left_hits, const struct run *right,
 		      const double *right_hits);

@@ -70,7 +70,7 @@ static struct error *export_many(struct invocation *call, struct output *out)
 		const char *name;
 		TRY(event_choose(run_set_run(&set, i), event, &name));
 	}
-	TRY(export_clickhouse(&set, event, &call->warnings, out));
+	TRY(export_clickhouse(&set, event, out));
 	for (size_t i = 0; i < run_set_count(&set); i++)
 		warn_of_missing_recordings(set.bare[i], &call->warnings);
 	return NULL;
