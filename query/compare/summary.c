@@ -5,7 +5,11 @@
 #include "base/hash.h"
 #include "model/symbol.h"
 
-/* The first byte of a row has its status in three bits, its verdict in three, and then these. */
+/*
+ * A row is a byte of flags, the sizes of its parts if it has details, its keys, a signature if it
+ * is unpaired, and the details. The flags are its status in three bits, its verdict in three, and
+ * these.
+ */
 enum { HAS_DETAILS = 1 << 6, SAME_KEY = 1 << 7 };
 
 uint64_t subject_key(const struct view *view, enum subject subject, uint32_t index)
@@ -117,7 +121,6 @@ static void add_details(struct buffer *out, const struct run_pair *pair, enum su
 			subject == SUBJECT_FUNCTIONS && members->count
 				? pair->views[side]->functions[members->indices[0]].display
 				: NULL;
-		buffer_add_varint(out, members->count);
 		add_double(out,
 			   sides->table.verdicts[index].significant ? members->amount.hits : 0);
 		add_text(out,
@@ -129,7 +132,10 @@ static void add_details(struct buffer *out, const struct run_pair *pair, enum su
 		add_edit(out, pair->views[row->edits[i].side]->run, &row->edits[i]);
 }
 
-static void add_row(struct buffer *out, const struct run_pair *pair, enum subject subject,
+/* Rows of one form lie together, so that a scan over them takes the same branches. */
+enum row_form { FORM_DETAILED, FORM_ONE_KEY, FORM_TWO_KEYS, FORM_UNPAIRED, FORM_COUNT };
+
+static void add_row(struct buffer *by_form, const struct run_pair *pair, enum subject subject,
 		    const struct row_sides *sides, size_t index)
 {
 	const struct pair_row *row = &sides->pairs->rows[index];
@@ -144,10 +150,19 @@ static void add_row(struct buffer *out, const struct run_pair *pair, enum subjec
 		return;
 	bool has_details = !is_single || verdict->significant || row->edit_count ||
 			   (subject == SUBJECT_FUNCTIONS && !same_key);
+	struct buffer *out = &by_form[has_details ? FORM_DETAILED
+				      : same_key  ? FORM_ONE_KEY
+				      : is_paired ? FORM_TWO_KEYS
+						  : FORM_UNPAIRED];
 	buffer_add_char(out, (char)(row->status | verdict->kind << 3 |
 				    (has_details ? HAS_DETAILS : 0) | (same_key ? SAME_KEY : 0)));
-	if (has_details)
-		add_details(out, pair, subject, sides, index);
+	CLEANUP(buffer_free) struct buffer details = {0};
+	if (has_details) {
+		add_details(&details, pair, subject, sides, index);
+		buffer_add_varint(out, row->member_count[SIDE_OLD]);
+		buffer_add_varint(out, row->member_count[SIDE_NEW]);
+		buffer_add_varint(out, details.size);
+	}
 	for (enum side side = SIDE_OLD; side < (same_key ? SIDE_NEW : SIDE_COUNT); side++) {
 		for (size_t i = 0; i < row->member_count[side]; i++)
 			buffer_add_u64(out, subject_key(pair->views[side], subject,
@@ -156,6 +171,7 @@ static void add_row(struct buffer *out, const struct run_pair *pair, enum subjec
 			buffer_add_u32(out, signature_of(pair->views[side], subject,
 							 row->members[side][0]));
 	}
+	buffer_add(out, details.data, details.size);
 }
 
 void pair_summary_encode(const struct run_pair *pair, const enum subject *subject,
@@ -177,14 +193,18 @@ void pair_summary_encode(const struct run_pair *pair, const enum subject *subjec
 	struct row_sides sides = row_sides_of(pair, *subject, &arena);
 	verdicts_judge(&sides.table, 1);
 	buffer_add_varint(out, sides.pairs->count);
+	struct buffer by_form[FORM_COUNT] = {0};
 	for (size_t i = 0; i < sides.pairs->count; i++)
-		add_row(out, pair, *subject, &sides, i);
+		add_row(by_form, pair, *subject, &sides, i);
+	for (enum row_form form = FORM_DETAILED; form < FORM_COUNT; form++) {
+		buffer_add(out, by_form[form].data, by_form[form].size);
+		buffer_free(&by_form[form]);
+	}
 }
 
 static void take_details(struct cursor *cur, struct arena *arena, struct summary_row *row)
 {
 	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++) {
-		row->key_count[side] = take_count(cur);
 		row->hits[side] = (float)take_double(cur);
 		row->names[side] = take_text(cur);
 	}
@@ -203,38 +223,96 @@ static void take_details(struct cursor *cur, struct arena *arena, struct summary
 	row->edit_hashes = hashes;
 }
 
-/* `*keys` has room for all that the bytes can hold. */
-static struct summary_row take_row(struct cursor *cur, uint64_t **keys, struct arena *arena)
+void key_filter_add(struct key_filter *filter, uint64_t key)
 {
-	uint8_t flags = cursor_u8(cur);
-	struct summary_row row = {.status = flags & 7, .verdict = flags >> 3 & 7};
-	row.key_count[SIDE_OLD] = row.status != PAIR_NEW_ONLY;
-	row.key_count[SIDE_NEW] = row.status != PAIR_OLD_ONLY;
-	if (flags & HAS_DETAILS)
-		take_details(cur, arena, &row);
-	cur->overrun |= row.status > PAIR_NEW_ONLY ||
-			!row.key_count[SIDE_OLD] != (row.status == PAIR_NEW_ONLY) ||
-			!row.key_count[SIDE_NEW] != (row.status == PAIR_OLD_ONLY);
-	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++) {
-		row.keys[side] = *keys;
-		if (side == SIDE_NEW && flags & SAME_KEY) {
-			row.keys[side] = row.keys[SIDE_OLD];
-			row.key_count[side] = row.key_count[SIDE_OLD];
-			break;
-		}
-		for (uint32_t i = 0; i < row.key_count[side] && !cur->overrun; i++)
-			*(*keys)++ = cursor_u64(cur);
-	}
-	if (row.status > PAIR_CHANGED)
-		row.signature = cursor_u32(cur);
-	return row;
+	uint64_t *word = &filter->words[key / 64 % ARRAY_COUNT(filter->words)], bit = UINT64_C(1)
+										      << key % 64;
+	filter->bits_set += !(*word & bit);
+	*word |= bit;
 }
 
-bool pair_summary_decode(const void *bytes, size_t size, struct pair_summary *ret)
+static bool key_filter_has(const struct key_filter *filter, uint64_t key)
+{
+	return filter->words[key / 64 % ARRAY_COUNT(filter->words)] >> key % 64 & 1;
+}
+
+/* A row whose parts have been found, but not read. */
+struct packed_row {
+	uint8_t flags;
+	uint32_t key_count[SIDE_COUNT], signature;
+	const unsigned char *keys, *details;
+	size_t key_bytes, detail_bytes;
+};
+
+static inline void take_packed_row(struct cursor *cur, struct packed_row *row)
+{
+	row->flags = cursor_u8(cur);
+	enum pair_status status = row->flags & 7;
+	row->key_count[SIDE_OLD] = status != PAIR_NEW_ONLY;
+	row->key_count[SIDE_NEW] = status != PAIR_OLD_ONLY;
+	row->detail_bytes = 0;
+	if (row->flags & HAS_DETAILS) {
+		row->key_count[SIDE_OLD] = take_count(cur);
+		row->key_count[SIDE_NEW] = take_count(cur);
+		row->detail_bytes = take_count(cur);
+	}
+	row->key_bytes =
+		sizeof(uint64_t) * ((size_t)row->key_count[SIDE_OLD] +
+				    (row->flags & SAME_KEY ? 0 : row->key_count[SIDE_NEW]));
+	row->keys = cursor_take(cur, row->key_bytes, 1);
+	row->signature = status > PAIR_CHANGED ? cursor_u32(cur) : 0;
+	row->details = cursor_take(cur, row->detail_bytes, 1);
+}
+
+static inline bool passes(const struct key_filter *filter, const struct packed_row *row)
+{
+	bool found = !filter ||
+		     ((row->flags & 7) > PAIR_CHANGED && key_filter_has(filter, row->signature));
+	for (struct cursor keys = cursor_over(row->keys, row->key_bytes); !found && keys.left;)
+		found = key_filter_has(filter, cursor_u64(&keys));
+	return found;
+}
+
+static bool unpack_row(const struct packed_row *packed, struct pair_summary *summary)
+{
+	struct summary_row row = {
+		.status = packed->flags & 7,
+		.verdict = packed->flags >> 3 & 7,
+		.key_count = {packed->key_count[SIDE_OLD], packed->key_count[SIDE_NEW]},
+		.signature = packed->signature,
+	};
+	row.keys[SIDE_OLD] = row.keys[SIDE_NEW] =
+		arena_copy(&summary->arena, packed->keys, packed->key_bytes, 1);
+	if (packed->flags & SAME_KEY)
+		row.key_count[SIDE_NEW] = row.key_count[SIDE_OLD];
+	else
+		row.keys[SIDE_NEW] += row.key_count[SIDE_OLD];
+	struct cursor details = cursor_over(packed->details, packed->detail_bytes);
+	if (packed->flags & HAS_DETAILS)
+		take_details(&details, &summary->arena, &row);
+	vec_push(&summary->rows, row);
+	return !details.overrun && row.status <= PAIR_NEW_ONLY &&
+	       !row.key_count[SIDE_OLD] == (row.status == PAIR_NEW_ONLY) &&
+	       !row.key_count[SIDE_NEW] == (row.status == PAIR_OLD_ONLY);
+}
+
+static bool take_rows(struct cursor cur, const struct key_filter *filter,
+		      struct pair_summary *summary)
+{
+	for (struct packed_row row; cur.left;) {
+		take_packed_row(&cur, &row);
+		if (cur.overrun || (passes(filter, &row) && !unpack_row(&row, summary)))
+			return false;
+	}
+	return true;
+}
+
+bool pair_summary_decode(const struct buffer *bytes, const struct key_filter *filter,
+			 struct pair_summary *ret)
 {
 	arena_free(&ret->arena);
 	ret->rows.count = 0;
-	struct cursor cur = cursor_over(bytes, size);
+	struct cursor cur = cursor_over(bytes->data, bytes->size);
 	struct scaling *scaling = &ret->scaling;
 	scaling->mode = cursor_u8(&cur);
 	scaling->has_repeats = cursor_u8(&cur);
@@ -248,10 +326,7 @@ bool pair_summary_decode(const void *bytes, size_t size, struct pair_summary *re
 		notes[i] = take_text(&cur);
 	scaling->notes = notes;
 	ret->all_rows = cur.left ? cursor_varint(&cur) : 0;
-	uint64_t *keys = arena_own(&ret->arena, xmalloc(cur.left + sizeof *keys));
-	while (cur.left && !cur.overrun)
-		vec_push(&ret->rows, take_row(&cur, &keys, &ret->arena));
-	return !cur.overrun && scaling->mode <= SCALE_NONE;
+	return !cur.overrun && scaling->mode <= SCALE_NONE && take_rows(cur, filter, ret);
 }
 
 void pair_summary_free(struct pair_summary *summary)

@@ -34,6 +34,18 @@ uint64_t subject_key(const struct view *view, enum subject subject, uint32_t ind
 void pair_summary_encode(const struct run_pair *pair, const enum subject *subject,
 			 struct buffer *out);
 
-/* Replaces `*ret`, which borrows the bytes. False if they are malformed. */
-[[nodiscard]] bool pair_summary_decode(const void *bytes, size_t size, struct pair_summary *ret);
+/* A set of keys and signatures that may also claim to have a few others. Starts zeroed. */
+struct key_filter {
+	uint64_t words[1024];
+	size_t bits_set;
+};
+
+void key_filter_add(struct key_filter *filter, uint64_t key);
+
+/*
+ * Replaces `*ret`, which borrows the bytes. With a filter, it gets only rows that have one of its
+ * keys or signatures. False if the bytes are malformed.
+ */
+[[nodiscard]] bool pair_summary_decode(const struct buffer *bytes, const struct key_filter *filter,
+				       struct pair_summary *ret);
 void pair_summary_free(struct pair_summary *summary);

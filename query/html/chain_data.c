@@ -237,7 +237,7 @@ static struct error *pair_json(struct page_writer *writer, size_t index)
 	const struct page_content *content = writer->content;
 	const struct page_pair *pair = &content->pairs.items[index];
 	const struct pair_summary *summary;
-	TRY(summaries_get(&content->series->summaries, pair->question, &summary));
+	TRY(summaries_get(&content->series->summaries, pair->question, NULL, &summary));
 	CLEANUP(map_free) struct map listed = {0};
 	vec_for_each(row, &summary->rows)
 		place_row(writer, index, row, &listed);

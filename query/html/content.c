@@ -146,7 +146,7 @@ static bool is_selected(const struct ranker *ranker, const size_t *runs,
 static struct error *list_changes(struct ranker *ranker, struct page_pair *pair)
 {
 	const struct pair_summary *summary;
-	TRY(summaries_get(&ranker->content->series->summaries, pair->question, &summary));
+	TRY(summaries_get(&ranker->content->series->summaries, pair->question, NULL, &summary));
 	const size_t *runs = pair->question.runs;
 	size_t start = ranker->standings.count;
 	vec_for_each(row, &summary->rows) {

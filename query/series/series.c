@@ -134,8 +134,9 @@ static struct error *scale_against(struct series_maker *maker, size_t base, size
 			questions[0] = questions[1];
 		else if (is_new)
 			TRY(summaries_prepare(&series->summaries, questions, 2));
+		static const struct key_filter no_rows = {0};
 		const struct pair_summary *summary;
-		TRY(summaries_get(&series->summaries, questions[0], &summary));
+		TRY(summaries_get(&series->summaries, questions[0], &no_rows, &summary));
 		scaling = summary->scaling;
 	}
 	series->runs[run].scaling = (struct scaling){

@@ -6,9 +6,6 @@
 #include "base/parallel.h"
 #include "query/series/cached.h"
 
-/* Past so many bytes, answers that the cache has are not held in memory too. */
-enum { HELD_BYTES = 48 << 20 };
-
 static uint64_t kind_of(struct question question)
 {
 	return question.scale_only ? 0 : 1 + (uint64_t)question.subject;
@@ -37,22 +34,11 @@ static bool read_cached(struct summaries *summaries, struct question question)
 	return use_cache(summaries, question, &summaries->latest, false);
 }
 
-static bool decode(struct summaries *summaries, const struct buffer *answer)
+/* `uncached` is the answer if the cache could not keep it, and else empty. It is taken over. */
+static void remember(struct summaries *summaries, struct question question, struct buffer uncached)
 {
-	return pair_summary_decode(answer->data, answer->size, &summaries->summary);
-}
-
-static void remember(struct summaries *summaries, struct question question,
-		     const struct buffer *answer, bool is_cached)
-{
-	struct buffer copy = {0};
-	if (!is_cached || summaries->held < HELD_BYTES) {
-		copy = (struct buffer){xmalloc(answer->size), answer->size, answer->size};
-		memcpy(copy.data, answer->data, answer->size);
-	}
-	summaries->held += copy.size;
 	map_put(&summaries->index, index_key(question), (uint32_t)summaries->answers.count);
-	vec_push(&summaries->answers, copy);
+	vec_push(&summaries->answers, uncached);
 }
 
 struct made_summary {
@@ -92,11 +78,13 @@ static struct error *answer_batch(struct summaries *summaries, struct question_b
 		run_set_load(summaries->set, batch->runs, batch->run_count, batch->views);
 	if (!error)
 		parallel_for(parallel_default_threads(), batch->answers.count, make_answer, batch);
-	vec_for_each(answer, &batch->answers) {
-		if (!error)
-			remember(summaries, answer->question, &answer->bytes, answer->is_cached);
-		buffer_free(&summaries->latest);
-		summaries->latest = answer->bytes;
+	for (size_t i = 0; !error && i < batch->answers.count; i++) {
+		struct made_summary *answer = &batch->answers.items[i];
+		summaries->latest.size = 0;
+		buffer_add(&summaries->latest, answer->bytes.data, answer->bytes.size);
+		if (answer->is_cached)
+			buffer_free(&answer->bytes);
+		remember(summaries, answer->question, answer->bytes);
 	}
 	vec_free(&batch->answers);
 	batch->run_count = 0;
@@ -131,7 +119,7 @@ struct error *summaries_prepare(struct summaries *summaries, const struct questi
 		if (map_get(&summaries->index, index_key(questions[i])) != NO_INDEX)
 			continue;
 		if (read_cached(summaries, questions[i])) {
-			remember(summaries, questions[i], &summaries->latest, true);
+			remember(summaries, questions[i], (struct buffer){0});
 			continue;
 		}
 		while (!add_question(&batch, questions[i]))
@@ -141,20 +129,20 @@ struct error *summaries_prepare(struct summaries *summaries, const struct questi
 }
 
 struct error *summaries_get(struct summaries *summaries, struct question question,
-			    const struct pair_summary **ret)
+			    const struct key_filter *filter, const struct pair_summary **ret)
 {
-	*ret = &summaries->summary;
+	struct pair_summary *summary = &summaries->summary;
+	*ret = summary;
 	uint32_t at = map_get(&summaries->index, index_key(question));
-	if (at != NO_INDEX && summaries->answers.items[at].size) {
-		if (decode(summaries, &summaries->answers.items[at]))
-			return NULL;
-	} else if (read_cached(summaries, question) && decode(summaries, &summaries->latest)) {
+	bool is_held = at != NO_INDEX && summaries->answers.items[at].size;
+	if ((is_held || read_cached(summaries, question)) &&
+	    pair_summary_decode(is_held ? &summaries->answers.items[at] : &summaries->latest,
+				filter, summary))
 		return NULL;
-	}
 	struct question_batch batch = {.summaries = summaries};
 	add_question(&batch, question);
 	TRY(answer_batch(summaries, &batch));
-	bool is_sound = decode(summaries, &summaries->latest);
+	bool is_sound = pair_summary_decode(&summaries->latest, filter, summary);
 	assert(is_sound);
 	(void)is_sound;
 	return NULL;

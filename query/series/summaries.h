@@ -18,15 +18,16 @@ struct summaries {
 
 	struct map index;	    /* by question */
 	VEC(struct buffer) answers; /* an empty one is in the cache, and is read when needed */
-	size_t held;		    /* their bytes */
+
 	struct buffer latest;
 	struct pair_summary summary;
 };
 
 void summaries_free(struct summaries *summaries);
 
-/* `*ret` lasts until the next call. */
+/* `filter` is as for pair_summary_decode(). `*ret` lasts until the next call. */
 [[nodiscard]] struct error *summaries_get(struct summaries *summaries, struct question question,
+					  const struct key_filter *filter,
 					  const struct pair_summary **ret);
 
 /* Sees that the answers are ready. It makes them side by side, so neighbours should share runs. */

@@ -37,6 +37,7 @@ struct tracks {
 	struct reached *builds, signatures;
 	struct link_state *links;
 	size_t count;
+	struct key_filter filter; /* has all that was reached */
 	struct intern texts;
 };
 
@@ -88,6 +89,7 @@ static void reach(struct tracks *tracks, struct reached *where, struct track_key
 	uint32_t fresh = (uint32_t)tracks->nodes.count;
 	uint32_t node = map_get_or_put(&where->by_key, key.key, fresh);
 	if (node == fresh) {
+		key_filter_add(&tracks->filter, key.key);
 		key.name = intern_text(&tracks->texts, key.name);
 		vec_push(&tracks->nodes, (struct track_node){key, node, .track = NO_INDEX});
 		vec_push(&where->nodes, node);
@@ -221,11 +223,13 @@ static struct error *visit_link(struct tracks *tracks, size_t index, bool *visit
 	*visited = true;
 	static const struct pair_summary all_same = {0};
 	const struct pair_summary *summary = &all_same;
-	if (!link->is_idle)
-		TRY(summaries_get(&series->summaries, series_link_question(series, index),
-				  &summary));
+	size_t filtered_with = 0;
 	/* The rows are read again if that reached more, to see how they list it. */
 	do {
+		if (!link->is_idle && filtered_with != tracks->filter.bits_set)
+			TRY(summaries_get(&series->summaries, series_link_question(series, index),
+					  &tracks->filter, &summary));
+		filtered_with = tracks->filter.bits_set;
 		visit.state->seen = count_reached(&visit);
 		read_rows(&visit, summary, link->is_first);
 		if (link->is_first && visit.state->seen == count_reached(&visit)) {
