@@ -28,7 +28,7 @@ test:
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 
 # The tests in which ingest or a query starts threads.
-THREADED_TESTS = $(patsubst %,tests/cli/%.bats,callers chains check compat history hits html) \
+THREADED_TESTS = $(patsubst %,tests/cli/%.bats,callers chains check compat diff history hits html) \
 	$(addprefix $(BUILD)/tests/unit/,base recording_spaces store)
 
 .PHONY: test-sanitized test-threads run-threaded-tests test-debian test-musl

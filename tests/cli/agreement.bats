@@ -121,3 +121,33 @@ rows_agree() {
 		"\(.key) \($page.paths[.value.cells[0][0][0][0]][0])"' page.json)
 	((count > 0))
 }
+
+# Runs that do not all stay loaded are printed from excerpts.
+@test "a diff of many runs says of each chain and block what a diff of two does" {
+	local run view
+	for view in --stream --blocks; do
+		hsdb diff "${TAGS[@]}" $view --format json >all.json
+		for ((run = 1; run < ${#TAGS[@]}; run++)); do
+			hsdb diff v1 "${TAGS[run]}" $view --format json | holds '
+				def singles: map(select(. and ((.ids | length) <= 1)) | {key: (.id // .dso + .start_address + .end_address), value: .});
+				([.rows[].new] | singles | from_entries) as $two |
+				[$all[0].rows[].runs[$run]] | singles | map(select($two[.key] and $two[.key].count == .value.count)) |
+				length > 20 and all(.value == $two[.key])' --slurpfile all all.json --argjson run $run
+		done
+	done
+	annotations() {
+		hsdb diff "$@" --stream -v --top 0 | grep -oE '\([A-Z_]+ [^()]*cycles:[^()]*\)' | sort -u
+	}
+	[[ $(annotations v1 v1) == *cycles:* && $(annotations v1 v1 v1 v1 v1 v1) == "$(annotations v1 v1)" ]]
+}
+
+@test "a diff of many runs is the same on one processor" {
+	diff <(hsdb diff "${TAGS[@]}" --stream --format json) <(on_one_processor hsdb diff "${TAGS[@]}" --stream --format json)
+}
+
+@test "a diff of 1,200 runs fits in 100 MB" {
+	local many
+	! grep -qaE '__(asan|tsan)_init' "$BUILD/hsdb" || skip "a sanitizer needs more address space"
+	mapfile -t many < <(for _ in {1..200}; do printf '%s\n' "${TAGS[@]}"; done)
+	(ulimit -d 100000 && hsdb diff "${many[@]}" && hsdb diff "${many[@]}" --stream --top 1) >/dev/null
+}

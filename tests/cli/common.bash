@@ -41,3 +41,7 @@ refuses() {
 	[[ $code == 2 && -z $out && $(grep -cv '^hsdb: warning: ' "$errors") == 1 ]] &&
 		contains "$(grep -v '^hsdb: warning: ' "$errors")" "$1"
 }
+
+on_one_processor() { # COMMAND...
+	taskset -c "$(taskset -cp $$ | grep -oE '[0-9]+$')" "$@"
+}

@@ -62,11 +62,10 @@ setup() {
 }
 
 @test "one processor, which pairs no build ahead, gives the same history" {
-	local id processor
+	local id
 	id=$(hottest v5 scramble)
-	processor=$(awk '$1 == "Cpus_allowed_list:" { print $2 + 0 }' /proc/self/status)
-	diff <(hsdb history "$id" --format json) <(taskset -c "$processor" hsdb history "$id" --format json)
-	taskset -c "$processor" hsdb history "$id" --format json | holds '[.changes[].tag] == ["v8"]'
+	diff <(hsdb history "$id" --format json) <(on_one_processor hsdb history "$id" --format json)
+	on_one_processor hsdb history "$id" --format json | holds '[.changes[].tag] == ["v8"]'
 }
 
 @test "a share that fell because another grew is no change, unless totals are the scale" {
@@ -280,6 +279,56 @@ answers() {
 	[[ $(answers "$id") == "$wanted" ]]
 	rm "$HSDB_DB/cache"
 	answers "$id" >/dev/null
+	hsdb ingest v9.data --tag v8 --replace 2>/dev/null
+	hsdb ingest v11.data --tag v10 --append 2>/dev/null
+	[[ -z $(ls "$HSDB_DB/cache") ]]
+	answers "$id" >/dev/null
 	hsdb rm v6 v8 v10
 	[[ -z $(ls "$HSDB_DB/cache") ]]
+}
+
+@test "a cached explanation serves only the options that it was made with" {
+	local options
+	hsdb merge .hsdb --db "$BATS_TEST_TMPDIR/fresh" >/dev/null
+	for options in '' '-S scramble' '-S probe' '--own *.h' '--scale none'; do
+		read -ra options <<<"$options"
+		rm -rf "$BATS_TEST_TMPDIR/fresh/cache"
+		diff <(hsdb history "${options[@]}" --format json 2>&1) <(hsdb history "${options[@]}" --format json 2>&1)
+		diff <(hsdb history "${options[@]}" --format json 2>&1) \
+			<(HSDB_DB=$BATS_TEST_TMPDIR/fresh hsdb history "${options[@]}" --format json 2>&1)
+	done
+}
+
+@test "kill -9 at each step of writing the cache changes no answer" {
+	killat 999 true || skip "ptrace is not allowed here"
+	local wanted point code=137
+	wanted=$(hsdb history v6 v7 v8 v9 --format json)
+	for ((point = 1; code == 137; point++)); do
+		rm -rf .hsdb/cache
+		code=0
+		# killat follows one thread.
+		on_one_processor killat "$point" hsdb history v6 v7 v8 v9 >/dev/null || code=$?
+		[[ $(hsdb history v6 v7 v8 v9 --format json) == "$wanted" ]]
+	done
+	((code == 0 && point > 2 * $(find .hsdb/cache -type f | wc -l) && point > 6))
+}
+
+@test "readers that fill the cache beside a writer, which sweeps it, all give the same answer" {
+	local wanted reader pids=()
+	hsdb merge .hsdb --db "$BATS_TEST_TMPDIR/db" >/dev/null
+	use_empty_database
+	wanted=$(hsdb history --to v12 --format json)
+	for reader in 1 2 3 4; do
+		(for _ in 1 2 3; do
+			((reader > 1)) || rm -rf "$HSDB_DB/cache" 2>/dev/null || true
+			[[ $(hsdb history --to v12 --format json) == "$wanted" ]] || exit
+		done) &
+		pids+=($!)
+	done
+	for _ in 1 2 3; do
+		hsdb ingest v1.data --tag more 2>/dev/null && hsdb rm more && hsdb compact
+	done
+	for reader in "${pids[@]}"; do
+		wait "$reader"
+	done
 }

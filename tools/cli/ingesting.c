@@ -8,6 +8,7 @@
 #include "base/parallel.h"
 #include "ingest/ingest.h"
 #include "query/print/wording.h"
+#include "store/cache.h"
 #include "tools/cli/ingest_summary.h"
 #include "tools/cli/mixed_builds.h"
 #include "tools/cli/progress.h"
@@ -195,6 +196,8 @@ struct error *ingest_and_store(struct invocation *call, const char *const *paths
 	request.parts = (const struct run *const *)parts.runs.items;
 	request.part_count = count;
 	TRY(store_parts(call, &request));
+	if (request.mode != PUT_NEW)
+		store_cache_sweep(call->database);
 
 	invocation_flush_warnings(call);
 	vec_for_each(part, &parts.runs)

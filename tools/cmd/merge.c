@@ -1,5 +1,6 @@
 /* hsdb merge: brings in the runs of other databases. */
 #include "query/print/document.h"
+#include "store/cache.h"
 #include "store/upkeep.h"
 #include "tools/cli/command.h"
 
@@ -51,6 +52,8 @@ static struct error *run_merge(struct invocation *call)
 	};
 	CLEANUP(merge_result_free) struct merge_result result = {0};
 	TRY(store_merge(&request, &call->warnings, &result));
+	if (request.mode != PUT_NEW)
+		store_cache_sweep(call->database);
 	write_runs(&result, &call->out);
 	return NULL;
 }
