@@ -176,6 +176,14 @@ interrupt() {
 	same "$(measured)" "$(short HEAD~):2 $(short HEAD):2"
 }
 
+@test "a closed pipe, and a build that leaves a process running, leave nothing behind either" {
+	hsdb measure HEAD --build "sleep 600 & echo \$! >\"\$HOME/sleeper\"; $BUILD_METER" --recorder "$SIMULATOR" -- ./meter
+	run ! grep -sE '^State:.[RS]' "/proc/$(<"$HOME/sleeper")/status"
+	commit Second
+	env --default-signal=PIPE hsdb measure HEAD --build "$BUILD_METER" --recorder "$SIMULATOR" -- ./meter 2>&1 | head -n 1 || true
+	same "$(ls -A "$TMPDIR")" ""
+}
+
 @test "the next command clears what a killed one left" {
 	commit Second
 	interrupt KILL
@@ -191,6 +199,7 @@ interrupt() {
 	git commit -qm Spin
 	hsdb measure HEAD --repeats 1 --software -F 5000 --build 'cc -g -o spin spin.c' -- ./spin
 	hsdb report "$(short HEAD)" --lines --format json | holds '.lines[0] | .file == "spin.c" and .hits > 50'
+	refuses "another recorder, \`hsdb record --software -F 5000\`" hsdb measure HEAD --software -F 500 --build 'cc -g -o spin spin.c' -- ./spin
 	cc -o spin spin.c
 	run -0 hsdb measure HEAD --repeats 1 --workload outside --build true -- "$PWD/spin"
 	contains "$output" "none of its samples is in a file of the revision's tree"

@@ -91,6 +91,9 @@ struct error *child_run(struct supervisor *supervisor, struct child *child)
 			return error_new("interrupted; the same command goes on from here");
 		}
 	} while (waitpid(pid, &child->status, WNOHANG) == 0);
+	/* What it left running would disturb the next measurement. */
+	if (kill(-pid, 0) == 0)
+		end_group(pid);
 	read_back(output, &child->output);
 	read_back(log, &child->log);
 	return NULL;

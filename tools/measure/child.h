@@ -1,4 +1,4 @@
-/* Runs a program to its end, away from the terminal, and ends all that it started at Ctrl-C. */
+/* Runs a program to its end, away from the terminal, and then ends all that it started. */
 #pragma once
 
 #include "base/buffer.h"

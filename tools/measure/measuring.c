@@ -58,6 +58,17 @@ static bool is_of_series(const struct measuring *measuring, const struct run *ru
 	       text_equal(run_meta(run, "workload"), wanted_meta(measuring, "workload"));
 }
 
+/* NULL for `hsdb record` without options. */
+static const char *describe_recorder(struct invocation *call)
+{
+	const char *rate = flag_value(&call->arguments, "freq");
+	bool software = flag_given(&call->arguments, "software");
+	if (!rate && !software)
+		return flag_value(&call->arguments, "recorder");
+	return arena_printf(&call->arena, "hsdb record%s%s%s", software ? " --software" : "",
+			    rate ? " -F " : "", rate ? rate : "");
+}
+
 static struct error *parse_request(struct measuring *measuring)
 {
 	struct invocation *call = measuring->call;
@@ -85,8 +96,9 @@ static struct error *parse_request(struct measuring *measuring)
 	add_meta(&call->arena, request, "command", arena_own(&call->arena, buffer_steal(&command)));
 	if (flag_given(arguments, "workload"))
 		add_meta(&call->arena, request, "workload", flag_value(arguments, "workload"));
-	if (flag_given(arguments, "recorder"))
-		add_meta(&call->arena, request, "recorder", flag_value(arguments, "recorder"));
+	const char *recorder = describe_recorder(call);
+	if (recorder)
+		add_meta(&call->arena, request, "recorder", recorder);
 	request->mode = PUT_APPEND;
 	return NULL;
 }
@@ -228,6 +240,7 @@ struct error *measuring_plan(struct measuring *measuring, const struct revision 
 		run->recordings = (*stored)->profile_count;
 		TRY(check_same_meta(measuring, *stored, "command"));
 		TRY(check_same_meta(measuring, *stored, "build"));
+
 		return check_same_meta(measuring, *stored, "recorder");
 	}
 	if (taken)

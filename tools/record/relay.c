@@ -15,7 +15,7 @@ static bool is_ignored(int number)
 
 struct error *relay_open(struct relay *ret)
 {
-	static const int others[] = {SIGHUP, SIGQUIT, SIGTERM};
+	static const int others[] = {SIGHUP, SIGPIPE, SIGQUIT, SIGTERM};
 	sigset_t held;
 	sigemptyset(&held);
 	sigaddset(&held, SIGCHLD);
