@@ -52,6 +52,19 @@ void disasm_destroy(struct disasm *disasm)
 	free(disasm);
 }
 
+struct disasm *decoders_get(struct decoders *decoders, enum isa isa)
+{
+	if (!decoders->by_isa[isa])
+		decoders->by_isa[isa] = disasm_create(isa);
+	return decoders->by_isa[isa];
+}
+
+void decoders_free(struct decoders *decoders)
+{
+	for (size_t isa = 0; isa < ISA_COUNT; isa++)
+		disasm_destroy(STEAL(decoders->by_isa[isa]));
+}
+
 enum isa disasm_isa(const struct disasm *disasm)
 {
 	return disasm->capstone.isa;

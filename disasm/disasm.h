@@ -31,6 +31,15 @@ struct disasm *disasm_create(enum isa isa);
 void disasm_destroy(struct disasm *disasm);
 DEFINE_CLEANUP(struct disasm *, disasm_destroy)
 
+/* One thread's decoders. Each gets faster as it is used, so it pays to keep them. Starts zeroed. */
+struct decoders {
+	struct disasm *by_isa[ISA_COUNT];
+};
+
+/* It is made on first use. NULL for an instruction set that is not known. */
+struct disasm *decoders_get(struct decoders *decoders, enum isa isa);
+void decoders_free(struct decoders *decoders);
+
 enum isa disasm_isa(const struct disasm *disasm);
 
 /* The capstone in use, as 100 * major + minor. */

@@ -13,6 +13,14 @@
 #include "model/chain_id.h"
 
 typedef VEC(struct event_tables) tables_vec;
+typedef VEC(struct decoders) decoders_vec;
+
+static void decoders_vec_free(decoders_vec *all)
+{
+	vec_for_each(decoders, all)
+		decoders_free(decoders);
+	vec_free(all);
+}
 
 /* Whether the whole of the mappings shows that some were given the wrong file, or none. */
 static bool misplaced_files(struct recording *rec, struct binary_finder *finder,
@@ -33,12 +41,13 @@ static bool misplaced_files(struct recording *rec, struct binary_finder *finder,
 /* Chains that were cut with a wrong binary are worthless, so the input is read again without it. */
 static struct error *count_with_right_binaries(struct recording *rec,
 					       const struct ingest_options *options,
-					       struct counts *counts, struct warnings *warnings)
+					       struct decoders *decoders, struct counts *counts,
+					       struct warnings *warnings)
 {
 	const struct modules fresh = counts->classifier.modules;
 	recording_survey(rec)->lists_anonymous = options->binaries.binary_count > 0;
 	for (;;) {
-		TRY(counts_gather(rec, options, counts));
+		TRY(counts_gather(rec, options, decoders, counts));
 		if (!misplaced_files(rec, fresh.finder, warnings) &&
 		    (!reject_contradicted_binaries(counts) || !recording_info(rec)->rereadable))
 			return NULL;
@@ -173,7 +182,8 @@ static void table_chains(void *context)
 }
 
 static struct run *build_run(const struct recording_info *info, struct counts *counts,
-			     const struct ingest_options *options, struct warnings *warnings)
+			     const struct ingest_options *options, struct decoders *decoders,
+			     struct warnings *warnings)
 {
 	struct run *run = run_create();
 	struct profile *profile = describe_recording(info, run);
@@ -185,8 +195,8 @@ static struct run *build_run(const struct recording_info *info, struct counts *c
 	run_modules_warn(&modules, profile, warnings);
 	warn_of_counting(counts, info->name, warnings);
 
-	struct symbolise_request request = {modules.list, modules.count, profile, table_chains,
-					    &work};
+	struct symbolise_request request = {modules.list, modules.count, profile,
+					    decoders,	  table_chains,	 &work};
 	symbolise(&request, options, &run->arena, warnings);
 	for (size_t i = 0; i < ARRAY_COUNT(work.arenas); i++)
 		arena_adopt(&run->arena, &work.arenas[i]);
@@ -207,16 +217,19 @@ struct error *ingest_recording(const char *path, const struct ingest_options *op
 	CLEANUP(recording_closep) struct recording *rec = NULL;
 	TRY(recording_open(path, &options->filter, warnings, &rec));
 
+	CLEANUP(decoders_vec_free) decoders_vec decoders = {0};
+	vec_extend_to(&decoders, options->threads);
 	CLEANUP(rejections_free) struct rejections rejections = {0};
 	CLEANUP(counts_free)
 	struct counts counts = {
 		.classifier.modules = {.finder = finder, .rejections = &rejections}};
-	TRY(count_with_right_binaries(rec, options, &counts, warnings));
+	TRY(count_with_right_binaries(rec, options, decoders.items, &counts, warnings));
 	if (!counts.tallies.count)
 		return no_samples(recording_info(rec));
 	binary_finder_warn_unused(finder, warnings);
 	CLEANUP(run_destroyp)
-	struct run *run = build_run(recording_info(rec), &counts, options, warnings);
+	struct run *run =
+		build_run(recording_info(rec), &counts, options, decoders.items, warnings);
 	vec_for_each(file, &counts.classifier.modules.files)
 		TRY(binary_check_unchanged(file->binary));
 	*ret = STEAL(run);

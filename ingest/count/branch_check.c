@@ -13,16 +13,14 @@ enum {
 };
 
 /* The decoder and the code at `place`, or NULL if its instructions cannot be seen. */
-static struct disasm *code_at(struct branch_check *check, const struct located *place,
+static struct disasm *code_at(struct decoders *decoders, const struct located *place,
 			      struct code *code)
 {
 	enum isa isa = place->binary ? binary_info(place->binary)->isa : ISA_UNKNOWN;
 	if (isa == ISA_UNKNOWN)
 		return NULL;
 	*code = binary_code(place->binary, place->at.address);
-	if (code->size && !check->decoders[isa])
-		check->decoders[isa] = disasm_create(isa);
-	return code->size ? check->decoders[isa] : NULL;
+	return code->size ? decoders_get(decoders, isa) : NULL;
 }
 
 static bool is_patched(const struct located *place)
@@ -89,7 +87,7 @@ static enum branch_kind kind_without_thunk(const struct located *from,
 }
 
 /* It also notes in `edge` whether the code bears the branch out. */
-static enum branch_kind branch_kind_of(struct branch_check *check, const struct raw_step *raw,
+static enum branch_kind branch_kind_of(struct decoders *decoders, const struct raw_step *raw,
 				       const struct located *from, const struct located *to,
 				       struct edge *edge)
 {
@@ -98,7 +96,7 @@ static enum branch_kind branch_kind_of(struct branch_check *check, const struct 
 		return recorded;
 	struct code code;
 	struct instruction instruction;
-	struct disasm *decoder = code_at(check, from, &code);
+	struct disasm *decoder = code_at(decoders, from, &code);
 	if (!decoder)
 		return recorded;
 	bool decoded = disasm_decode(decoder, &code, from->at.address, &instruction);
@@ -154,7 +152,7 @@ static bool cuts_after(const struct edge *edge, const struct located *from,
 	}
 }
 
-void branch_check_source(struct branch_check *check, const struct raw_step *raw,
+void branch_check_source(struct decoders *decoders, const struct raw_step *raw,
 			 struct located *from, const struct located *to)
 {
 	enum { SVC_SIZE = 4 };
@@ -166,7 +164,7 @@ void branch_check_source(struct branch_check *check, const struct raw_step *raw,
 		return;
 	struct code code;
 	struct instruction before;
-	struct disasm *decoder = code_at(check, from, &code);
+	struct disasm *decoder = code_at(decoders, from, &code);
 	if (decoder && disasm_decode(decoder, &code, from->at.address - SVC_SIZE, &before) &&
 	    before.kind == BRANCH_SYSCALL) {
 		from->at.address -= SVC_SIZE;
@@ -174,7 +172,7 @@ void branch_check_source(struct branch_check *check, const struct raw_step *raw,
 	}
 }
 
-struct edge branch_check_edge(struct branch_check *check, const struct raw_step *raw,
+struct edge branch_check_edge(struct decoders *decoders, const struct raw_step *raw,
 			      const struct located *from, const struct located *to)
 {
 	uint64_t differing = raw->from ^ raw->to;
@@ -185,7 +183,7 @@ struct edge branch_check_edge(struct branch_check *check, const struct raw_step 
 		.cross_2m = differing >> HUGE_PAGE_SHIFT != 0,
 		.cross_4k = differing >> PAGE_SHIFT != 0 && differing >> HUGE_PAGE_SHIFT == 0,
 	};
-	edge.kind = branch_kind_of(check, raw, from, to, &edge);
+	edge.kind = branch_kind_of(decoders, raw, from, to, &edge);
 	/* An unexplained change of privilege may be a system call, but is as often an interrupt. */
 	edge.interrupts = edge.kind == BRANCH_INTERRUPT || edge.kind == BRANCH_INTERRUPT_RETURN ||
 			  (edge.kind == BRANCH_UNKNOWN &&
@@ -194,7 +192,7 @@ struct edge branch_check_edge(struct branch_check *check, const struct raw_step 
 	return edge;
 }
 
-unsigned branch_check_range(struct branch_check *check, const struct located *start,
+unsigned branch_check_range(struct decoders *decoders, const struct located *start,
 			    const struct located *end, uint32_t *instructions)
 {
 	*instructions = 0;
@@ -205,7 +203,7 @@ unsigned branch_check_range(struct branch_check *check, const struct located *st
 	    length > LONGEST_RANGE)
 		return DROP_NOT_STRAIGHT;
 	struct code code;
-	struct disasm *decoder = code_at(check, start, &code);
+	struct disasm *decoder = code_at(decoders, start, &code);
 	if (decoder) {
 		struct walk walk = disasm_walk(decoder, &code, start->at.address, end->at.address);
 		if (walk.verdict == WALK_STRAIGHT) {
@@ -217,10 +215,4 @@ unsigned branch_check_range(struct branch_check *check, const struct located *st
 								: DROP_NOT_STRAIGHT;
 	}
 	return length <= LONGEST_UNSEEN_RANGE ? NOT_DROPPED : DROP_NOT_STRAIGHT;
-}
-
-void branch_check_free(struct branch_check *check)
-{
-	for (size_t isa = 0; isa < ISA_COUNT; isa++)
-		disasm_destroy(STEAL(check->decoders[isa]));
 }

@@ -26,16 +26,11 @@ struct edge {
 	bool confirmed, contradicted;
 };
 
-/* One thread's decoders. Starts zeroed. */
-struct branch_check {
-	struct disasm *decoders[ISA_COUNT];
-};
-
 /* Arm gives a system call's return address as its source. This moves `*from` back to the svc. */
-void branch_check_source(struct branch_check *check, const struct raw_step *raw,
+void branch_check_source(struct decoders *decoders, const struct raw_step *raw,
 			 struct located *from, const struct located *to);
 
-struct edge branch_check_edge(struct branch_check *check, const struct raw_step *raw,
+struct edge branch_check_edge(struct decoders *decoders, const struct raw_step *raw,
 			      const struct located *from, const struct located *to);
 
 enum { NOT_DROPPED = DROP_REASON_COUNT };
@@ -44,7 +39,5 @@ enum { NOT_DROPPED = DROP_REASON_COUNT };
  * NOT_DROPPED if execution can run straight from `start` to the instruction at `end`, else an enum
  * drop_reason. `*instructions` is 0 where the code is not known.
  */
-unsigned branch_check_range(struct branch_check *check, const struct located *start,
+unsigned branch_check_range(struct decoders *decoders, const struct located *start,
 			    const struct located *end, uint32_t *instructions);
-
-void branch_check_free(struct branch_check *check);

@@ -71,18 +71,18 @@ static void locate_all(struct classifying *thread, const struct step_question *q
 	prefetch_code(&pending->start);
 }
 
-static void check_entry(struct branch_check *check, const struct raw_step *raw,
+static void check_entry(struct decoders *decoders, const struct raw_step *raw,
 			struct open_question *pending, struct step_answer *answer)
 {
-	branch_check_source(check, raw, &pending->from, &pending->to);
-	answer->edge = branch_check_edge(check, raw, &pending->from, &pending->to);
+	branch_check_source(decoders, raw, &pending->from, &pending->to);
+	answer->edge = branch_check_edge(decoders, raw, &pending->from, &pending->to);
 	pending->key = edge_key(&answer->edge);
 	if (!raw->start)
 		return;
 	struct stretch *stretch = &pending->stretch;
 	*stretch = (struct stretch){pending->start.at, pending->from.at.address,
 				    pending->start.offset, 0};
-	answer->dropped = (uint8_t)branch_check_range(check, &pending->start, &pending->from,
+	answer->dropped = (uint8_t)branch_check_range(decoders, &pending->start, &pending->from,
 						      &stretch->instructions);
 	if (answer->dropped == NOT_DROPPED && answer->edge.kind == BRANCH_INTERRUPT)
 		answer->dropped = DROP_INTERRUPTED;
@@ -90,7 +90,7 @@ static void check_entry(struct branch_check *check, const struct raw_step *raw,
 	pending->stretch_key = hash_mix(location_hash(0, stretch->start), stretch->end);
 }
 
-static void check_probe(struct branch_check *check, const struct step_question *question,
+static void check_probe(struct decoders *decoders, const struct step_question *question,
 			struct open_question *pending, struct probe *probe)
 {
 	const struct located *ip = &pending->from, *bound = &pending->start;
@@ -98,7 +98,7 @@ static void check_probe(struct branch_check *check, const struct step_question *
 	*probe = (struct probe){.ip = ip->at};
 	probe->straight =
 		question->raw.start &&
-		branch_check_range(check, question->follows ? ip : bound,
+		branch_check_range(decoders, question->follows ? ip : bound,
 				   question->follows ? bound : ip, &instructions) == NOT_DROPPED;
 	probe->bound = probe->straight ? bound->at.address : 0;
 	pending->key =
@@ -137,9 +137,10 @@ void classify(struct classifying *thread, const struct step_question *questions,
 		answers[i].stretch_index = NO_INDEX;
 		answers[i].dropped = NOT_DROPPED;
 		if (questions[i].is_probe)
-			check_probe(&thread->check, &questions[i], &pending[i], &answers[i].probe);
+			check_probe(thread->decoders, &questions[i], &pending[i],
+				    &answers[i].probe);
 		else
-			check_entry(&thread->check, &questions[i].raw, &pending[i], &answers[i]);
+			check_entry(thread->decoders, &questions[i].raw, &pending[i], &answers[i]);
 	}
 
 	struct classifier *classifier = thread->shared;
@@ -164,7 +165,6 @@ void classify(struct classifying *thread, const struct step_question *questions,
 
 void classifying_free(struct classifying *thread)
 {
-	branch_check_free(&thread->check);
 	vec_free(&thread->files);
 }
 

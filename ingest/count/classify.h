@@ -37,11 +37,11 @@ struct classifier {
 	VEC(struct event_code) events;
 };
 
-/* One thread's use of a classifier. Set `shared` and `lock`, and zero the rest. */
+/* One thread's use of a classifier. Zero `files`. */
 struct classifying {
 	struct classifier *shared;
 	pthread_mutex_t *lock; /* held while `shared` is used, but not while code is decoded */
-	struct branch_check check;
+	struct decoders *decoders;
 	VEC(struct seen_file) files; /* borrowed; by the index of the mapped file */
 };
 

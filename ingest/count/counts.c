@@ -25,7 +25,8 @@ enum { PATIENCE = 1000 };
 struct counting {
 	const struct ingest_options *options;
 	struct counts *counts;
-	int patience; /* tries before sleeping: none if threads outnumber processors */
+	struct decoders *decoders; /* by worker */
+	int patience;		   /* tries before sleeping: none if threads outnumber processors */
 	pthread_mutex_t
 		classifying; /* guards `counts`, but for the tables that are added in turn */
 
@@ -116,7 +117,7 @@ static void add_in_turn(struct counting *counting, struct stack_reader *reader,
 
 static void gather(void *context, size_t index, unsigned worker)
 {
-	(void)index, (void)worker;
+	(void)index;
 	struct counting *counting = context;
 	struct backlog backlog = {0};
 	size_t turn = 0;
@@ -124,7 +125,8 @@ static void gather(void *context, size_t index, unsigned worker)
 	struct sample_batch *batch = read_batch(counting, &turn, &software);
 	if (!batch)
 		return;
-	struct stack_reader *reader = stack_reader_create(counting->counts, &counting->classifying);
+	struct stack_reader *reader = stack_reader_create(counting->counts, &counting->classifying,
+							  &counting->decoders[worker]);
 	for (; batch; batch = read_batch(counting, &turn, &software)) {
 		add_in_turn(counting, reader, &backlog, MOST_DIGESTS - 1);
 		stack_reader_digest(reader, batch, software);
@@ -139,11 +141,12 @@ static void gather(void *context, size_t index, unsigned worker)
 }
 
 struct error *counts_gather(struct recording *rec, const struct ingest_options *options,
-			    struct counts *counts)
+			    struct decoders *decoders, struct counts *counts)
 {
 	struct counting counting = {
 		.options = options,
 		.counts = counts,
+		.decoders = decoders,
 		.patience = options->threads <= parallel_processors() ? PATIENCE : 0,
 		.rec = rec,
 		.classifying = BRIEFLY_HELD_MUTEX,

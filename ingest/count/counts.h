@@ -11,8 +11,10 @@ struct counts {
 	VEC(struct tally *) tallies; /* by the index of the recorded event; NULL without samples */
 };
 
-[[nodiscard]] struct error *
-counts_gather(struct recording *rec, const struct ingest_options *options, struct counts *counts);
+/* There are `decoders` for each thread. */
+[[nodiscard]] struct error *counts_gather(struct recording *rec,
+					  const struct ingest_options *options,
+					  struct decoders *decoders, struct counts *counts);
 
 /* An event's tally, which is made on first use. */
 struct tally *counts_tally(struct counts *counts, uint32_t event);

@@ -18,15 +18,16 @@ struct stack_reader {
 	struct caller_reader callers;
 };
 
-struct stack_reader *stack_reader_create(struct counts *counts, pthread_mutex_t *lock)
+struct stack_reader *stack_reader_create(struct counts *counts, pthread_mutex_t *lock,
+					 struct decoders *decoders)
 {
 	struct stack_reader *reader = memset(xmalloc_table(1, sizeof *reader), 0, sizeof *reader);
 	for (size_t i = 0; i < MOST_DIGESTS; i++)
 		reader->digests[i].busy = reader->busy;
 	stack_init(&reader->stack, &reader->cache);
 	reader->cache.shared = counts;
-	reader->cache.classifying =
-		(struct classifying){.shared = &counts->classifier, .lock = lock};
+	reader->cache.classifying = (struct classifying){
+		.shared = &counts->classifier, .lock = lock, .decoders = decoders};
 	return reader;
 }
 

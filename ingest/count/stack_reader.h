@@ -9,7 +9,8 @@
 struct stack_reader;
 
 /* `lock` is held whenever the reader uses the classifier or the plain counters of `counts`. */
-struct stack_reader *stack_reader_create(struct counts *counts, pthread_mutex_t *lock);
+struct stack_reader *stack_reader_create(struct counts *counts, pthread_mutex_t *lock,
+					 struct decoders *decoders);
 
 /* How many batches may have been digested and not yet added. */
 enum { MOST_DIGESTS = 4 };

@@ -114,12 +114,10 @@ void call_graph_read(struct call_graph *graph, struct graph_symbol *function)
 	function->is_opaque = isa == ISA_UNKNOWN || !code.size || binary_info(binary)->patched;
 	if (function->is_opaque)
 		return;
-	if (!graph->decoders[isa])
-		graph->decoders[isa] = disasm_create(isa);
 	AUTO_FREE basic_block_vec blocks = {0};
 	AUTO_FREE VEC(struct graph_exit) exits = {0};
 	AUTO_FREE target_vec targets = {0};
-	disasm_blocks(graph->decoders[isa], &code, &blocks);
+	disasm_blocks(decoders_get(&graph->decoders, isa), &code, &blocks);
 	for (size_t i = 0; i < blocks.count; i++) {
 		const struct basic_block *block = &blocks.items[i];
 		size_t end = i + 1 < blocks.count ? block[1].start : code.size;
@@ -177,8 +175,7 @@ void call_graph_free(struct call_graph *graph)
 {
 	for (size_t i = 0; graph->linkages && i < graph->module_count; i++)
 		linkage_free(&graph->linkages[i]);
-	for (size_t isa = 0; isa < ISA_COUNT; isa++)
-		disasm_destroy(graph->decoders[isa]);
+	decoders_free(&graph->decoders);
 	unwinder_destroy(graph->unwinder);
 	vec_free(&graph->functions);
 	map_free(&graph->by_symbol);

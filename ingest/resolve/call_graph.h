@@ -36,7 +36,7 @@ struct call_graph {
 	VEC(struct graph_symbol *) functions;
 	struct map by_symbol;
 	struct linkage *linkages; /* by module */
-	struct disasm *decoders[ISA_COUNT];
+	struct decoders decoders;
 	struct unwinder *unwinder;
 	struct arena arena; /* functions and exits never move */
 };

@@ -147,13 +147,12 @@ static uint64_t *order_by_unit(const struct sampled *sampled, struct line_reader
 }
 
 /* Every thread sees the same groups, each a unit's functions, and takes those that are left. */
-static void describe_share(struct module_part *share)
+static void describe_share(struct module_part *share, struct decoders *decoders)
 {
 	struct sampled *sampled = share->sampled;
 	if (sampled->all_taken)
 		return;
-	CLEANUP(disasm_destroyp)
-	struct disasm *decoder = disasm_create(binary_info(sampled->binary)->isa);
+	struct disasm *decoder = decoders_get(decoders, binary_info(sampled->binary)->isa);
 	CLEANUP(buffer_free) struct buffer scratch = {0};
 	AUTO_FREE basic_block_vec blocks = {0};
 	struct line_reader *lines = line_reader_open(sampled->binary);
@@ -235,12 +234,11 @@ struct work {
 
 static void do_work(void *context, size_t index, unsigned worker)
 {
-	(void)worker;
 	const struct work *work = context;
 	if (index == 0)
 		work->request->meanwhile(work->request->context);
 	else
-		describe_share(&work->shares[index - 1]);
+		describe_share(&work->shares[index - 1], &work->request->decoders[worker]);
 }
 
 /* A module that is not divided may take long, to inflate its DWARF, so those are started first. */

@@ -13,6 +13,7 @@ struct symbolise_request {
 	const struct module_binary *modules;
 	size_t module_count;
 	const struct profile *profile; /* with all its tables but the chains */
+	struct decoders *decoders;     /* for each thread */
 	/* Other work, done by one of the threads that describe the functions. */
 	void (*meanwhile)(void *context);
 	void *context;
