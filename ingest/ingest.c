@@ -145,11 +145,13 @@ static void warn_of_counting(struct counts *counts, const char *name, struct war
 				     name, MOST_CHAINS);
 }
 
-/* The work on the tallies, which needs no names. Each of two threads has an arena. */
+/* The work on the tallies. Each of two threads has an arena. */
 struct tabling {
 	tables_vec events;
 	struct counts *counts;
 	const struct run_modules *modules;
+	const struct run *run;
+	unsigned threads;
 	struct arena arenas[2];
 };
 
@@ -181,6 +183,16 @@ static void table_chains(void *context)
 	classifier_forget_code(&work->counts->classifier);
 }
 
+static void name_chains(void *context)
+{
+	const struct tabling *work = context;
+	vec_for_each(tables, &work->events) {
+		chain_ids_assign(work->run->modules, tables->profile, tables->range_offsets,
+				 work->threads, tables->chains);
+		event_tables_free(tables);
+	}
+}
+
 static struct run *build_run(const struct recording_info *info, struct counts *counts,
 			     const struct ingest_options *options, struct decoders *decoders,
 			     struct warnings *warnings)
@@ -189,22 +201,23 @@ static struct run *build_run(const struct recording_info *info, struct counts *c
 	struct profile *profile = describe_recording(info, run);
 	CLEANUP(run_modules_free) struct run_modules modules = {0};
 	run_modules_create(&counts->classifier.modules, run, &modules);
-	struct tabling work = {.counts = counts, .modules = &modules};
+	struct tabling work = {
+		.counts = counts, .modules = &modules, .run = run, .threads = options->threads};
 	list_events(info, counts, &modules.numbering, &run->arena, profile, &work.events);
 	parallel_for(options->threads, ARRAY_COUNT(work.arenas), table_places, &work);
 	run_modules_warn(&modules, profile, warnings);
 	warn_of_counting(counts, info->name, warnings);
 
-	struct symbolise_request request = {modules.list, modules.count, profile,
-					    decoders,	  table_chains,	 &work};
+	struct symbolise_request request = {.modules = modules.list,
+					    .module_count = modules.count,
+					    .profile = profile,
+					    .decoders = decoders,
+					    .meanwhile = table_chains,
+					    .once_described = name_chains,
+					    .context = &work};
 	symbolise(&request, options, &run->arena, warnings);
 	for (size_t i = 0; i < ARRAY_COUNT(work.arenas); i++)
 		arena_adopt(&run->arena, &work.arenas[i]);
-	vec_for_each(tables, &work.events) {
-		chain_ids_assign(run->modules, tables->profile, tables->range_offsets,
-				 options->threads, tables->chains);
-		event_tables_free(tables);
-	}
 	vec_free(&work.events);
 	return run;
 }

@@ -7,8 +7,9 @@ void file_list_add(struct file_list *list, const struct binary *binary, const st
 	if (!list->units.binary && binary_debug_info(binary)) {
 		list->definitions =
 			(struct definitions){.units = &list->units, .texts = &list->texts};
+		list->line_cache = line_cache_create(binary);
 		/* The reader of lines has already warned of it. */
-		error_destroy(units_open(&list->units, binary));
+		error_destroy(units_open(&list->units, binary, list->line_cache));
 	}
 	AUTO_FREE bool *sampled = xcalloc(list->units.all.count, sizeof *sampled);
 	for (size_t i = 0; i < module->function_count; i++) {
@@ -36,6 +37,7 @@ void file_list_free(struct file_list *list)
 	vec_free(&list->files);
 	definitions_free(&list->definitions);
 	units_free(&list->units);
+	line_cache_destroy(list->line_cache);
 	intern_free(&list->texts);
 }
 

@@ -14,6 +14,7 @@ struct listed_file {
 struct file_list {
 	VEC(struct listed_file) files; /* a file is there once for each unit that names it */
 	struct units units;
+	struct line_cache *line_cache;
 	struct definitions definitions;
 	struct intern texts;
 };

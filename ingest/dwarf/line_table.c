@@ -164,6 +164,7 @@ struct line_table *line_table_create(const struct dwarf_sections *sections,
 				     const char *compile_dir)
 {
 	struct line_table *table = xcalloc(1, sizeof *table);
+	table->offset = offset;
 	table->compile_dir = compile_dir;
 	table->damaged =
 		!read_header((struct header_reader){.sections = sections->data,
@@ -178,50 +179,52 @@ void line_table_destroy(struct line_table *table)
 		return;
 	vec_free(&table->directories);
 	vec_free(&table->files);
-	vec_free(&table->entries);
-	vec_free(&table->sequences);
-	vec_free(&table->spans);
 	free(table);
+}
+
+bool line_table_defines_files(const struct line_table *table)
+{
+	return table->version < 5 && table->files.count == 1;
 }
 
 struct machine {
 	struct line_table *table;
+	struct line_rows *rows;
 	const struct binary *binary;
 	struct line_entry now;
-	size_t first;	 /* the current sequence's first entry */
-	bool disordered; /* its addresses went back */
-	/* As perf inject --jit writes it. The header listed none, so nothing points to one yet. */
-	bool defines_files;
+	size_t first;	    /* the current sequence's first entry */
+	bool disordered;    /* its addresses went back */
+	bool defines_files; /* the header listed none, so nothing points to one yet */
 };
 
 /* Of the rows at one address only the last has any code. */
 static inline void add_row(struct machine *machine)
 {
-	struct line_table *table = machine->table;
-	if (table->entries.count > machine->first) {
-		uint64_t last = table->entries.items[table->entries.count - 1].address;
-		table->entries.count -= last == machine->now.address;
+	struct line_rows *rows = machine->rows;
+	if (rows->entries.count > machine->first) {
+		uint64_t last = rows->entries.items[rows->entries.count - 1].address;
+		rows->entries.count -= last == machine->now.address;
 		machine->disordered |= last > machine->now.address;
 	}
-	vec_push(&table->entries, machine->now);
+	vec_push(&rows->entries, machine->now);
 	machine->now.discriminator = 0;
 }
 
 static void end_sequence(struct machine *machine)
 {
-	struct line_table *table = machine->table;
+	struct line_rows *rows = machine->rows;
 	add_row(machine);
-	struct line_sequence sequence = {machine->first, table->entries.count - machine->first};
-	struct span span = {.start = table->entries.items[sequence.first].address,
+	struct line_sequence sequence = {machine->first, rows->entries.count - machine->first};
+	struct span span = {.start = rows->entries.items[sequence.first].address,
 			    .end = machine->now.address,
-			    .index = (uint32_t)table->sequences.count};
+			    .index = (uint32_t)rows->sequences.count};
 	if (sequence.count > 1 && !machine->disordered &&
 	    binary_is_live(machine->binary, span.start)) {
-		vec_push(&table->spans, span);
-		vec_push(&table->sequences, sequence);
-		machine->first = table->entries.count;
+		vec_push(&rows->spans, span);
+		vec_push(&rows->sequences, sequence);
+		machine->first = rows->entries.count;
 	}
-	table->entries.count = machine->first;
+	rows->entries.count = machine->first;
 	machine->now = (struct line_entry){.file = 1, .line = 1};
 	machine->disordered = false;
 }
@@ -273,15 +276,14 @@ static inline void run_standard(struct machine *machine, const struct line_progr
 	}
 }
 
-bool line_table_decode(struct line_table *table, const struct binary *binary)
+void line_table_decode(struct line_table *table, const struct binary *binary, struct line_rows *ret)
 {
-	if (table->decoded || table->damaged)
-		return !table->damaged;
 	const struct line_program program = table->program;
 	struct machine machine = {.table = table,
+				  .rows = ret,
 				  .binary = binary,
 				  .now = {.file = 1, .line = 1},
-				  .defines_files = table->version < 5 && table->files.count == 1};
+				  .defines_files = line_table_defines_files(table)};
 	struct {
 		uint32_t address, line;
 	} steps[UINT8_MAX + 1];
@@ -306,10 +308,15 @@ bool line_table_decode(struct line_table *table, const struct binary *binary)
 		machine.now.line += steps[opcode - program.opcode_base].line;
 		add_row(&machine);
 	}
-	spans_sort(&table->spans);
-	table->decoded = true;
-	table->damaged = cur.overrun;
-	return !table->damaged;
+	spans_sort(&ret->spans);
+	ret->damaged = cur.overrun;
+}
+
+void line_rows_free(struct line_rows *rows)
+{
+	vec_free(&rows->entries);
+	vec_free(&rows->sequences);
+	vec_free(&rows->spans);
 }
 
 /* Drops "." and doubled slashes. ".." stays, since what it means depends on symbolic links. */
@@ -351,11 +358,11 @@ struct line_file *line_table_file(struct line_table *table, uint64_t number, str
 	return file;
 }
 
-const struct line_entry *line_table_entry_at(const struct line_table *table,
-					     const struct span *span, uint64_t address)
+const struct line_entry *line_rows_entry_at(const struct line_rows *rows, const struct span *span,
+					    uint64_t address)
 {
-	const struct line_sequence *sequence = &table->sequences.items[span->index];
-	const struct line_entry *first = &table->entries.items[sequence->first];
+	const struct line_sequence *sequence = &rows->sequences.items[span->index];
+	const struct line_entry *first = &rows->entries.items[sequence->first];
 	uint64_t after = address + 1;
 	return first + lower_bound(first, sequence->count, sizeof *first, &after, compare_u64) - 1;
 }

@@ -27,8 +27,17 @@ struct line_sequence {
 	size_t first, count;
 };
 
+/* What a table's program says of the code that is live. */
+struct line_rows {
+	VEC(struct line_entry) entries;
+	VEC(struct line_sequence) sequences;
+	span_vec spans; /* of the sequences */
+	bool damaged;
+};
+
 struct line_table {
-	bool damaged, decoded;
+	uint64_t offset; /* in .debug_line */
+	bool damaged;
 	uint16_t version;
 	const char *compile_dir; /* or NULL */
 	VEC(const char *) directories;
@@ -39,10 +48,7 @@ struct line_table {
 		int8_t line_base;
 		const uint8_t *operand_counts;
 	} program;
-	/* Set by line_table_decode(). */
-	VEC(struct line_entry) entries;
-	VEC(struct line_sequence) sequences;
-	span_vec spans; /* of the sequences */
+	const struct line_rows *rows; /* set by line_cache_fill() */
 };
 
 /* Reads only the header. The table borrows the sections' bytes and `compile_dir`. */
@@ -51,12 +57,17 @@ struct line_table *line_table_create(const struct dwarf_sections *sections,
 				     const char *compile_dir);
 void line_table_destroy(struct line_table *table);
 
-/* Reads the sequences of the code that is live in `binary`, once. False if the table is damaged. */
-[[nodiscard]] bool line_table_decode(struct line_table *table, const struct binary *binary);
+/* Whether its header lists no files, and its program adds them, as perf inject --jit writes it. */
+bool line_table_defines_files(const struct line_table *table);
+
+/* Runs the program of a table that is not damaged. `*ret` starts zeroed. */
+void line_table_decode(struct line_table *table, const struct binary *binary,
+		       struct line_rows *ret);
+void line_rows_free(struct line_rows *rows);
 
 /* The file with this number, whose path is then in `paths`; or NULL. */
 struct line_file *line_table_file(struct line_table *table, uint64_t number, struct intern *paths);
 
 /* The entry that holds `address`, which is in the sequence of `span`. */
-const struct line_entry *line_table_entry_at(const struct line_table *table,
-					     const struct span *span, uint64_t address);
+const struct line_entry *line_rows_entry_at(const struct line_rows *rows, const struct span *span,
+					    uint64_t address);

@@ -32,6 +32,7 @@ struct scope {
 
 struct line_reader {
 	const struct binary *binary;
+	struct line_cache *cache;
 	bool opened;
 	struct error *failure;
 	bool met_damage, met_missing_split, met_deep_inlining;
@@ -60,10 +61,11 @@ struct unit_piece {
 	bool too_deep;
 };
 
-struct line_reader *line_reader_open(const struct binary *binary)
+struct line_reader *line_reader_open(const struct binary *binary, struct line_cache *cache)
 {
 	struct line_reader *reader = xcalloc(1, sizeof *reader);
 	reader->binary = binary;
+	reader->cache = cache;
 	reader->definitions =
 		(struct definitions){.units = &reader->units, .texts = &reader->texts};
 	return reader;
@@ -237,11 +239,11 @@ static const struct span *choose_sequence(const struct unit_piece *stretch, uint
 {
 	struct line_table *table = stretch->unit->lines;
 	const struct definition *definition = &stretch->reader->scopes.items[0].definition;
-	const struct span *best = spans_find(&table->spans, address);
+	const struct span *best = spans_find(&table->rows->spans, address);
 	uint64_t best_distance = UINT64_MAX;
 	for (const struct span *span = best; span && definition->line;
-	     span = spans_find_next(&table->spans, span, address)) {
-		const struct line_entry *first = line_table_entry_at(table, span, span->start);
+	     span = spans_find_next(&table->rows->spans, span, address)) {
+		const struct line_entry *first = line_rows_entry_at(table->rows, span, span->start);
 		const struct line_file *file =
 			line_table_file(table, first->file, &stretch->reader->texts);
 		uint64_t distance = (uint32_t)(first->line - definition->line);
@@ -281,15 +283,15 @@ static void add_entry_rows(const struct unit_piece *stretch, const struct line_e
 /* Entries that start before `floor` are not about this code, though they run on over it. */
 static void add_line_rows(const struct unit_piece *stretch, uint64_t floor)
 {
-	const struct line_table *table = stretch->unit->lines;
+	const struct line_rows *rows = stretch->unit->lines->rows;
 	for (uint64_t address = stretch->start; address < stretch->end;) {
 		const struct span *span = choose_sequence(stretch, address);
 		if (!span) {
 			add_row(stretch, address, NULL);
-			address = spans_next_start(&table->spans, address);
+			address = spans_next_start(&rows->spans, address);
 			continue;
 		}
-		const struct line_entry *entry = line_table_entry_at(table, span, address);
+		const struct line_entry *entry = line_rows_entry_at(rows, span, address);
 		for (uint64_t end = MIN(span->end, stretch->end); address < end; entry++) {
 			uint64_t next = MIN(entry[1].address, end);
 			if (entry->address >= floor)
@@ -373,7 +375,7 @@ static bool is_usable(struct line_reader *reader)
 	if (!binary_debug_info(reader->binary))
 		return false;
 	if (!reader->opened)
-		reader->failure = units_open(&reader->units, reader->binary);
+		reader->failure = units_open(&reader->units, reader->binary, reader->cache);
 	reader->opened = true;
 	return !reader->failure;
 }

@@ -3,14 +3,17 @@
 
 #include "base/arena.h"
 #include "base/map.h"
-#include "ingest/elf/binary.h"
+#include "ingest/dwarf/line_cache.h"
 #include "model/code.h"
 
 /* One libdw handle on a binary. Use it from one thread at a time; a binary may have several. */
 struct line_reader;
 
-/* Never fails: what cannot be read gives no rows, and a warning from line_reader_close(). */
-struct line_reader *line_reader_open(const struct binary *binary);
+/*
+ * Never fails: what cannot be read gives no rows, and a warning from line_reader_close(). `cache`
+ * is the binary's, and must outlive the reader.
+ */
+struct line_reader *line_reader_open(const struct binary *binary, struct line_cache *cache);
 
 /*
  * Sets the rows of `function`, whose address and size are set. They depend on nothing but the

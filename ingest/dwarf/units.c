@@ -40,15 +40,17 @@ static bool add_live_ranges(const struct binary *binary, const struct split_unit
 static void add_sequences(struct units *units, uint32_t index)
 {
 	struct line_table *table = unit_files(units, &units->all.items[index]);
-	if (table && line_table_decode(table, units->binary))
-		vec_for_each(span, &table->spans)
+	if (table && line_cache_fill(units->line_cache, table))
+		vec_for_each(span, &table->rows->spans)
 			vec_push(&units->spans,
 				 (struct span){span->start, span->end, .index = index});
 }
 
-struct error *units_open(struct units *units, const struct binary *binary)
+struct error *units_open(struct units *units, const struct binary *binary,
+			 struct line_cache *line_cache)
 {
 	units->binary = binary;
+	units->line_cache = line_cache;
 	TRY(dwarf_view_open(binary_debug_info(binary), &units->view));
 	Dwarf_CU *cu = NULL;
 	Dwarf_Die die;
@@ -184,7 +186,7 @@ static enum unit_state read_unit(struct units *units, struct unit *unit)
 		language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
 		language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
 	unit->lines = unit_files(units, unit);
-	if (!unit->lines || !line_table_decode(unit->lines, units->binary))
+	if (!unit->lines || !line_cache_fill(units->line_cache, unit->lines))
 		return UNIT_DAMAGED;
 	struct unit_search search = {.binary = units->binary, .unit = unit};
 	find_functions(&search, &unit->root, 0, false);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "ingest/dwarf/line_table.h"
+#include "ingest/dwarf/line_cache.h"
 #include "ingest/dwarf/split_unit.h"
 
 /* DIEs nested deeper than this are taken for damage. */
@@ -27,6 +27,7 @@ struct unit {
 
 struct units {
 	const struct binary *binary;
+	struct line_cache *line_cache; /* borrowed */
 	struct dwarf_view view;
 	VEC(struct unit) all;
 	span_vec spans;
@@ -36,7 +37,8 @@ struct units {
 };
 
 /* `units` starts zeroed. The error is the bare cause. Free it even after one. */
-[[nodiscard]] struct error *units_open(struct units *units, const struct binary *binary);
+[[nodiscard]] struct error *units_open(struct units *units, const struct binary *binary,
+				       struct line_cache *line_cache);
 void units_free(struct units *units);
 
 /* The unit's line table, of which only the header may have been read; or NULL. */

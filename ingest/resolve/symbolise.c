@@ -26,6 +26,8 @@ struct sampled {
 	struct function *functions;
 	atomic_size_t next_group; /* that no thread has taken */
 	atomic_bool all_taken;
+	struct line_cache *line_cache;
+	atomic_size_t shares_left; /* the last one frees that */
 };
 
 /* One thread's part in describing a module. */
@@ -155,7 +157,7 @@ static void describe_share(struct module_part *share, struct decoders *decoders)
 	struct disasm *decoder = decoders_get(decoders, binary_info(sampled->binary)->isa);
 	CLEANUP(buffer_free) struct buffer scratch = {0};
 	AUTO_FREE basic_block_vec blocks = {0};
-	struct line_reader *lines = line_reader_open(sampled->binary);
+	struct line_reader *lines = line_reader_open(sampled->binary, sampled->line_cache);
 	AUTO_FREE uint64_t *keys = order_by_unit(sampled, lines);
 	size_t group = 0, group_start = 0, mine = sampled->next_group++;
 	for (size_t i = 0; i < sampled->symbols.count; i++) {
@@ -204,41 +206,59 @@ static void add_shares(struct sampled *sampled, size_t module, unsigned threads,
 	size_t parts = MIN(threads, MAX(count / FEWEST_FUNCTIONS_IN_SHARE, count ? 1 : 0));
 	vec_sort(&sampled->symbols, compare_symbols);
 	sampled->functions = ARENA_NEW(arena, struct function, count);
+	sampled->line_cache = parts ? line_cache_create(sampled->binary) : NULL;
+	sampled->shares_left = parts;
 	for (size_t i = 0; i < parts; i++)
 		vec_push(shares, (struct module_part){.sampled = sampled, .module = module});
 }
 
-static void finish_module(const struct module_binary *target, size_t index,
-			  const struct sampled *sampled, const share_vec *shares,
-			  const struct ingest_options *options, struct arena *arena,
-			  struct warnings *warnings)
-{
-	vec_for_each(share, shares) {
-		if (share->module != index)
-			continue;
-		arena_adopt(arena, &share->arena);
-		warnings_move(warnings, &share->warnings);
-	}
-	if (sampled->symbols.count)
-		local_numbers_assign(target->binary, sampled->functions, sampled->symbols.count);
-	target->module->functions = sampled->functions;
-	target->module->function_count = sampled->symbols.count;
-	if (sampled->symbols.count)
-		sources_collect(&options->sources, target->binary, arena, warnings, target->module);
-}
-
 struct work {
 	const struct symbolise_request *request;
-	struct module_part *shares;
+	const struct source_search *sources;
+	share_vec shares;
+	struct arena *arena;
+	struct warnings *warnings;
 };
 
-static void do_work(void *context, size_t index, unsigned worker)
+static void describe_shares(void *context, size_t index, unsigned worker)
 {
 	const struct work *work = context;
-	if (index == 0)
+	if (index == 0) {
 		work->request->meanwhile(work->request->context);
+		return;
+	}
+	struct module_part *share = &work->shares.items[index - 1];
+	describe_share(share, &work->request->decoders[worker]);
+	if (--share->sampled->shares_left == 0)
+		line_cache_destroy(share->sampled->line_cache);
+}
+
+static void finish_module(const struct work *work, size_t index)
+{
+	const struct module_binary *target = &work->request->modules[index];
+	struct function *functions = NULL;
+	vec_for_each(share, &work->shares) {
+		if (share->module != index)
+			continue;
+		functions = share->sampled->functions;
+		arena_adopt(work->arena, &share->arena);
+		warnings_move(work->warnings, &share->warnings);
+	}
+	if (!functions)
+		return;
+	local_numbers_assign(target->binary, functions, target->module->function_count);
+	sources_collect(work->sources, target->binary, work->arena, work->warnings, target->module);
+}
+
+static void finish_modules(void *context, size_t index, unsigned worker)
+{
+	(void)worker;
+	const struct work *work = context;
+	if (index == 0)
+		work->request->once_described(work->request->context);
 	else
-		describe_share(&work->shares[index - 1], &work->request->decoders[worker]);
+		for (size_t i = 0; i < work->request->module_count; i++)
+			finish_module(work, i);
 }
 
 /* A module that is not divided may take long, to inflate its DWARF, so those are started first. */
@@ -259,15 +279,17 @@ void symbolise(const struct symbolise_request *request, const struct ingest_opti
 	for (size_t i = 0; i < request->profile->event_count; i++)
 		mark_event(sampled, &request->profile->events[i]);
 
-	AUTO_FREE share_vec shares = {0};
-	for (size_t i = 0; i < count; i++)
-		add_shares(&sampled[i], i, options->threads, arena, &shares);
-	vec_sort(&shares, undivided_first);
-	parallel_for(options->threads, 1 + shares.count, do_work,
-		     &(struct work){request, shares.items});
+	struct work work = {request, &options->sources, .arena = arena, .warnings = warnings};
 	for (size_t i = 0; i < count; i++) {
-		finish_module(&request->modules[i], i, &sampled[i], &shares, options, arena,
-			      warnings);
+		add_shares(&sampled[i], i, options->threads, arena, &work.shares);
+		request->modules[i].module->functions = sampled[i].functions;
+		request->modules[i].module->function_count = sampled[i].symbols.count;
+	}
+	vec_sort(&work.shares, undivided_first);
+	parallel_for(options->threads, 1 + work.shares.count, describe_shares, &work);
+	parallel_for(options->threads, 2, finish_modules, &work);
+	vec_free(&work.shares);
+	for (size_t i = 0; i < count; i++) {
 		vec_free(&sampled[i].symbols);
 		map_free(&sampled[i].by_address);
 	}

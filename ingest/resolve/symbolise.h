@@ -16,6 +16,8 @@ struct symbolise_request {
 	struct decoders *decoders;     /* for each thread */
 	/* Other work, done by one of the threads that describe the functions. */
 	void (*meanwhile)(void *context);
+	/* Work that needs their names and lines, done while the source is collected. */
+	void (*once_described)(void *context);
 	void *context;
 };
 

@@ -100,12 +100,14 @@ static void run(struct session *session, const char *mode, const struct source_s
 	CLEANUP(arena_free) struct arena arena = {0};
 	bool quiet = strcmp(mode, "damage") == 0;
 	bool sources = quiet || strcmp(mode, "sources") == 0, timing = strcmp(mode, "time") == 0;
-	session->reader = line_reader_open(session->binary);
+	struct line_cache *cache = line_cache_create(session->binary);
+	session->reader = line_reader_open(session->binary, cache);
 	if (sources || strcmp(mode, "pieces") == 0)
 		for_each_piece(session, sources ? read_piece : print_piece);
 	else
 		print_sites(session, mode);
 	line_reader_close(session->reader, &arena, warnings);
+	line_cache_destroy(cache);
 	struct module module = {.functions = session->functions.items,
 				.function_count = session->functions.count};
 	if (sources || timing)
