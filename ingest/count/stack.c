@@ -133,6 +133,12 @@ __attribute__((noinline)) static void cut_between(const struct stack *stack, con
 		sight(stack, cut->at, cut->at, stop, digest);
 }
 
+void stack_prefetch_chains(const struct stack *stack, const struct batch_digest *digest)
+{
+	for (size_t i = 1; i < stack->stop_count; i++)
+		__builtin_prefetch(busy_chain_for(digest->busy, stack->stops[i].path));
+}
+
 void stack_cut(const struct stack *restrict stack, struct batch_digest *restrict digest)
 {
 	struct busy_chain *busy = digest->busy;

@@ -49,5 +49,8 @@ uint32_t stack_keep_stretches(const struct stack *stack, size_t first, size_t co
 /* Counts the entries and the sample's probe in their slots, and sets the stops and edges. */
 void stack_count(struct stack *stack, struct step_slot *probe, uint64_t events);
 
+/* Starts to fetch what stack_cut() will need. */
+void stack_prefetch_chains(const struct stack *stack, const struct batch_digest *digest);
+
 /* Adds a sighting for each chain that the stack shows whole. */
 void stack_cut(const struct stack *stack, struct batch_digest *digest);

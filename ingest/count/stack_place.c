@@ -97,7 +97,6 @@ static void trace_history(const struct stack *stack, size_t end, struct sample_d
 	size_t depth = 0, pass_end = 0, resume = 0;
 	uint64_t key = digest->history_key;
 	struct history_sample *history = &digest->history;
-	*history = (struct history_sample){0};
 	while (depth < HISTORY_DEPTH && end) {
 		size_t passes = 1, length = 0;
 		if (!pass_end && stack_has_trait(stack, end - 1, STEP_LOOPS))
@@ -121,6 +120,8 @@ static void trace_history(const struct stack *stack, size_t end, struct sample_d
 	}
 	digest->history_key = key;
 	history->depth = (uint32_t)depth;
+	for (size_t i = depth; i < HISTORY_DEPTH; i++)
+		history->edges[i] = history->flags[i] = history->iterations[i] = 0;
 }
 
 void stack_place(const struct stack *stack, const struct sample *sample,

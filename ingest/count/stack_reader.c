@@ -44,8 +44,9 @@ static void digest_sample(struct stack_reader *reader, const struct sample *samp
 		caller_reader_digest(&reader->callers, sample, stack, probe, digest);
 	if (sample->event->stack_mode != STACKS_ALL)
 		return;
-	stack_cut(stack, digest);
+	stack_prefetch_chains(stack, digest);
 	stack_place(stack, sample, probe, digest);
+	stack_cut(stack, digest);
 }
 
 static void meet_event(struct stack_reader *reader, uint32_t event)
