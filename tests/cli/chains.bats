@@ -237,6 +237,14 @@ id_of() {
 	cmp 1.csv 3.csv
 }
 
+@test "threads that share one large unit give each function its own line" {
+	seq 1000 | awk '{print "int f" $1 "(void) { return " $1 "; }"} END {print "int main(void) {}"}' >many.c
+	cc -g -o many many.c
+	{ echo 'elf many' && seq -f 'sample f%g' 1000; } | mkperf run.data
+	hsdb report run.data -j 4 --lines --top 0 --format json |
+		holds '.lines | length == 1000 and all(.function == "f\(.line)")'
+}
+
 @test "counts stay whole past what a thread's narrow counters hold" {
 	{
 		echo "elf $CUTS/labelled as=$CUTS/cuts"

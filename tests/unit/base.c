@@ -111,6 +111,8 @@ static void the_hash_is_xxh3(void **state)
 {
 	(void)state;
 	assert_int_equal(hash_bytes("", 0), 0x2d06800538d394c2U); /* xxhsum -H3 </dev/null */
+	static const char zeros[1000];
+	assert_int_equal(hash_bytes(zeros, sizeof zeros), 0x24c1ea6074dd588cU);
 }
 
 static void unsafe_text_is_escaped(void **state)
