@@ -12,7 +12,8 @@ static void add_option(struct buffer *text, const char *value)
 static void describe_options(const struct overview_options *options, struct buffer *text)
 {
 	const struct explanation_options *explaining = &options->explaining;
-	buffer_printf(text, "explanation %d %a", (int)options->scale, explaining->least_growth);
+	buffer_printf(text, "explanation %d %a %a", (int)options->scale, explaining->least_growth,
+		      explaining->selection.percent_limit);
 	add_option(text, explaining->selection.dsos);
 	add_option(text, explaining->selection.symbols);
 	for (size_t i = 0; i < explaining->own_count; i++)

@@ -290,7 +290,7 @@ answers() {
 @test "a cached explanation serves only the options that it was made with" {
 	local options
 	hsdb merge .hsdb --db "$BATS_TEST_TMPDIR/fresh" >/dev/null
-	for options in '' '-S scramble' '-S probe' '--own *.h' '--scale none'; do
+	for options in '' '-S scramble' '-S probe' '--own *.h' '--scale none' '--percent-limit 99'; do
 		read -ra options <<<"$options"
 		rm -rf "$BATS_TEST_TMPDIR/fresh/cache"
 		diff <(hsdb history "${options[@]}" --format json 2>&1) <(hsdb history "${options[@]}" --format json 2>&1)
