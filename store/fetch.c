@@ -4,6 +4,7 @@
 struct fetcher {
 	struct store *store;
 	struct fetched_run *run;
+	const bool *next_event; /* whether it is wanted; NULL if all are */
 	/* All that were decoded, by hash, since repeats share most of them. */
 	VEC(struct source_file) sources;
 	struct map source_indices;
@@ -122,9 +123,18 @@ static struct error *fetch_recording(struct fetcher *fetcher,
 				 &ret->sources[m]));
 	ret->events = ARENA_NEW(scratch, struct fetched_event, recording->profile.event_count);
 	for (size_t e = 0; e < recording->profile.event_count; e++) {
+		/* The header was just decoded, so it is still this file's to change. */
+		struct event_profile *event = (struct event_profile *)&recording->profile.events[e];
+		bool is_wanted = !fetcher->next_event || *fetcher->next_event++;
+		if (!is_wanted || fetcher->store->leaves_out_calls)
+			event->taken_branch_count = event->call_stack_count = 0;
+		if (!is_wanted) {
+			event->spot_count = event->range_count = 0;
+			event->chain_count = event->history_count = 0;
+			continue;
+		}
 		vec_push(&fetcher->run->events, &ret->events[e]);
-		TRY(fetch_event(fetcher->store, recording->event_hashes[e],
-				&recording->profile.events[e], &ret->events[e]));
+		TRY(fetch_event(fetcher->store, recording->event_hashes[e], event, &ret->events[e]));
 	}
 	return NULL;
 }
@@ -134,23 +144,11 @@ void store_leave_out_calls(struct store *store)
 	store->leaves_out_calls = true;
 }
 
-/* The header was just decoded, so it is still this file's to change. */
-static void forget_calls(const struct run *run)
-{
-	for (size_t p = 0; p < run->profile_count; p++) {
-		struct event_profile *events = (struct event_profile *)run->profiles[p].events;
-		for (size_t e = 0; e < run->profiles[p].event_count; e++)
-			events[e].taken_branch_count = events[e].call_stack_count = 0;
-	}
-}
-
 struct error *store_fetch_run(struct store *store, const struct catalog_entry *entry,
-			      struct fetched_run *ret)
+			      const bool *events, struct fetched_run *ret)
 {
-	CLEANUP(fetcher_free) struct fetcher fetcher = {.store = store, .run = ret};
+	CLEANUP(fetcher_free) struct fetcher fetcher = {store, ret, .next_event = events};
 	TRY(store_read_header(store, entry, &ret->header));
-	if (store->leaves_out_calls)
-		forget_calls(&ret->header->run);
 	size_t count = ret->header->run.profile_count;
 	ret->recordings = ARENA_NEW(&ret->scratch, struct fetched_recording, count);
 	for (size_t p = 0; p < count; p++)

@@ -10,7 +10,7 @@ struct fetched_pack {
 };
 
 struct fetched_event {
-	struct key key; /* of `tables` */
+	struct key key; /* of `tables`; none if the event is left out */
 	struct buffer tables, branches, call_stacks;
 	chain_vec chains;
 };
@@ -32,8 +32,9 @@ struct fetched_run {
 	struct arena scratch;
 };
 
+/* `events` is as in struct load_request. */
 [[nodiscard]] struct error *store_fetch_run(struct store *store, const struct catalog_entry *entry,
-					    struct fetched_run *ret);
+					    const bool *events, struct fetched_run *ret);
 void fetched_event_free(struct fetched_event *event);
 void fetched_run_free(struct fetched_run *fetched);
 

@@ -267,7 +267,7 @@ static void load_tables(struct loader *loader)
 		profile->events = events;
 		for (size_t e = 0; e < profile->event_count; e++) {
 			struct fetched_event *event = &loader->fetched.recordings[p].events[e];
-			if (!decode_event(event, recording->module_count, &loader->tables,
+			if (event->key.size && !decode_event(event, recording->module_count, &loader->tables,
 					  &events[e])) {
 				loader->table_flaw.key = event->key;
 				return;
@@ -348,10 +348,10 @@ static struct error *report_flaw(struct store *store, const struct flaw *flaw)
 }
 
 static struct error *add_run(struct store *store, const struct catalog_entry *entry,
-			     struct loading *loading)
+			     const bool *events, struct loading *loading)
 {
 	vec_push(&loading->loaders, (struct loader){0});
-	return store_fetch_run(store, entry,
+	return store_fetch_run(store, entry, events,
 			       &loading->loaders.items[loading->loaders.count - 1].fetched);
 }
 
@@ -372,23 +372,23 @@ struct error *store_load_entry(struct store *store, const struct catalog_entry *
 			       struct run **ret)
 {
 	CLEANUP(loading_free) struct loading loading = {0};
-	TRY(add_run(store, entry, &loading));
+	TRY(add_run(store, entry, NULL, &loading));
 	return decode_runs(store, &loading, ret);
 }
 
-struct error *store_load_several(struct store *store, const char *const *tags, size_t count,
+struct error *store_load_several(struct store *store, const struct load_request *requests, size_t count,
 				 struct run **ret)
 {
 	CLEANUP(loading_free) struct loading loading = {0};
 	for (size_t i = 0; i < count; i++) {
 		struct catalog_entry *entry;
-		TRY(store_find(store, tags[i], &entry));
-		TRY(add_run(store, entry, &loading));
+		TRY(store_find(store, requests[i].tag, &entry));
+		TRY(add_run(store, entry, requests[i].events, &loading));
 	}
 	return decode_runs(store, &loading, ret);
 }
 
 struct error *store_load(struct store *store, const char *tag, struct run **ret)
 {
-	return store_load_several(store, &tag, 1, ret);
+	return store_load_several(store, &(struct load_request){.tag = tag}, 1, ret);
 }

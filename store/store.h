@@ -44,9 +44,17 @@ void run_headers_free(struct run_headers *headers);
  * a known one.
  */
 [[nodiscard]] struct error *store_load(struct store *store, const char *tag, struct run **ret);
-/* As store_load() for each tag, but on several threads. It sets all of `ret`, or none. */
-[[nodiscard]] struct error *store_load_several(struct store *store, const char *const *tags,
-					       size_t count, struct run **ret);
+
+struct load_request {
+	const char *tag;
+	/* For each event of each recording in turn, whether its tables are loaded; NULL for all. */
+	const bool *events;
+};
+
+/* As store_load() for each request, but on several threads. It sets all of `ret`, or none. */
+[[nodiscard]] struct error *store_load_several(struct store *store,
+					       const struct load_request *requests, size_t count,
+					       struct run **ret);
 /* Fails as store_load() does for an unknown tag. */
 [[nodiscard]] struct error *store_require_run(struct store *store, const char *tag);
 

@@ -129,11 +129,18 @@ size_t event_find(const struct profile *profile, const char *name)
 	return best;
 }
 
-bool event_selects(const struct profile *profile, const char *name, size_t index)
+size_t event_next_selected(const struct profile *profile, const char *name, size_t start)
 {
 	size_t found = event_find(profile, name);
-	return found < profile->event_count &&
-	       is_summed_with(&profile->events[found], &profile->events[index], name);
+	for (size_t i = start; i < profile->event_count && found < profile->event_count; i++)
+		if (is_summed_with(&profile->events[found], &profile->events[i], name))
+			return i;
+	return profile->event_count;
+}
+
+bool event_selects(const struct profile *profile, const char *name, size_t index)
+{
+	return event_next_selected(profile, name, index) == index;
 }
 
 static struct error *no_such_event(const struct run *run, const char *wanted)

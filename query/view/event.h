@@ -18,6 +18,9 @@ size_t event_find(const struct profile *profile, const char *name);
 /* Whether `name` stands for this event, alone or in a sum over the kinds of core. */
 bool event_selects(const struct profile *profile, const char *name, size_t index);
 
+/* The index of the first such event from `start` on; the count of events if there is none. */
+size_t event_next_selected(const struct profile *profile, const char *name, size_t start);
+
 /*
  * All that `name` stands for, or NULL. It is borrowed from the profile, or made in `arena`. In a
  * sum over a header, the tables are empty.

@@ -119,9 +119,8 @@ const struct event_profile *event_sum(const struct profile *profile, const char 
 		return first;
 
 	AUTO_FREE part_vec parts = {0};
-	for (size_t i = 0; i < profile->event_count; i++)
-		if (event_selects(profile, name, i))
-			vec_push(&parts, &profile->events[i]);
+	for (size_t i = 0; (i = event_next_selected(profile, name, i)) < profile->event_count; i++)
+		vec_push(&parts, &profile->events[i]);
 	struct event_profile sum = {.period = first->period, .frequency = first->frequency};
 	if (parts.count > 1) {
 		vec_for_each(part, &parts)

@@ -3,6 +3,9 @@
 
 #include <assert.h>
 
+#include "base/text.h"
+#include "query/view/event.h"
+
 static void empty_slot(struct loaded_slot *slot)
 {
 	view_destroy(slot->view);
@@ -79,6 +82,10 @@ void run_set_choose_event(struct run_set *set, struct event_choice choice)
 		else
 			view_destroy(view);
 	}
+	for (struct loaded_slot *slot = set->slots; slot < set->slots + RUN_SET_LOADED; slot++)
+		if (slot->run &&
+		    !(set->bare[slot->index] && text_equal(slot->event, set->bare[slot->index]->event)))
+			empty_slot(slot);
 }
 
 static bool slot_has(const struct loaded_slot *slot, size_t index)
@@ -99,24 +106,47 @@ static struct loaded_slot *slot_for(struct run_set *set, size_t index)
 	return oldest;
 }
 
+/* Asks for the tables that a view of the event sums, and no others. */
+static struct error *request_event(const struct run *header, const char *wanted,
+				   struct arena *arena, struct load_request *ret)
+{
+	const char *name;
+	TRY(event_choose(header, wanted, &name));
+	AUTO_FREE VEC(bool) events = {0};
+	for (size_t p = 0; p < header->profile_count; p++) {
+		const struct profile *profile = &header->profiles[p];
+		size_t first = events.count;
+		vec_extend_to(&events, first + profile->event_count);
+		for (size_t i = 0; (i = event_next_selected(profile, name, i)) < profile->event_count; i++)
+			events.items[first + i] = true;
+	}
+	*ret = (struct load_request){header->tag, ARENA_COPY_VEC(arena, &events)};
+	return NULL;
+}
+
 static struct error *fill_slots(const struct run_set *set, struct loaded_slot *const *slots,
 				size_t count)
 {
-	const char *tags[RUN_SET_LOADED] = {0};
+	CLEANUP(arena_free) struct arena arena = {0};
+	struct load_request loads[RUN_SET_LOADED] = {0};
 	struct run *runs[RUN_SET_LOADED] = {0};
 	size_t stored = 0;
-	for (size_t i = 0; i < count; i++)
-		if (run_set_store(set, slots[i]->index) && !slots[i]->run)
-			tags[stored++] = run_set_run(set, slots[i]->index)->tag;
+	for (size_t i = 0; i < count; i++) {
+		size_t index = slots[i]->index;
+		slots[i]->event = set->bare[index]->event;
+		if (run_set_store(set, index) && !slots[i]->run)
+			TRY(request_event(run_set_run(set, index), slots[i]->event, &arena,
+					  &loads[stored++]));
+	}
 	if (stored)
-		TRY(store_load_several(set->store, tags, stored, runs));
+		TRY(store_load_several(set->store, loads, stored, runs));
 	struct view_request requests[RUN_SET_LOADED] = {0};
 	for (size_t i = 0, next = 0; i < count; i++) {
 		size_t index = slots[i]->index;
 		if (run_set_store(set, index) && !slots[i]->run)
 			slots[i]->run = runs[next++];
 		requests[i].run = slots[i]->run ? slots[i]->run : run_set_run(set, index);
-		requests[i].event = set->bare[index]->event;
+		requests[i].event = slots[i]->event;
 	}
 	struct view *views[RUN_SET_LOADED];
 	TRY(view_create_several(requests, count, views));

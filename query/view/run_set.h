@@ -8,7 +8,8 @@ enum { RUN_SET_LOADED = 4 }; /* the most runs that are loaded at a time */
 
 struct loaded_slot {
 	size_t index;
-	struct run *run; /* NULL for a recording */
+	struct run *run;   /* NULL for a recording */
+	const char *event; /* the one whose tables `run` has */
 	struct view *view;
 	uint64_t used_at;
 };

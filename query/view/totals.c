@@ -21,9 +21,7 @@ uint64_t function_key(const struct view_function *function)
 bool view_next_event(const struct view *view, size_t recording, struct event_ref *ref)
 {
 	const struct profile *profile = view->profiles[recording];
-	size_t event = ref->header ? ref->event + 1 : 0;
-	while (event < profile->event_count && !event_selects(profile, view->event, event))
-		event++;
+	size_t event = event_next_selected(profile, view->event, ref->header ? ref->event + 1 : 0);
 	*ref = (struct event_ref){view->run, (size_t)(profile - view->run->profiles), event};
 	return event < profile->event_count;
 }

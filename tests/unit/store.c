@@ -82,11 +82,14 @@ static void several_runs_load_together_or_not_at_all(void **state)
 		assert_ok(put_seeded("db", tags[i], PUT_NEW, recipes[i]));
 	CLEANUP(store_closep) struct store *store = NULL;
 	assert_ok(store_open("db", STORE_READ, NULL, &store));
+	struct load_request requests[ARRAY_COUNT(tags)] = {0};
+	for (size_t i = 0; i < ARRAY_COUNT(tags); i++)
+		requests[i].tag = tags[i];
 	struct run *runs[ARRAY_COUNT(tags)] = {0};
-	assert_error(store_load_several(store, tags, ARRAY_COUNT(tags), runs), "'unknown'");
+	assert_error(store_load_several(store, requests, ARRAY_COUNT(tags), runs), "'unknown'");
 	for (size_t i = 0; i < ARRAY_COUNT(tags); i++)
 		assert_null(runs[i]);
-	assert_ok(store_load_several(store, tags, ARRAY_COUNT(tags) - 1, runs));
+	assert_ok(store_load_several(store, requests, ARRAY_COUNT(tags) - 1, runs));
 	for (size_t i = 0; i < ARRAY_COUNT(tags) - 1; i++) {
 		assert_string_equal(runs[i]->tag, tags[i]);
 		assert_int_equal(run_digest(runs[i]),
