@@ -134,7 +134,8 @@ static struct error *fetch_recording(struct fetcher *fetcher,
 			continue;
 		}
 		vec_push(&fetcher->run->events, &ret->events[e]);
-		TRY(fetch_event(fetcher->store, recording->event_hashes[e], event, &ret->events[e]));
+		TRY(fetch_event(fetcher->store, recording->event_hashes[e], event,
+				&ret->events[e]));
 	}
 	return NULL;
 }

@@ -267,8 +267,8 @@ static void load_tables(struct loader *loader)
 		profile->events = events;
 		for (size_t e = 0; e < profile->event_count; e++) {
 			struct fetched_event *event = &loader->fetched.recordings[p].events[e];
-			if (event->key.size && !decode_event(event, recording->module_count, &loader->tables,
-					  &events[e])) {
+			if (event->key.size && !decode_event(event, recording->module_count,
+							     &loader->tables, &events[e])) {
 				loader->table_flaw.key = event->key;
 				return;
 			}
@@ -376,8 +376,8 @@ struct error *store_load_entry(struct store *store, const struct catalog_entry *
 	return decode_runs(store, &loading, ret);
 }
 
-struct error *store_load_several(struct store *store, const struct load_request *requests, size_t count,
-				 struct run **ret)
+struct error *store_load_several(struct store *store, const struct load_request *requests,
+				 size_t count, struct run **ret)
 {
 	CLEANUP(loading_free) struct loading loading = {0};
 	for (size_t i = 0; i < count; i++) {

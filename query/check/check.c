@@ -21,7 +21,8 @@ struct check check_findings(const struct run_pair *pair, const struct finding_li
 			    struct gate *gate, struct arena *arena)
 {
 	const struct explanation *explanation = list->explanation;
-	struct check check = {.pair = pair, .failing = *list, .accepted = *list};
+	struct check check = {.failing = *list, .accepted = *list};
+	check.samples = MIN(pair->views[SIDE_OLD]->samples, pair->views[SIDE_NEW]->samples);
 	check.failing.count = check.accepted.count = 0;
 	check.failing.items = arena_alloc(arena, list->count, sizeof(struct finding *));
 	check.accepted.items = arena_alloc(arena, list->count, sizeof(struct finding *));
@@ -60,14 +61,12 @@ const char *const *check_notes(const struct check *check, const struct gate *gat
 	for (*count = 0; *count < explanation->note_count; ++*count)
 		notes[*count] = explanation->notes[*count];
 	/* A pass must not be taken for more than it is. */
-	const struct view *const *views = check->pair->views;
-	uint64_t samples = MIN(views[SIDE_OLD]->samples, views[SIDE_NEW]->samples);
-	double smallest = 100.0 * VERDICT_MIN_SAMPLES / fmax((double)samples, 1);
+	double smallest = 100.0 * VERDICT_MIN_SAMPLES / fmax((double)check->samples, 1);
 	if (smallest > gate->threshold && gate->threshold > 0)
 		notes[(*count)++] =
 			arena_printf(arena,
 				     "With %ju samples, growth below %.2g%% may not show; record "
 				     "longer, or more often.",
-				     (uintmax_t)samples, fmin(smallest, 99));
+				     (uintmax_t)check->samples, fmin(smallest, 99));
 	return notes;
 }

@@ -19,14 +19,14 @@ struct gate {
 
 /* The verdict on two runs. */
 struct check {
-	const struct run_pair *pair;
+	uint64_t samples; /* of the run that has fewer */
 	struct finding_list failing, accepted;
 	double accepted_growth;
 	double outside_growth; /* of the findings that would fail but for -d and -S */
 	bool total_fails;
 };
 
-/* It borrows the pair and the list's explanation, and marks the acceptances that it uses. */
+/* It borrows the list's explanation, and marks the acceptances that it uses. */
 struct check check_findings(const struct run_pair *pair, const struct finding_list *list,
 			    struct gate *gate, struct arena *arena);
 
@@ -45,8 +45,16 @@ struct check_report {
 
 size_t check_report_failures(const struct check_report *report);
 
-/* JSON or CSV, and text or Markdown, by the output's format. */
-void check_write_fields(const struct check_report *report, struct output *out);
+/*
+ * JSON or CSV. They need the runs, so each check is added while its pair is loaded, and only
+ * check_fields_finish() reads the report's checks. The caller closes the document.
+ */
+struct document *check_fields_open(const struct check_report *report, struct output *out);
+void check_fields_add(struct document *doc, const struct check_report *report,
+		      const struct check *check, const struct run_pair *pair);
+void check_fields_finish(struct document *doc, const struct check_report *report);
+
+/* Text or Markdown, by the output's format. */
 void check_write_prose(const struct check_report *report, struct output *out);
 
 /* The explanation's notes, and what a pass cannot show. They live in `arena`. */

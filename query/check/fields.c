@@ -15,6 +15,7 @@
 struct row_writer {
 	struct document *doc;
 	const struct check *check;
+	const struct run_pair *pair;
 	double threshold;
 	struct arena arena;
 };
@@ -102,7 +103,7 @@ static void function_row(struct row_writer *writer, const struct finding *findin
 static void chain_row(struct row_writer *writer, const struct finding *finding,
 		      const struct finding_chain *chain, const char *excuse)
 {
-	const struct run_pair *pair = writer->check->pair;
+	const struct run_pair *pair = writer->pair;
 	struct arena *arena = &writer->arena;
 	const struct pair_row *row = &pairing_chains(pair->pairing)->rows[chain->row];
 	const char *id = arena_printf(arena, "%016" PRIx64, chain->id);
@@ -140,7 +141,7 @@ static void write_rows(struct row_writer *writer, const struct finding_list *lis
 /* The symbols that `diff` shows to have grown, by more than any finding accounts for. */
 static void write_moved_rows(struct row_writer *writer)
 {
-	const struct run_pair *pair = writer->check->pair;
+	const struct run_pair *pair = writer->pair;
 	const struct explanation *explanation = writer->check->failing.explanation;
 	double found = 0;
 	for (size_t i = 0; i < explanation->finding_count; i++)
@@ -199,33 +200,41 @@ static void check_fields(struct row_writer *writer, const struct gate *gate)
 	field_names(doc, "notes", notes, count);
 }
 
-void check_write_fields(const struct check_report *report, struct output *out)
+struct document *check_fields_open(const struct check_report *report, struct output *out)
 {
-	struct row_writer writer = {.doc = document_open(out),
-				    .threshold = report->gate->threshold};
-	bool is_table = document_is_table(writer.doc);
-	if (is_table) {
-		field_rows(writer.doc, "rows",
-			   report->suite ? CSV_COLUMNS SUITE_COLUMNS : CSV_COLUMNS, NULL);
+	struct document *doc = document_open(out);
+	if (document_is_table(doc)) {
+		field_rows(doc, "rows", report->suite ? CSV_COLUMNS SUITE_COLUMNS : CSV_COLUMNS,
+			   NULL);
 	} else if (report->suite) {
 		for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++)
-			field_name(writer.doc, side_keys[side], report->suite[side]);
-		field_bool(writer.doc, "passed", !check_report_failures(report));
-		field_number(writer.doc, "threshold", report->gate->threshold);
-		field_list(writer.doc, "suite");
+			field_name(doc, side_keys[side], report->suite[side]);
+		field_number(doc, "threshold", report->gate->threshold);
+		field_list(doc, "suite");
 	}
-	for (size_t i = 0; i < report->count; i++) {
-		writer.check = &report->checks[i];
-		if (is_table) {
-			write_rows(&writer, &writer.check->failing, NULL);
-		} else if (report->suite) {
-			field_object(writer.doc, NULL);
-			check_fields(&writer, report->gate);
-			field_end(writer.doc);
-		} else {
-			check_fields(&writer, report->gate);
-		}
+	return doc;
+}
+
+void check_fields_add(struct document *doc, const struct check_report *report,
+		      const struct check *check, const struct run_pair *pair)
+{
+	struct row_writer writer = {doc, check, pair, .threshold = report->gate->threshold};
+	if (document_is_table(doc)) {
+		write_rows(&writer, &check->failing, NULL);
+	} else if (report->suite) {
+		field_object(doc, NULL);
+		check_fields(&writer, report->gate);
+		field_end(doc);
+	} else {
+		check_fields(&writer, report->gate);
 	}
-	document_close(writer.doc);
 	arena_free(&writer.arena);
+}
+
+void check_fields_finish(struct document *doc, const struct check_report *report)
+{
+	if (document_is_table(doc) || !report->suite)
+		return;
+	field_end(doc);
+	field_bool(doc, "passed", !check_report_failures(report));
 }

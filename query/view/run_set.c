@@ -83,8 +83,8 @@ void run_set_choose_event(struct run_set *set, struct event_choice choice)
 			view_destroy(view);
 	}
 	for (struct loaded_slot *slot = set->slots; slot < set->slots + RUN_SET_LOADED; slot++)
-		if (slot->run &&
-		    !(set->bare[slot->index] && text_equal(slot->event, set->bare[slot->index]->event)))
+		if (slot->run && !(set->bare[slot->index] &&
+				   text_equal(slot->event, set->bare[slot->index]->event)))
 			empty_slot(slot);
 }
 
@@ -117,7 +117,8 @@ static struct error *request_event(const struct run *header, const char *wanted,
 		const struct profile *profile = &header->profiles[p];
 		size_t first = events.count;
 		vec_extend_to(&events, first + profile->event_count);
-		for (size_t i = 0; (i = event_next_selected(profile, name, i)) < profile->event_count; i++)
+		for (size_t i = 0;
+		     (i = event_next_selected(profile, name, i)) < profile->event_count; i++)
 			events.items[first + i] = true;
 	}
 	*ret = (struct load_request){header->tag, ARENA_COPY_VEC(arena, &events)};

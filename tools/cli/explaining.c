@@ -21,11 +21,7 @@ const struct flag explaining_flags[] = {
 	{0},
 };
 
-struct tag_pair {
-	const char *tags[SIDE_COUNT];
-};
-
-typedef VEC(struct tag_pair) tag_pair_vec;
+typedef VEC(struct run_names) run_names_vec;
 
 /* What the "*" of `pattern` matches in `tag`, or NULL. */
 static const char *starred_part(const char *pattern, const char *tag, struct arena *arena)
@@ -44,7 +40,8 @@ static const char *tag_for(const char *pattern, const char *part, struct arena *
 	return arena_printf(arena, "%.*s%s%s", (int)head, pattern, part, pattern + head + 1);
 }
 
-static struct error *match_patterns(struct invocation *call, struct store *store, tag_pair_vec *ret)
+static struct error *match_patterns(struct invocation *call, struct store *store,
+				    run_names_vec *ret)
 {
 	const char *const *patterns = call->arguments.operands.items;
 	CLEANUP(run_headers_free) struct run_headers headers = {0};
@@ -57,14 +54,14 @@ static struct error *match_patterns(struct invocation *call, struct store *store
 					 starred_part(patterns[!side], (*run)->tag, &call->arena);
 			if (!part || is_others)
 				continue;
-			struct tag_pair pair = {{tag_for(patterns[SIDE_OLD], part, &call->arena),
-						 tag_for(patterns[SIDE_NEW], part, &call->arena)}};
+			struct run_names pair = {{tag_for(patterns[SIDE_OLD], part, &call->arena),
+						  tag_for(patterns[SIDE_NEW], part, &call->arena)}};
 			bool has_other;
-			TRY(store_has_run(store, pair.tags[!side], &has_other));
+			TRY(store_has_run(store, pair.sides[!side], &has_other));
 			if (!has_other)
 				warnings_add(&call->warnings,
 					     "%s: not compared, since there is no run %s",
-					     pair.tags[side], pair.tags[!side]);
+					     pair.sides[side], pair.sides[!side]);
 			else if (side == SIDE_NEW)
 				vec_push(ret, pair);
 		}
@@ -77,7 +74,7 @@ static struct error *match_patterns(struct invocation *call, struct store *store
 }
 
 /* A tag or a file whose name has a star is itself. Leaves `*ret` empty if there are no patterns. */
-static struct error *find_suite(struct invocation *call, tag_pair_vec *ret)
+static struct error *find_suite(struct invocation *call, run_names_vec *ret)
 {
 	const char *const *operands = call->arguments.operands.items;
 	CLEANUP(store_closep) struct store *store = NULL;
@@ -102,6 +99,25 @@ static struct error *find_suite(struct invocation *call, tag_pair_vec *ret)
 	return match_patterns(call, store, ret);
 }
 
+struct error *find_named_pairs(struct invocation *call, struct named_pairs *ret)
+{
+	const char *const *operands = call->arguments.operands.items;
+	AUTO_FREE run_names_vec pairs = {0};
+	TRY(find_suite(call, &pairs));
+	const char *const *suite = pairs.count ? operands : NULL;
+	if (!suite)
+		vec_push(&pairs, (struct run_names){{operands[SIDE_OLD], operands[SIDE_NEW]}});
+	*ret = (struct named_pairs){ARENA_COPY_VEC(&call->arena, &pairs), pairs.count, suite};
+	return NULL;
+}
+
+static void unload_pair(struct explained_runs *runs)
+{
+	run_pair_destroy(STEAL(runs->pair));
+	loaded_runs_free(&runs->loaded);
+	runs->loaded = (struct loaded_runs){0};
+}
+
 struct error *explain_two(struct invocation *call, const char *const names[SIDE_COUNT],
 			  double least_growth, struct explained_runs *runs)
 {
@@ -114,40 +130,24 @@ struct error *explain_two(struct invocation *call, const char *const names[SIDE_
 	const struct command_context context = {flag_value(arguments, "db"),
 						flag_value(arguments, "event")};
 
-	vec_push(&runs->pairs, (struct explained_pair){0});
-	struct explained_pair *explained = &runs->pairs.items[runs->pairs.count - 1];
-	TRY(load_runs(call, names, SIDE_COUNT, &explained->loaded));
-	const struct view *const *views = explained->loaded.views;
+	unload_pair(runs);
+	TRY(load_runs(call, names, SIDE_COUNT, &runs->loaded));
+	const struct view *const *views = runs->loaded.views;
 	TRY(run_pair_create(views[SIDE_OLD], views[SIDE_NEW], &comparing.pairing, comparing.scale,
-			    &call->warnings, &explained->pair));
-	explained->explanation = explanation_create(explained->pair, &options, &call->warnings);
-	vec_push(&runs->lists, finding_list_of(explained->explanation, options.selection.top,
-					       context, &call->arena));
-	return NULL;
-}
-
-struct error *explain_operands(struct invocation *call, double least_growth,
-			       struct explained_runs *ret)
-{
-	const char *const *operands = call->arguments.operands.items;
-	AUTO_FREE tag_pair_vec pairs = {0};
-	TRY(find_suite(call, &pairs));
-	if (!pairs.count)
-		return explain_two(call, operands, least_growth, ret);
-	ret->suite = operands;
-	vec_for_each(pair, &pairs)
-		TRY(explain_two(call, pair->tags, least_growth, ret));
+			    &call->warnings, &runs->pair));
+	struct explanation *explanation = explanation_create(runs->pair, &options, &call->warnings);
+	vec_push(&runs->explanations, explanation);
+	vec_push(&runs->lists,
+		 finding_list_of(explanation, options.selection.top, context, &call->arena));
 	return NULL;
 }
 
 void explained_runs_free(struct explained_runs *runs)
 {
-	vec_for_each(explained, &runs->pairs) {
-		explanation_destroy(explained->explanation);
-		run_pair_destroy(explained->pair);
-		loaded_runs_free(&explained->loaded);
-	}
-	vec_free(&runs->pairs);
+	unload_pair(runs);
+	vec_for_each(explanation, &runs->explanations)
+		explanation_destroy(*explanation);
+	vec_free(&runs->explanations);
 	vec_free(&runs->lists);
 }
 

@@ -53,7 +53,8 @@ static struct error *parse_gate(struct invocation *call, struct gate *ret)
 	return NULL;
 }
 
-static void write_report(struct invocation *call, const struct check_report *report)
+static void write_report(struct invocation *call, const struct check_report *report,
+			 struct document *fields)
 {
 	if (call->out.format == FORMAT_SARIF) {
 		struct finding_list *lists =
@@ -61,28 +62,44 @@ static void write_report(struct invocation *call, const struct check_report *rep
 		for (size_t i = 0; i < report->count; i++)
 			lists[i] = report->checks[i].failing;
 		write_sarif(call, lists, report->count, "error");
-	} else if (call->out.format == FORMAT_JSON || call->out.format == FORMAT_CSV) {
-		check_write_fields(report, &call->out);
+	} else if (fields) {
+		check_fields_finish(fields, report);
 	} else {
 		check_write_prose(report, &call->out);
 	}
+}
+
+static struct error *check_pair(struct invocation *call, struct run_names names, struct gate *gate,
+				struct explained_runs *runs, struct check *ret)
+{
+	TRY(explain_two(call, names.sides, fmax(fmin(gate->threshold, LEAST_GROWTH), DBL_MIN),
+			runs));
+	const struct finding_list *list = &runs->lists.items[runs->lists.count - 1];
+	const struct explanation *explanation = list->explanation;
+	if (isfinite(gate->total_limit) && isnan(explanation->total.value))
+		return error_new(
+			"%s: --total needs the event that %s has; record both with the same -e",
+			explanation->tags[SIDE_NEW], explanation->tags[SIDE_OLD]);
+	*ret = check_findings(runs->pair, list, gate, &call->arena);
+	return NULL;
 }
 
 static struct error *run_check(struct invocation *call)
 {
 	struct gate gate;
 	TRY(parse_gate(call, &gate));
+	struct named_pairs pairs;
+	TRY(find_named_pairs(call, &pairs));
+	struct check *checks = ARENA_NEW(&call->arena, struct check, pairs.count);
+	const struct check_report report = {&gate, checks, pairs.count, pairs.suite};
 	CLEANUP(explained_runs_free) struct explained_runs runs = {0};
-	TRY(explain_operands(call, fmax(fmin(gate.threshold, LEAST_GROWTH), DBL_MIN), &runs));
-	struct check *checks = ARENA_NEW(&call->arena, struct check, runs.pairs.count);
-	for (size_t i = 0; i < runs.pairs.count; i++) {
-		const struct explanation *explanation = runs.pairs.items[i].explanation;
-		if (isfinite(gate.total_limit) && isnan(explanation->total.value))
-			return error_new("%s: --total needs the event that %s has; record both "
-					 "with the same -e",
-					 explanation->tags[SIDE_NEW], explanation->tags[SIDE_OLD]);
-		checks[i] = check_findings(runs.pairs.items[i].pair, &runs.lists.items[i], &gate,
-					   &call->arena);
+	bool has_fields = call->out.format == FORMAT_JSON || call->out.format == FORMAT_CSV;
+	CLEANUP(document_closep)
+	struct document *fields = has_fields ? check_fields_open(&report, &call->out) : NULL;
+	for (size_t i = 0; i < pairs.count; i++) {
+		TRY(check_pair(call, pairs.items[i], &gate, &runs, &checks[i]));
+		if (fields)
+			check_fields_add(fields, &report, &checks[i], runs.pair);
 	}
 	for (size_t i = 0; i < gate.acceptance_count; i++)
 		if (!gate.acceptances[i].used)
@@ -90,8 +107,7 @@ static struct error *run_check(struct invocation *call)
 				&call->warnings,
 				"%s: no regression is in this function, so --accept has no effect",
 				gate.acceptances[i].function);
-	const struct check_report report = {&gate, checks, runs.pairs.count, runs.suite};
-	write_report(call, &report);
+	write_report(call, &report, fields);
 	call->exit_status = check_report_failures(&report) ? EXIT_FOUND : 0;
 	return NULL;
 }

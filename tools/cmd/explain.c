@@ -5,12 +5,15 @@
 
 static struct error *run_explain(struct invocation *call)
 {
+	struct named_pairs pairs;
+	TRY(find_named_pairs(call, &pairs));
 	CLEANUP(explained_runs_free) struct explained_runs runs = {0};
-	TRY(explain_operands(call, LEAST_GROWTH, &runs));
+	for (size_t i = 0; i < pairs.count; i++)
+		TRY(explain_two(call, pairs.items[i].sides, LEAST_GROWTH, &runs));
 	if (call->out.format == FORMAT_SARIF)
 		write_sarif(call, runs.lists.items, runs.lists.count, "warning");
 	else
-		explain_write(runs.lists.items, runs.lists.count, runs.suite, &call->out);
+		explain_write(runs.lists.items, runs.lists.count, pairs.suite, &call->out);
 	return NULL;
 }
 

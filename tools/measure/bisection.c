@@ -53,7 +53,7 @@ static struct error *compare_runs(struct bisection *bisection, const struct revi
 	explained_runs_free(&bisection->compared);
 	TRY(explain_two(bisection->measuring->call, WORDS(before->tag, after->tag), LEAST_GROWTH,
 			&bisection->compared));
-	bisection->explanation = bisection->compared.pairs.items[0].explanation;
+	bisection->explanation = bisection->compared.explanations.items[0];
 	return NULL;
 }
 
