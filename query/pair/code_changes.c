@@ -6,49 +6,96 @@
 #include "query/pair/shapes.h"
 #include "query/pair/source_numbers.h"
 
-/* Which of a module's compiled functions hold code of which source functions. */
+/* A part of a compiled function that has code of a source function, among that of others. */
+struct held_code {
+	uint64_t key;	     /* the source function's number << 32 | the compiled one */
+	uint32_t start, end; /* offsets */
+};
+
+/* All of a module's, in order. Those of one key do not overlap. */
 struct code_holders {
-	const uint64_t *entries; /* a source function's number << 32 | a compiled one, in order */
+	const struct held_code *entries;
 	size_t count;
 };
+
+struct holder_lister {
+	const struct module_numbering *module;
+	VEC(struct held_code) entries;
+	uint32_t *latest; /* for each source function, its last entry plus 1, or 0 */
+};
+
+static void add_held_code(struct holder_lister *lister, struct held_code code)
+{
+	enum { WIDEST_GAP = 256 };
+	uint32_t *latest = &lister->latest[code.key >> 32];
+	struct held_code *last = *latest ? &lister->entries.items[*latest - 1] : NULL;
+	if (last && last->key == code.key && code.start <= (uint64_t)last->end + WIDEST_GAP) {
+		last->end = MAX(last->end, code.end);
+		return;
+	}
+	vec_push(&lister->entries, code);
+	*latest = (uint32_t)lister->entries.count;
+}
+
+static uint64_t held_key(const struct module_numbering *module, uint32_t line, uint32_t compiled)
+{
+	return (uint64_t)module->of_function[module->index->lines.items[line].function] << 32 |
+	       compiled;
+}
+
+static void list_held_code(struct holder_lister *lister, uint32_t compiled)
+{
+	const struct module_numbering *module = lister->module;
+	const struct function *function = &module->module->functions[compiled];
+	const uint32_t *lines = module->index->compiled_functions[compiled].row_lines;
+	/* Instructions without a line count for the outermost function. */
+	add_held_code(lister,
+		      (struct held_code){(uint64_t)module->of_symbol[compiled] << 32 | compiled, 0,
+					 function->size});
+	const struct frame *caller = NULL;
+	AUTO_FREE VEC(uint64_t) callers = {0}; /* the keys of `caller` and of those further out */
+	for (size_t row = 0; lines && row < function->row_count; row++) {
+		const struct frame *site = function->rows[row].site;
+		if (!site)
+			continue;
+		if (site->caller != caller) {
+			callers.count = 0;
+			for (const struct frame *frame = caller = site->caller; frame;
+			     frame = frame->caller)
+				vec_push(&callers,
+					 held_key(module,
+						  source_index_line_of(module->index, frame),
+						  compiled));
+		}
+		uint32_t start = function->rows[row].offset;
+		uint32_t end = row + 1 < function->row_count ? function->rows[row + 1].offset
+							     : function->size;
+		add_held_code(lister, (struct held_code){held_key(module, lines[row], compiled),
+							 start, end});
+		vec_for_each(key, &callers)
+			add_held_code(lister, (struct held_code){*key, start, end});
+	}
+}
 
 static struct code_holders *holders_of(struct source_map *map, struct module_numbering *module)
 {
 	if (module->holders)
 		return module->holders;
-	const struct source_index *index = module->index;
-	AUTO_FREE VEC(uint64_t) entries = {0};
-	AUTO_FREE uint32_t *last_holder = xcalloc(map->functions.count, sizeof *last_holder);
-	for (uint32_t i = 0; i < module->module->function_count; i++) {
-		const struct compiled_function *compiled = &index->compiled_functions[i];
-		if (!compiled->row_lines)
-			vec_push(&entries, (uint64_t)module->of_symbol[i] << 32 | i);
-		const struct frame *last_caller = NULL;
-		for (size_t row = 0; compiled->row_lines && row < compiled->function->row_count;
-		     row++) {
-			const struct frame *site = compiled->function->rows[row].site;
-			for (const struct frame *frame = site; frame && frame != last_caller;
-			     frame = frame->caller) {
-				uint32_t line = frame == site ? compiled->row_lines[row]
-							      : source_index_line_of(index, frame);
-				uint32_t number =
-					module->of_function[index->lines.items[line].function];
-				if (last_holder[number] != i + 1)
-					vec_push(&entries, (uint64_t)number << 32 | i);
-				last_holder[number] = i + 1;
-			}
-			last_caller = site ? site->caller : NULL;
-		}
-	}
-	vec_sort_by_leading_key(&entries);
+	AUTO_FREE uint32_t *latest = xcalloc(map->functions.count, sizeof *latest);
+	struct holder_lister lister = {module, .latest = latest};
+	for (uint32_t i = 0; i < module->module->function_count; i++)
+		list_held_code(&lister, i);
+	vec_sort_by_leading_key(&lister.entries);
 	struct code_holders *holders = ARENA_NEW(&map->arena, struct code_holders, 1);
-	*holders = (struct code_holders){ARENA_COPY_VEC(&map->arena, &entries), entries.count};
+	*holders = (struct code_holders){arena_own(&map->arena, lister.entries.items),
+					 lister.entries.count};
 	return module->holders = holders;
 }
 
-static size_t holders_from(const struct code_holders *holders, uint64_t entry)
+static size_t holders_from(const struct code_holders *holders, uint64_t key)
 {
-	return lower_bound(holders->entries, holders->count, sizeof entry, &entry, compare_u64);
+	return lower_bound(holders->entries, holders->count, sizeof *holders->entries, &key,
+			   compare_u64);
 }
 
 /* A hash of what a direct call calls, or 0. Where it has lines, that goes through renames. */
@@ -101,14 +148,23 @@ struct effect_sums {
 	struct map counted;
 };
 
-static void add_effects(struct source_map *map, struct module_numbering *module, uint32_t compiled,
-			uint32_t number, struct effect_sums *sums)
+static int compare_effect_to_offset(const void *effect, const void *offset)
 {
+	return COMPARE(((const struct instruction_effect *)effect)->offset,
+		       *(const uint32_t *)offset);
+}
+
+static void add_effects(struct source_map *map, struct module_numbering *module,
+			const struct held_code *held, struct effect_sums *sums)
+{
+	const uint32_t number = (uint32_t)(held->key >> 32), compiled = (uint32_t)held->key;
 	const struct function *function = &module->module->functions[compiled];
 	struct compiled_function *code = &module->index->compiled_functions[compiled];
 	decode_effects(module->pair, code);
 	sums->has_code = sums->has_code || code->effects;
-	for (size_t i = 0; i < code->effect_count; i++) {
+	for (size_t i = lower_bound(code->effects, code->effect_count, sizeof *code->effects,
+				    &held->start, compare_effect_to_offset);
+	     i < code->effect_count && code->effects[i].offset < held->end; i++) {
 		const uint32_t offset = code->effects[i].offset;
 		const uint64_t callee = callee_hash(module, function, offset);
 		if (!callee && !code->effects[i].hash)
@@ -136,14 +192,14 @@ static void sum_effects(struct source_map *map, uint32_t number, enum side side,
 	const struct code_holders *own = holders_of(map, modules[side]);
 	const struct code_holders *other = holders_of(map, modules[other_side(side)]);
 	const uint64_t first = (uint64_t)number << 32;
-	for (size_t i = holders_from(own, first); i < own->count && own->entries[i] >> 32 == number;
-	     i++) {
-		const uint32_t compiled = (uint32_t)own->entries[i];
+	for (size_t i = holders_from(own, first);
+	     i < own->count && own->entries[i].key >> 32 == number; i++) {
+		const uint32_t compiled = (uint32_t)own->entries[i].key;
 		const uint64_t wanted =
 			first | modules[side]->index->compiled_functions[compiled].partner;
 		const size_t at = holders_from(other, wanted);
-		if (!paired_only || (at < other->count && other->entries[at] == wanted))
-			add_effects(map, modules[side], compiled, number, sums);
+		if (!paired_only || (at < other->count && other->entries[at].key == wanted))
+			add_effects(map, modules[side], &own->entries[i], sums);
 	}
 	map_free(&sums->counted);
 }
