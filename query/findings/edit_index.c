@@ -90,26 +90,18 @@ static bool same_token(struct substring left, struct substring right)
 	return left.size == right.size && !memcmp(left.text, right.text, left.size);
 }
 
-/* How often a word stands in the edit's function, or else in its file. */
-static size_t count_around(struct edit_index *index, const struct indexed_edit *edit,
-			   enum side side, struct substring word)
+/* The edit's function, or else its file. */
+static struct passage surroundings(struct edit_index *index, const struct indexed_edit *edit,
+				   enum side side)
 {
 	struct compared_file *file = edit->edit->spans[side].source;
-	uint32_t first = 1, last = UINT32_MAX;
 	if (edit->function != NO_INDEX) {
 		const struct function_version *version =
 			&source_map_function(index->map, edit->function)->sides[side];
-		if (version->source == file) {
-			first = version->first_line;
-			last = version->last_line;
-		}
+		if (version->source == file)
+			return (struct passage){file, version->first_line, version->last_line};
 	}
-	size_t count = 0;
-	const char *code;
-	for (uint32_t line = first; line <= last && (code = source_line_code(file, line)); line++)
-		for (struct substring token; (token = next_token(&code)).size;)
-			count += same_token(token, word);
-	return count;
+	return (struct passage){file, 1, UINT32_MAX};
 }
 
 /* Whether one word took the place of the other wherever that stood nearby, and not only here. */
@@ -117,8 +109,8 @@ static bool is_renamed(struct edit_index *index, const struct indexed_edit *edit
 		       struct substring before, struct substring after)
 {
 	return token_is_word(before) && token_is_word(after) &&
-	       !count_around(index, edit, SIDE_NEW, before) &&
-	       !count_around(index, edit, SIDE_OLD, after) &&
+	       !words_has(&index->words, surroundings(index, edit, SIDE_NEW), before) &&
+	       !words_has(&index->words, surroundings(index, edit, SIDE_OLD), after) &&
 	       sums_get(&index->new_words, hash_bytes(after.text, after.size)) > 1;
 }
 

@@ -9,6 +9,13 @@ struct keyed_sum *sums_at(struct sums *sums, uint64_t key, uint32_t example)
 	return &sums->list.items[index];
 }
 
+void sums_raise(struct sums *sums, uint64_t key, double value)
+{
+	struct keyed_sum *sum = sums_at(sums, key, 0);
+	if (value > sum->value)
+		sum->value = value;
+}
+
 double sums_get(const struct sums *sums, uint64_t key)
 {
 	uint32_t index = map_get(&sums->index, key);

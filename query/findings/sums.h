@@ -23,6 +23,9 @@ static inline void sums_add(struct sums *sums, uint64_t key, uint32_t example, d
 	sums_at(sums, key, example)->value += term;
 }
 
+/* Keeps the larger of the key's value and this one. */
+void sums_raise(struct sums *sums, uint64_t key, double value);
+
 /* 0 for a key that has none. */
 double sums_get(const struct sums *sums, uint64_t key);
 

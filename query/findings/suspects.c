@@ -2,6 +2,7 @@
 #include "query/findings/suspects.h"
 
 #include "base/hash.h"
+#include "query/findings/multimap.h"
 
 /* The weight of each kind of evidence. That of lying on the costlier stacks is 1. */
 #define IN_FUNCTION 0.7 /* it is elsewhere in a function on those stacks */
@@ -19,6 +20,8 @@
 #define NEAR_LINES 8.0
 
 #define LEAST_SCORE 0.16
+/* Two kinds of evidence that are each weaker than this add up to less than LEAST_SCORE. */
+#define LEAST_EVIDENCE (LEAST_SCORE * (1 - FURTHER))
 #define LEAST_ERRORS 1.3
 #define LEAST_WEIGHT 0.05
 
@@ -27,7 +30,6 @@ enum { MOST_CALLERS = 24, MOST_CALLEES = 2, MOST_SUSPECTS = 4 };
 /* The call of an edited function, or of one that calls it. */
 struct edited_call {
 	uint32_t function; /* the edited one */
-	struct source_position from;
 	double weight;
 };
 
@@ -35,19 +37,36 @@ struct investigation {
 	struct own_tree *tree;
 	struct edit_index *index;
 	VEC(struct edited_call) calls;
+	struct multimap calls_from_line, calls_from_function;
+	/* The edits in each function, and those that a word could be evidence enough for. */
+	struct multimap edits_in, edits_of_word;
 	/* The cost through each edit, and through each function. */
 	struct sums through_edits[SIDE_COUNT], through_functions[SIDE_COUNT];
 };
 
+static void investigation_free(struct investigation *investigation)
+{
+	vec_free(&investigation->calls);
+	multimap_free(&investigation->calls_from_line);
+	multimap_free(&investigation->calls_from_function);
+	multimap_free(&investigation->edits_in);
+	multimap_free(&investigation->edits_of_word);
+	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++) {
+		sums_free(&investigation->through_edits[side]);
+		sums_free(&investigation->through_functions[side]);
+	}
+}
+
 /* The shares of one function's change that went through each thing. Examples are nodes. */
 struct evidence {
 	uint32_t function;
-	double proportion;	      /* the change, as a part of the larger cost */
-	struct sums through;	      /* by line */
-	struct sums lines, functions; /* less for each caller further out */
-	struct sums edits;	      /* the same, by edit */
-	struct sums words;	      /* the weights of those in the lines and functions */
-	struct sums fed;	      /* by edited function */
+	double proportion;		/* the change, as a part of the larger cost */
+	struct sums through;		/* by line */
+	struct sums lines, functions;	/* less for each caller further out */
+	VEC(struct keyed_sum) costlier; /* the `lines` that have LEAST_WEIGHT */
+	struct sums edits;		/* the same, by edit */
+	struct sums words;		/* the weights of those in the lines and functions */
+	struct sums fed;		/* by edited function */
 };
 
 static void evidence_free(struct evidence *evidence)
@@ -55,6 +74,7 @@ static void evidence_free(struct evidence *evidence)
 	sums_free(&evidence->through);
 	sums_free(&evidence->lines);
 	sums_free(&evidence->functions);
+	vec_free(&evidence->costlier);
 	sums_free(&evidence->edits);
 	sums_free(&evidence->words);
 	sums_free(&evidence->fed);
@@ -65,14 +85,33 @@ static double clamped(double share)
 	return fmin(fmax(share, 0), 1);
 }
 
+static void index_edits(struct investigation *investigation)
+{
+	struct edit_index *index = investigation->index;
+	for (uint32_t i = 0; i < index->edits.count; i++) {
+		multimap_add(&investigation->edits_in, index->edits.items[i].function, i);
+		const struct sums *dependents = edit_dependents(index, &index->edits.items[i]);
+		vec_for_each(word, &dependents->list)
+			if (NAMED * word->value >= LEAST_EVIDENCE)
+				multimap_add(&investigation->edits_of_word, word->key, i);
+	}
+}
+
+static void add_edited_call(struct investigation *investigation, struct source_position from,
+			    struct edited_call call)
+{
+	uint32_t index = (uint32_t)investigation->calls.count;
+	multimap_add(&investigation->calls_from_line, from.line, index);
+	multimap_add(&investigation->calls_from_function, from.function, index);
+	vec_push(&investigation->calls, call);
+}
+
 static void list_edited_calls(struct investigation *investigation)
 {
 	const struct own_tree *tree = investigation->tree;
-	CLEANUP(map_free) struct map edited = {0}, seen = {0};
-	vec_for_each(edit, &investigation->index->edits)
-		map_put(&edited, edit->function, 0);
+	CLEANUP(map_free) struct map seen = {0};
 	vec_for_each(node, &tree->nodes) {
-		if (map_get(&edited, node->at.function) == NO_INDEX)
+		if (map_get(&investigation->edits_in.latest, node->at.function) == NO_INDEX)
 			continue;
 		uint32_t caller = node->parent;
 		double weight = 1;
@@ -83,8 +122,8 @@ static void list_edited_calls(struct investigation *investigation)
 					 (uint64_t)step);
 			uint32_t count = (uint32_t)investigation->calls.count;
 			if (map_get_or_put(&seen, key, count) == count)
-				vec_push(&investigation->calls,
-					 (struct edited_call){node->at.function, from, weight});
+				add_edited_call(investigation, from,
+						(struct edited_call){node->at.function, weight});
 			caller = tree->nodes.items[caller].parent;
 			weight *= FUNCTION_DECAY;
 		}
@@ -159,15 +198,16 @@ static void weigh_words(struct investigation *investigation, struct evidence *ev
 {
 	struct source_map *map = investigation->tree->map;
 	struct words *words = &investigation->index->words;
-	vec_for_each(line, &evidence->lines.list) {
+	vec_for_each(line, &evidence->costlier) {
 		const struct own_node *node = &investigation->tree->nodes.items[line->example];
 		for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++) {
-			const struct site *site = &node->sites[side];
-			if (site->frame && line->value >= LEAST_WEIGHT)
-				words_weigh_line(
-					words,
-					source_map_file(map, side, site->module, site->frame->file),
-					site->frame->line, clamped(line->value), &evidence->words);
+			const struct frame *frame = node->sites[side].frame;
+			if (!frame)
+				continue;
+			struct compared_file *file =
+				source_map_file(map, side, node->sites[side].module, frame->file);
+			words_weigh_passage(words, (struct passage){file, frame->line, frame->line},
+					    clamped(line->value), &evidence->words);
 		}
 	}
 	vec_for_each(sum, &evidence->functions.list) {
@@ -175,10 +215,23 @@ static void weigh_words(struct investigation *investigation, struct evidence *ev
 		const struct function_version *version =
 			&source_map_function(map, node->at.function)->sides[own_node_side(node)];
 		double weight = OTHER_LINE * clamped(sum->value);
-		if (!version->source || !version->first_line || weight < LEAST_WEIGHT)
-			continue;
-		for (uint32_t line = version->first_line; line <= version->last_line; line++)
-			words_weigh_line(words, version->source, line, weight, &evidence->words);
+		const struct passage body = {version->source, version->first_line,
+					     version->last_line};
+		if (weight >= LEAST_WEIGHT)
+			words_weigh_passage(words, body, weight, &evidence->words);
+	}
+}
+
+/* `callers` are lines or functions, as the keys of `calls` are. */
+static void weigh_calls(const struct investigation *investigation, const struct sums *callers,
+			const struct multimap *calls, double factor, struct sums *fed)
+{
+	vec_for_each(caller, &callers->list) {
+		double weight = clamped(factor * caller->value);
+		multimap_for_each(entry, calls, caller->key) {
+			const struct edited_call *call = &investigation->calls.items[entry->value];
+			sums_raise(fed, call->function, call->weight * weight);
+		}
 	}
 }
 
@@ -195,14 +248,14 @@ static void gather(struct investigation *investigation, const struct function_co
 	vec_for_each(node, &nodes.list)
 		add_stack(investigation, function->function, (uint32_t)node->key, node->value,
 			  evidence);
+	vec_for_each(line, &evidence->lines.list)
+		if (line->value >= LEAST_WEIGHT)
+			vec_push(&evidence->costlier, *line);
 	weigh_words(investigation, evidence);
-	vec_for_each(call, &investigation->calls) {
-		double weight =
-			fmax(sums_get(&evidence->lines, call->from.line),
-			     OTHER_LINE * sums_get(&evidence->functions, call->from.function));
-		struct keyed_sum *fed = sums_at(&evidence->fed, call->function, 0);
-		fed->value = fmax(fed->value, call->weight * clamped(weight));
-	}
+	weigh_calls(investigation, &evidence->lines, &investigation->calls_from_line, 1,
+		    &evidence->fed);
+	weigh_calls(investigation, &evidence->functions, &investigation->calls_from_function,
+		    OTHER_LINE, &evidence->fed);
 }
 
 /* That a change went through an outer call says little, unless all that went through it changed. */
@@ -218,10 +271,10 @@ static double nearness(const struct investigation *investigation, const struct e
 		       const struct indexed_edit *edit)
 {
 	double nearest = 0;
-	vec_for_each(line, &evidence->lines.list) {
+	vec_for_each(line, &evidence->costlier) {
 		const struct own_node *node = &investigation->tree->nodes.items[line->example];
 		const struct frame *frame = node->sites[own_node_side(node)].frame;
-		if (node->at.function != edit->function || line->value < LEAST_WEIGHT || !frame)
+		if (node->at.function != edit->function || !frame)
 			continue;
 		const struct line_span *span = &edit->edit->spans[own_node_side(node)];
 		double before = (double)frame->line - span->first - span->count;
@@ -239,7 +292,8 @@ static double score_edit(struct investigation *investigation, const struct evide
 {
 	struct indexed_edit *edit = &investigation->index->edits.items[index];
 	double inside = clamped(sums_get(&evidence->functions, edit->function)), named = 0;
-	vec_for_each(word, &edit_dependents(investigation->index, edit)->list)
+	const struct sums *dependents = edit_dependents(investigation->index, edit);
+	vec_for_each(word, &dependents->list)
 		named = fmax(named, word->value * sums_get(&evidence->words, word->key));
 	double beside =
 		inside < LEAST_WEIGHT ? 0 : inside * nearness(investigation, evidence, edit);
@@ -275,16 +329,49 @@ static struct suspect place_suspect(struct investigation *investigation,
 	const struct line_span *span = &edit->spans[side];
 	struct suspect suspect = {.edit = index, .side = side, .line = span->first};
 	double most = LEAST_WEIGHT;
-	for (uint32_t number = span->first; number < span->first + span->count; number++) {
-		uint32_t line =
-			source_map_locate_line(investigation->tree->map, span->source, number).line;
-		if (sums_get(&evidence->through, line) > most) {
-			most = sums_get(&evidence->through, line);
-			suspect.line = number;
-			suspect.growth = most * growth;
-		}
+	struct source_map *map = investigation->tree->map;
+	vec_for_each(line, &evidence->through.list) {
+		const char *path;
+		uint32_t number;
+		if (line->value < most ||
+		    !source_map_line_at(map, (uint32_t)line->key, side, &path, &number) ||
+		    number - span->first >= span->count ||
+		    (line->value == most && number > suspect.line) ||
+		    source_map_locate_line(map, span->source, number).line != line->key)
+			continue;
+		most = line->value;
+		suspect.line = number;
+		suspect.growth = most * growth;
 	}
 	return suspect;
+}
+
+/* Adds the edits of the keys that have the least weight. */
+static void nominate(const struct sums *weights, double least, const struct multimap *edits,
+		     struct sums *nominees)
+{
+	vec_for_each(weight, &weights->list)
+		if (weight->value >= least)
+			multimap_for_each(edit, edits, weight->key)
+				sums_at(nominees, edit->value, edit->value);
+}
+
+/* Scores the edits that the evidence points to. No other could reach LEAST_SCORE. */
+static void score_edits(struct investigation *investigation, const struct evidence *evidence,
+			struct sums *scores)
+{
+	CLEANUP(sums_free) struct sums nominees = {0};
+	vec_for_each(edit, &evidence->edits.list)
+		sums_at(&nominees, edit->key, (uint32_t)edit->key);
+	nominate(&evidence->functions, LEAST_WEIGHT, &investigation->edits_in, &nominees);
+	nominate(&evidence->fed, LEAST_EVIDENCE / FEEDS, &investigation->edits_in, &nominees);
+	nominate(&evidence->words, LEAST_EVIDENCE / NAMED, &investigation->edits_of_word,
+		 &nominees);
+	vec_for_each(edit, &nominees.list) {
+		double score = score_edit(investigation, evidence, edit->example);
+		if (score >= LEAST_SCORE)
+			sums_add(scores, edit->key, edit->example, score);
+	}
 }
 
 static void rank_edits(struct investigation *investigation, struct function_cost *function)
@@ -292,11 +379,7 @@ static void rank_edits(struct investigation *investigation, struct function_cost
 	CLEANUP(evidence_free) struct evidence evidence = {0};
 	CLEANUP(sums_free) struct sums scores = {0};
 	gather(investigation, function, &evidence);
-	for (uint32_t i = 0; i < investigation->index->edits.count; i++) {
-		double score = score_edit(investigation, &evidence, i);
-		if (score >= LEAST_SCORE)
-			sums_add(&scores, i, i, score);
-	}
+	score_edits(investigation, &evidence, &scores);
 	sums_sort(&scores);
 	size_t count = MIN(scores.list.count, MOST_SUSPECTS);
 	struct suspect *suspects = ARENA_NEW(&investigation->tree->arena, struct suspect, count);
@@ -313,18 +396,15 @@ void suspects_find(struct function_costs *costs, struct edit_index *index)
 {
 	if (!index->edits.count)
 		return;
+	CLEANUP(investigation_free)
 	struct investigation investigation = {.tree = costs->tree, .index = index};
+	index_edits(&investigation);
 	list_edited_calls(&investigation);
 	sum_inclusive_costs(&investigation);
 	vec_for_each(function, &costs->list)
 		if (!function->is_runtime && !function->is_remainder &&
 		    stands_out(function->growth, function->variance, LEAST_ERRORS))
 			rank_edits(&investigation, function);
-	vec_free(&investigation.calls);
-	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++) {
-		sums_free(&investigation.through_edits[side]);
-		sums_free(&investigation.through_functions[side]);
-	}
 	vec_for_each(function, &costs->list)
 		if (function->is_runtime &&
 		    stands_out(function->growth, function->variance, LEAST_ERRORS))

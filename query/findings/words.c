@@ -7,6 +7,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/hash.h"
+
 /* The weight that a name keeps from one declaration to another that uses it. */
 #define USE_WEIGHT 0.8
 /* Of the name of the type, table, macro or function that a line is inside. */
@@ -168,6 +170,10 @@ void words_free(struct words *words)
 {
 	vec_for_each(facts, &words->facts)
 		vec_free(&facts->uses);
+	vec_for_each(passage, &words->passages)
+		sums_free(passage);
+	vec_free(&words->passages);
+	map_free(&words->passage_index);
 	intern_free(&words->texts);
 	vec_free(&words->facts);
 	vec_free(&words->files);
@@ -175,19 +181,39 @@ void words_free(struct words *words)
 	arena_free(&words->arena);
 }
 
-static void raise_word(struct sums *weights, uint32_t word, double weight)
+/* The words of a passage, as keys. They are listed once, since many edits may ask for them. */
+static const struct sums *words_in(struct words *words, struct passage passage)
 {
-	struct keyed_sum *sum = sums_at(weights, word, 0);
-	sum->value = fmax(sum->value, weight);
+	uint64_t key = hash_mix(hash_mix(0, (uintptr_t)passage.file),
+				(uint64_t)passage.first << 32 | passage.last);
+	uint32_t index =
+		map_get_or_put(&words->passage_index, key, (uint32_t)words->passages.count);
+	if (index < words->passages.count)
+		return &words->passages.items[index];
+	struct sums found = {0};
+	AUTO_FREE word_vec all = {0};
+	const char *code;
+	for (uint32_t line = passage.first;
+	     line <= passage.last && (code = source_line_code(passage.file, line)); line++) {
+		list_words(words, code, &all);
+		vec_for_each(word, &all)
+			sums_at(&found, *word, 0)->value = 1;
+	}
+	vec_push(&words->passages, found);
+	return &words->passages.items[index];
 }
 
-void words_weigh_line(struct words *words, struct compared_file *file, uint32_t line, double weight,
-		      struct sums *weights)
+bool words_has(struct words *words, struct passage passage, struct substring word)
 {
-	AUTO_FREE word_vec all = {0};
-	list_words(words, source_line_code(file, line), &all);
-	vec_for_each(word, &all)
-		raise_word(weights, *word, weight);
+	return sums_get(words_in(words, passage), word_of(words, word)) > 0;
+}
+
+void words_weigh_passage(struct words *words, struct passage passage, double weight,
+			 struct sums *weights)
+{
+	const struct sums *found = words_in(words, passage);
+	vec_for_each(word, &found->list)
+		sums_raise(weights, word->key, weight);
 }
 
 /* Of the words that a line may declare, those that the fewest lines declare are its names. */
@@ -201,7 +227,7 @@ static void weigh_declared(struct words *words, const char *code, double weight,
 		fewest = fmin(fewest, fmax(words->facts.items[*word].declarations, 2));
 	vec_for_each(word, &declared) {
 		double count = fmax(words->facts.items[*word].declarations, 2);
-		raise_word(weights, *word, weight * fewest / count * fmin(4 / count, 1));
+		sums_raise(weights, *word, weight * fewest / count * fmin(4 / count, 1));
 	}
 }
 
@@ -234,7 +260,7 @@ void words_weigh_dependents(struct words *words, struct compared_file *file, uin
 		list_words(words, code, &all);
 		vec_for_each(word, &all) {
 			double lines = fmax(words->facts.items[*word].lines, RARE_LINES);
-			raise_word(&names, *word, BODY_WEIGHT * RARE_LINES / lines);
+			sums_raise(&names, *word, BODY_WEIGHT * RARE_LINES / lines);
 		}
 	} else {
 		weigh_declared(words, code, 1, &names);
@@ -242,5 +268,5 @@ void words_weigh_dependents(struct words *words, struct compared_file *file, uin
 			weigh_users(words, &names);
 	}
 	vec_for_each(name, &names.list)
-		raise_word(weights, (uint32_t)name->key, name->value);
+		sums_raise(weights, name->key, name->value);
 }

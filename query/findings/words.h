@@ -16,6 +16,8 @@ struct words {
 	VEC(struct word_facts) facts;
 	VEC(struct file_outline) files;
 	struct map file_index;
+	VEC(struct sums) passages;
+	struct map passage_index;
 	struct arena arena;
 };
 
@@ -23,9 +25,17 @@ struct words {
 void words_read_file(struct words *words, struct compared_file *file, bool counts);
 void words_free(struct words *words);
 
-/* Raises each word of the line to `weight`, in `weights`. */
-void words_weigh_line(struct words *words, struct compared_file *file, uint32_t line, double weight,
-		      struct sums *weights);
+/* The lines from `first` to `last`, or to the end of the file. */
+struct passage {
+	struct compared_file *file; /* or NULL */
+	uint32_t first, last;
+};
+
+bool words_has(struct words *words, struct passage passage, struct substring word);
+
+/* Raises each word of the passage to `weight`, in `weights`. */
+void words_weigh_passage(struct words *words, struct passage passage, double weight,
+			 struct sums *weights);
 
 /*
  * Raises the weights of the words by which other code would depend on a line of a file that was
