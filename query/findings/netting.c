@@ -309,25 +309,37 @@ static void net_within_hosts(struct function_costs *costs, const struct edit_ind
 	}
 }
 
-/* Code that has no symbols in one run may be any function that only the other run has. */
-static void net_unnamed_code(struct function_costs *costs)
+static bool is_unnamed_in(const struct function_costs *costs, const struct function_cost *function,
+			  enum side side)
 {
-	const struct function_cost *list = costs->list.items;
+	return side == (function->growth > 0 ? SIDE_NEW : SIDE_OLD) && !function->is_runtime &&
+	       function->costs[!side] < LEAST_SHARE * function->costs[side] &&
+	       !source_map_function(costs->tree->map, function->function)->sides[side].display;
+}
+
+/* Code that has no symbols in one run may be any function that only the other run has. */
+static void net_unnamed_code(struct function_costs *costs, enum side side)
+{
+	AUTO_FREE VEC(uint32_t) unnamed = {0}, lacked = {0};
 	for (uint32_t i = 0; i < costs->list.count; i++) {
-		enum side side = list[i].growth > 0 ? SIDE_NEW : SIDE_OLD;
-		if (source_map_function(costs->tree->map, list[i].function)->sides[side].display ||
-		    list[i].is_runtime || list[i].costs[!side] >= LEAST_SHARE * list[i].costs[side])
-			continue;
-		for (uint32_t other = 0; other < costs->list.count; other++)
-			if (list[other].costs[side] <= 0)
-				groups_join(costs, i, other);
+		if (is_unnamed_in(costs, &costs->list.items[i], side))
+			vec_push(&unnamed, i);
+		else if (costs->list.items[i].costs[side] <= 0)
+			vec_push(&lacked, i);
 	}
+	if (!unnamed.count || !lacked.count)
+		return;
+	vec_for_each(entry, &lacked)
+		groups_join(costs, unnamed.items[0], *entry);
+	vec_for_each(entry, &unnamed)
+		groups_join(costs, unnamed.items[0], *entry);
 }
 
 void net_moved_cost(struct function_costs *costs, const struct edit_index *index)
 {
 	struct netting netting = {.costs = costs, .tree = costs->tree, .index = index};
-	net_unnamed_code(costs);
+	net_unnamed_code(costs, SIDE_OLD);
+	net_unnamed_code(costs, SIDE_NEW);
 	relate_by_moved_lines(&netting);
 	relate_by_changed_calls(&netting);
 	relate_by_edited_calls(&netting);

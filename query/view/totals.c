@@ -100,14 +100,16 @@ const struct amount *run_totals_find(const struct run_totals *totals, uint64_t k
 
 static bool has_modules_of(const struct run *run, const struct run *other, const double *other_hits)
 {
+	CLEANUP(map_free) struct map names = {0}, builds = {0};
+	for (size_t i = 0; i < run->module_count; i++) {
+		uint64_t name = hash_text(run->modules[i].name);
+		map_put(&names, name, 0);
+		map_put(&builds, hash_mix(name, run->modules[i].key), 0);
+	}
 	for (size_t i = 0; i < other->module_count; i++) {
-		const struct module *wanted = &other->modules[i];
-		bool found = false, rebuilt = false;
-		for (size_t j = 0; j < run->module_count && !found; j++) {
-			found = run->modules[j].key == wanted->key &&
-				text_equal(run->modules[j].name, wanted->name);
-			rebuilt |= text_equal(run->modules[j].name, wanted->name);
-		}
+		uint64_t name = hash_text(other->modules[i].name);
+		bool found = map_get(&builds, hash_mix(name, other->modules[i].key)) != NO_INDEX;
+		bool rebuilt = map_get(&names, name) != NO_INDEX;
 		if (!found && (rebuilt || other_hits[i] >= NOTABLE_MODULE_HITS))
 			return false;
 	}

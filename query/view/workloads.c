@@ -5,12 +5,17 @@
 #include "base/text.h"
 #include "model/own_code.h"
 
+static int compare_meta_to_key(const void *meta, const void *key)
+{
+	return strcmp(((const struct meta *)meta)->key, key);
+}
+
 const char *run_meta(const struct run *run, const char *key)
 {
-	for (size_t i = 0; i < run->meta_count; i++)
-		if (text_equal(run->meta[i].key, key))
-			return run->meta[i].value;
-	return NULL;
+	size_t at = lower_bound(run->meta, run->meta_count, sizeof *run->meta, key,
+				compare_meta_to_key);
+	return at < run->meta_count && text_equal(run->meta[at].key, key) ? run->meta[at].value
+									  : NULL;
 }
 
 /* What the recorder was told to run, less the folder of the program, which differs by build. */
