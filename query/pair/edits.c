@@ -216,6 +216,11 @@ static int compare_edits(const void *left, const void *right)
 	return order ? order : strcmp(a->function, b->function);
 }
 
+static int compare_quiet_to_number(const void *quiet, const void *number)
+{
+	return COMPARE(((const struct quiet_edit *)quiet)->number, *(const uint32_t *)number);
+}
+
 void edit_finder_finish_row(struct edit_finder *finder, struct pair_row *row)
 {
 	AUTO_FREE VEC(struct edited_line) edits = {0};
@@ -226,11 +231,15 @@ void edit_finder_finish_row(struct edit_finder *finder, struct pair_row *row)
 		if (line->edited)
 			vec_push(&edits, describe(passed, function, line->number));
 		/* A line without code is on the path if the lines on both sides of it are. */
-		for (uint32_t i = 0; i < function->quiet_edit_count; i++) {
+		for (size_t i = lower_bound(function->quiet_edits, function->quiet_edit_count,
+					    sizeof *function->quiet_edits, &line->number,
+					    compare_quiet_to_number);
+		     i < function->quiet_edit_count &&
+		     function->quiet_edits[i].above == passed->line;
+		     i++) {
 			const struct quiet_edit *quiet = &function->quiet_edits[i];
 			struct passed_line below = {passed->pair, passed->side, quiet->below};
-			if (quiet->above == passed->line &&
-			    map_get(&finder->is_passed, passed_key(finder, &below)) != NO_INDEX)
+			if (map_get(&finder->is_passed, passed_key(finder, &below)) != NO_INDEX)
 				vec_push(&edits, describe(passed, function, quiet->number));
 		}
 	}

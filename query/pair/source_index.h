@@ -39,7 +39,7 @@ struct source_function {
 	bool is_numbered, lines_mapped, has_edits;
 	bool is_rewritten; /* so that its lines tell nothing; see line_map.h */
 	bool is_folded;	   /* its partner is another function with the same code */
-	const struct quiet_edit *quiet_edits;
+	const struct quiet_edit *quiet_edits; /* by number */
 	uint32_t quiet_edit_count;
 };
 

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "base/text.h"
+#include "base/hash.h"
 #include "query/stats/scaling.h"
 
 struct weighed_key {
@@ -57,20 +57,29 @@ static struct error *read_point(const struct series *series, size_t run,
 	return NULL;
 }
 
-typedef VEC(struct edited_line) edit_vec;
+/* Each line once. */
+struct edit_set {
+	VEC(struct edited_line) list;
+	struct map index;
+};
 
-static void add_edits(const struct track_step *step, bool backward, edit_vec *edits)
+static void edit_set_free(struct edit_set *edits)
+{
+	vec_free(&edits->list);
+	map_free(&edits->index);
+}
+
+static void add_edits(const struct track_step *step, bool backward, struct edit_set *edits)
 {
 	for (size_t i = 0; i < step->edit_count; i++) {
 		struct edited_line edit = step->edits[i];
 		if (backward)
 			edit.side = edit.side == SIDE_OLD ? SIDE_NEW : SIDE_OLD;
-		bool known = false;
-		vec_for_each(other, edits)
-			known |= other->side == edit.side && other->line == edit.line &&
-				 text_equal(other->file, edit.file);
-		if (!known)
-			vec_push(edits, edit);
+		uint64_t key =
+			hash_mix(hash_text(edit.file), (uint64_t)edit.side << 32 | edit.line);
+		uint32_t count = (uint32_t)edits->list.count;
+		if (map_get_or_put(&edits->index, key, count) == count)
+			vec_push(&edits->list, edit);
 	}
 }
 
@@ -78,7 +87,7 @@ static void add_edits(const struct track_step *step, bool backward, edit_vec *ed
 static void set_statuses(const struct series *series, const struct tracks *tracks, uint32_t track,
 			 struct arena *arena, struct track_point *points)
 {
-	AUTO_FREE edit_vec edits = {0};
+	CLEANUP(edit_set_free) struct edit_set edits = {0};
 	enum pair_status status = PAIR_SAME;
 	const struct track_point *previous = NULL;
 	uint32_t build = NO_INDEX;
@@ -104,9 +113,9 @@ static void set_statuses(const struct series *series, const struct tracks *track
 		for (size_t i = 0; i < there && !keeps_id; i++)
 			keeps_id = keys[i].key == previous->keys[0].key;
 		point->status = MAX(status, keeps_id ? PAIR_SAME : PAIR_MOVED);
-		point->edits = ARENA_COPY_VEC(arena, &edits);
-		point->edit_count = edits.count;
-		edits.count = 0;
+		point->edits = ARENA_COPY_VEC(arena, &edits.list);
+		point->edit_count = edits.list.count;
+		edit_set_free(&edits);
 		status = PAIR_SAME;
 		previous = point;
 	}
