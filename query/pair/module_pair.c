@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "base/parallel.h"
+#include "base/sort.h"
 #include "base/text.h"
 #include "query/pair/compiled_function_map.h"
 #include "query/pair/hunks.h"
@@ -75,7 +76,8 @@ static void add_pair(struct module_pairs *pairs, const struct run *const runs[SI
 		     uint32_t before, uint32_t after)
 {
 	struct module_pair pair = {
-		.modules = {&runs[SIDE_OLD]->modules[before], &runs[SIDE_NEW]->modules[after]}};
+		.modules = {&runs[SIDE_OLD]->modules[before], &runs[SIDE_NEW]->modules[after]},
+		.decoders = pairs->decoders};
 	pair.identical = build_key(pair.modules[SIDE_OLD]) == build_key(pair.modules[SIDE_NEW]);
 	pair.related = pair.identical;
 	if (!pair.identical) {
@@ -144,57 +146,77 @@ static int compare_candidates(const void *left, const void *right)
 	return a->before != b->before ? COMPARE(a->before, b->before) : COMPARE(a->after, b->after);
 }
 
+/* A module without a counterpart that has functions of some name. */
 struct name_holder {
+	uint64_t name; /* its name_hash() */
 	uint32_t module;
-	uint32_t earlier; /* of the same name, or NO_INDEX */
+	uint32_t weight; /* 1 for each of them, or 2 if the name says something */
 };
 
-/* The old modules without a counterpart that have a function of each name. */
-struct name_index {
-	struct map latest; /* by name_hash() */
-	VEC(struct name_holder) holders;
-};
+typedef VEC(struct name_holder) holder_vec;
 
-static void name_index_free(struct name_index *index)
+/* By name, and then by module. */
+static void list_holders(const struct module_pairs *pairs, enum side side, const struct run *run,
+			 holder_vec *ret)
 {
-	map_free(&index->latest);
-	vec_free(&index->holders);
-}
-
-static void index_names(struct name_index *index, const struct module *module, uint32_t number)
-{
-	for (size_t i = 0; i < module->function_count; i++) {
-		if (!has_own_name(&module->functions[i]))
-			continue;
-		uint64_t name = name_hash(module->functions[i].symbol);
-		uint32_t earlier = map_get(&index->latest, name);
-		if (earlier != NO_INDEX && index->holders.items[earlier].module == number)
-			continue;
-		map_put(&index->latest, name, (uint32_t)index->holders.count);
-		vec_push(&index->holders, (struct name_holder){number, earlier});
+	AUTO_FREE holder_vec all = {0};
+	for (uint32_t m = 0; m < run->module_count; m++) {
+		const struct module *module = &run->modules[m];
+		for (size_t i = 0; !module_pairs_find(pairs, side, m) && i < module->function_count;
+		     i++) {
+			const struct function *function = &module->functions[i];
+			if (has_own_name(function))
+				vec_push(&all,
+					 (struct name_holder){
+						 name_hash(function->symbol), m,
+						 is_in_every_program(function->symbol) ? 1 : 2});
+		}
+	}
+	vec_sort_by_leading_key(&all);
+	vec_for_each(holder, &all) {
+		if (holder > all.items && holder[-1].name == holder->name &&
+		    holder[-1].module == holder->module)
+			ret->items[ret->count - 1].weight += holder->weight;
+		else
+			vec_push(ret, *holder);
 	}
 }
 
-typedef VEC(struct module_candidate) candidate_vec;
+struct holder_group {
+	const struct name_holder *items;
+	size_t count;
+};
 
-/* A name that says something counts twice. */
-static void add_candidates(const struct name_index *index, const struct module *module,
-			   uint32_t after, candidate_vec *candidates)
+/* Takes the holders of a name from the start of `*rest`. */
+static struct holder_group take_group(struct holder_group *rest, uint64_t name)
 {
-	CLEANUP(map_free) struct map candidate_of_before = {0};
-	for (size_t i = 0; i < module->function_count; i++) {
-		const struct function *function = &module->functions[i];
-		if (!has_own_name(function))
-			continue;
-		size_t weight = is_in_every_program(function->symbol) ? 1 : 2;
-		for (uint32_t at = map_get(&index->latest, name_hash(function->symbol));
-		     at < index->holders.count; at = index->holders.items[at].earlier) {
-			uint32_t before = index->holders.items[at].module;
-			uint32_t candidate = map_get_or_put(&candidate_of_before, before,
-							    (uint32_t)candidates->count);
-			if (candidate >= candidates->count)
-				vec_push(candidates, (struct module_candidate){0, before, after});
-			candidates->items[candidate].shared += weight;
+	struct holder_group group = {rest->items, 0};
+	for (; rest->count && rest->items->name == name; rest->items++, rest->count--)
+		group.count++;
+	return group;
+}
+
+struct module_candidates {
+	VEC(struct module_candidate) list;
+	struct map index;
+};
+
+/* Where too many have the name to credit each with each, one is credited with that of its rank. */
+static void add_candidates(struct holder_group before, struct holder_group after,
+			   struct module_candidates *candidates)
+{
+	enum { MOST_RIVALS = 64 };
+	bool by_rank = MIN(before.count, after.count) > MOST_RIVALS;
+	for (size_t j = 0; j < after.count; j++) {
+		for (size_t i = by_rank ? j : 0; i < before.count && (!by_rank || i == j); i++) {
+			struct module_candidate added = {0, before.items[i].module,
+							 after.items[j].module};
+			uint32_t at = map_get_or_put(&candidates->index,
+						     (uint64_t)added.before << 32 | added.after,
+						     (uint32_t)candidates->list.count);
+			if (at >= candidates->list.count)
+				vec_push(&candidates->list, added);
+			candidates->list.items[at].shared += after.items[j].weight;
 		}
 	}
 }
@@ -205,25 +227,29 @@ static void add_candidates(const struct name_index *index, const struct module *
  */
 static void pair_by_content(struct module_pairs *pairs, const struct run *const runs[SIDE_COUNT])
 {
-	CLEANUP(name_index_free) struct name_index index = {0};
-	for (uint32_t before = 0; before < runs[SIDE_OLD]->module_count; before++)
-		if (!module_pairs_find(pairs, SIDE_OLD, before))
-			index_names(&index, &runs[SIDE_OLD]->modules[before], before);
-	AUTO_FREE candidate_vec candidates = {0};
-	for (uint32_t after = 0; after < runs[SIDE_NEW]->module_count; after++)
-		if (!module_pairs_find(pairs, SIDE_NEW, after))
-			add_candidates(&index, &runs[SIDE_NEW]->modules[after], after, &candidates);
-	vec_sort(&candidates, compare_candidates);
-	vec_for_each(candidate, &candidates)
+	AUTO_FREE holder_vec old_holders = {0}, new_holders = {0};
+	list_holders(pairs, SIDE_OLD, runs[SIDE_OLD], &old_holders);
+	list_holders(pairs, SIDE_NEW, runs[SIDE_NEW], &new_holders);
+	struct holder_group before = {old_holders.items, old_holders.count};
+	struct holder_group after = {new_holders.items, new_holders.count};
+	struct module_candidates candidates = {0};
+	while (before.count && after.count) {
+		uint64_t name = MIN(before.items->name, after.items->name);
+		add_candidates(take_group(&before, name), take_group(&after, name), &candidates);
+	}
+	vec_sort(&candidates.list, compare_candidates);
+	vec_for_each(candidate, &candidates.list)
 		if (!module_pairs_find(pairs, SIDE_OLD, candidate->before) &&
 		    !module_pairs_find(pairs, SIDE_NEW, candidate->after))
 			add_pair(pairs, runs, candidate->before, candidate->after);
+	vec_free(&candidates.list);
+	map_free(&candidates.index);
 }
 
 void module_pairs_init(const struct run *before, const struct run *after, struct module_pairs *ret)
 {
 	const struct run *const runs[SIDE_COUNT] = {before, after};
-	*ret = (struct module_pairs){0};
+	*ret = (struct module_pairs){.decoders = xcalloc(ISA_COUNT, sizeof(struct disasm *))};
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		ret->of_module[side] = xcalloc(runs[side]->module_count, sizeof(uint32_t));
 		memset(ret->of_module[side], 0xff, runs[side]->module_count * sizeof(uint32_t));
@@ -243,10 +269,12 @@ void module_pairs_free(struct module_pairs *pairs)
 		source_index_free(&pair->indexes[SIDE_NEW]);
 		source_diff_free(&pair->diff);
 		map_free(&pair->renamed_words);
-		disasm_destroy(pair->disasm);
 		arena_free(&pair->arena);
 	}
 	vec_free(&pairs->all);
+	for (enum isa isa = 0; isa < ISA_COUNT; isa++)
+		disasm_destroy(pairs->decoders[isa]);
+	free(pairs->decoders);
 	free(pairs->of_module[SIDE_OLD]);
 	free(pairs->of_module[SIDE_NEW]);
 }

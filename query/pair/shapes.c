@@ -12,9 +12,11 @@ enum { FEWEST_INSTRUCTIONS_TO_ANCHOR = 3, JUMP_LIMIT = 4 };
 static struct disasm *decoder_of(struct module_pair *pair)
 {
 	enum isa isa = pair->modules[SIDE_OLD]->isa;
-	if (!pair->disasm && isa == pair->modules[SIDE_NEW]->isa)
-		pair->disasm = disasm_create(isa);
-	return pair->disasm;
+	if (isa != pair->modules[SIDE_NEW]->isa)
+		return NULL;
+	if (!pair->decoders[isa])
+		pair->decoders[isa] = disasm_create(isa);
+	return pair->decoders[isa];
 }
 
 static struct code code_of(const struct function *function)
@@ -28,7 +30,7 @@ uint64_t shape_between(struct module_pair *pair, const struct function *function
 	if (!function->code || !decoder_of(pair))
 		return 0;
 	struct code code = code_of(function);
-	return disasm_shape(pair->disasm, &code, start, last);
+	return disasm_shape(decoder_of(pair), &code, start, last);
 }
 
 uint64_t block_shape(struct module_pair *pair, struct compiled_function *compiled, size_t index)
@@ -108,7 +110,7 @@ void decode_effects(struct module_pair *pair, struct compiled_function *compiled
 		return;
 	const struct code code = code_of(compiled->function);
 	AUTO_FREE instruction_effect_vec effects = {0};
-	disasm_effects(pair->disasm, &code, &effects);
+	disasm_effects(decoder_of(pair), &code, &effects);
 	compiled->effects = ARENA_COPY_VEC(&pair->arena, &effects);
 	compiled->effect_count = (uint32_t)effects.count;
 }
