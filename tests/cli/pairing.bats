@@ -212,3 +212,22 @@ line_of() { # FILE TEXT
 	run -0 "$ROOT/tools/bench/wrong-pairs" 1 "${PAIRING_SEEDS:-10}"
 	awk 'NR > 1 { rows++; if ($2 < 50 || $3 > 1 || $4 > 0) exit 1 } END { exit rows != 4 }' <<<"$output"
 }
+
+@test "of many renamed libraries that share a name, each finds the one with its other function" {
+	local number run
+	for number in {1..70}; do
+		printf 'int %s(int x)\n{\n\treturn x * 7 + 1;\n}\n' shared "own$number" |
+			gcc -x c -O0 -fPIC -c -o part.o -
+		ld -shared --build-id="0x10$((100 + number))0" -o "jitted-1-$number.so" part.o
+		ld -shared --build-id="0x20$((100 + number))0" -o "jitted-2-$((71 - number)).so" part.o
+	done
+	for run in 1 2; do
+		for number in {1..70}; do
+			local own=$((run == 1 ? number : 71 - number))
+			echo "elf jitted-$run-$number.so"
+			echo "sample own$own repeat=30"
+			echo "sample shared repeat=$((own <= 2 ? 2000 : 30))"
+		done | mkperf "$run.data"
+	done
+	hsdb explain 1.data 2.data --format json | holds '.findings == []'
+}

@@ -98,6 +98,28 @@ static void several_runs_load_together_or_not_at_all(void **state)
 	}
 }
 
+static void only_the_events_asked_for_are_loaded(void **state)
+{
+	(void)state;
+	assert_ok(put_seeded("db", "a", PUT_NEW, recipe(1, 1)));
+	assert_ok(put_seeded("db", "a", PUT_APPEND, recipe(1, 2)));
+	CLEANUP(store_closep) struct store *store = NULL;
+	CLEANUP(run_destroyp) struct run *whole = NULL, *part = NULL;
+	assert_ok(store_open("db", STORE_READ, NULL, &store));
+	assert_ok(store_load(store, "a", &whole));
+	size_t first = whole->profiles[0].event_count;
+	AUTO_FREE bool *wanted = xcalloc(first + whole->profiles[1].event_count, sizeof *wanted);
+	wanted[first] = true;
+	assert_ok(store_load_several(store, &(struct load_request){"a", wanted}, 1, &part));
+
+	const struct event_profile *left_out = part->profiles[0].events;
+	assert_int_equal(left_out->spot_count + left_out->range_count + left_out->chain_count, 0);
+	assert_int_equal(left_out->samples, whole->profiles[0].events->samples);
+	const struct event_profile *loaded = part->profiles[1].events;
+	require(loaded->spot_count && loaded->spot_count == whole->profiles[1].events->spot_count);
+	assert_int_equal(loaded->spots->events, whole->profiles[1].events->spots->events);
+}
+
 static int compare_lines(const void *left, const void *right)
 {
 	return strcmp(*(char *const *)left, *(char *const *)right);
@@ -510,6 +532,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		STORE_TEST(runs_come_back_field_for_field),
+		STORE_TEST(only_the_events_asked_for_are_loaded),
 		STORE_TEST(several_runs_load_together_or_not_at_all),
 		STORE_TEST(repeats_share_modules),
 		STORE_TEST(one_address_may_hold_other_code),
