@@ -27,6 +27,9 @@
 
 enum { MOST_CALLERS = 24, MOST_CALLEES = 2, MOST_SUSPECTS = 4 };
 
+/* A word that so many edits share cannot choose among them, so it brings up no more. */
+enum { MOST_EDITS_OF_WORD = 256 };
+
 /* The call of an edited function, or of one that calls it. */
 struct edited_call {
 	uint32_t function; /* the edited one */
@@ -88,13 +91,18 @@ static double clamped(double share)
 static void index_edits(struct investigation *investigation)
 {
 	struct edit_index *index = investigation->index;
+	CLEANUP(sums_free) struct sums uses = {0}, counts = {0};
 	for (uint32_t i = 0; i < index->edits.count; i++) {
 		multimap_add(&investigation->edits_in, index->edits.items[i].function, i);
 		const struct sums *dependents = edit_dependents(index, &index->edits.items[i]);
 		vec_for_each(word, &dependents->list)
 			if (NAMED * word->value >= LEAST_EVIDENCE)
-				multimap_add(&investigation->edits_of_word, word->key, i);
+				sums_add(&uses, word->key << 32 | i, i, word->value);
 	}
+	sums_sort(&uses);
+	vec_for_each(use, &uses.list)
+		if (sums_at(&counts, use->key >> 32, 0)->value++ < MOST_EDITS_OF_WORD)
+			multimap_add(&investigation->edits_of_word, use->key >> 32, use->example);
 }
 
 static void add_edited_call(struct investigation *investigation, struct source_position from,
@@ -356,7 +364,7 @@ static void nominate(const struct sums *weights, double least, const struct mult
 				sums_at(nominees, edit->value, edit->value);
 }
 
-/* Scores the edits that the evidence points to. No other could reach LEAST_SCORE. */
+/* Scores the edits that the evidence points to. */
 static void score_edits(struct investigation *investigation, const struct evidence *evidence,
 			struct sums *scores)
 {
