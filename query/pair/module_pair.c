@@ -201,12 +201,16 @@ struct module_candidates {
 	struct map index;
 };
 
-/* Where too many have the name to credit each with each, one is credited with that of its rank. */
+/* What a name tells that too many modules have to credit each with each. */
+enum common_names { COMMON_NAMES_SKIPPED, COMMON_NAMES_BY_RANK };
+
 static void add_candidates(struct holder_group before, struct holder_group after,
-			   struct module_candidates *candidates)
+			   enum common_names common, struct module_candidates *candidates)
 {
 	enum { MOST_RIVALS = 64 };
 	bool by_rank = MIN(before.count, after.count) > MOST_RIVALS;
+	if (by_rank && common == COMMON_NAMES_SKIPPED)
+		return;
 	for (size_t j = 0; j < after.count; j++) {
 		for (size_t i = by_rank ? j : 0; i < before.count && (!by_rank || i == j); i++) {
 			struct module_candidate added = {0, before.items[i].module,
@@ -225,7 +229,8 @@ static void add_candidates(struct holder_group before, struct holder_group after
  * A shared `main` is enough here: in modules that are not related, each function must prove itself.
  * It goes by an index, since `perf inject --jit` makes a module of each compiled function.
  */
-static void pair_by_content(struct module_pairs *pairs, const struct run *const runs[SIDE_COUNT])
+static void pair_by_content(struct module_pairs *pairs, const struct run *const runs[SIDE_COUNT],
+			    enum common_names common)
 {
 	AUTO_FREE holder_vec old_holders = {0}, new_holders = {0};
 	list_holders(pairs, SIDE_OLD, runs[SIDE_OLD], &old_holders);
@@ -235,7 +240,8 @@ static void pair_by_content(struct module_pairs *pairs, const struct run *const 
 	struct module_candidates candidates = {0};
 	while (before.count && after.count) {
 		uint64_t name = MIN(before.items->name, after.items->name);
-		add_candidates(take_group(&before, name), take_group(&after, name), &candidates);
+		add_candidates(take_group(&before, name), take_group(&after, name), common,
+			       &candidates);
 	}
 	vec_sort(&candidates.list, compare_candidates);
 	vec_for_each(candidate, &candidates.list)
@@ -259,7 +265,8 @@ void module_pairs_init(const struct run *before, const struct run *after, struct
 	pair_by_key(ret, runs, name_key);
 	pair_by_key(ret, runs, path_key);
 	pair_by_key(ret, runs, versionless_key);
-	pair_by_content(ret, runs);
+	pair_by_content(ret, runs, COMMON_NAMES_SKIPPED);
+	pair_by_content(ret, runs, COMMON_NAMES_BY_RANK);
 }
 
 void module_pairs_free(struct module_pairs *pairs)

@@ -214,20 +214,17 @@ line_of() { # FILE TEXT
 }
 
 @test "of many renamed libraries that share a name, each finds the one with its other function" {
-	local number run
-	for number in {1..70}; do
-		printf 'int %s(int x)\n{\n\treturn x * 7 + 1;\n}\n' shared "own$number" |
-			gcc -x c -O0 -fPIC -c -o part.o -
-		ld -shared --build-id="0x10$((100 + number))0" -o "jitted-1-$number.so" part.o
-		ld -shared --build-id="0x20$((100 + number))0" -o "jitted-2-$((71 - number)).so" part.o
-	done
+	local number run own
 	for run in 1 2; do
 		for number in {1..70}; do
-			local own=$((run == 1 ? number : 71 - number))
+			own=$((run == 1 ? number : 71 - number))
+			printf 'int %s(int x)\n{\n\treturn x * 7 + %d;\n}\n' shared 1 "own$own" "$run" |
+				gcc -x c -O0 -shared -nostdlib -o "jitted-$run-$number.so" -
 			echo "elf jitted-$run-$number.so"
 			echo "sample own$own repeat=30"
-			echo "sample shared repeat=$((own <= 2 ? 2000 : 30))"
+			echo "sample shared repeat=$((own == run ? 2000 : 30))"
 		done | mkperf "$run.data"
 	done
-	hsdb explain 1.data 2.data --format json | holds '.findings == []'
+	hsdb explain 1.data 2.data --format json | holds '
+		[.findings[] | [.dso, .growth > 0]] | sort == [["jitted-2-69.so", true], ["jitted-2-70.so", false]]'
 }
