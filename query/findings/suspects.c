@@ -2,7 +2,7 @@
 #include "query/findings/suspects.h"
 
 #include "base/hash.h"
-#include "query/findings/multimap.h"
+#include "base/multimap.h"
 
 /* The weight of each kind of evidence. That of lying on the costlier stacks is 1. */
 #define IN_FUNCTION 0.7 /* it is elsewhere in a function on those stacks */

@@ -4,6 +4,7 @@
  */
 #include "query/series/series.h"
 
+#include "base/multimap.h"
 #include "query/stats/scaling.h"
 
 enum { ANY_MODULE = 0 };
@@ -33,60 +34,39 @@ struct question series_link_question(const struct series *series, size_t link)
 	};
 }
 
-/* The builds that have a module form a list, from the latest back. */
-struct module_use {
-	uint32_t build, earlier; /* `earlier` is an index among the uses, or NO_INDEX */
-	uint32_t count;		 /* of this use and the earlier ones */
-};
-
 /* What is carried from one run to the next. */
 struct series_maker {
 	struct series *series;
 	struct series_options options;
-	uint32_t previous;	 /* the build of the run before */
-	struct run_totals known; /* of the first run of some build */
-	uint32_t base;		 /* the build by which new ones are scaled */
-	size_t most_anchors;	 /* that any of them had */
-	VEC(struct module_use) uses;
-	struct map latest_use; /* by the module's key; all builds are under ANY_MODULE */
+	uint32_t previous;	     /* the build of the run before */
+	struct run_totals known;     /* of the first run of some build */
+	uint32_t base;		     /* the build by which new ones are scaled */
+	size_t most_anchors;	     /* that any of them had */
+	struct multimap builds_with; /* by a module's key; all are under ANY_MODULE */
 };
 
 static void series_maker_free(struct series_maker *maker)
 {
 	run_totals_free(&maker->known);
-	vec_free(&maker->uses);
-	map_free(&maker->latest_use);
-}
-
-static uint32_t count_uses(const struct series_maker *maker, uint32_t latest)
-{
-	return latest == NO_INDEX ? 0 : maker->uses.items[latest].count;
-}
-
-static void add_use(struct series_maker *maker, uint64_t key, uint32_t build)
-{
-	uint32_t earlier = map_get(&maker->latest_use, key);
-	map_put(&maker->latest_use, key, (uint32_t)maker->uses.count);
-	vec_push(&maker->uses, (struct module_use){build, earlier, count_uses(maker, earlier) + 1});
+	multimap_free(&maker->builds_with);
 }
 
 /* A run's build has all its notable modules, so only the builds with the rarest one are tried. */
 static uint32_t find_build(const struct series_maker *maker, const struct run_totals *totals)
 {
 	const struct run *run = totals->view->run;
-	uint32_t use = map_get(&maker->latest_use, ANY_MODULE);
-	for (size_t i = 0; i < run->module_count; i++) {
-		uint32_t other = map_get(&maker->latest_use, run->modules[i].key);
+	const struct multimap *builds_with = &maker->builds_with;
+	uint64_t rarest = ANY_MODULE;
+	for (size_t i = 0; i < run->module_count; i++)
 		if (totals->module_hits[i] >= NOTABLE_MODULE_HITS &&
-		    count_uses(maker, other) < count_uses(maker, use))
-			use = other;
-	}
-	for (; use != NO_INDEX; use = maker->uses.items[use].earlier) {
-		const struct series_build *build =
-			&maker->series->builds.items[maker->uses.items[use].build];
+		    multimap_count(builds_with, run->modules[i].key) <
+			    multimap_count(builds_with, rarest))
+			rarest = run->modules[i].key;
+	multimap_for_each(entry, builds_with, rarest) {
+		const struct series_build *build = &maker->series->builds.items[entry->value];
 		if (runs_share_build(run_set_run(maker->series->set, build->first_run),
 				     build->module_hits, run, totals->module_hits))
-			return maker->uses.items[use].build;
+			return entry->value;
 	}
 	return NO_INDEX;
 }
@@ -100,9 +80,9 @@ static uint32_t add_build(struct series_maker *maker, size_t first_run,
 	const double *hits =
 		arena_copy(&series->arena, totals->module_hits, run->module_count, sizeof *hits);
 	vec_push(&series->builds, (struct series_build){first_run, .module_hits = hits});
-	add_use(maker, ANY_MODULE, build);
+	multimap_add(&maker->builds_with, ANY_MODULE, build);
 	for (size_t i = 0; i < run->module_count; i++)
-		add_use(maker, run->modules[i].key, build);
+		multimap_add(&maker->builds_with, run->modules[i].key, build);
 	return build;
 }
 

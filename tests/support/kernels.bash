@@ -46,7 +46,7 @@ shift_lines() {
 
 # build_kernels DIR [FLAG...]: compiles the text on standard input into DIR/kernels.
 build_kernels() {
-	mkdir -p "$1" && cat >"$1/kernels.c" && "${CC:-cc}" -O1 -g "${@:2}" -o "$1/kernels" "$1/kernels.c"
+	mkdir -p "$1" && cat >"$1/kernels.c" && ${CC:-cc} -O1 -g "${@:2}" -o "$1/kernels" "$1/kernels.c"
 }
 
 # planted_line DIR

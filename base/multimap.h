@@ -7,6 +7,7 @@
 struct multimap_entry {
 	uint32_t value;
 	uint32_t earlier; /* the key's entry before it, or NO_INDEX */
+	uint32_t count;	  /* of the key's entries, up to this one */
 };
 
 /* Starts zeroed. */
@@ -15,16 +16,23 @@ struct multimap {
 	VEC(struct multimap_entry) entries;
 };
 
-static inline void multimap_add(struct multimap *map, uint64_t key, uint32_t value)
-{
-	vec_push(&map->entries, (struct multimap_entry){value, map_get(&map->latest, key)});
-	map_put(&map->latest, key, (uint32_t)map->entries.count - 1);
-}
-
 static inline const struct multimap_entry *multimap_entry(const struct multimap *map,
 							  uint32_t index)
 {
 	return index < map->entries.count ? &map->entries.items[index] : NULL;
+}
+
+static inline uint32_t multimap_count(const struct multimap *map, uint64_t key)
+{
+	const struct multimap_entry *latest = multimap_entry(map, map_get(&map->latest, key));
+	return latest ? latest->count : 0;
+}
+
+static inline void multimap_add(struct multimap *map, uint64_t key, uint32_t value)
+{
+	vec_push(&map->entries, (struct multimap_entry){value, map_get(&map->latest, key),
+							multimap_count(map, key) + 1});
+	map_put(&map->latest, key, (uint32_t)map->entries.count - 1);
 }
 
 /* Declares `entry` as each of the key's entries, the latest first. */
