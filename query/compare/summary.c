@@ -133,7 +133,7 @@ static void add_details(struct buffer *out, const struct run_pair *pair, enum su
 }
 
 /* Rows of one form lie together, so that a scan over them takes the same branches. */
-enum row_form { FORM_DETAILED, FORM_ONE_KEY, FORM_TWO_KEYS, FORM_UNPAIRED, FORM_COUNT };
+enum packed_form { FORM_DETAILED, FORM_ONE_KEY, FORM_TWO_KEYS, FORM_UNPAIRED, FORM_COUNT };
 
 static void add_row(struct buffer *by_form, const struct run_pair *pair, enum subject subject,
 		    const struct row_sides *sides, size_t index)
@@ -196,7 +196,7 @@ void pair_summary_encode(const struct run_pair *pair, const enum subject *subjec
 	struct buffer by_form[FORM_COUNT] = {0};
 	for (size_t i = 0; i < sides.pairs->count; i++)
 		add_row(by_form, pair, *subject, &sides, i);
-	for (enum row_form form = FORM_DETAILED; form < FORM_COUNT; form++) {
+	for (enum packed_form form = FORM_DETAILED; form < FORM_COUNT; form++) {
 		buffer_add(out, by_form[form].data, by_form[form].size);
 		buffer_free(&by_form[form]);
 	}
