@@ -37,7 +37,7 @@ struct classifier {
 	VEC(struct event_code) events;
 };
 
-/* One thread's use of a classifier. Zero `files`. */
+/* One thread's use of a classifier. `files` starts zeroed, and the rest is borrowed. */
 struct classifying {
 	struct classifier *shared;
 	pthread_mutex_t *lock; /* held while `shared` is used, but not while code is decoded */

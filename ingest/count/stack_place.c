@@ -120,6 +120,7 @@ static void trace_history(const struct stack *stack, size_t end, struct sample_d
 	}
 	digest->history_key = key;
 	history->depth = (uint32_t)depth;
+	/* To zero all of it first would take a string instruction, which is slow to start. */
 	for (size_t i = depth; i < HISTORY_DEPTH; i++)
 		history->edges[i] = history->flags[i] = history->iterations[i] = 0;
 }

@@ -220,7 +220,7 @@ struct work {
 	struct warnings *warnings;
 };
 
-static void describe_shares(void *context, size_t index, unsigned worker)
+static void describe_job(void *context, size_t index, unsigned worker)
 {
 	const struct work *work = context;
 	if (index == 0) {
@@ -250,7 +250,7 @@ static void finish_module(const struct work *work, size_t index)
 	sources_collect(work->sources, target->binary, work->arena, work->warnings, target->module);
 }
 
-static void finish_modules(void *context, size_t index, unsigned worker)
+static void finish_job(void *context, size_t index, unsigned worker)
 {
 	(void)worker;
 	const struct work *work = context;
@@ -286,8 +286,8 @@ void symbolise(const struct symbolise_request *request, const struct ingest_opti
 		request->modules[i].module->function_count = sampled[i].symbols.count;
 	}
 	vec_sort(&work.shares, undivided_first);
-	parallel_for(options->threads, 1 + work.shares.count, describe_shares, &work);
-	parallel_for(options->threads, 2, finish_modules, &work);
+	parallel_for(options->threads, 1 + work.shares.count, describe_job, &work);
+	parallel_for(options->threads, 2, finish_job, &work);
 	vec_free(&work.shares);
 	for (size_t i = 0; i < count; i++) {
 		vec_free(&sampled[i].symbols);
