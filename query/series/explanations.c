@@ -6,7 +6,7 @@
 
 static void add_option(struct buffer *text, const char *value)
 {
-	buffer_printf(text, " %zd:%s", value ? (ssize_t)strlen(value) : -1, value ? value : "");
+	buffer_printf(text, " %zu:%s", value ? strlen(value) + 1 : 0, value ? value : "");
 }
 
 static void describe_options(const struct overview_options *options, struct buffer *text)
