@@ -50,8 +50,6 @@ _Noreturn void out_of_memory(void);
 
 /* Tunes the allocator for a process that is short-lived. Call it before starting any thread. */
 void heap_keep_freed_memory(void);
-/* After that, asks for huge pages for the heap's next growth. It pays if most of that is used. */
-void heap_prefer_huge_pages(void);
 
 enum { CACHE_LINE = 64 };
 

@@ -12,9 +12,6 @@
 #include "ingest/resolve/run_modules.h"
 #include "model/chain_id.h"
 
-/* From this size on, the tables fill enough memory for its page faults to matter. */
-enum { LARGE_RECORDING = 8 << 20 };
-
 typedef VEC(struct event_tables) tables_vec;
 typedef VEC(struct decoders) decoders_vec;
 
@@ -232,9 +229,6 @@ struct error *ingest_recording(const char *path, const struct ingest_options *op
 	TRY(binary_finder_create(&options->binaries, &finder));
 	CLEANUP(recording_closep) struct recording *rec = NULL;
 	TRY(recording_open(path, &options->filter, warnings, &rec));
-	uint64_t size = recording_info(rec)->bytes_total;
-	if (!size || size >= LARGE_RECORDING)
-		heap_prefer_huge_pages();
 
 	CLEANUP(decoders_vec_free) decoders_vec decoders = {0};
 	vec_extend_to(&decoders, options->threads);
