@@ -255,7 +255,7 @@ static void pair_by_content(struct module_pairs *pairs, const struct run *const 
 void module_pairs_init(const struct run *before, const struct run *after, struct module_pairs *ret)
 {
 	const struct run *const runs[SIDE_COUNT] = {before, after};
-	*ret = (struct module_pairs){.decoders = xcalloc(ISA_COUNT, sizeof(struct disasm *))};
+	*ret = (struct module_pairs){.decoders = xcalloc(1, sizeof *ret->decoders)};
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		ret->of_module[side] = xcalloc(runs[side]->module_count, sizeof(uint32_t));
 		memset(ret->of_module[side], 0xff, runs[side]->module_count * sizeof(uint32_t));
@@ -279,8 +279,7 @@ void module_pairs_free(struct module_pairs *pairs)
 		arena_free(&pair->arena);
 	}
 	vec_free(&pairs->all);
-	for (enum isa isa = 0; isa < ISA_COUNT; isa++)
-		disasm_destroy(pairs->decoders[isa]);
+	decoders_free(pairs->decoders);
 	free(pairs->decoders);
 	free(pairs->of_module[SIDE_OLD]);
 	free(pairs->of_module[SIDE_NEW]);

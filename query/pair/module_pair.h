@@ -55,14 +55,14 @@ struct module_pair {
 	struct source_diff diff;
 	struct map renamed_words;     /* the source_function_word()s, before and after, mixed */
 	uint64_t renamed_callees[64]; /* for each callee_bit() before, those that it became */
-	struct disasm **decoders;     /* those of all pairs */
+	struct decoders *decoders;    /* those of all pairs */
 	struct arena arena;
 };
 
 struct module_pairs {
 	VEC(struct module_pair) all;
 	uint32_t *of_module[SIDE_COUNT]; /* an index in `all`, or NO_INDEX */
-	struct disasm **decoders;	 /* by instruction set, each made on first use */
+	struct decoders *decoders;
 };
 
 /* Finds the counterparts of the runs' modules. This is cheap: no pair is opened. */

@@ -12,11 +12,7 @@ enum { FEWEST_INSTRUCTIONS_TO_ANCHOR = 3, JUMP_LIMIT = 4 };
 static struct disasm *decoder_of(struct module_pair *pair)
 {
 	enum isa isa = pair->modules[SIDE_OLD]->isa;
-	if (isa != pair->modules[SIDE_NEW]->isa)
-		return NULL;
-	if (!pair->decoders[isa])
-		pair->decoders[isa] = disasm_create(isa);
-	return pair->decoders[isa];
+	return isa == pair->modules[SIDE_NEW]->isa ? decoders_get(pair->decoders, isa) : NULL;
 }
 
 static struct code code_of(const struct function *function)
