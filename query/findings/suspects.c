@@ -91,7 +91,7 @@ static double clamped(double share)
 static void index_edits(struct investigation *investigation)
 {
 	struct edit_index *index = investigation->index;
-	CLEANUP(sums_free) struct sums uses = {0}, counts = {0};
+	CLEANUP(sums_free) struct sums uses = {0};
 	for (uint32_t i = 0; i < index->edits.count; i++) {
 		multimap_add(&investigation->edits_in, index->edits.items[i].function, i);
 		const struct sums *dependents = edit_dependents(index, &index->edits.items[i]);
@@ -101,7 +101,8 @@ static void index_edits(struct investigation *investigation)
 	}
 	sums_sort(&uses);
 	vec_for_each(use, &uses.list)
-		if (sums_at(&counts, use->key >> 32, 0)->value++ < MOST_EDITS_OF_WORD)
+		if (multimap_count(&investigation->edits_of_word, use->key >> 32) <
+		    MOST_EDITS_OF_WORD)
 			multimap_add(&investigation->edits_of_word, use->key >> 32, use->example);
 }
 
@@ -119,7 +120,7 @@ static void list_edited_calls(struct investigation *investigation)
 	const struct own_tree *tree = investigation->tree;
 	CLEANUP(map_free) struct map seen = {0};
 	vec_for_each(node, &tree->nodes) {
-		if (map_get(&investigation->edits_in.latest, node->at.function) == NO_INDEX)
+		if (!multimap_count(&investigation->edits_in, node->at.function))
 			continue;
 		uint32_t caller = node->parent;
 		double weight = 1;
