@@ -3,7 +3,6 @@
 
 #include <assert.h>
 
-#include "base/text.h"
 #include "query/view/event.h"
 
 static void empty_slot(struct loaded_slot *slot)
@@ -13,21 +12,13 @@ static void empty_slot(struct loaded_slot *slot)
 	*slot = (struct loaded_slot){0};
 }
 
-/* Frees all views, and leaves the runs loaded. */
-static void forget_views(struct run_set *set)
+static void unload_all(struct run_set *set)
 {
 	for (size_t i = 0; i < RUN_SET_LOADED; i++)
-		view_destroy(STEAL(set->slots[i].view));
+		empty_slot(&set->slots[i]);
 	for (size_t i = 0; set->bare && i < run_set_count(set); i++)
 		view_destroy(set->bare[i]);
 	free(STEAL(set->bare));
-}
-
-static void unload_all(struct run_set *set)
-{
-	forget_views(set);
-	for (size_t i = 0; i < RUN_SET_LOADED; i++)
-		empty_slot(&set->slots[i]);
 }
 
 void run_set_free(struct run_set *set)
@@ -71,7 +62,7 @@ void run_set_keep_range(struct run_set *set, size_t first, size_t last)
 
 void run_set_choose_event(struct run_set *set, struct event_choice choice)
 {
-	forget_views(set);
+	unload_all(set);
 	set->bare = xcalloc(run_set_count(set), sizeof(struct view *));
 	for (size_t i = 0; i < run_set_count(set); i++) {
 		struct view *view = view_create_bare(run_set_run(set, i), choice.name);
@@ -82,10 +73,6 @@ void run_set_choose_event(struct run_set *set, struct event_choice choice)
 		else
 			view_destroy(view);
 	}
-	for (struct loaded_slot *slot = set->slots; slot < set->slots + RUN_SET_LOADED; slot++)
-		if (slot->run && !(set->bare[slot->index] &&
-				   text_equal(slot->event, set->bare[slot->index]->event)))
-			empty_slot(slot);
 }
 
 static bool slot_has(const struct loaded_slot *slot, size_t index)
@@ -134,9 +121,8 @@ static struct error *fill_slots(const struct run_set *set, struct loaded_slot *c
 	size_t stored = 0;
 	for (size_t i = 0; i < count; i++) {
 		size_t index = slots[i]->index;
-		slots[i]->event = set->bare[index]->event;
-		if (run_set_store(set, index) && !slots[i]->run)
-			TRY(request_event(run_set_run(set, index), slots[i]->event, &arena,
+		if (run_set_store(set, index))
+			TRY(request_event(run_set_run(set, index), set->bare[index]->event, &arena,
 					  &loads[stored++]));
 	}
 	if (stored)
@@ -144,10 +130,9 @@ static struct error *fill_slots(const struct run_set *set, struct loaded_slot *c
 	struct view_request requests[RUN_SET_LOADED] = {0};
 	for (size_t i = 0, next = 0; i < count; i++) {
 		size_t index = slots[i]->index;
-		if (run_set_store(set, index) && !slots[i]->run)
-			slots[i]->run = runs[next++];
+		slots[i]->run = run_set_store(set, index) ? runs[next++] : NULL;
 		requests[i].run = slots[i]->run ? slots[i]->run : run_set_run(set, index);
-		requests[i].event = slots[i]->event;
+		requests[i].event = set->bare[index]->event;
 	}
 	struct view *views[RUN_SET_LOADED];
 	TRY(view_create_several(requests, count, views));
@@ -171,15 +156,11 @@ struct error *run_set_load(struct run_set *set, const size_t *indices, size_t co
 	for (size_t i = 0; i < count; i++) {
 		assert(set->bare[indices[i]]);
 		struct loaded_slot *slot = slot_for(set, indices[i]);
-		if (!slot_has(slot, indices[i])) {
-			empty_slot(slot);
-			*slot = (struct loaded_slot){.index = indices[i], .used_at = ++set->clock};
-		}
-		bool is_listed = false;
-		for (size_t j = 0; j < missing_count; j++)
-			is_listed |= missing[j] == slot;
-		if (!slot->view && !is_listed)
-			missing[missing_count++] = slot;
+		if (slot_has(slot, indices[i]))
+			continue;
+		empty_slot(slot);
+		*slot = (struct loaded_slot){.index = indices[i], .used_at = ++set->clock};
+		missing[missing_count++] = slot;
 	}
 	struct error *error = missing_count ? fill_slots(set, missing, missing_count) : NULL;
 	for (size_t i = 0; error && i < missing_count; i++)

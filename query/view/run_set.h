@@ -8,8 +8,7 @@ enum { RUN_SET_LOADED = 4 }; /* the most runs that are loaded at a time */
 
 struct loaded_slot {
 	size_t index;
-	struct run *run;   /* NULL for a recording */
-	const char *event; /* the one whose tables `run` has */
+	struct run *run; /* with the tables of the chosen event alone; NULL for a recording */
 	struct view *view;
 	uint64_t used_at;
 };
@@ -59,7 +58,7 @@ struct event_choice {
 	bool needs_chains; /* a run without branch stacks has no event */
 };
 
-/* Frees the views of any other event. */
+/* Unloads all runs. */
 void run_set_choose_event(struct run_set *set, struct event_choice choice);
 
 /*
