@@ -225,8 +225,8 @@ static void take_details(struct cursor *cur, struct arena *arena, struct summary
 
 void key_filter_add(struct key_filter *filter, uint64_t key)
 {
-	uint64_t *word = &filter->words[key / 64 % ARRAY_COUNT(filter->words)], bit = UINT64_C(1)
-										      << key % 64;
+	uint64_t *word = &filter->words[key / 64 % ARRAY_COUNT(filter->words)];
+	uint64_t bit = UINT64_C(1) << key % 64;
 	filter->bits_set += !(*word & bit);
 	*word |= bit;
 }

@@ -66,7 +66,6 @@ static void make_answer(void *context, size_t index, unsigned worker)
 		run_pair_of(batch->views[answer->places[SIDE_OLD]],
 			    batch->views[answer->places[SIDE_NEW]], batch->summaries->mode);
 	const struct question *question = &answer->question;
-
 	pair_summary_encode(pair, question->scale_only ? NULL : &question->subject, &answer->bytes);
 	answer->is_cached = use_cache(batch->summaries, *question, &answer->bytes, true);
 }

@@ -15,10 +15,8 @@ struct question {
 struct summaries {
 	struct run_set *set;
 	enum scale_mode mode;
-
 	struct map index;	    /* by question */
 	VEC(struct buffer) answers; /* an empty one is in the cache, and is read when needed */
-
 	struct buffer latest;
 	struct pair_summary summary;
 };
