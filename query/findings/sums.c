@@ -51,3 +51,27 @@ void sums_free(struct sums *sums)
 	vec_free(&sums->list);
 	map_free(&sums->index);
 }
+
+struct sums *sums_table_at(struct sums_table *table, uint64_t key)
+{
+	uint32_t index = map_get_or_put(&table->index, key, (uint32_t)table->list.count);
+	if (index >= table->list.count)
+		vec_push(&table->list, xcalloc(1, sizeof(struct sums)));
+	return table->list.items[index];
+}
+
+const struct sums *sums_table_get(const struct sums_table *table, uint64_t key)
+{
+	uint32_t index = map_get(&table->index, key);
+	return index == NO_INDEX ? NULL : table->list.items[index];
+}
+
+void sums_table_free(struct sums_table *table)
+{
+	vec_for_each(sums, &table->list) {
+		sums_free(*sums);
+		free(*sums);
+	}
+	vec_free(&table->list);
+	map_free(&table->index);
+}

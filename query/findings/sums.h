@@ -35,3 +35,16 @@ const struct keyed_sum *sums_largest(const struct sums *sums);
 /* Puts the list in falling order. */
 void sums_sort(struct sums *sums);
 void sums_free(struct sums *sums);
+
+/* Sums for each of several keys. Starts zeroed. Each stays at its address. */
+struct sums_table {
+	VEC(struct sums *) list;
+	struct map index;
+};
+
+/* The key's sums, which are empty if it is new. */
+struct sums *sums_table_at(struct sums_table *table, uint64_t key);
+
+/* NULL for a key that has none. */
+const struct sums *sums_table_get(const struct sums_table *table, uint64_t key);
+void sums_table_free(struct sums_table *table);

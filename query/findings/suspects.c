@@ -1,8 +1,8 @@
 /* Ranks the edits that may have changed a function's cost. docs/findings.md has the rules. */
 #include "query/findings/suspects.h"
 
-#include "base/hash.h"
-#include "base/multimap.h"
+#include "query/findings/nominees.h"
+#include "query/findings/weighted_sets.h"
 
 /* The weight of each kind of evidence. That of lying on the costlier stacks is 1. */
 #define IN_FUNCTION 0.7 /* it is elsewhere in a function on those stacks */
@@ -27,33 +27,24 @@
 
 enum { MOST_CALLERS = 24, MOST_CALLEES = 2, MOST_SUSPECTS = 4 };
 
-/* A word that so many edits share cannot choose among them, so it brings up no more. */
-enum { MOST_EDITS_OF_WORD = 256 };
-
-/* The call of an edited function, or of one that calls it. */
-struct edited_call {
-	uint32_t function; /* the edited one */
-	double weight;
-};
+/* Only where gains and losses cancel can so many lines each have LEAST_WEIGHT of a change. */
+enum { MOST_COSTLIER_LINES = 256 };
 
 struct investigation {
 	struct own_tree *tree;
 	struct edit_index *index;
-	VEC(struct edited_call) calls;
-	struct multimap calls_from_line, calls_from_function;
-	/* The edits in each function, and those that a word could be evidence enough for. */
-	struct multimap edits_in, edits_of_word;
+	struct nominator nominator;
+	/* The edited functions that each calls, with less weight if that is through another. */
+	struct sums_table called_by_line, called_by_function;
 	/* The cost through each edit, and through each function. */
 	struct sums through_edits[SIDE_COUNT], through_functions[SIDE_COUNT];
 };
 
 static void investigation_free(struct investigation *investigation)
 {
-	vec_free(&investigation->calls);
-	multimap_free(&investigation->calls_from_line);
-	multimap_free(&investigation->calls_from_function);
-	multimap_free(&investigation->edits_in);
-	multimap_free(&investigation->edits_of_word);
+	nominator_free(&investigation->nominator);
+	sums_table_free(&investigation->called_by_line);
+	sums_table_free(&investigation->called_by_function);
 	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++) {
 		sums_free(&investigation->through_edits[side]);
 		sums_free(&investigation->through_functions[side]);
@@ -68,8 +59,8 @@ struct evidence {
 	struct sums lines, functions;	/* less for each caller further out */
 	VEC(struct keyed_sum) costlier; /* the `lines` that have LEAST_WEIGHT */
 	struct sums edits;		/* the same, by edit */
-	struct sums words;		/* the weights of those in the lines and functions */
-	struct sums fed;		/* by edited function */
+	struct weighted_sets words;	/* the weights of those in the lines and functions */
+	struct weighted_sets fed;	/* by edited function */
 };
 
 static void evidence_free(struct evidence *evidence)
@@ -79,8 +70,8 @@ static void evidence_free(struct evidence *evidence)
 	sums_free(&evidence->functions);
 	vec_free(&evidence->costlier);
 	sums_free(&evidence->edits);
-	sums_free(&evidence->words);
-	sums_free(&evidence->fed);
+	weighted_sets_free(&evidence->words);
+	weighted_sets_free(&evidence->fed);
 }
 
 static double clamped(double share)
@@ -88,51 +79,20 @@ static double clamped(double share)
 	return fmin(fmax(share, 0), 1);
 }
 
-static void index_edits(struct investigation *investigation)
-{
-	struct edit_index *index = investigation->index;
-	CLEANUP(sums_free) struct sums uses = {0};
-	for (uint32_t i = 0; i < index->edits.count; i++) {
-		multimap_add(&investigation->edits_in, index->edits.items[i].function, i);
-		const struct sums *dependents = edit_dependents(index, &index->edits.items[i]);
-		vec_for_each(word, &dependents->list)
-			if (NAMED * word->value >= LEAST_EVIDENCE)
-				sums_add(&uses, word->key << 32 | i, i, word->value);
-	}
-	sums_sort(&uses);
-	vec_for_each(use, &uses.list)
-		if (multimap_count(&investigation->edits_of_word, use->key >> 32) <
-		    MOST_EDITS_OF_WORD)
-			multimap_add(&investigation->edits_of_word, use->key >> 32, use->example);
-}
-
-static void add_edited_call(struct investigation *investigation, struct source_position from,
-			    struct edited_call call)
-{
-	uint32_t index = (uint32_t)investigation->calls.count;
-	multimap_add(&investigation->calls_from_line, from.line, index);
-	multimap_add(&investigation->calls_from_function, from.function, index);
-	vec_push(&investigation->calls, call);
-}
-
 static void list_edited_calls(struct investigation *investigation)
 {
 	const struct own_tree *tree = investigation->tree;
-	CLEANUP(map_free) struct map seen = {0};
 	vec_for_each(node, &tree->nodes) {
-		if (!multimap_count(&investigation->edits_in, node->at.function))
+		if (!nominator_has_edits_in(&investigation->nominator, node->at.function))
 			continue;
 		uint32_t caller = node->parent;
 		double weight = 1;
 		for (int step = 0; step < MOST_CALLEES && caller != NO_INDEX; step++) {
 			struct source_position from = tree->nodes.items[caller].at;
-			uint64_t key =
-				hash_mix(hash_mix(0, (uint64_t)node->at.function << 32 | from.line),
-					 (uint64_t)step);
-			uint32_t count = (uint32_t)investigation->calls.count;
-			if (map_get_or_put(&seen, key, count) == count)
-				add_edited_call(investigation, from,
-						(struct edited_call){node->at.function, weight});
+			sums_raise(sums_table_at(&investigation->called_by_line, from.line),
+				   node->at.function, weight);
+			sums_raise(sums_table_at(&investigation->called_by_function, from.function),
+				   node->at.function, weight);
 			caller = tree->nodes.items[caller].parent;
 			weight *= FUNCTION_DECAY;
 		}
@@ -215,8 +175,9 @@ static void weigh_words(struct investigation *investigation, struct evidence *ev
 				continue;
 			struct compared_file *file =
 				source_map_file(map, side, node->sites[side].module, frame->file);
-			words_weigh_passage(words, (struct passage){file, frame->line, frame->line},
-					    clamped(line->value), &evidence->words);
+			const struct passage passage = {file, frame->line, frame->line};
+			weighted_sets_add(&evidence->words, words_in(words, passage),
+					  clamped(line->value));
 		}
 	}
 	vec_for_each(sum, &evidence->functions.list) {
@@ -227,20 +188,18 @@ static void weigh_words(struct investigation *investigation, struct evidence *ev
 		const struct passage body = {version->source, version->first_line,
 					     version->last_line};
 		if (weight >= LEAST_WEIGHT)
-			words_weigh_passage(words, body, weight, &evidence->words);
+			weighted_sets_add(&evidence->words, words_in(words, body), weight);
 	}
 }
 
 /* `callers` are lines or functions, as the keys of `calls` are. */
-static void weigh_calls(const struct investigation *investigation, const struct sums *callers,
-			const struct multimap *calls, double factor, struct sums *fed)
+static void weigh_calls(const struct sums *callers, const struct sums_table *calls, double factor,
+			struct weighted_sets *fed)
 {
 	vec_for_each(caller, &callers->list) {
-		double weight = clamped(factor * caller->value);
-		multimap_for_each(entry, calls, caller->key) {
-			const struct edited_call *call = &investigation->calls.items[entry->value];
-			sums_raise(fed, call->function, call->weight * weight);
-		}
+		const struct sums *called = sums_table_get(calls, caller->key);
+		if (called && caller->value > 0)
+			weighted_sets_add(fed, called, clamped(factor * caller->value));
 	}
 }
 
@@ -257,14 +216,14 @@ static void gather(struct investigation *investigation, const struct function_co
 	vec_for_each(node, &nodes.list)
 		add_stack(investigation, function->function, (uint32_t)node->key, node->value,
 			  evidence);
+	sums_sort(&evidence->lines);
 	vec_for_each(line, &evidence->lines.list)
-		if (line->value >= LEAST_WEIGHT)
+		if (line->value >= LEAST_WEIGHT && evidence->costlier.count < MOST_COSTLIER_LINES)
 			vec_push(&evidence->costlier, *line);
 	weigh_words(investigation, evidence);
-	weigh_calls(investigation, &evidence->lines, &investigation->calls_from_line, 1,
+	weigh_calls(&evidence->lines, &investigation->called_by_line, 1, &evidence->fed);
+	weigh_calls(&evidence->functions, &investigation->called_by_function, OTHER_LINE,
 		    &evidence->fed);
-	weigh_calls(investigation, &evidence->functions, &investigation->calls_from_function,
-		    OTHER_LINE, &evidence->fed);
 }
 
 /* That a change went through an outer call says little, unless all that went through it changed. */
@@ -303,7 +262,7 @@ static double score_edit(struct investigation *investigation, const struct evide
 	double inside = clamped(sums_get(&evidence->functions, edit->function)), named = 0;
 	const struct sums *dependents = edit_dependents(investigation->index, edit);
 	vec_for_each(word, &dependents->list)
-		named = fmax(named, word->value * sums_get(&evidence->words, word->key));
+		named = fmax(named, word->value * weighted_sets_get(&evidence->words, word->key));
 	double beside =
 		inside < LEAST_WEIGHT ? 0 : inside * nearness(investigation, evidence, edit);
 	double on_stacks = clamped(sums_get(&evidence->edits, index));
@@ -318,7 +277,7 @@ static double score_edit(struct investigation *investigation, const struct evide
 		/* A function's callers name it, whatever was edited. */
 		NAMED * named * (edit->is_heading ? 1 - inside : 1),
 		/* That a function is called says nothing more of one that is on the stacks. */
-		FEEDS * sums_get(&evidence->fed, edit->function) * (inside < LEAST_WEIGHT),
+		FEEDS * weighted_sets_get(&evidence->fed, edit->function) * (inside < LEAST_WEIGHT),
 	};
 	double strongest = 0, all = 0;
 	for (size_t i = 0; i < ARRAY_COUNT(kinds); i++) {
@@ -355,27 +314,36 @@ static struct suspect place_suspect(struct investigation *investigation,
 	return suspect;
 }
 
-/* Adds the edits of the keys that have the least weight. */
-static void nominate(const struct sums *weights, double least, const struct multimap *edits,
-		     struct sums *nominees)
+/* The edits that the evidence points to. */
+static void nominate_edits(struct investigation *investigation, const struct evidence *evidence,
+			   struct sums *nominees)
 {
-	vec_for_each(weight, &weights->list)
-		if (weight->value >= least)
-			multimap_for_each(edit, edits, weight->key)
-				sums_at(nominees, edit->value, edit->value);
+	struct nominator *nominator = &investigation->nominator;
+	vec_for_each(edit, &evidence->edits.list)
+		sums_at(nominees, edit->key, (uint32_t)edit->key);
+	vec_for_each(function, &evidence->functions.list)
+		if (function->value >= LEAST_WEIGHT)
+			nominate_in(nominator, (uint32_t)function->key, nominees);
+	vec_for_each(line, &evidence->costlier) {
+		const struct own_node *node = &investigation->tree->nodes.items[line->example];
+		enum side side = own_node_side(node);
+		if (node->sites[side].frame)
+			nominate_near(nominator, node->at.function, side,
+				      node->sites[side].frame->line, nominees);
+	}
+	vec_for_each(called, &evidence->fed.all)
+		if (called->factor >= LEAST_EVIDENCE / FEEDS)
+			nominate_called(nominator, called->set, nominees);
+	vec_for_each(words, &evidence->words.all)
+		if (words->factor >= LEAST_EVIDENCE / NAMED)
+			nominate_named(nominator, words->set, nominees);
 }
 
-/* Scores the edits that the evidence points to. */
 static void score_edits(struct investigation *investigation, const struct evidence *evidence,
 			struct sums *scores)
 {
 	CLEANUP(sums_free) struct sums nominees = {0};
-	vec_for_each(edit, &evidence->edits.list)
-		sums_at(&nominees, edit->key, (uint32_t)edit->key);
-	nominate(&evidence->functions, LEAST_WEIGHT, &investigation->edits_in, &nominees);
-	nominate(&evidence->fed, LEAST_EVIDENCE / FEEDS, &investigation->edits_in, &nominees);
-	nominate(&evidence->words, LEAST_EVIDENCE / NAMED, &investigation->edits_of_word,
-		 &nominees);
+	nominate_edits(investigation, evidence, &nominees);
 	vec_for_each(edit, &nominees.list) {
 		double score = score_edit(investigation, evidence, edit->example);
 		if (score >= LEAST_SCORE)
@@ -407,7 +375,7 @@ void suspects_find(struct function_costs *costs, struct edit_index *index)
 		return;
 	CLEANUP(investigation_free)
 	struct investigation investigation = {.tree = costs->tree, .index = index};
-	index_edits(&investigation);
+	nominator_init(index, LEAST_EVIDENCE / NAMED, &investigation.nominator);
 	list_edited_calls(&investigation);
 	sum_inclusive_costs(&investigation);
 	vec_for_each(function, &costs->list)

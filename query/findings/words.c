@@ -170,10 +170,7 @@ void words_free(struct words *words)
 {
 	vec_for_each(facts, &words->facts)
 		vec_free(&facts->uses);
-	vec_for_each(passage, &words->passages)
-		sums_free(passage);
-	vec_free(&words->passages);
-	map_free(&words->passage_index);
+	sums_table_free(&words->passages);
 	intern_free(&words->texts);
 	vec_free(&words->facts);
 	vec_free(&words->files);
@@ -181,39 +178,29 @@ void words_free(struct words *words)
 	arena_free(&words->arena);
 }
 
-/* The words of a passage, as keys. They are listed once, since many edits may ask for them. */
-static const struct sums *words_in(struct words *words, struct passage passage)
+/* They are listed once, since many edits may ask for them. */
+const struct sums *words_in(struct words *words, struct passage passage)
 {
 	uint64_t key = hash_mix(hash_mix(0, (uintptr_t)passage.file),
 				(uint64_t)passage.first << 32 | passage.last);
-	uint32_t index =
-		map_get_or_put(&words->passage_index, key, (uint32_t)words->passages.count);
-	if (index < words->passages.count)
-		return &words->passages.items[index];
-	struct sums found = {0};
+	const struct sums *known = sums_table_get(&words->passages, key);
+	if (known)
+		return known;
+	struct sums *found = sums_table_at(&words->passages, key);
 	AUTO_FREE word_vec all = {0};
 	const char *code;
 	for (uint32_t line = passage.first;
 	     line <= passage.last && (code = source_line_code(passage.file, line)); line++) {
 		list_words(words, code, &all);
 		vec_for_each(word, &all)
-			sums_at(&found, *word, 0)->value = 1;
+			sums_at(found, *word, 0)->value = 1;
 	}
-	vec_push(&words->passages, found);
-	return &words->passages.items[index];
+	return found;
 }
 
 bool words_has(struct words *words, struct passage passage, struct substring word)
 {
 	return sums_get(words_in(words, passage), word_of(words, word)) > 0;
-}
-
-void words_weigh_passage(struct words *words, struct passage passage, double weight,
-			 struct sums *weights)
-{
-	const struct sums *found = words_in(words, passage);
-	vec_for_each(word, &found->list)
-		sums_raise(weights, word->key, weight);
 }
 
 /* Of the words that a line may declare, those that the fewest lines declare are its names. */

@@ -16,8 +16,7 @@ struct words {
 	VEC(struct word_facts) facts;
 	VEC(struct file_outline) files;
 	struct map file_index;
-	VEC(struct sums) passages;
-	struct map passage_index;
+	struct sums_table passages;
 	struct arena arena;
 };
 
@@ -31,11 +30,10 @@ struct passage {
 	uint32_t first, last;
 };
 
-bool words_has(struct words *words, struct passage passage, struct substring word);
+/* The words of a passage, as keys with the value 1. They last as long as `words`. */
+const struct sums *words_in(struct words *words, struct passage passage);
 
-/* Raises each word of the passage to `weight`, in `weights`. */
-void words_weigh_passage(struct words *words, struct passage passage, double weight,
-			 struct sums *weights);
+bool words_has(struct words *words, struct passage passage, struct substring word);
 
 /*
  * Raises the weights of the words by which other code would depend on a line of a file that was
