@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/hash.h"
-#include "query/findings/executions.h"
 #include "query/stats/statistics.h"
 
 /* A function is named if it has this much of the finding's growth. */
@@ -180,7 +179,8 @@ static void place_finding(const struct describer *describer, const struct functi
 				     at->line, describer->arena);
 	at->path = arena_strdup(describer->arena, at->path);
 	double was = sums_get(&before, line->key);
-	finding->verdict = line_verdict(tree, node->at, was, was + at->growth, finding->verdict);
+	finding->verdict = line_verdict(describer->executions, node->at, was, was + at->growth,
+					finding->verdict);
 }
 
 /* Up to half of the lines are old ones. The new ones are those around `focus`. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "query/findings/edit_index.h"
+#include "query/findings/executions.h"
 #include "query/findings/finding.h"
 #include "query/findings/function_costs.h"
 #include "query/view/selection.h"
@@ -9,6 +10,7 @@
 struct describer {
 	const struct function_costs *costs;
 	const struct edit_index *index;
+	struct executions *executions;
 	const struct selection *selection;
 	struct arena *arena; /* for all that a finding holds */
 };

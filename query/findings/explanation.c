@@ -130,7 +130,9 @@ struct explanation *explanation_create(const struct run_pair *pair,
 	groups_judge(&costs);
 
 	describe_runs(&tree, explanation);
-	const struct describer describer = {&costs, &index, &options->selection,
+	CLEANUP(executions_free) struct executions executions;
+	executions_init(&tree, &executions);
+	const struct describer describer = {&costs, &index, &executions, &options->selection,
 					    &explanation->arena};
 	list_findings(&describer, options, explanation);
 	list_functions(&costs, explanation);
