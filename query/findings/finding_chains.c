@@ -64,7 +64,7 @@ void findings_add_chains(const struct function_costs *costs, struct finding *con
 								    site.function, site.frame)
 							  .function);
 			if (entry != NO_INDEX)
-				add_chain(of_group[costs->list.items[entry].leader],
+				add_chain(of_group[group_of(costs, entry)->leader],
 					  (struct finding_chain){chain->id, row,
 								 rows.table.verdicts[row]},
 					  arena);

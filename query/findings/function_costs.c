@@ -60,6 +60,7 @@ static uint32_t entry_for(struct function_costs *costs, struct payer payer)
 				 .is_new_call = payer.edit != NO_INDEX,
 				 .leader = index,
 				 .next = NO_INDEX,
+				 .last = index,
 			 });
 	return index;
 }
@@ -111,10 +112,13 @@ static bool split_off_new_lines(struct function_costs *costs, struct edit_index 
 	    whole.growth / growth < LEAST_AGREEMENT)
 		return false;
 	uint32_t added = (uint32_t)costs->list.count;
-	struct function_cost part = {
-		.function = whole.function, .edited = true, .leader = added, .next = NO_INDEX};
+	struct function_cost part = {.function = whole.function,
+				     .edited = true,
+				     .leader = added,
+				     .next = NO_INDEX,
+				     .last = added};
 	vec_push(&costs->list, part);
-	part.leader = entry;
+	part.leader = part.last = entry;
 	part.is_remainder = true;
 	costs->list.items[entry] = part;
 	vec_for_each(at, &whole.charges)
@@ -150,6 +154,17 @@ void function_costs_free(struct function_costs *costs)
 	map_free(&costs->of_function);
 }
 
+/* A member names an earlier leader of its own. Each search shortens the way for the next. */
+struct function_cost *group_of(const struct function_costs *costs, uint32_t index)
+{
+	struct function_cost *list = costs->list.items;
+	while (list[index].leader != index) {
+		list[index].leader = list[list[index].leader].leader;
+		index = list[index].leader;
+	}
+	return &list[index];
+}
+
 void groups_join(struct function_costs *costs, uint32_t one, uint32_t other)
 {
 	struct function_cost *kept = group_of(costs, one), *joined = group_of(costs, other);
@@ -157,15 +172,11 @@ void groups_join(struct function_costs *costs, uint32_t one, uint32_t other)
 		return;
 	kept->growth += joined->growth;
 	kept->variance += joined->variance;
-	uint32_t first = joined->leader;
-	struct function_cost *last = joined;
-	group_for_each(member, costs, joined)
-	{
-		member->leader = kept->leader;
-		last = member;
-	}
-	last->next = kept->next;
-	kept->next = first;
+	costs->list.items[joined->last].next = kept->next;
+	if (kept->next == NO_INDEX)
+		kept->last = joined->last;
+	kept->next = joined->leader;
+	joined->leader = kept->leader;
 }
 
 static struct verdict_input group_input(const struct function_costs *costs,

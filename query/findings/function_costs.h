@@ -29,9 +29,11 @@ struct function_cost {
 	const struct suspect *suspects; /* the likeliest first */
 	size_t suspect_count;
 
-	uint32_t leader, next; /* the first and the next member of its group; NO_INDEX at the end */
+	uint32_t leader; /* its own index if it leads its group; else see group_of() */
+	uint32_t next;	 /* the next member of its group; NO_INDEX at the end */
 	/* In a leader, of the group. The error ignores what the members' noise has in common. */
 	double growth, variance;
+	uint32_t last;
 	struct verdict group_verdict;
 };
 
@@ -58,10 +60,8 @@ static inline uint32_t function_cause(const struct function_cost *function)
 		       : NO_INDEX;
 }
 
-static inline struct function_cost *group_of(const struct function_costs *costs, uint32_t index)
-{
-	return &costs->list.items[costs->list.items[index].leader];
-}
+/* The leader of a function's group. */
+struct function_cost *group_of(const struct function_costs *costs, uint32_t index);
 
 /* Declares `member` as each function of the group that `first` leads. */
 #define group_for_each(member, costs, first)                                                       \

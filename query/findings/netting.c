@@ -10,6 +10,12 @@
 #define LEAST_SHARE 0.25
 #define MOST_OF_IT 0.7
 
+/*
+ * In one host, so many of the largest changes are tried with all others, and the rest with so many
+ * that follow. Each of those is under 0.2% of the host's changes.
+ */
+enum { MOST_TRIED = 512 };
+
 /* Two functions between which cost can move unnoticed. */
 struct relation {
 	uint32_t one, other;
@@ -289,22 +295,29 @@ static void net_with_the_unclear(struct function_costs *costs, const struct inli
 	}
 }
 
+static void net_the_clear(struct function_costs *costs, const struct edit_index *index,
+			  const struct inlined_part *parts, size_t count)
+{
+	const struct function_cost *functions = costs->list.items;
+	for (size_t i = 0; i < count; i++) {
+		size_t end = i < MOST_TRIED ? count : MIN(count, i + 1 + MOST_TRIED);
+		for (size_t j = i + 1; j < end && is_clear(group_of(costs, parts[i].entry)); j++)
+			if (!have_two_causes(index, &functions[parts[i].entry],
+					     &functions[parts[j].entry]))
+				net(costs, parts[i].entry, parts[j].entry);
+	}
+}
+
 /* The compiler mixes the instructions of the functions that it inlines into one. */
 static void net_within_hosts(struct function_costs *costs, const struct edit_index *index)
 {
 	AUTO_FREE inlined_part_vec list = {0};
 	list_major_parts(costs, &list);
 	const struct inlined_part *parts = list.items;
-	const struct function_cost *functions = costs->list.items;
 	for (size_t start = 0, end = 0; start < list.count; start = end) {
 		while (end < list.count && parts[end].host == parts[start].host)
 			end++;
-		for (size_t i = start; i < end; i++)
-			for (size_t j = i + 1; j < end && is_clear(group_of(costs, parts[i].entry));
-			     j++)
-				if (!have_two_causes(index, &functions[parts[i].entry],
-						     &functions[parts[j].entry]))
-					net(costs, parts[i].entry, parts[j].entry);
+		net_the_clear(costs, index, parts + start, end - start);
 		net_with_the_unclear(costs, parts + start, end - start);
 	}
 }
