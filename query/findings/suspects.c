@@ -22,7 +22,6 @@
 #define LEAST_SCORE 0.16
 /* Two kinds of evidence that are each weaker than this add up to less than LEAST_SCORE. */
 #define LEAST_EVIDENCE (LEAST_SCORE * (1 - FURTHER))
-#define LEAST_ERRORS 1.3
 #define LEAST_WEIGHT 0.05
 
 enum { MOST_CALLERS = 24, MOST_CALLEES = 2, MOST_SUSPECTS = 4 };
@@ -379,11 +378,7 @@ void suspects_find(struct function_costs *costs, struct edit_index *index)
 	list_edited_calls(&investigation);
 	sum_inclusive_costs(&investigation);
 	vec_for_each(function, &costs->list)
-		if (!function->is_runtime && !function->is_remainder &&
-		    stands_out(function->growth, function->variance, LEAST_ERRORS))
+		if (!function->is_runtime && !function->is_remainder && may_have_changed(function))
 			rank_edits(&investigation, function);
-	vec_for_each(function, &costs->list)
-		if (function->is_runtime &&
-		    stands_out(function->growth, function->variance, LEAST_ERRORS))
-			suspects_of_runtime(costs, index, function);
+	suspects_of_runtimes(costs, index);
 }
