@@ -5,9 +5,13 @@
 #include <math.h>
 
 #include "base/hash.h"
+#include "base/multimap.h"
 #include "base/sort.h"
 
-enum { MOST_ESTIMATED_CALLS = 24 };
+enum {
+	MOST_ESTIMATED_CALLS = 24,
+	FEW_CALLS = 64, /* of one function: they are quicker to weigh one by one */
+};
 
 uint32_t call_stacks_add(struct call_stacks *stacks, struct call_stack_node node)
 {
@@ -50,6 +54,9 @@ struct caller_estimate {
 	const struct call_stack_node *nodes;
 	struct node_copy *copies;
 	const seen_call_vec *calls;
+	double *up_to; /* each call's weight, with those of its callee's calls before it */
+	/* For a callee with more than FEW_CALLS, where each caller's start and end, by both. */
+	struct multimap bounds;
 	const struct event_groups *groups;
 	struct call_stacks *result;
 	uint64_t piece;
@@ -90,6 +97,12 @@ static uint64_t division_take(struct piece_division *division, double fraction)
 	return division->given_events - before;
 }
 
+/* The fraction of all the weight at which the next piece lies. */
+static double division_next(const struct piece_division *division)
+{
+	return ((double)division->given_pieces + 1 - division->phase) / (double)division->pieces;
+}
+
 static unsigned times_on_the_way(const struct caller_estimate *estimate, uint32_t step,
 				 uint32_t function)
 {
@@ -99,18 +112,62 @@ static unsigned times_on_the_way(const struct caller_estimate *estimate, uint32_
 	return times;
 }
 
+static bool has_group(const struct caller_estimate *estimate)
+{
+	return estimate->groups && estimate->group != NO_INDEX;
+}
+
 /* How deep a recursion went cannot be told, so a caller is taken again only `repeats` times. */
-static double weight_from(const struct caller_estimate *estimate, uint32_t step,
+static double factor_from(const struct caller_estimate *estimate, uint32_t step,
 			  const struct seen_call *call, unsigned repeats)
 {
 	const struct event_groups *groups = estimate->groups;
 	if (call->caller == call->callee ||
 	    times_on_the_way(estimate, step, call->caller) > repeats)
 		return 0;
-	return !groups || estimate->group == NO_INDEX
-		       ? call->weight
-		       : call->weight *
-				 groups->factor(groups->context, estimate->group, call->caller);
+	return has_group(estimate) ? groups->factor(groups->context, estimate->group, call->caller)
+				   : 1;
+}
+
+static uint64_t bounds_key(uint32_t callee, uint32_t caller)
+{
+	return (uint64_t)callee << 32 | caller;
+}
+
+/* The end of the calls from `first` on that have one factor. Only callers on the way differ. */
+static size_t alike_end(const struct caller_estimate *estimate, uint32_t step, size_t first,
+			size_t end)
+{
+	if (has_group(estimate) || end - first <= FEW_CALLS)
+		return first + 1;
+	uint32_t callee = estimate->calls->items[first].callee;
+	for (uint32_t caller = callee;; step = estimate->steps.items[step].inner) {
+		multimap_for_each(bound, &estimate->bounds, bounds_key(callee, caller))
+			if (bound->value > first)
+				end = MIN(end, bound->value);
+		if (step == NO_INDEX)
+			return end;
+		caller = estimate->steps.items[step].call->callee;
+	}
+}
+
+/* Of one function's calls from `first` to `last`. */
+static double weight_between(const struct caller_estimate *estimate, size_t first, size_t last)
+{
+	return estimate->up_to[last] - estimate->up_to[first] +
+	       estimate->calls->items[first].weight;
+}
+
+static double total_weight(const struct caller_estimate *estimate, uint32_t step, size_t first,
+			   size_t end, unsigned repeats)
+{
+	double total = 0;
+	for (size_t i = first, next; i < end; i = next) {
+		next = alike_end(estimate, step, i, end);
+		total += weight_between(estimate, i, next - 1) *
+			 factor_from(estimate, step, &estimate->calls->items[i], repeats);
+	}
+	return total;
 }
 
 static int compare_callees(const void *left, const void *right)
@@ -127,6 +184,32 @@ static int compare_calls(const void *a, const void *b)
 	return order ? order : COMPARE(left->weight, right->weight);
 }
 
+static size_t calls_end(const struct seen_call *calls, size_t first, size_t count, uint32_t callee)
+{
+	return first + lower_bound(calls + first, count - first, sizeof *calls,
+				   &(struct seen_call){.callee = callee + 1}, compare_callees);
+}
+
+static void index_calls(struct caller_estimate *estimate)
+{
+	const struct seen_call *calls = estimate->calls->items;
+	for (size_t first = 0, end; first < estimate->calls->count; first = end) {
+		uint32_t callee = calls[first].callee;
+		end = calls_end(calls, first, estimate->calls->count, callee);
+		for (size_t i = first; i < end; i++) {
+			estimate->up_to[i] =
+				calls[i].weight + (i > first ? estimate->up_to[i - 1] : 0);
+			if (end - first <= FEW_CALLS || i == first ||
+			    calls[i].caller == calls[i - 1].caller)
+				continue;
+			multimap_add(&estimate->bounds, bounds_key(callee, calls[i - 1].caller),
+				     (uint32_t)i);
+			multimap_add(&estimate->bounds, bounds_key(callee, calls[i].caller),
+				     (uint32_t)i);
+		}
+	}
+}
+
 /* `dead_end` is the step at which the way first had to repeat a caller, or NO_INDEX. */
 static void add_contexts(struct caller_estimate *estimate, uint32_t function, uint64_t events,
 			 uint32_t step, uint32_t dead_end, unsigned depth)
@@ -135,14 +218,12 @@ static void add_contexts(struct caller_estimate *estimate, uint32_t function, ui
 	size_t count = depth < MOST_ESTIMATED_CALLS ? estimate->calls->count : 0;
 	size_t first = lower_bound(calls, count, sizeof *calls,
 				   &(struct seen_call){.callee = function}, compare_callees);
-	size_t end = first;
-	double total = 0, passed = 0;
-	for (; end < count && calls[end].callee == function; end++)
-		total += weight_from(estimate, step, &calls[end], 0);
+	size_t end = first < count ? calls_end(calls, first, count, function) : first;
+	double total = total_weight(estimate, step, first, end, 0), passed = 0;
 	/* The way out of functions that call each other may lead through one of them again. */
 	const unsigned repeats = total == 0;
-	for (size_t i = first; repeats && i < end; i++)
-		total += weight_from(estimate, step, &calls[i], repeats);
+	if (repeats)
+		total = total_weight(estimate, step, first, end, repeats);
 	if (total == 0) {
 		bool leads_out = depth < MOST_ESTIMATED_CALLS && first == end;
 		uint32_t outermost = leads_out || dead_end == NO_INDEX ? step : dead_end;
@@ -153,14 +234,25 @@ static void add_contexts(struct caller_estimate *estimate, uint32_t function, ui
 	if (repeats && dead_end == NO_INDEX)
 		dead_end = step;
 	struct piece_division division = division_begin(estimate, events);
-	for (size_t i = first; i < end; i++) {
-		passed += weight_from(estimate, step, &calls[i], repeats);
-		uint64_t part = division_take(&division, passed / total);
-		if (!part)
-			continue;
-		vec_push(&estimate->steps, (struct outward_step){&calls[i], step});
-		add_contexts(estimate, calls[i].caller, part, (uint32_t)estimate->steps.count - 1,
-			     dead_end, depth + 1);
+	for (size_t start = first, next; start < end; start = next) {
+		next = alike_end(estimate, step, start, end);
+		double factor = factor_from(estimate, step, &calls[start], repeats);
+		for (size_t i = start; factor > 0 && i < next; i++) {
+			/* Calls that get no piece are skipped. The factor of several is 1. */
+			double wanted = division_next(&division) * total - passed +
+					estimate->up_to[start] - calls[start].weight;
+			i += lower_bound(estimate->up_to + i, next - 1 - i, sizeof wanted, &wanted,
+					 compare_double);
+			uint64_t part = division_take(
+				&division,
+				(passed + weight_between(estimate, start, i) * factor) / total);
+			if (!part)
+				continue;
+			vec_push(&estimate->steps, (struct outward_step){&calls[i], step});
+			add_contexts(estimate, calls[i].caller, part,
+				     (uint32_t)estimate->steps.count - 1, dead_end, depth + 1);
+		}
+		passed += weight_between(estimate, start, next - 1) * factor;
 	}
 }
 
@@ -210,7 +302,7 @@ static void divide_portion(struct caller_estimate *estimate, struct event_portio
 	size_t count = estimate->contexts.count - first;
 	double total = contexts[count - 1].up_to;
 	struct piece_division division = division_begin(estimate, portion.events);
-	double start = total * (1 - division.phase) / (double)division.pieces;
+	double start = total * division_next(&division);
 	for (size_t i =
 		     lower_bound(contexts, count - 1, sizeof *contexts, &start, compare_contexts);
 	     division.given_events < division.events; i++) {
@@ -284,17 +376,21 @@ void call_stacks_estimate(const struct call_stacks *stacks, const uint32_t *func
 		events += node->events;
 	AUTO_FREE struct node_copy *copies = xcalloc(stacks->nodes.count, sizeof *copies);
 	vec_sort(calls, compare_calls);
+	AUTO_FREE double *up_to = xcalloc(calls->count, sizeof *up_to);
 	struct caller_estimate estimate = {stacks->nodes.items,
 					   copies,
 					   calls,
-					   groups,
-					   ret,
+					   up_to,
+					   .groups = groups,
+					   .result = ret,
 					   .piece = events / ESTIMATE_PIECES + 1};
+	index_calls(&estimate);
 	for (size_t start = 0, end = 1; start < all.count; start = end++) {
 		while (end < all.count && all.items[end].key == all.items[start].key)
 			end++;
 		estimate_portions(&estimate, all.items + start, end - start);
 	}
+	multimap_free(&estimate.bounds);
 	vec_free(&estimate.steps);
 	vec_free(&estimate.contexts);
 }
