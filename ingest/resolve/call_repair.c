@@ -5,17 +5,10 @@
  */
 #include "ingest/resolve/call_repair.h"
 
+#include "ingest/resolve/call_routes.h"
 #include "ingest/resolve/lost_callers.h"
 
-enum {
-	LONGEST_ROUTE = 4,	  /* in missing functions */
-	MOST_SEARCH_STEPS = 4096, /* for one route */
-	MOST_CHOICES = 8,	  /* among which a sample is divided */
-	NEAR_BYTES = 24,	  /* samples this near to a call suggest how often it runs */
-};
-
-/* Which calls can be missing. Tail calls always can. */
-enum missing_calls { MISSING_NONE, MISSING_FRAMELESS, MISSING_ANY };
+enum { NEAR_BYTES = 24 }; /* samples this near to a call suggest how often it runs */
 
 /* What is known of a counted node. */
 struct repair_node {
@@ -28,20 +21,6 @@ struct repair_node {
 	bool is_junk;
 };
 
-/* One way on from a missing function. */
-struct route_step {
-	struct graph_exit *exit;
-	struct graph_symbol *target; /* NULL if it is not known */
-};
-
-/* Those that start the shortest routes. */
-struct route_choices {
-	const struct route_step *steps;
-	uint32_t count;
-};
-
-typedef VEC(struct route_step) route_step_vec;
-
 struct repair {
 	struct call_graph *graph;
 	const struct caller_node *counted;
@@ -49,99 +28,9 @@ struct repair {
 	size_t count;
 	bool chains_are_whole;
 	route_step_vec callees; /* of indirect calls, that had frames; by the call's location */
-	VEC(struct route_choices) routes;
-	struct map route_index;
-	struct arena arena;
+	struct call_routes routes;
 	struct call_stacks result;
 };
-
-/* The search for a way to one counted node. */
-struct route_search {
-	struct repair *repair;
-	const struct graph_symbol *goal;
-	size_t steps_left;
-};
-
-static enum missing_calls missing_after(const struct graph_exit *exit, enum missing_calls missing)
-{
-	return exit->is_call ? MISSING_FRAMELESS : missing;
-}
-
-static bool can_be_missing(struct call_graph *graph, const struct graph_exit *exit,
-			   enum missing_calls missing)
-{
-	return !exit->is_call || missing == MISSING_ANY ||
-	       (missing == MISSING_FRAMELESS &&
-		call_graph_frame_pointer(graph, exit_location(exit)) != FRAME_POINTER_OWN);
-}
-
-static bool leads_to_goal(struct route_search *search, struct graph_symbol *from,
-			  enum missing_calls missing, unsigned length)
-{
-	if (is_same_function(from, search->goal))
-		return true;
-	if (!length || from->symbol->is_plt)
-		return false;
-	call_graph_read(search->repair->graph, from);
-	for (struct graph_exit *exit = from->exits; exit < from->exits + from->exit_count; exit++) {
-		if (!search->steps_left || !can_be_missing(search->repair->graph, exit, missing))
-			continue;
-		search->steps_left--;
-		for (size_t i = 0; i < exit->target_count; i++)
-			if (leads_to_goal(search, exit->targets[i], missing_after(exit, missing),
-					  length - 1))
-				return true;
-	}
-	return false;
-}
-
-static void add_routes(struct route_search *search, struct graph_symbol *from,
-		       enum missing_calls missing, unsigned length, route_step_vec *steps)
-{
-	for (struct graph_exit *exit = from->exits; exit < from->exits + from->exit_count; exit++) {
-		for (size_t i = 0; i < exit->target_count; i++) {
-			if (leads_to_goal(search, exit->targets[i], missing_after(exit, missing),
-					  length) &&
-			    can_be_missing(search->repair->graph, exit, missing)) {
-				vec_push(steps, (struct route_step){exit, exit->targets[i]});
-				break;
-			}
-		}
-	}
-}
-
-/* Without a known route: any call that is indirect, or that enters the goal's module. */
-static void add_possible_routes(const struct route_search *search, struct graph_symbol *from,
-				enum missing_calls missing, route_step_vec *steps)
-{
-	uint32_t module = search->goal->module;
-	for (struct graph_exit *exit = from->exits; exit < from->exits + from->exit_count; exit++) {
-		bool enters = exit->target_count && module != from->module &&
-			      exit->targets[exit->target_count - 1]->module == module;
-		if (exit->is_call && (enters || !exit->target_count) &&
-		    can_be_missing(search->repair->graph, exit, missing))
-			vec_push(steps, (struct route_step){exit, NULL});
-	}
-}
-
-static struct route_choices routes_from(struct repair *repair, struct graph_symbol *from,
-					const struct graph_symbol *goal, enum missing_calls missing)
-{
-	uint64_t key = hash_mix(hash_mix(hash_mix(0, missing), (uintptr_t)from), (uintptr_t)goal);
-	uint32_t index = map_get_or_put(&repair->route_index, key, (uint32_t)repair->routes.count);
-	if (index < repair->routes.count)
-		return repair->routes.items[index];
-	struct route_search search = {repair, goal, MOST_SEARCH_STEPS};
-	AUTO_FREE route_step_vec steps = {0};
-	call_graph_read(repair->graph, from);
-	for (unsigned length = 0; length < LONGEST_ROUTE && !steps.count; length++)
-		add_routes(&search, from, missing, length, &steps);
-	if (!steps.count)
-		add_possible_routes(&search, from, missing, &steps);
-	vec_push(&repair->routes, (struct route_choices){ARENA_COPY_VEC(&repair->arena, &steps),
-							 (uint32_t)steps.count});
-	return repair->routes.items[index];
-}
 
 /* A counted node, or a part of its events, on its way down from its parent's copy. */
 struct repair_descent {
@@ -219,7 +108,8 @@ static void descend(struct repair *repair, struct repair_descent descent,
 {
 	const struct graph_symbol *goal = descent.node->function;
 	if (function && !is_same_function(function, goal) && descent.length++ < LONGEST_ROUTE) {
-		if (choose(repair, descent, routes_from(repair, function, goal, descent.missing)))
+		if (choose(repair, descent,
+			   routes_from(&repair->routes, function, goal, descent.missing)))
 			return;
 		add_frame(repair, &descent,
 			  (struct location){function->module, function->symbol->owner}, true);
@@ -227,29 +117,18 @@ static void descend(struct repair *repair, struct repair_descent descent,
 	arrive(repair, descent);
 }
 
-/* The one function that a direct call entered, or NULL if that cannot be told. */
-static struct graph_symbol *callee_of(struct repair *repair, const struct graph_exit *call,
-				      const struct repair_descent *descent)
+static int compare_call(const void *step, const void *location)
 {
-	const struct graph_symbol *goal = descent->node->function;
-	if (call->target_count == 1 && !call->targets[0]->symbol->is_plt)
-		return call->targets[0];
-	struct route_search search = {repair, goal, MOST_SEARCH_STEPS};
-	for (unsigned length = 0; length < LONGEST_ROUTE; length++)
-		for (size_t i = 0; i < call->target_count; i++)
-			if (leads_to_goal(&search, call->targets[i], descent->missing, length))
-				return call->targets[i];
-	/* In a whole stack, what a stub leads to with no way on is the dynamic linker. */
-	return call->target_count == 2 && descent->missing != MISSING_NONE ? call->targets[1]
-									   : NULL;
+	struct location at = exit_location(((const struct route_step *)step)->exit);
+	return location_compare(&at, location);
 }
 
 static int compare_callees(const void *a, const void *b)
 {
 	const struct route_step *left = a, *right = b;
-	struct location left_at = exit_location(left->exit), right_at = exit_location(right->exit);
-	int order = location_compare(&left_at, &right_at);
-	if (order || !left->target || !right->target)
+	struct location right_at = exit_location(right->exit);
+	int order = compare_call(left, &right_at);
+	if (order)
 		return order;
 	return left->target->module != right->target->module
 		       ? COMPARE(left->target->module, right->target->module)
@@ -259,27 +138,25 @@ static int compare_callees(const void *a, const void *b)
 /* An indirect call does not name the hidden function, but other samples show those that it calls.
  */
 static void descend_from_indirect(struct repair *repair, struct repair_descent descent,
-				  struct graph_exit *call)
+				  const struct graph_exit *call)
 {
 	const struct route_step *callees = repair->callees.items;
-	size_t first = lower_bound(callees, repair->callees.count, sizeof *callees,
-				   &(struct route_step){call, NULL}, compare_callees);
-	size_t end = first;
-	AUTO_FREE route_step_vec steps = {0};
-	for (; end < repair->callees.count && callees[end].exit == call; end++) {
-		struct route_choices choices = routes_from(repair, callees[end].target,
-							   descent.node->function, MISSING_ANY);
-		for (size_t i = 0; i < choices.count; i++)
-			if (choices.steps[i].target)
-				vec_push(&steps, choices.steps[i]);
-	}
+	struct location at = exit_location(call), after = {at.module, at.address + 1};
+	size_t first =
+		lower_bound(callees, repair->callees.count, sizeof *callees, &at, compare_call);
+	size_t end =
+		lower_bound(callees, repair->callees.count, sizeof *callees, &after, compare_call);
+	struct route_choices choices = {0};
+	if (end > first)
+		choices = routes_from_callees(&repair->routes, callees + first, end - first,
+					      descent.node->function);
 	descent.estimated = true;
-	if (end == first + 1 && steps.count) {
+	if (end == first + 1 && choices.count) {
 		descend(repair, descent, callees[first].target);
 		return;
 	}
 	descent.length++;
-	if (!choose(repair, descent, (struct route_choices){steps.items, (uint32_t)steps.count}))
+	if (!choose(repair, descent, choices))
 		arrive(repair, descent);
 }
 
@@ -316,7 +193,9 @@ static void add_node(struct repair *repair, size_t index)
 			call_graph_frame_pointer(repair->graph, node->at) != FRAME_POINTER_OWN;
 	descent.missing = may_hide ? MISSING_ANY : MISSING_NONE;
 	if (parent->call->target_count)
-		descend(repair, descent, callee_of(repair, parent->call, &descent));
+		descend(repair, descent,
+			route_callee(&repair->routes, parent->call, node->function,
+				     descent.missing));
 	else if (may_hide && lacks_frame(repair, node))
 		descend_from_indirect(repair, descent, parent->call);
 	else
@@ -412,7 +291,8 @@ void call_repair_build(struct event_tables *tables, const struct run_modules *mo
 	AUTO_FREE struct repair_node *nodes = xcalloc(tally->nodes.count, sizeof *nodes);
 	CLEANUP(call_graph_free)
 	struct call_graph graph = {modules->list, .module_count = modules->count};
-	struct repair repair = {&graph, tally->nodes.items, nodes, .count = tally->nodes.count};
+	struct repair repair = {&graph, tally->nodes.items, nodes, .count = tally->nodes.count,
+				.routes = {&graph}};
 	identify_nodes(&repair, tables);
 	weigh_exits(&repair);
 	survey_chains(&repair);
@@ -430,7 +310,5 @@ void call_repair_build(struct event_tables *tables, const struct run_modules *mo
 	tables->profile->call_stack_count = stacks.nodes.count;
 	call_stacks_free(&repair.result);
 	vec_free(&repair.callees);
-	vec_free(&repair.routes);
-	map_free(&repair.route_index);
-	arena_free(&repair.arena);
+	call_routes_free(&repair.routes);
 }
