@@ -36,15 +36,32 @@ static bool is_own_file(struct own_tree *tree, const struct module *module, cons
 	return site_is_own(&tree->ownership, &(struct site){.module = module, .frame = &frame});
 }
 
-static bool is_own_edit(struct own_tree *tree, const struct source_edit *edit)
+static uint64_t path_key(enum side side, const char *path)
+{
+	return hash_mix(hash_text(path), side);
+}
+
+/* The first module of each side that has a source file, by path_key(). */
+static void index_paths(const struct own_tree *tree, struct map *modules)
+{
+	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++) {
+		const struct run *run = tree->pair->views[side]->run;
+		for (uint32_t m = 0; m < run->module_count; m++)
+			for (size_t i = 0; i < run->modules[m].source_count; i++)
+				map_get_or_put(modules,
+					       path_key(side, run->modules[m].sources[i].path), m);
+	}
+}
+
+static bool is_own_edit(struct own_tree *tree, const struct map *modules,
+			const struct source_edit *edit)
 {
 	enum side side = edit->spans[SIDE_NEW].source ? SIDE_NEW : SIDE_OLD;
-	const struct run *run = tree->pair->views[side]->run;
 	const char *path = edit->spans[side].path;
-	for (size_t i = 0; i < run->module_count; i++)
-		if (module_source(&run->modules[i], path))
-			return is_own_file(tree, &run->modules[i], path);
-	return true; /* it is from a tree that the user gave */
+	uint32_t module = map_get(modules, path_key(side, path));
+	/* A file of no module is from a tree that the user gave. */
+	return module == NO_INDEX ||
+	       is_own_file(tree, &tree->pair->views[side]->run->modules[module], path);
 }
 
 static void count_new_words(struct edit_index *index, const struct line_span *span)
@@ -62,11 +79,13 @@ void edit_index_init(struct own_tree *tree, struct edit_index *ret)
 {
 	struct source_map *map = tree->map;
 	*ret = (struct edit_index){.map = map, .tree = tree};
+	CLEANUP(map_free) struct map modules = {0};
+	index_paths(tree, &modules);
 	size_t count;
 	const struct source_edit *edits = source_map_edits(map, &count);
 	for (size_t i = 0; i < count; i++) {
 		count_new_words(ret, &edits[i].spans[SIDE_NEW]);
-		if (edits[i].kind == EDIT_RENAME || !is_own_edit(tree, &edits[i]))
+		if (edits[i].kind == EDIT_RENAME || !is_own_edit(tree, &modules, &edits[i]))
 			continue;
 		struct indexed_edit indexed = {.edit = &edits[i], .function = NO_INDEX};
 		index_lines(ret, &indexed, SIDE_NEW);

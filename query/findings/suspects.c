@@ -35,6 +35,7 @@ struct investigation {
 	struct nominator nominator;
 	/* The edited functions that each calls, with less weight if that is through another. */
 	struct sums_table called_by_line, called_by_function;
+	struct sums matches; /* for weighted_sets_match() */
 	/* The cost through each edit, and through each function. */
 	struct sums through_edits[SIDE_COUNT], through_functions[SIDE_COUNT];
 };
@@ -44,6 +45,7 @@ static void investigation_free(struct investigation *investigation)
 	nominator_free(&investigation->nominator);
 	sums_table_free(&investigation->called_by_line);
 	sums_table_free(&investigation->called_by_function);
+	sums_free(&investigation->matches);
 	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++) {
 		sums_free(&investigation->through_edits[side]);
 		sums_free(&investigation->through_functions[side]);
@@ -258,10 +260,10 @@ static double score_edit(struct investigation *investigation, const struct evide
 			 uint32_t index)
 {
 	struct indexed_edit *edit = &investigation->index->edits.items[index];
-	double inside = clamped(sums_get(&evidence->functions, edit->function)), named = 0;
-	const struct sums *dependents = edit_dependents(investigation->index, edit);
-	vec_for_each(word, &dependents->list)
-		named = fmax(named, word->value * weighted_sets_get(&evidence->words, word->key));
+	double inside = clamped(sums_get(&evidence->functions, edit->function));
+	double named =
+		weighted_sets_match(&evidence->words, edit_dependents(investigation->index, edit),
+				    &investigation->matches);
 	double beside =
 		inside < LEAST_WEIGHT ? 0 : inside * nearness(investigation, evidence, edit);
 	double on_stacks = clamped(sums_get(&evidence->edits, index));

@@ -19,4 +19,11 @@ void weighted_sets_add(struct weighted_sets *sets, const struct sums *set, doubl
 
 /* 0 for a key that no set has. */
 double weighted_sets_get(const struct weighted_sets *sets, uint64_t key);
+
+/*
+ * The largest product of a key's weight and its value in `other`. Of two large sets, that is sought
+ * once and kept in `known` by their addresses.
+ */
+double weighted_sets_match(const struct weighted_sets *sets, const struct sums *other,
+			   struct sums *known);
 void weighted_sets_free(struct weighted_sets *sets);
