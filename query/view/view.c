@@ -141,22 +141,42 @@ static int hottest_path_first(const void *a, const void *b)
 	return compare_path_blocks(left, right);
 }
 
-static void add_path(struct view *view, const struct chain *chain, const uint32_t *block_of,
-		     path_vec *paths)
+/* A path of one recording. */
+struct recorded_path {
+	const struct chain *chain;
+	const uint32_t *block_of;
+};
+
+typedef VEC(struct recorded_path) recorded_path_vec;
+
+static int compare_recorded_paths(const void *a, const void *b)
 {
-	uint32_t blocks[CHAIN_MAX_RANGES];
-	for (size_t i = 0; i < chain->range_count; i++)
-		blocks[i] = block_of[chain->ranges[i]];
-	struct view_path path = {blocks, chain->range_count, chain->events, chain->count};
-	vec_for_each(known, paths) {
-		if (compare_path_blocks(known, &path) == 0) {
-			known->events += path.events;
-			known->count += path.count;
-			return;
+	const struct recorded_path *left = a, *right = b;
+	int order = COMPARE(left->chain->range_count, right->chain->range_count);
+	for (size_t i = 0; !order && i < left->chain->range_count; i++)
+		order = COMPARE(left->block_of[left->chain->ranges[i]],
+				right->block_of[right->chain->ranges[i]]);
+	return order;
+}
+
+/* Sums those that have the same blocks. */
+static void merge_paths(struct view *view, recorded_path_vec *recorded, path_vec *paths)
+{
+	vec_sort(recorded, compare_recorded_paths);
+	paths->count = 0;
+	vec_for_each(path, recorded) {
+		const struct chain *chain = path->chain;
+		if (!paths->count || compare_recorded_paths(path - 1, path) != 0) {
+			uint32_t *blocks = ARENA_NEW(&view->arena, uint32_t, chain->range_count);
+			for (size_t i = 0; i < chain->range_count; i++)
+				blocks[i] = path->block_of[chain->ranges[i]];
+			vec_push(paths,
+				 (struct view_path){blocks, .block_count = chain->range_count});
 		}
+		paths->items[paths->count - 1].events += chain->events;
+		paths->items[paths->count - 1].count += chain->count;
 	}
-	path.blocks = arena_copy(&view->arena, blocks, chain->range_count, sizeof *blocks);
-	vec_push(paths, path);
+	vec_sort(paths, hottest_path_first);
 }
 
 static const struct chain *next_chain(const struct merge *merge, size_t recording)
@@ -181,12 +201,13 @@ static void merge_chains(struct merge *merge)
 {
 	struct view *view = merge->view;
 	VEC(struct view_chain) chains = {0};
+	AUTO_FREE recorded_path_vec recorded = {0};
 	AUTO_FREE path_vec paths = {0};
 	vec_reserve(&chains, view->recordings[0]->chain_count);
 	for (const struct chain *lowest; (lowest = lowest_chain(merge));) {
 		struct view_chain sum = {.id = lowest->id};
 		struct repeat *repeats = amount_begin(view, &sum.amount);
-		paths.count = 0;
+		recorded.count = 0;
 		for (size_t i = 0; i < view->recording_count; i++) {
 			for (const struct chain *chain;
 			     (chain = next_chain(merge, i)) && chain->id == sum.id;
@@ -194,11 +215,12 @@ static void merge_chains(struct merge *merge)
 				repeats[i].events += chain->events;
 				timing_add(&repeats[i].cycles, &chain->cycles);
 				sum.amount.count += chain->count;
-				add_path(view, chain, merge->block_of[i], &paths);
+				vec_push(&recorded,
+					 (struct recorded_path){chain, merge->block_of[i]});
 			}
 		}
 		amount_finish(view, &sum.amount);
-		vec_sort(&paths, hottest_path_first);
+		merge_paths(view, &recorded, &paths);
 		sum.paths = ARENA_COPY_VEC(&view->arena, &paths);
 		sum.path_count = paths.count;
 		vec_push(&chains, sum);
