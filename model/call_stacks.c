@@ -10,7 +10,7 @@
 
 enum {
 	MOST_ESTIMATED_CALLS = 24,
-	FEW_CALLS = 64, /* of one function: they are quicker to weigh one by one */
+	FEW_CALLS = 64, /* of one function: they are quicker to weigh caller by caller */
 };
 
 uint32_t call_stacks_add(struct call_stacks *stacks, struct call_stack_node node)
@@ -134,13 +134,18 @@ static uint64_t bounds_key(uint32_t callee, uint32_t caller)
 	return (uint64_t)callee << 32 | caller;
 }
 
-/* The end of the calls from `first` on that have one factor. Only callers on the way differ. */
+/* The end of the calls from `first` on that have one factor. Without a group, most have 1. */
 static size_t alike_end(const struct caller_estimate *estimate, uint32_t step, size_t first,
 			size_t end)
 {
-	if (has_group(estimate) || end - first <= FEW_CALLS)
-		return first + 1;
-	uint32_t callee = estimate->calls->items[first].callee;
+	const struct seen_call *calls = estimate->calls->items;
+	if (has_group(estimate) || end - first <= FEW_CALLS) {
+		size_t next = first + 1;
+		while (next < end && calls[next].caller == calls[first].caller)
+			next++;
+		return next;
+	}
+	uint32_t callee = calls[first].callee;
 	for (uint32_t caller = callee;; step = estimate->steps.items[step].inner) {
 		multimap_for_each(bound, &estimate->bounds, bounds_key(callee, caller))
 			if (bound->value > first)
@@ -156,6 +161,15 @@ static double weight_between(const struct caller_estimate *estimate, size_t firs
 {
 	return estimate->up_to[last] - estimate->up_to[first] +
 	       estimate->calls->items[first].weight;
+}
+
+/* The first call from `from` to `last` at which those since `first` have the weight; or `last`. */
+static size_t call_at(const struct caller_estimate *estimate, size_t first, size_t from,
+		      size_t last, double weight)
+{
+	double up_to = estimate->up_to[first] - estimate->calls->items[first].weight + weight;
+	return from + lower_bound(estimate->up_to + from, last - from, sizeof up_to, &up_to,
+				  compare_double);
 }
 
 static double total_weight(const struct caller_estimate *estimate, uint32_t step, size_t first,
@@ -234,15 +248,14 @@ static void add_contexts(struct caller_estimate *estimate, uint32_t function, ui
 	if (repeats && dead_end == NO_INDEX)
 		dead_end = step;
 	struct piece_division division = division_begin(estimate, events);
-	for (size_t start = first, next; start < end; start = next) {
+	for (size_t start = first, next; start < end && division.given_events < events;
+	     start = next) {
 		next = alike_end(estimate, step, start, end);
 		double factor = factor_from(estimate, step, &calls[start], repeats);
 		for (size_t i = start; factor > 0 && i < next; i++) {
-			/* Calls that get no piece are skipped. The factor of several is 1. */
-			double wanted = division_next(&division) * total - passed +
-					estimate->up_to[start] - calls[start].weight;
-			i += lower_bound(estimate->up_to + i, next - 1 - i, sizeof wanted, &wanted,
-					 compare_double);
+			if (i + 1 < next)
+				i = call_at(estimate, start, i, next - 1,
+					    (division_next(&division) * total - passed) / factor);
 			uint64_t part = division_take(
 				&division,
 				(passed + weight_between(estimate, start, i) * factor) / total);
