@@ -1,12 +1,12 @@
 /* Counts a stack's entries, and cuts it into chains. Ingest spends most of its time here. */
 #include "ingest/count/stack.h"
 
-/* The histogram's bucket by cycles. The last place stands for all that are more. */
+/* The histogram's bucket by cycles. */
 static const uint8_t bucket_of[] = {
 	[0] = CYCLE_BUCKETS, [1] = 0,		[2] = 1,	   [3 ... 4] = 2,
 	[5 ... 8] = 3,	     [9 ... 16] = 4,	[17 ... 32] = 5,   [33 ... 64] = 6,
 	[65 ... 128] = 7,    [129 ... 256] = 8, [257 ... 512] = 9, [513 ... 1024] = 10,
-	[1025] = 11,
+	[1025 ... CYCLES_SATURATED] = 11,
 };
 _Static_assert(CYCLE_BUCKETS == 12, "the table has all the buckets");
 
@@ -43,114 +43,103 @@ void stack_count(struct stack *stack, struct step_slot *probe, uint64_t events)
 
 	struct step_slot *slots = stack->cache->slots;
 	const struct found_entry *entries = stack->entries;
-	struct stop *stop = stack->stops;
 	uint64_t path = 0, time = 0;
+	size_t cuts = 0;
 	for (size_t i = 0, depth = stack->depth; i < depth; i++) {
 		struct step_slot *slot = &slots[entries[i].step];
 		uint32_t flags = entries[i].flags;
 		uint64_t cycles = entry_cycles(flags), goes_on = (uint64_t)slot->goes_on;
 		stack->edges[i] = slot->edge;
-		path = path_extend(path, slot->stretch);
-		stop->path = path;
-		stop->time = time += entry_time(flags);
-		stop->at = (uint32_t)i;
-		stop->traits = slot->traits;
-		stop = (struct stop *)((char *)stop + (sizeof *stop & ~goes_on));
+		stack->cuts.entries[cuts] = (uint32_t)i;
+		stack->cuts.paths[cuts] = path = path_extend(path, slot->in_path);
+		stack->cuts.times[cuts] = time += entry_time(flags);
+		cuts += goes_on + 1;
 		path &= goes_on;
 		time &= goes_on;
 
-		slot->cycles += cycles;
-		slot->histogram[bucket_of[MIN(cycles, sizeof bucket_of - 1)]]++;
+		slot->cycles += (uint32_t)cycles;
+		slot->histogram[bucket_of[cycles]]++;
 		slot->squares += cycles * cycles;
 		if (__builtin_expect(++slot->outcomes[flags & ENTRY_PREDICTION] == STEP_SPILL_COUNT,
 				     0))
 			step_cache_spill(stack->cache, slot);
 	}
-	*stop = (struct stop){.at = (uint32_t)stack->depth, .traits = STEP_BROKEN};
-	stack->stop_count = (size_t)(stop - stack->stops);
+	stack->cuts.count = cuts;
 }
 
-/* The chain of the entries after `before` up to `end`, which is seen only if `cut` is too. */
+/* A chain that is seen only if all the `needed` entries up to its end are. */
 __attribute__((always_inline)) static inline struct sighting
-sighting_of(const struct stack *stack, size_t cut, size_t before, const struct stop *end)
+sighting_of(const struct stack *stack, uint64_t path, uint64_t time, size_t length, size_t needed)
 {
-	size_t length = end->at - before;
-	uint64_t cycles = end->time + length;
+	uint64_t cycles = time + length;
 	return (struct sighting){
-		.key = end->path + stack->event,
-		.weight = stack->weights[stack->depth - (end->at - cut)],
+		.key = path + stack->event,
+		.weight = stack->weights[stack->depth - needed],
 		.cycles = cycles >> 32 ? 0 : (uint32_t)cycles,
 		.exit = NO_INDEX,
 		.event = stack->event,
 		.length = (uint8_t)length,
-		.continues = before != cut,
+		.continues = length != needed,
 	};
 }
 
-static void sight(const struct stack *stack, size_t cut, size_t before, const struct stop *end,
+static void sight(const struct stack *stack, struct sighting *seen, size_t last,
 		  struct batch_digest *digest)
 {
-	struct sighting seen = sighting_of(stack, cut, before, end);
 	/* A software sample sees where its chain goes, and not where it came from. */
-	if (stack->follows_ip && stack_has_trait(stack, end->at, STEP_CUTS)) {
-		seen.exit = stack->edges[end->at];
-		seen.key = path_extend(hash_mix(0, seen.key), seen.exit);
+	if (stack->follows_ip && stack_has_trait(stack, last, STEP_CUTS)) {
+		seen->exit = stack->edges[last];
+		seen->key = path_extend(hash_mix(0, seen->key), seen->exit);
 	}
-	if (count_if_busy(digest->busy, &seen))
+	if (count_if_busy(digest->busy, seen))
 		return;
-	seen.first = stack_keep_stretches(stack, before + 1, seen.length, digest);
-	vec_push(&digest->sightings, seen);
+	seen->first = stack_keep_stretches(stack, last + 1 - seen->length, seen->length, digest);
+	vec_push(&digest->sightings, *seen);
 }
 
-/* Cuts the path after entry `cut` at every twelfth range, and at `last` if that cuts. */
-static void cut_long_path(const struct stack *stack, size_t cut, size_t last,
-			  struct batch_digest *digest)
+/* Sights a chain at every twelfth range after entry `cut`, and at the next cut. */
+__attribute__((noinline)) static void cut_after(const struct stack *stack, size_t cut,
+						struct batch_digest *digest)
 {
-	struct stop end = {0};
-	for (size_t before = cut, at = cut + 1; at <= last; at++) {
-		end.path = path_extend(end.path, stack_slot(stack, at)->stretch);
-		end.time += entry_time(stack->entries[at].flags);
-		end.at = (uint32_t)at;
-		if (at - before == CHAIN_MAX_RANGES || stack_has_trait(stack, at, STEP_CUTS)) {
-			sight(stack, cut, before, &end, digest);
-			before = at;
-			end = (struct stop){0};
-		}
+	uint64_t path = 0, time = 0;
+	for (size_t before = cut, at = cut + 1; at < stack->depth; at++) {
+		const struct step_slot *slot = stack_slot(stack, at);
+		if (slot->traits & STEP_BROKEN)
+			return;
+		path = path_extend(path, slot->stretch);
+		time += entry_time(stack->entries[at].flags);
+		if (slot->goes_on && at - before < CHAIN_MAX_RANGES)
+			continue;
+		struct sighting seen = sighting_of(stack, path, time, at - before, at - cut);
+		sight(stack, &seen, at, digest);
+		if (!slot->goes_on)
+			return;
+		before = at;
+		path = time = 0;
 	}
-}
-
-/* Sights the chains between two stops in a row. */
-__attribute__((noinline)) static void cut_between(const struct stack *stack, const struct stop *cut,
-						  const struct stop *stop,
-						  struct batch_digest *digest)
-{
-	bool is_whole = !(stop->traits & STEP_BROKEN);
-	if (!(cut->traits & STEP_CUTS))
-		return;
-	if (stop->at - cut->at > CHAIN_MAX_RANGES)
-		cut_long_path(stack, cut->at, is_whole ? stop->at : stop->at - 1, digest);
-	else if (is_whole)
-		sight(stack, cut->at, cut->at, stop, digest);
 }
 
 void stack_prefetch_chains(const struct stack *stack, const struct batch_digest *digest)
 {
-	for (size_t i = 1; i < stack->stop_count; i++)
-		__builtin_prefetch(busy_chain_for(digest->busy, stack->stops[i].path));
+	for (size_t i = 1; i < stack->cuts.count; i++)
+		__builtin_prefetch(busy_chain_for(digest->busy, stack->cuts.paths[i]));
 }
 
 void stack_cut(const struct stack *restrict stack, struct batch_digest *restrict digest)
 {
+	const struct stack_cuts *cuts = &stack->cuts;
 	struct busy_chain *busy = digest->busy;
-	const struct stop *cut = stack->stops;
-	for (const struct stop *end = cut + stack->stop_count; cut < end; cut++) {
-		/* Nearly always there is one chain, and a busy one. */
-		if (cut->traits & STEP_CUTS && !(cut[1].traits & STEP_BROKEN) &&
-		    cut[1].at - cut->at <= CHAIN_MAX_RANGES && !stack->follows_ip) {
-			struct sighting seen = sighting_of(stack, cut->at, cut->at, cut + 1);
-			if (count_if_busy(busy, &seen))
-				continue;
-		}
-		cut_between(stack, cut, cut + 1, digest);
+	size_t count = cuts->count, next = 1;
+	/* Nearly always one busy chain is between two cuts. No broken or long path has its key. */
+	for (; next < count && !stack->follows_ip; next++) {
+		size_t length = cuts->entries[next] - cuts->entries[next - 1];
+		struct sighting seen =
+			sighting_of(stack, cuts->paths[next], cuts->times[next], length, length);
+		if (!count_if_busy(busy, &seen))
+			cut_after(stack, cuts->entries[next - 1], digest);
 	}
+	for (; next < count; next++)
+		cut_after(stack, cuts->entries[next - 1], digest);
+	if (count && stack->depth - cuts->entries[count - 1] > CHAIN_MAX_RANGES)
+		cut_after(stack, cuts->entries[count - 1], digest);
 }

@@ -3,11 +3,12 @@
 
 #include "ingest/count/stack_lookup.h"
 
-/* An entry that cuts or is broken, with sums over the entries since the last such one. */
-struct stop {
-	uint64_t path; /* path_extend() over their stretches */
-	uint64_t time; /* entry_time() of each */
-	uint32_t at, traits;
+/* The entries that cut, in order, each with sums over the entries since the one before. */
+struct stack_cuts {
+	size_t count;
+	uint32_t entries[STACK_MAX_DEPTH + 1];
+	uint64_t paths[STACK_MAX_DEPTH + 1]; /* path_extend() over their slots' `in_path` */
+	uint64_t times[STACK_MAX_DEPTH + 1]; /* entry_time() of each */
 };
 
 /* Oldest entry first. An entry's stretch is the range that led up to it. */
@@ -17,9 +18,7 @@ struct stack {
 	size_t depth;
 	uint16_t event;
 	bool follows_ip; /* as the software recorder's do */
-	/* In order, from the oldest entry, which is broken; then a broken one at `depth`. */
-	size_t stop_count;
-	struct stop stops[STACK_MAX_DEPTH + 1];
+	struct stack_cuts cuts;
 	uint32_t edges[STACK_MAX_DEPTH];
 	uint32_t weights[STACK_MAX_DEPTH + 1]; /* WEIGHT_ONE over the index */
 };
@@ -46,7 +45,7 @@ void stack_init(struct stack *stack, struct step_cache *cache);
 uint32_t stack_keep_stretches(const struct stack *stack, size_t first, size_t count,
 			      struct batch_digest *digest);
 
-/* Counts the entries and the sample's probe in their slots, and sets the stops and edges. */
+/* Counts the entries and the sample's probe in their slots, and sets the cuts and edges. */
 void stack_count(struct stack *stack, struct step_slot *probe, uint64_t events);
 
 /* Starts to fetch what stack_cut() will need. */

@@ -25,10 +25,10 @@ static size_t newest_range_with(const struct stack *stack, uint64_t ip, size_t m
 /* The ranges of the running chain, up to entry `last`, whose target starts the IP's range. */
 static void place_after(const struct stack *stack, size_t last, struct placement *placement)
 {
-	size_t stops = stack->stop_count;
-	while (stack->stops[stops - 1].at > last)
-		stops--;
-	size_t stop = stack->stops[stops - 1].at, since = last - stop;
+	size_t stop = last;
+	while (!stack_has_trait(stack, stop, STEP_CUTS | STEP_BROKEN))
+		stop--;
+	size_t since = last - stop;
 	placement->anchored = stack_has_trait(stack, stop, STEP_CUTS);
 	size_t length = placement->anchored ? since % CHAIN_MAX_RANGES : MIN(since, MOST_CONTEXT);
 	placement->first = (uint32_t)(last + 1 - length);

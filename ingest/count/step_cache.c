@@ -32,7 +32,7 @@ uint32_t step_cache_get(struct step_cache *cache, const struct sample *sample, u
 	return step;
 }
 
-static uint32_t traits_of(const struct raw_step *raw, const struct step_answer *answer)
+static uint8_t traits_of(const struct raw_step *raw, const struct step_answer *answer)
 {
 	const struct edge *edge = &answer->edge;
 	bool has_range = answer->stretch_index != NO_INDEX;
@@ -44,7 +44,7 @@ static uint32_t traits_of(const struct raw_step *raw, const struct step_answer *
 	traits |= edge->cuts && may_loop ? STEP_LOOPS : 0;
 	traits |= edge->is_no_branch ? STEP_NO_BRANCH : 0;
 	traits |= !has_range && raw->start && raw->start == raw->to ? STEP_MAY_BE_DOUBLE : 0;
-	return traits;
+	return (uint8_t)traits;
 }
 
 void step_cache_classify(struct step_cache *cache)
@@ -64,7 +64,8 @@ void step_cache_classify(struct step_cache *cache)
 			continue;
 		}
 		slot->traits = traits_of(&cache->questions[i].raw, answer);
-		slot->goes_on = slot->traits & (STEP_CUTS | STEP_BROKEN) ? 0 : -1;
+		slot->in_path = slot->traits & STEP_BROKEN ? NO_INDEX : slot->stretch;
+		slot->goes_on = slot->traits & STEP_CUTS ? 0 : -1;
 		cache->has_doubles |= (slot->traits & STEP_MAY_BE_DOUBLE) != 0;
 		facts->kind = (uint8_t)answer->edge.kind;
 		facts->dropped = answer->dropped;
@@ -143,7 +144,7 @@ void step_cache_spill(struct step_cache *cache, struct step_slot *slot)
 	pthread_mutex_unlock(cache->classifying.lock);
 	*slot = (struct step_slot){.edge = slot->edge,
 				   .traits = slot->traits,
-				   .stretch = slot->stretch,
+				   .stretch = slot->stretch, .in_path = slot->in_path,
 				   .goes_on = slot->goes_on};
 }
 
