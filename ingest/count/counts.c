@@ -7,7 +7,6 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
-#include <string.h>
 
 #include "base/parallel.h"
 #include "ingest/count/stack_reader.h"
@@ -30,10 +29,10 @@ struct counting {
 	pthread_mutex_t
 		classifying; /* guards `counts`, but for the tables that are added in turn */
 
-	pthread_mutex_t reading; /* guards these four */
+	pthread_mutex_t reading; /* guards these three */
 	struct recording *rec;
 	struct error *error;
-	size_t batches_read;
+
 	bool ended;
 
 	pthread_mutex_t adding;
@@ -59,22 +58,22 @@ static void lock_soon(pthread_mutex_t *mutex, int patience)
 	pthread_mutex_lock(mutex);
 }
 
-static struct sample_batch *read_batch(struct counting *counting, size_t *turn, bool *software)
+static struct sample_batch *read_batch(struct counting *counting, unsigned worker, bool *software)
 {
 	const struct ingest_options *options = counting->options;
 	struct sample_batch *batch = NULL;
 	lock_soon(&counting->reading, counting->patience);
 	if (!counting->ended)
-		counting->error = recording_next(counting->rec, &batch);
+		counting->error = recording_next(counting->rec, worker, &batch);
 	if (counting->error)
 		batch = NULL;
 	counting->ended = !batch;
 	if (batch) {
 		const struct recording_info *info = recording_info(counting->rec);
-		*turn = counting->batches_read++;
+
 		*software = info->software;
 		/* A stream has told where it was made by now, and no other thread has begun. */
-		if (*turn == 0)
+		if (batch->number == 0)
 			binary_finder_set_origin(counting->counts->classifier.modules.finder,
 						 info->host, info->kernel_release);
 		if (options->progress)
@@ -85,33 +84,24 @@ static struct sample_batch *read_batch(struct counting *counting, size_t *turn, 
 	return batch;
 }
 
-/* The turns of a thread's digests, oldest first. */
-struct backlog {
-	size_t turns[MOST_DIGESTS];
-	size_t count;
-};
-
 /*
  * Adds the digests whose turn has come, and waits until at most `most_left` remain. A thread that
  * waited for each turn would be held to the pace of the slowest.
  */
-static void add_in_turn(struct counting *counting, struct stack_reader *reader,
-			struct backlog *backlog, size_t most_left)
+static void add_in_turn(struct counting *counting, struct stack_reader *reader, size_t most_left)
 {
-	while (backlog->count > most_left ||
-	       (backlog->count && counting->batches_added == backlog->turns[0])) {
-		for (int i = 0;
-		     i < counting->patience && counting->batches_added != backlog->turns[0]; i++)
+	for (size_t turn, left; (left = stack_reader_digests(reader, &turn));) {
+		if (left <= most_left && counting->batches_added != turn)
+			return;
+		for (int i = 0; i < counting->patience && counting->batches_added != turn; i++)
 			sched_yield();
 		lock_soon(&counting->adding, counting->patience);
-		while (counting->batches_added != backlog->turns[0])
+		while (counting->batches_added != turn)
 			pthread_cond_wait(&counting->turn_passed, &counting->adding);
 		stack_reader_add_digest(reader);
 		counting->batches_added++;
 		pthread_cond_broadcast(&counting->turn_passed);
 		pthread_mutex_unlock(&counting->adding);
-		memmove(backlog->turns, backlog->turns + 1,
-			--backlog->count * sizeof *backlog->turns);
 	}
 }
 
@@ -119,22 +109,21 @@ static void gather(void *context, size_t index, unsigned worker)
 {
 	(void)index;
 	struct counting *counting = context;
-	struct backlog backlog = {0};
-	size_t turn = 0;
+
 	bool software = false;
-	struct sample_batch *batch = read_batch(counting, &turn, &software);
+	struct sample_batch *batch = read_batch(counting, worker, &software);
 	if (!batch)
 		return;
 	struct stack_reader *reader = stack_reader_create(counting->counts, &counting->classifying,
 							  &counting->decoders[worker]);
-	for (; batch; batch = read_batch(counting, &turn, &software)) {
-		add_in_turn(counting, reader, &backlog, MOST_DIGESTS - 1);
+	for (; batch; batch = read_batch(counting, worker, &software)) {
 		stack_reader_digest(reader, batch, software);
 		sample_batch_release(batch);
-		backlog.turns[backlog.count++] = turn;
-		add_in_turn(counting, reader, &backlog, MOST_DIGESTS);
+		/* No thread waits with a batch in hand, whose turn may be the one that it waits
+		 * for. */
+		add_in_turn(counting, reader, MOST_DIGESTS - 1);
 	}
-	add_in_turn(counting, reader, &backlog, 0);
+	add_in_turn(counting, reader, 0);
 	pthread_mutex_lock(&counting->adding);
 	stack_reader_finish(reader);
 	pthread_mutex_unlock(&counting->adding);

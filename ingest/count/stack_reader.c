@@ -9,8 +9,9 @@
 struct stack_reader {
 	struct busy_chain busy[BUSY_CHAINS];
 	struct step_cache cache;
-	struct batch_digest digests[MOST_DIGESTS]; /* a ring */
-	size_t digested, added;
+	/* The first `digest_count` wait to be added, by falling number. The rest are empty. */
+	struct batch_digest digests[MOST_DIGESTS];
+	size_t digest_count;
 	VEC(struct tally *) tallies;	     /* by event: those that this thread has met */
 	VEC(struct event_counters) counters; /* by event */
 	struct stack_lookup lookup;
@@ -60,10 +61,20 @@ static void meet_event(struct stack_reader *reader, uint32_t event)
 	pthread_mutex_unlock(reader->cache.classifying.lock);
 }
 
+static struct batch_digest *start_digest(struct stack_reader *reader, size_t number)
+{
+	struct batch_digest *place = &reader->digests[reader->digest_count++], empty = *place;
+	for (; place > reader->digests && place[-1].number < number; place--)
+		*place = place[-1];
+	*place = empty;
+	place->number = number;
+	return place;
+}
+
 void stack_reader_digest(struct stack_reader *reader, const struct sample_batch *batch,
 			 bool software)
 {
-	struct batch_digest *digest = &reader->digests[reader->digested++ % MOST_DIGESTS];
+	struct batch_digest *digest = start_digest(reader, batch->number);
 	reader->stack.follows_ip = software;
 	struct stack_lookup *lookup = &reader->lookup;
 	for (size_t done = 0; done < batch->count; done += lookup->sample_count) {
@@ -77,9 +88,16 @@ void stack_reader_digest(struct stack_reader *reader, const struct sample_batch 
 	}
 }
 
+size_t stack_reader_digests(const struct stack_reader *reader, size_t *first)
+{
+	if (reader->digest_count)
+		*first = reader->digests[reader->digest_count - 1].number;
+	return reader->digest_count;
+}
+
 void stack_reader_add_digest(struct stack_reader *reader)
 {
-	tallies_add(reader->tallies.items, &reader->digests[reader->added++ % MOST_DIGESTS]);
+	tallies_add(reader->tallies.items, &reader->digests[--reader->digest_count]);
 }
 
 void stack_reader_finish(struct stack_reader *reader)

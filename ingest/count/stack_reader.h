@@ -19,7 +19,11 @@ enum { MOST_DIGESTS = 4 };
 void stack_reader_digest(struct stack_reader *reader, const struct sample_batch *batch,
 			 bool software);
 
-/* Adds the oldest digest to the tallies' tables. The caller keeps other threads out. */
+/* How many digests wait to be added. If any does, `*first` is the lowest number of their batches.
+ */
+size_t stack_reader_digests(const struct stack_reader *reader, size_t *first);
+
+/* Adds the first digest to the tallies' tables. The caller keeps other threads out. */
 void stack_reader_add_digest(struct stack_reader *reader);
 
 /* Adds the remaining counts, and frees the reader. The caller keeps other threads out. */

@@ -104,6 +104,7 @@ enum { BUSY_CHAIN_BITS = 13, BUSY_CHAINS = 1 << BUSY_CHAIN_BITS };
 
 /* What a thread makes of a batch before it is its turn to add it. Set `busy`, and zero the rest. */
 struct batch_digest {
+	size_t number; /* of its batch */
 	VEC(uint32_t) stretches;
 	VEC(struct sighting) sightings;
 	VEC(struct sample_digest) samples;

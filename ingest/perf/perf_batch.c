@@ -1,7 +1,7 @@
 /* The memory behind a batch of samples, and a pool that uses it again. */
 #include "ingest/perf/perf_batch.h"
 
-enum { BLOCK_SIZE = 1 << 20, SPARE_LIMIT = 2 };
+enum { BLOCK_SIZE = 1 << 20 };
 
 /* Trees are shared between batches, so the spaces are left for the reader's thread to release. */
 void sample_batch_release(struct sample_batch *batch)
@@ -33,33 +33,28 @@ static void collect_released(struct batch_pool *pool)
 		vec_for_each(space, &batch->spaces)
 			space_release(space);
 		arena_free(&batch->callers);
-		if (pool->spare_count == SPARE_LIMIT) {
+		struct spare_batches *spare = &pool->spare.items[batch->thread];
+		if (spare->count == MOST_SPARE_BATCHES) {
 			batch_destroy(batch);
 			continue;
 		}
 		batch->samples.count = batch->origins.count = batch->spaces.count = 0;
 		batch->latest = 0;
-		batch->next = pool->spare;
-		pool->spare = batch;
-		pool->spare_count++;
+		batch->next = NULL;
+		spare->items[spare->count++] = batch;
 	}
 }
 
-static struct batch *take_spare(struct batch_pool *pool)
-{
-	struct batch *batch = pool->spare;
-	pool->spare = STEAL(batch->next);
-	pool->spare_count--;
-	return batch;
-}
-
-struct batch *batch_pool_take(struct batch_pool *pool)
+struct batch *batch_pool_take(struct batch_pool *pool, unsigned thread)
 {
 	collect_released(pool);
-	if (pool->spare)
-		return take_spare(pool);
+	vec_extend_to(&pool->spare, (size_t)thread + 1);
+	struct spare_batches *spare = &pool->spare.items[thread];
+	if (spare->count)
+		return spare->items[--spare->count];
 	struct batch *batch = xcalloc(1, sizeof *batch);
 	batch->pool = pool;
+	batch->thread = thread;
 	batch->block.size = BLOCK_SIZE;
 	return batch;
 }
@@ -67,8 +62,10 @@ struct batch *batch_pool_take(struct batch_pool *pool)
 void batch_pool_free(struct batch_pool *pool)
 {
 	collect_released(pool);
-	while (pool->spare)
-		batch_destroy(take_spare(pool));
+	vec_for_each(spare, &pool->spare)
+		while (spare->count)
+			batch_destroy(spare->items[--spare->count]);
+	vec_free(&pool->spare);
 	map_free(&pool->space_indices);
 }
 
@@ -128,6 +125,7 @@ size_t batch_finish(struct batch *batch, const struct tasks *tasks, const struct
 	for (size_t i = 0; i < batch->samples.count; i++)
 		batch->samples.items[i].space =
 			&batch->spaces.items[map_get(indices, batch->origins.items[i].space_id)];
-	batch->view = (struct sample_batch){batch->samples.items, batch->samples.count};
+	batch->view = (struct sample_batch){.samples = batch->samples.items,
+					    .count = batch->samples.count};
 	return dropped;
 }

@@ -23,18 +23,26 @@ struct batch {
 	VEC(struct space) spaces;
 	struct arena callers; /* of the samples */
 	uint64_t latest;      /* the time of the newest sample */
+	unsigned thread;      /* that read it */
+};
+
+enum { MOST_SPARE_BATCHES = 2 };
+
+struct spare_batches {
+	struct batch *items[MOST_SPARE_BATCHES];
+	size_t count;
 };
 
 /* Starts zeroed. All is for the reader's thread, but sample_batch_release() adds to `released`. */
 struct batch_pool {
 	_Atomic(struct batch *) released;
-	struct batch *spare;
-	size_t spare_count;
+	VEC(struct spare_batches) spare; /* by thread */
 	struct map space_indices;
 };
 
-/* An empty batch. It goes back by sample_batch_release(). */
-struct batch *batch_pool_take(struct batch_pool *pool);
+/* An empty batch whose memory no other thread has filled. It goes back by sample_batch_release().
+ */
+struct batch *batch_pool_take(struct batch_pool *pool, unsigned thread);
 
 /* Every batch must have been released. */
 void batch_pool_free(struct batch_pool *pool);

@@ -9,6 +9,9 @@
 /* With more than this waiting, reading a file twice is better than holding on to it. */
 enum { BACKLOG_LIMIT = 10 << 20 };
 
+/* How many finished batches a thread may choose from. */
+enum { MOST_READY = 4 };
+
 struct recording {
 	struct perf_source source;
 	struct filter *filter;
@@ -16,8 +19,10 @@ struct recording {
 	struct perf_reader reader;
 	struct mapping_survey survey;
 	struct batch_pool pool;
-	struct batch *oldest, *newest; /* those that wait */
-	size_t backlog;		       /* their size */
+	struct batch *oldest, *newest;	 /* those that wait */
+	size_t backlog;			 /* their size */
+	struct batch *ready[MOST_READY]; /* in order */
+	size_t ready_count, numbered;
 	char *failure; /* once reading has failed, each further call says so again */
 };
 
@@ -48,6 +53,9 @@ static void stop(struct recording *rec)
 {
 	while (rec->oldest)
 		sample_batch_release(&take_oldest(rec)->view);
+	while (rec->ready_count)
+		sample_batch_release(&rec->ready[--rec->ready_count]->view);
+	rec->numbered = 0;
 	batch_pool_free(&rec->pool);
 	perf_reader_close(&rec->reader);
 }
@@ -65,9 +73,9 @@ struct error *recording_open(const char *path, const struct sample_filter *filte
 	return NULL;
 }
 
-static struct error *read_batch(struct recording *rec)
+static struct error *read_batch(struct recording *rec, unsigned thread)
 {
-	struct batch *batch = batch_pool_take(&rec->pool);
+	struct batch *batch = batch_pool_take(&rec->pool, thread);
 	struct error *error = perf_reader_fill(&rec->reader, batch);
 	if (error || !batch->samples.count) {
 		sample_batch_release(&batch->view);
@@ -86,43 +94,76 @@ static bool should_look_ahead(const struct recording *rec)
 	       (rec->backlog > BACKLOG_LIMIT || rec->reader.has_build_id_records);
 }
 
-static struct error *next_batch(struct recording *rec, struct sample_batch **ret)
+static void finish_oldest(struct recording *rec)
 {
 	struct perf_reader *reader = &rec->reader;
-	while (rec->oldest || !perf_stream_ended(reader->pass.stream)) {
+	struct batch *batch = take_oldest(rec);
+	reader->meta.info.filtered_out +=
+		batch_finish(batch, reader->tasks, rec->filter, reader->log);
+	if (!batch->view.count) {
+		sample_batch_release(&batch->view);
+		return;
+	}
+	batch->view.number = rec->numbered++;
+	rec->ready[rec->ready_count++] = batch;
+}
+
+/* The place of the first ready batch that `thread` has read, or their count. */
+static size_t first_read_by(const struct recording *rec, unsigned thread)
+{
+	size_t at = 0;
+	while (at < rec->ready_count && rec->ready[at]->thread != thread)
+		at++;
+	return at;
+}
+
+/* A thread reads a batch for each that it takes, so that threads read in turns and not in bursts.
+ */
+static struct error *make_ready(struct recording *rec, unsigned thread)
+{
+	struct perf_reader *reader = &rec->reader;
+	for (bool has_read = false; rec->ready_count < MOST_READY;) {
 		if (should_look_ahead(rec))
 			TRY(perf_reader_look_ahead(reader));
 		if (rec->oldest && rec->oldest->latest < reader->settled) {
-			struct batch *batch = take_oldest(rec);
-			reader->meta.info.filtered_out +=
-				batch_finish(batch, reader->tasks, rec->filter, reader->log);
-			if (batch->view.count) {
-				*ret = &batch->view;
-				break;
-			}
-			sample_batch_release(&batch->view);
-		} else if (rec->backlog > LIMIT_PIPE_BACKLOG) {
+			finish_oldest(rec);
+			continue;
+		}
+		if (perf_stream_ended(reader->pass.stream) ||
+		    (has_read && first_read_by(rec, thread) < rec->ready_count))
+			break;
+		if (rec->backlog > LIMIT_PIPE_BACKLOG)
 			return error_new(
 				"%s: more than %d MiB of samples come in no order of time; "
 				"save the stream to a file first",
 				rec->source.name, LIMIT_PIPE_BACKLOG >> 20);
-		} else {
-			TRY(read_batch(rec));
-		}
+		TRY(read_batch(rec, thread));
+		has_read = true;
 	}
 	return NULL;
 }
 
-struct error *recording_next(struct recording *rec, struct sample_batch **ret)
+static void note_failure(struct recording *rec, struct error *error)
 {
-	*ret = NULL;
-	if (rec->failure)
-		return error_new("%s", rec->failure);
-	struct error *error = next_batch(rec, ret);
-	refresh_info(rec);
 	if (error)
 		rec->failure = xstrdup(error->message);
-	return error;
+	error_destroy(error);
+}
+
+struct error *recording_next(struct recording *rec, unsigned thread, struct sample_batch **ret)
+{
+	*ret = NULL;
+	if (!rec->failure) {
+		note_failure(rec, make_ready(rec, thread));
+		refresh_info(rec);
+	}
+	if (!rec->ready_count)
+		return rec->failure ? error_new("%s", rec->failure) : NULL;
+	size_t at = first_read_by(rec, thread) % rec->ready_count;
+	*ret = &rec->ready[at]->view;
+	for (rec->ready_count--; at < rec->ready_count; at++)
+		rec->ready[at] = rec->ready[at + 1];
+	return NULL;
 }
 
 const struct recording_info *recording_info(const struct recording *rec)

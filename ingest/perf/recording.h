@@ -62,6 +62,7 @@ struct sample {
 struct sample_batch {
 	const struct sample *samples;
 	size_t count;
+	size_t number; /* dense, from 0, in the order of the file */
 };
 
 /* Strings that are not known are "". */
@@ -93,8 +94,13 @@ struct recording;
 [[nodiscard]] struct error *recording_open(const char *path, const struct sample_filter *filter,
 					   struct warnings *warnings, struct recording **ret);
 
-/* Sets `*ret` to the next batch, which is not empty, or to NULL at the end. */
-[[nodiscard]] struct error *recording_next(struct recording *rec, struct sample_batch **ret);
+/*
+ * Sets `*ret` to one of the next few batches, which is not empty, or to NULL at the end. Threads
+ * are numbered from 0. Each gets the oldest batch that it has read itself, since that is in its
+ * processor's cache, or else the oldest of all.
+ */
+[[nodiscard]] struct error *recording_next(struct recording *rec, unsigned thread,
+					   struct sample_batch **ret);
 
 /* Any thread may release a batch, in any order, but before the recording is closed or rewound. */
 void sample_batch_release(struct sample_batch *batch);

@@ -66,7 +66,8 @@ static uint64_t read_all(int fd, const struct sample_filter *filter)
 	CLEANUP(recording_closep) struct recording *rec = NULL;
 	CLEANUP(error_destroyp) struct error *error = recording_open(path, filter, &warnings, &rec);
 	uint64_t count = 0;
-	for (struct sample_batch *batch; !error && !(error = recording_next(rec, &batch)) && batch;
+	for (struct sample_batch *batch;
+	     !error && !(error = recording_next(rec, 0, &batch)) && batch;
 	     sample_batch_release(batch)) {
 		check(batch->count != 0);
 		for (size_t i = 0; i < batch->count; i++)

@@ -53,7 +53,7 @@ static void read_samples(struct reading *reading)
 	struct sample_batch *held = NULL;
 	do {
 		struct sample_batch *batch = NULL;
-		reading->error = recording_next(reading->recording, &batch);
+		reading->error = recording_next(reading->recording, 0, &batch);
 		reading->info = recording_info(reading->recording);
 		if (!held)
 			reading->read_before_first_batch = reading->info->bytes_read;
