@@ -7,7 +7,7 @@ void file_list_add(struct file_list *list, const struct binary *binary, const st
 	if (!list->units.binary && binary_debug_info(binary)) {
 		list->definitions =
 			(struct definitions){.units = &list->units, .texts = &list->texts};
-		list->line_cache = line_cache_create(binary);
+		list->line_cache = line_cache_create(binary, (span_vec){0});
 		/* The reader of lines has already warned of it. */
 		error_destroy(units_open(&list->units, binary, list->line_cache));
 	}

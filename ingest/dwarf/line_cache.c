@@ -11,15 +11,18 @@ struct cached_rows {
 
 struct line_cache {
 	const struct binary *binary;
+	span_vec wanted;
 	pthread_mutex_t lock; /* guards the rest */
 	VEC(struct cached_rows *) all;
 	struct map by_offset;
 };
 
-struct line_cache *line_cache_create(const struct binary *binary)
+struct line_cache *line_cache_create(const struct binary *binary, span_vec wanted)
 {
 	struct line_cache *cache = xcalloc(1, sizeof *cache);
 	cache->binary = binary;
+	cache->wanted = wanted;
+	spans_sort(&cache->wanted);
 	pthread_mutex_init(&cache->lock, NULL);
 	return cache;
 }
@@ -34,6 +37,7 @@ void line_cache_destroy(struct line_cache *cache)
 		free(*cached);
 	}
 	vec_free(&cache->all);
+	vec_free(&cache->wanted);
 	map_free(&cache->by_offset);
 	pthread_mutex_destroy(&cache->lock);
 	free(cache);
@@ -62,7 +66,7 @@ bool line_cache_fill(struct line_cache *cache, struct line_table *table)
 	struct cached_rows *cached = place_for(cache, table);
 	pthread_mutex_lock(&cached->lock);
 	if (!cached->decoded)
-		line_table_decode(table, cache->binary, &cached->rows);
+		line_table_decode(table, cache->binary, &cache->wanted, &cached->rows);
 	cached->decoded = true;
 	pthread_mutex_unlock(&cached->lock);
 	table->rows = &cached->rows;

@@ -8,7 +8,8 @@
 
 struct line_cache;
 
-struct line_cache *line_cache_create(const struct binary *binary);
+/* It takes over `wanted`: the addresses whose lines will be asked for, in any order. */
+struct line_cache *line_cache_create(const struct binary *binary, span_vec wanted);
 void line_cache_destroy(struct line_cache *cache);
 
 /*

@@ -187,23 +187,49 @@ bool line_table_defines_files(const struct line_table *table)
 	return table->version < 5 && table->files.count == 1;
 }
 
+/* Addresses that are all wanted, or none. */
+struct region {
+	uint64_t start, size;
+	bool is_wanted;
+};
+
+__attribute__((noinline)) static struct region region_from(const span_vec *wanted, uint64_t start)
+{
+	const struct span *span = spans_find(wanted, start);
+	return (struct region){start, (span ? span->end : spans_next_start(wanted, start)) - start,
+			       span != NULL};
+}
+
 struct machine {
 	struct line_table *table;
 	struct line_rows *rows;
 	const struct binary *binary;
+	const span_vec *wanted;
+	struct region region; /* of the row that was asked about last */
 	struct line_entry now;
 	size_t first;	    /* the current sequence's first entry */
 	bool disordered;    /* its addresses went back */
 	bool defines_files; /* the header listed none, so nothing points to one yet */
 };
 
+/* Whether any of the code from `start` up to the present address may be wanted. */
+static inline bool is_wanted(struct machine *machine, uint64_t start)
+{
+	struct region *region = &machine->region;
+	if (start - region->start >= region->size)
+		*region = region_from(machine->wanted, start);
+	return region->is_wanted || machine->now.address - region->start > region->size;
+}
+
 /* Of the rows at one address only the last has any code. */
-static inline void add_row(struct machine *machine)
+__attribute__((always_inline)) static inline void add_row(struct machine *machine)
 {
 	struct line_rows *rows = machine->rows;
-	if (rows->entries.count > machine->first) {
+	size_t count = rows->entries.count - machine->first;
+	if (count) {
 		uint64_t last = rows->entries.items[rows->entries.count - 1].address;
-		rows->entries.count -= last == machine->now.address;
+		bool is_needed = count == 1 || is_wanted(machine, last);
+		rows->entries.count -= !is_needed | (last == machine->now.address);
 		machine->disordered |= last > machine->now.address;
 	}
 	vec_push(&rows->entries, machine->now);
@@ -276,12 +302,14 @@ static inline void run_standard(struct machine *machine, const struct line_progr
 	}
 }
 
-void line_table_decode(struct line_table *table, const struct binary *binary, struct line_rows *ret)
+void line_table_decode(struct line_table *table, const struct binary *binary,
+		       const span_vec *wanted, struct line_rows *ret)
 {
 	const struct line_program program = table->program;
 	struct machine machine = {.table = table,
 				  .rows = ret,
 				  .binary = binary,
+				  .wanted = wanted,
 				  .now = {.file = 1, .line = 1},
 				  .defines_files = line_table_defines_files(table)};
 	struct {

@@ -60,9 +60,12 @@ void line_table_destroy(struct line_table *table);
 /* Whether its header lists no files, and its program adds them, as perf inject --jit writes it. */
 bool line_table_defines_files(const struct line_table *table);
 
-/* Runs the program of a table that is not damaged. `*ret` starts zeroed. */
+/*
+ * Runs the program of a table that is not damaged. `*ret` starts zeroed. Its entries are right for
+ * the start of each sequence, and for the addresses in `wanted`, which is sorted.
+ */
 void line_table_decode(struct line_table *table, const struct binary *binary,
-		       struct line_rows *ret);
+		       const span_vec *wanted, struct line_rows *ret);
 void line_rows_free(struct line_rows *rows);
 
 /* The file with this number, whose path is then in `paths`; or NULL. */

@@ -199,6 +199,15 @@ static int compare_symbols(const void *left, const void *right)
 
 typedef VEC(struct module_part) share_vec;
 
+static span_vec spans_of(const struct sampled *sampled)
+{
+	span_vec spans = {0};
+	vec_for_each(symbol, &sampled->symbols)
+		vec_push(&spans, (struct span){.start = (*symbol)->address,
+					       .end = (*symbol)->address + (*symbol)->size});
+	return spans;
+}
+
 static void add_shares(struct sampled *sampled, size_t module, unsigned threads,
 		       struct arena *arena, share_vec *shares)
 {
@@ -206,7 +215,7 @@ static void add_shares(struct sampled *sampled, size_t module, unsigned threads,
 	size_t parts = MIN(threads, MAX(count / FEWEST_FUNCTIONS_IN_SHARE, count ? 1 : 0));
 	vec_sort(&sampled->symbols, compare_symbols);
 	sampled->functions = ARENA_NEW(arena, struct function, count);
-	sampled->line_cache = parts ? line_cache_create(sampled->binary) : NULL;
+	sampled->line_cache = parts ? line_cache_create(sampled->binary, spans_of(sampled)) : NULL;
 	sampled->shares_left = parts;
 	for (size_t i = 0; i < parts; i++)
 		vec_push(shares, (struct module_part){.sampled = sampled, .module = module});

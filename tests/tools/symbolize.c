@@ -100,7 +100,9 @@ static void run(struct session *session, const char *mode, const struct source_s
 	CLEANUP(arena_free) struct arena arena = {0};
 	bool quiet = strcmp(mode, "damage") == 0;
 	bool sources = quiet || strcmp(mode, "sources") == 0, timing = strcmp(mode, "time") == 0;
-	struct line_cache *cache = line_cache_create(session->binary);
+	span_vec everything = {0};
+	vec_push(&everything, (struct span){.end = UINT64_MAX});
+	struct line_cache *cache = line_cache_create(session->binary, everything);
 	session->reader = line_reader_open(session->binary, cache);
 	if (sources || strcmp(mode, "pieces") == 0)
 		for_each_piece(session, sources ? read_piece : print_piece);
