@@ -4,8 +4,14 @@
 #include "base/hash.h"
 #include "base/parallel.h"
 
-/* The budget covers a further run of a build, and bounds the time that the first one takes. */
+/* A further run of a build, or a small program, is within the budget. More would take too long. */
 enum { THOROUGH_MIN_BYTES = 4096, THOROUGH_BUDGET = 512 * 1024 };
+
+/* An event's tables are packed already. */
+static bool is_loose(const struct sealed *plain)
+{
+	return plain->key.bytes[0] != KEY_EVENT && plain->record.size > THOROUGH_MIN_BYTES;
+}
 
 struct error *batch_add(struct store *store, struct write_batch *batch, struct key key,
 			const void *payload, size_t size)
@@ -18,30 +24,28 @@ struct error *batch_add(struct store *store, struct write_batch *batch, struct k
 	if (present)
 		return NULL;
 	struct sealed sealed = {.key = key};
-	bool thorough =
-		size > THOROUGH_MIN_BYTES && batch->thorough_bytes + size <= THOROUGH_BUDGET;
-	batch->thorough_bytes += thorough ? size : 0;
-	sealed.effort = thorough ? EFFORT_THOROUGH : EFFORT_QUICK;
 	buffer_add(&sealed.record, payload, size);
+	batch->loose_bytes += is_loose(&sealed) ? size : 0;
 	vec_push(&batch->records, sealed);
 	return NULL;
 }
 
-static void seal(void *records, size_t index, unsigned worker)
+static void seal(void *context, size_t index, unsigned worker)
 {
 	(void)worker;
-	struct sealed *sealed = (struct sealed *)records + index;
+	const struct write_batch *batch = context;
+	struct sealed *sealed = &batch->records.items[batch->sealed_count + index];
+	enum effort effort = is_loose(sealed) && batch->loose_bytes <= THOROUGH_BUDGET
+				     ? EFFORT_THOROUGH
+				     : EFFORT_QUICK;
 	CLEANUP(buffer_free) struct buffer payload = sealed->record;
 	sealed->record = (struct buffer){0};
-	record_seal(&sealed->key, buffer_text(&payload), payload.size, sealed->effort,
-		    &sealed->record);
+	record_seal(&sealed->key, buffer_text(&payload), payload.size, effort, &sealed->record);
 }
 
 void batch_seal(struct write_batch *batch, unsigned threads)
 {
-	size_t count = batch->records.count - batch->sealed_count;
-	if (count)
-		parallel_for(threads, count, seal, batch->records.items + batch->sealed_count);
+	parallel_for(threads, batch->records.count - batch->sealed_count, seal, batch);
 	while (batch->sealed_count < batch->records.count)
 		batch->bytes += batch->records.items[batch->sealed_count++].record.size;
 }
@@ -88,5 +92,5 @@ void batch_free(struct write_batch *batch)
 	vec_for_each(sealed, &batch->records)
 		buffer_free(&sealed->record);
 	vec_free(&batch->records);
-	batch->sealed_count = batch->bytes = batch->thorough_bytes = 0;
+	batch->sealed_count = batch->bytes = batch->loose_bytes = 0;
 }

@@ -6,14 +6,14 @@
 struct sealed {
 	struct key key;
 	struct buffer record; /* the plain payload until the batch is sealed */
-	enum effort effort;
 };
 
 /* Starts zeroed. */
 struct write_batch {
 	VEC(struct sealed) records;
 	size_t sealed_count;
-	size_t bytes, thorough_bytes; /* `bytes` of those sealed */
+	size_t bytes;	    /* of those sealed */
+	size_t loose_bytes; /* of the payloads that thorough compression would shorten */
 };
 
 /* Adds a record, unless the database has a sound one with this key. */
