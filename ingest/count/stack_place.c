@@ -72,6 +72,21 @@ static size_t place_ip(const struct stack *stack, uint64_t ip, bool straight,
 	return before;
 }
 
+_Static_assert(LONGEST_FOLDED_LOOP % 4 == 0, "edges are compared in fours");
+typedef uint32_t four_edges __attribute__((vector_size(16), aligned(4), may_alias));
+typedef uint64_t two_words __attribute__((vector_size(16)));
+
+/* Whether the edge at `last` is among those before it. Mostly it is not, so all are asked at once.
+ */
+static bool recurs(const uint32_t *last)
+{
+	two_words equal = {0};
+#pragma GCC unroll 4
+	for (size_t back = 4; back <= LONGEST_FOLDED_LOOP; back += 4)
+		equal |= (two_words)(*(const four_edges *)(last - back) == *last);
+	return equal[0] | equal[1];
+}
+
 /*
  * For the loop that the entry before `end` closes: how many entries one pass has, with the number
  * of equal passes in a row in `*passes`. That is 1 where the loop is not seen to repeat.
@@ -81,6 +96,8 @@ static size_t loop_length(const struct stack *stack, size_t end, size_t *passes)
 	const uint32_t *last = &stack->edges[end - 1];
 	size_t length = 1, repeated = 0, longest = MIN(end / 2, LONGEST_FOLDED_LOOP);
 	*passes = 1;
+	if (end > LONGEST_FOLDED_LOOP && !recurs(last))
+		return 1;
 	while (length <= longest && *(last - length) != *last)
 		length++;
 	if (length > longest)
