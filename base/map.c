@@ -5,7 +5,12 @@
 
 #include "base/alloc.h"
 
-enum { FIRST_CAPACITY = 16 };
+enum { FIRST_CAPACITY = 16, SMALL_CAPACITY = 1024 };
+
+static void empty_slots(const struct map *map)
+{
+	memset(map->slots, 0xff, map->capacity * sizeof *map->slots);
+}
 
 void map_reserve(struct map *map, size_t extra)
 {
@@ -16,8 +21,7 @@ void map_reserve(struct map *map, size_t extra)
 	if (map->capacity == old.capacity)
 		return;
 	map->slots = xreallocarray(NULL, map->capacity, sizeof *map->slots);
-	map_clear(map);
-	map->count = old.count;
+	empty_slots(map);
 	for (size_t i = 0; old.slots && i < old.capacity; i++)
 		if (old.slots[i].value != NO_INDEX)
 			*map_slot_of(map, old.slots[i].key) = old.slots[i];
@@ -26,8 +30,10 @@ void map_reserve(struct map *map, size_t extra)
 
 void map_clear(struct map *map)
 {
-	if (map->slots)
-		memset(map->slots, 0xff, map->capacity * sizeof *map->slots);
+	if (map->capacity > SMALL_CAPACITY && map->count < map->capacity / 8)
+		map_free(map);
+	if (map->count)
+		empty_slots(map);
 	map->count = 0;
 }
 

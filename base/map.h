@@ -77,6 +77,6 @@ static inline void map_put(struct map *map, uint64_t key, uint32_t value)
 	map_claim(map, key, value)->value = value;
 }
 
-/* Forgets all keys and keeps the memory. */
+/* Forgets all keys, in a time that goes by their count. It keeps the memory if they needed it. */
 void map_clear(struct map *map);
 void map_free(struct map *map);

@@ -397,8 +397,8 @@ void line_reader_fill(struct line_reader *reader, struct function *function)
 	}
 	reader->rows.count = reader->frames.count = 0;
 	reader->detail_rows.count = reader->details.count = 0;
-	map_free(&reader->frame_by_hash);
-	map_free(&reader->detail_by_hash);
+	map_clear(&reader->frame_by_hash);
+	map_clear(&reader->detail_by_hash);
 	uint64_t end = function->address + function->size;
 	for (uint64_t address = function->address; address < end;) {
 		const struct span *span = spans_find(&reader->units.spans, address);

@@ -284,16 +284,6 @@ static void encode_blocks(struct function_encoder *encoder, const struct functio
 	packed_write(packed, function->block_count, BLOCK_COLUMNS, 0, out);
 }
 
-/* Clearing takes as long as the map is large, so one that a huge function has grown is dropped. */
-static void empty_map(struct map *map)
-{
-	if (map->capacity > 1024) {
-		map_free(map);
-		*map = (struct map){0};
-	}
-	map_clear(map);
-}
-
 void function_encode(struct function_encoder *encoder, const struct function *function,
 		     struct buffer *out)
 {
@@ -319,8 +309,8 @@ void function_encode(struct function_encoder *encoder, const struct function *fu
 	numbering_restart(&encoder->strings);
 	numbering_restart(&encoder->scopes);
 	encoder->frames.count = 0;
-	empty_map(&encoder->frames_by_address);
-	empty_map(&encoder->frames_by_content);
+	map_clear(&encoder->frames_by_address);
+	map_clear(&encoder->frames_by_content);
 }
 
 struct function_decoder {
