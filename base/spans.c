@@ -3,18 +3,23 @@
 
 #include <assert.h>
 
-static int compare_spans(const void *left_item, const void *right_item)
+#include "base/sort.h"
+
+static int compare_rest(uint32_t left_index, uint32_t right_index, const void *context)
 {
-	const struct span *left = left_item, *right = right_item;
-	if (left->start != right->start)
-		return COMPARE(left->start, right->start);
+	const struct span *spans = context, *left = &spans[left_index],
+			  *right = &spans[right_index];
 	return left->index != right->index ? COMPARE(left->index, right->index)
 					   : COMPARE(left->end, right->end);
 }
 
 void spans_sort(span_vec *spans)
 {
-	vec_sort(spans, compare_spans);
+	AUTO_FREE uint64_t *starts = xreallocarray(NULL, spans->count, sizeof *starts);
+	for (size_t i = 0; i < spans->count; i++)
+		starts[i] = spans->items[i].start;
+	AUTO_FREE uint32_t *order = order_by_keys(starts, spans->count, compare_rest, spans->items);
+	permute(spans->items, spans->count, sizeof *spans->items, order);
 	uint64_t reach = 0;
 	vec_for_each(span, spans) {
 		reach = MAX(reach, span->end);
