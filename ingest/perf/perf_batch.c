@@ -59,12 +59,17 @@ struct batch *batch_pool_take(struct batch_pool *pool, unsigned thread)
 	return batch;
 }
 
-void batch_pool_free(struct batch_pool *pool)
+void batch_pool_trim(struct batch_pool *pool)
 {
 	collect_released(pool);
 	vec_for_each(spare, &pool->spare)
 		while (spare->count)
 			batch_destroy(spare->items[--spare->count]);
+}
+
+void batch_pool_free(struct batch_pool *pool)
+{
+	batch_pool_trim(pool);
 	vec_free(&pool->spare);
 	map_free(&pool->space_indices);
 }
@@ -122,9 +127,13 @@ size_t batch_finish(struct batch *batch, const struct tasks *tasks, const struct
 	struct map *indices = &batch->pool->space_indices;
 	list_spaces(batch, tasks, indices);
 	space_log_build(log, batch->spaces.items, batch->spaces.count);
-	for (size_t i = 0; i < batch->samples.count; i++)
-		batch->samples.items[i].space =
-			&batch->spaces.items[map_get(indices, batch->origins.items[i].space_id)];
+	const struct space *space = batch->spaces.items;
+	for (size_t i = 0; i < batch->samples.count; i++) {
+		uint64_t id = batch->origins.items[i].space_id;
+		if (space->id != id)
+			space = &batch->spaces.items[map_get(indices, id)];
+		batch->samples.items[i].space = space;
+	}
 	batch->view = (struct sample_batch){.samples = batch->samples.items,
 					    .count = batch->samples.count};
 	return dropped;

@@ -44,6 +44,9 @@ struct batch_pool {
  */
 struct batch *batch_pool_take(struct batch_pool *pool, unsigned thread);
 
+/* Frees the batches that are not in use. */
+void batch_pool_trim(struct batch_pool *pool);
+
 /* Every batch must have been released. */
 void batch_pool_free(struct batch_pool *pool);
 

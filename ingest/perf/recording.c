@@ -157,8 +157,10 @@ struct error *recording_next(struct recording *rec, unsigned thread, struct samp
 		note_failure(rec, make_ready(rec, thread));
 		refresh_info(rec);
 	}
-	if (!rec->ready_count)
+	if (!rec->ready_count) {
+		batch_pool_trim(&rec->pool);
 		return rec->failure ? error_new("%s", rec->failure) : NULL;
+	}
 	size_t at = first_read_by(rec, thread) % rec->ready_count;
 	*ret = &rec->ready[at]->view;
 	for (rec->ready_count--; at < rec->ready_count; at++)
