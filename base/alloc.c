@@ -3,8 +3,11 @@
 
 #include <malloc.h>
 #include <stdarg.h>
+#include <stdatomic.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 _Noreturn void out_of_memory(void)
@@ -15,10 +18,27 @@ _Noreturn void out_of_memory(void)
 	_exit(2);
 }
 
+/* Where the heap ended when it was last looked at. NULL until heap_keep_freed_memory(). */
+static char *_Atomic heap_end;
+
+/*
+ * Pages that are asked for together cost half as much as a fault for each. A large step is left
+ * alone, since it may be room that is never touched.
+ */
+static void fill_new_heap(void)
+{
+	enum { LARGE_STEP = 3 << 20, POPULATE_WRITE = 23 /* since Linux 5.14 */ };
+	char *start = heap_end, *end = start ? sbrk(0) : NULL;
+	if (end != start && atomic_compare_exchange_strong(&heap_end, &start, end) &&
+	    (size_t)(end - start) < LARGE_STEP)
+		madvise(start, (size_t)(end - start), POPULATE_WRITE);
+}
+
 static void *checked(void *memory)
 {
 	if (!memory)
 		out_of_memory();
+	fill_new_heap();
 	return memory;
 }
 
@@ -65,6 +85,7 @@ void heap_keep_freed_memory(void)
 	mallopt(M_MMAP_THRESHOLD, 32 << 20);
 	mallopt(M_TRIM_THRESHOLD, 256 << 20);
 	mallopt(M_TOP_PAD, 1 << 20);
+	heap_end = sbrk(0);
 #endif
 }
 
