@@ -229,12 +229,13 @@ id_of() {
 			print "sample 1048576" line
 		}
 	}' | mkperf run.data
-	for threads in 1 3; do
+	for threads in 1 3 16; do
 		hsdb report run.data -j $threads --top 2000 --format csv >$threads.csv 2>warnings
 	done
 	contains "$(cat warnings)" 'more distinct paths than the 262144 that are counted'
 	[[ $(wc -l <1.csv) == 2001 ]]
 	cmp 1.csv 3.csv
+	cmp 1.csv 16.csv
 }
 
 @test "threads that share one large unit give each function its own line" {

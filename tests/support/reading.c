@@ -26,10 +26,11 @@ void reading_free(struct reading *reading)
 	*reading = (struct reading){0};
 }
 
-static struct seen_sample see(const struct sample *sample)
+static struct seen_sample see(const struct sample *sample, size_t batch)
 {
 	const struct mapping *mapping = space_find(sample->space, sample->ip);
 	return (struct seen_sample){
+		.batch = batch,
 		.ip = sample->ip,
 		.period = sample->period,
 		.event = sample->event,
@@ -47,18 +48,23 @@ static int compare_seen(const void *left, const void *right)
 	return a->period != b->period ? COMPARE(a->period, b->period) : COMPARE(a->ip, b->ip);
 }
 
-/* A batch is looked at only after the next one is read, to show that reading on leaves it alone. */
+/*
+ * A batch is looked at only after the next one is read, to show that reading on leaves it alone.
+ * The calls are those of three threads, in no regular order.
+ */
 static void read_samples(struct reading *reading)
 {
 	struct sample_batch *held = NULL;
+	uint64_t random = 0;
 	do {
 		struct sample_batch *batch = NULL;
-		reading->error = recording_next(reading->recording, 0, &batch);
+		random = hash_mix(random, 1);
+		reading->error = recording_next(reading->recording, (unsigned)(random % 3), &batch);
 		reading->info = recording_info(reading->recording);
 		if (!held)
 			reading->read_before_first_batch = reading->info->bytes_read;
 		for (size_t i = 0; held && i < held->count; i++)
-			vec_push(&reading->samples, see(&held->samples[i]));
+			vec_push(&reading->samples, see(&held->samples[i], held->number));
 		sample_batch_release(held);
 		held = batch;
 	} while (held);

@@ -4,6 +4,7 @@
 #include "tests/support/perf_fixture.h"
 
 struct seen_sample {
+	size_t batch; /* its number */
 	uint64_t ip, period;
 	const struct recorded_event *event;
 	uint64_t space_id;

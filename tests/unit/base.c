@@ -45,6 +45,12 @@ static void the_map_keeps_every_key(void **state)
 	for (uint32_t i = 0; i < 5000; i++)
 		assert_int_equal(map_get_or_put(&map, (uint64_t)i << 40, 9), i);
 	assert_int_equal(map_get(&map, 1), NO_INDEX);
+	/* Cleared when it is full, when it is nearly empty, and when it is small. */
+	for (uint32_t round = 0; round < 3; round++) {
+		map_clear(&map);
+		assert_int_equal(map_get_or_put(&map, UINT64_C(1) << 40, round + 5), round + 5);
+		assert_int_equal(map.count, 1);
+	}
 }
 
 struct keyed {

@@ -164,6 +164,20 @@ static void nor_do_they_across_many_batches(void **state)
 	}
 }
 
+static void batches_are_numbered_in_the_order_of_the_file(void **state)
+{
+	(void)state;
+	CLEANUP(model_free) struct model model = {.random = 5};
+	generate(&model, 60000, 2000, 1);
+	check_form(&model, (struct fixture_form){0}, false);
+	size_t batch = 0;
+	vec_for_each(seen, &model.scene.reading.samples) {
+		assert_in_range(seen->batch, batch, batch + (seen->period > 1));
+		batch = seen->batch;
+	}
+	assert_true(batch > 10);
+}
+
 static void a_file_can_be_read_again_and_a_stream_cannot(void **state)
 {
 	(void)state;
@@ -205,6 +219,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(order_compression_and_container_change_nothing),
 		cmocka_unit_test(nor_do_they_across_many_batches),
+		cmocka_unit_test(batches_are_numbered_in_the_order_of_the_file),
 		cmocka_unit_test(a_file_can_be_read_again_and_a_stream_cannot),
 		cmocka_unit_test(many_children_of_a_large_process_are_told_apart),
 	};
