@@ -46,6 +46,7 @@ struct vote_count {
 struct alike_search {
 	struct matcher *matcher;
 	bool allow_pieces;
+	VEC(uint32_t) sought[SIDE_COUNT]; /* the items that take part, which all have traces */
 	struct token_index indices[SIDE_COUNT];
 	uint32_t *token_stamps, stamp;
 	float *votes; /* by item; all 0 between uses */
@@ -59,6 +60,8 @@ struct alike_search {
 
 static void search_free(struct alike_search *search)
 {
+	vec_free(&search->sought[SIDE_OLD]);
+	vec_free(&search->sought[SIDE_NEW]);
 	vec_free(&search->voted);
 	vec_free(&search->tokens);
 	vec_free(&search->candidates);
@@ -66,11 +69,6 @@ static void search_free(struct alike_search *search)
 	trace_buffer_free(&search->buffers[SIDE_OLD]);
 	trace_buffer_free(&search->buffers[SIDE_NEW]);
 	arena_free(&search->arena);
-}
-
-static bool is_sought(const struct item *item)
-{
-	return item_is_free(item) && !item->negligible;
 }
 
 /* True the first time for each token since the stamp was last raised. */
@@ -81,6 +79,19 @@ static bool first_sight(struct alike_search *search, uint32_t token)
 	return first;
 }
 
+static void list_sought(struct alike_search *search)
+{
+	struct matcher *matcher = search->matcher;
+	for (enum side side = 0; side < SIDE_COUNT; side++) {
+		vec_for_each(index, &matcher->left[side]) {
+			if (matcher->items[side][*index].negligible)
+				continue;
+			item_trace(matcher, side, *index);
+			vec_push(&search->sought[side], *index);
+		}
+	}
+}
+
 static void build_index(struct alike_search *search, enum side side)
 {
 	const struct matcher *matcher = search->matcher;
@@ -88,10 +99,8 @@ static void build_index(struct alike_search *search, enum side side)
 	struct token_index *index = &search->indices[side];
 	index->starts = ARENA_NEW(&search->arena, uint32_t, tokens + 1);
 	for (int pass = 0; pass < 2; pass++) {
-		for (uint32_t i = 0; i < matcher->counts[side]; i++) {
-			if (!is_sought(&matcher->items[side][i]))
-				continue;
-			const struct trace *trace = matcher->items[side][i].trace;
+		vec_for_each(sought, &search->sought[side]) {
+			const struct trace *trace = matcher->items[side][*sought].trace;
 			search->stamp++;
 			for (uint32_t k = 0; k < trace->visit_count; k++) {
 				uint32_t token = trace->visits[k].at.token;
@@ -100,7 +109,7 @@ static void build_index(struct alike_search *search, enum side side)
 				if (pass == 0)
 					index->starts[token]++;
 				else
-					index->items[--index->starts[token]] = i;
+					index->items[--index->starts[token]] = *sought;
 			}
 		}
 		for (size_t token = 1; pass == 0 && token <= tokens; token++)
@@ -352,10 +361,7 @@ void match_alike(struct matcher *matcher, bool allow_pieces)
 {
 	CLEANUP(search_free)
 	struct alike_search search = {.matcher = matcher, .allow_pieces = allow_pieces};
-	for (enum side side = 0; side < SIDE_COUNT; side++)
-		for (uint32_t i = 0; i < matcher->counts[side]; i++)
-			if (is_sought(&matcher->items[side][i]))
-				item_trace(matcher, side, i);
+	list_sought(&search);
 	search.token_stamps =
 		ARENA_NEW(&search.arena, uint32_t, (size_t)matcher->positions->token_count + 1);
 	search.votes = ARENA_NEW(&search.arena, float,
@@ -363,9 +369,9 @@ void match_alike(struct matcher *matcher, bool allow_pieces)
 	build_index(&search, SIDE_OLD);
 	build_index(&search, SIDE_NEW);
 	for (enum side side = 0; side < SIDE_COUNT; side++)
-		for (uint32_t i = 0; i < matcher->counts[side]; i++)
-			if (is_sought(&matcher->items[side][i]) && !matcher->items[side][i].rare)
-				propose(&search, side, i);
+		vec_for_each(index, &search.sought[side])
+			if (!matcher->items[side][*index].rare)
+				propose(&search, side, *index);
 	vec_sort(&search.candidates, compare_candidates);
 	vec_for_each(candidate, &search.candidates)
 		if (candidate->as_frequent)

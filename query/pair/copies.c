@@ -94,10 +94,10 @@ void match_copies(struct matcher *matcher)
 	for (enum side side = 0; side < SIDE_COUNT; side++)
 		copy_index_init(matcher, side, &indices[side]);
 	for (enum side side = 0; side < SIDE_COUNT; side++)
-		for (uint32_t i = 0; i < matcher->counts[side]; i++)
-			if (item_is_free(&matcher->items[side][i]) && !matcher->items[side][i].rare)
-				matcher->items[side][i].group =
-					find_group(matcher, indices, side, i);
+		vec_for_each(index, &matcher->left[side])
+			if (!matcher->items[side][*index].rare)
+				matcher->items[side][*index].group =
+					find_group(matcher, indices, side, *index);
 	map_free(&indices[SIDE_OLD].first_with_ends);
 	map_free(&indices[SIDE_NEW].first_with_ends);
 }

@@ -25,6 +25,8 @@ static void matcher_init(struct matcher *matcher, struct position_map *positions
 
 void matcher_free(struct matcher *matcher)
 {
+	vec_free(&matcher->left[SIDE_OLD]);
+	vec_free(&matcher->left[SIDE_NEW]);
 	comparer_free(&matcher->comparer);
 	arena_free(&matcher->arena);
 }
@@ -61,25 +63,62 @@ static void scale_frequencies(struct item *items, uint32_t count)
 		items[i].frequency /= total;
 }
 
+static void join_items(struct matcher *matcher, uint32_t before, uint32_t after)
+{
+	matcher->items[SIDE_OLD][before].group = matcher->items[SIDE_NEW][after].group =
+		matcher->group_count++;
+}
+
+static void keep_free_items(struct matcher *matcher)
+{
+	for (enum side side = 0; side < SIDE_COUNT; side++) {
+		size_t count = 0;
+		vec_for_each(index, &matcher->left[side])
+			if (item_is_free(&matcher->items[side][*index]))
+				matcher->left[side].items[count++] = *index;
+		matcher->left[side].count = count;
+	}
+}
+
 static void match_by_key(struct matcher *matcher, item_key *key_of, item_check *check)
 {
 	struct key_lists lists;
 	uint64_t *keys[SIDE_COUNT];
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
-		lists.counts[side] = matcher->counts[side];
+		lists.counts[side] = (uint32_t)matcher->left[side].count;
 		lists.keys[side] = keys[side] = xcalloc(lists.counts[side], sizeof(uint64_t));
 		for (uint32_t i = 0; i < lists.counts[side]; i++)
-			if (item_is_free(&matcher->items[side][i]))
-				keys[side][i] = key_of(matcher, side, i);
+			keys[side][i] = key_of(matcher, side, matcher->left[side].items[i]);
 	}
 	AUTO_FREE uint32_t *partners = match_keys(&lists, REPEATS_SKIPPED);
-	for (uint32_t i = 0; i < lists.counts[SIDE_OLD]; i++)
-		if (partners[i] != NO_INDEX && (!check || check(matcher, i, partners[i])))
-			matcher->items[SIDE_OLD][i].group =
-				matcher->items[SIDE_NEW][partners[i]].group =
-					matcher->group_count++;
+	for (uint32_t i = 0; i < lists.counts[SIDE_OLD]; i++) {
+		if (partners[i] == NO_INDEX)
+			continue;
+		const uint32_t before = matcher->left[SIDE_OLD].items[i],
+			       after = matcher->left[SIDE_NEW].items[partners[i]];
+		if (!check || check(matcher, before, after))
+			join_items(matcher, before, after);
+	}
 	free(keys[SIDE_OLD]);
 	free(keys[SIDE_NEW]);
+	keep_free_items(matcher);
+}
+
+/* Both views have their chains in the order of their ids, so this needs no keys. */
+static void match_by_id(struct matcher *matcher, item_check *check)
+{
+	const struct view *const *views = matcher->positions->views;
+	const uint32_t *after = matcher->left[SIDE_NEW].items;
+	size_t at = 0, count = matcher->left[SIDE_NEW].count;
+	vec_for_each(before, &matcher->left[SIDE_OLD]) {
+		const uint64_t id = views[SIDE_OLD]->chains[*before].id;
+		while (at < count && views[SIDE_NEW]->chains[after[at]].id < id)
+			at++;
+		if (at < count && views[SIDE_NEW]->chains[after[at]].id == id &&
+		    check(matcher, *before, after[at]))
+			join_items(matcher, *before, after[at]);
+	}
+	keep_free_items(matcher);
 }
 
 static unsigned flags_of_path(const uint8_t *block_flags, const struct view_path *path)
@@ -106,6 +145,7 @@ static void classify_by_module(struct matcher *matcher, enum side side)
 			 strcmp(pair->modules[SIDE_OLD]->name, pair->modules[SIDE_NEW]->name) != 0)
 			module_flags[i] = NEEDS_MAPS;
 	}
+	vec_reserve(&matcher->left[side], matcher->counts[side]);
 	AUTO_FREE uint8_t *flags = xmalloc(view->block_count);
 	for (size_t i = 0; i < view->block_count; i++)
 		flags[i] = module_flags[view->blocks[i].range.start.module];
@@ -120,6 +160,8 @@ static void classify_by_module(struct matcher *matcher, enum side side)
 		}
 		item->closed = !all;
 		item->unpairable = all & NO_COUNTERPART;
+		if (!item->unpairable)
+			vec_push(&matcher->left[side], i);
 	}
 }
 
@@ -127,9 +169,8 @@ static void classify_by_module(struct matcher *matcher, enum side side)
 static bool needs_maps(const struct matcher *matcher)
 {
 	for (enum side side = 0; side < SIDE_COUNT; side++)
-		for (uint32_t i = 0; i < matcher->counts[side]; i++)
-			if (item_is_free(&matcher->items[side][i]) &&
-			    !matcher->items[side][i].closed)
+		vec_for_each(index, &matcher->left[side])
+			if (!matcher->items[side][*index].closed)
 				return true;
 	return false;
 }
@@ -140,37 +181,47 @@ static const struct range_summary *summary_of(struct matcher *matcher, enum side
 	return &matcher->summaries[side][matcher->items[side][index].paths->blocks[range]];
 }
 
-static void summarize_item(const struct range_summary *summaries, struct item *item)
+static void summarize_ranges(struct matcher *matcher)
 {
-	struct token_set lines = {0};
-	item->closed = true;
-	for (uint32_t k = 0; k < item->paths->block_count; k++) {
-		const struct range_summary *summary = &summaries[item->paths->blocks[k]];
-		item->closed = item->closed && summary->offsets;
-		item->unpairable = item->unpairable || summary->unpairable;
-		item->by_shape = item->by_shape || summary->by_shape;
-		item->sites = hash_mix(item->sites, summary->sites);
-		item->offsets = hash_mix(item->offsets, summary->offsets);
-		token_set_join(&lines, &summary->lines);
-	}
-	item->lines = hash_mix(hash_mix(0, lines.words[0]), lines.words[1]);
+	for (enum side side = 0; side < SIDE_COUNT; side++)
+		matcher->summaries[side] = range_summaries(matcher->positions, side);
 }
 
-static void classify_free_items(struct matcher *matcher)
+static void classify_by_ranges(struct matcher *matcher)
 {
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
-		matcher->summaries[side] = range_summaries(matcher->positions, side);
-		for (uint32_t i = 0; i < matcher->counts[side]; i++)
-			if (item_is_free(&matcher->items[side][i]))
-				summarize_item(matcher->summaries[side], &matcher->items[side][i]);
+		vec_for_each(index, &matcher->left[side]) {
+			struct item *item = &matcher->items[side][*index];
+			item->closed = true;
+			for (uint32_t k = 0; k < item->paths->block_count; k++) {
+				const struct range_summary *summary =
+					summary_of(matcher, side, *index, k);
+				item->closed = item->closed && summary->offsets;
+				item->unpairable = item->unpairable || summary->unpairable;
+				item->by_shape = item->by_shape || summary->by_shape;
+			}
+		}
 	}
+	keep_free_items(matcher);
 }
 
-static uint64_t id_key(struct matcher *matcher, enum side side, uint32_t index)
+static bool are_closed(struct matcher *matcher, uint32_t before, uint32_t after)
 {
-	return matcher->items[side][index].closed
-		       ? hash_mix(matcher->positions->views[side]->chains[index].id, 0)
-		       : 0;
+	return matcher->items[SIDE_OLD][before].closed && matcher->items[SIDE_NEW][after].closed;
+}
+
+/* Whether two chains pass the same bytes of unchanged functions. If so, they are closed. */
+static bool close_if_unchanged(struct matcher *matcher, uint32_t before, uint32_t after)
+{
+	struct item *a = &matcher->items[SIDE_OLD][before], *b = &matcher->items[SIDE_NEW][after];
+	if (a->paths->block_count != b->paths->block_count)
+		return false;
+	for (uint32_t k = 0; k < a->paths->block_count; k++) {
+		const uint64_t offsets = summary_of(matcher, SIDE_OLD, before, k)->offsets;
+		if (!offsets || offsets != summary_of(matcher, SIDE_NEW, after, k)->offsets)
+			return false;
+	}
+	return a->closed = b->closed = true;
 }
 
 /* Within one build. The first release gave the chains of some lambdas other ids. */
@@ -190,13 +241,19 @@ static uint64_t address_key(struct matcher *matcher, enum side side, uint32_t in
 /* The id as it would be, had no line shifted and nothing been renamed. */
 static uint64_t sites_key(struct matcher *matcher, enum side side, uint32_t index)
 {
-	return matcher->items[side][index].sites;
+	uint64_t key = 0;
+	for (uint32_t k = 0; k < matcher->items[side][index].paths->block_count; k++)
+		key = hash_mix(key, summary_of(matcher, side, index, k)->sites);
+	return key;
 }
 
 static uint64_t offsets_key(struct matcher *matcher, enum side side, uint32_t index)
 {
 	const struct item *item = &matcher->items[side][index];
-	return item->closed ? item->offsets : 0;
+	uint64_t key = 0;
+	for (uint32_t k = 0; item->closed && k < item->paths->block_count; k++)
+		key = hash_mix(key, summary_of(matcher, side, index, k)->offsets);
+	return key;
 }
 
 static bool lacks_some(const struct token_set *set, const struct token_set *other)
@@ -226,7 +283,12 @@ static bool take_same_ways(struct matcher *matcher, uint32_t before, uint32_t af
 static uint64_t rare_lines_key(struct matcher *matcher, enum side side, uint32_t index)
 {
 	const struct item *item = &matcher->items[side][index];
-	return item->closed ? 0 : item->lines;
+	if (item->closed)
+		return 0;
+	struct token_set lines = {0};
+	for (uint32_t k = 0; k < item->paths->block_count; k++)
+		token_set_join(&lines, &summary_of(matcher, side, index, k)->lines);
+	return hash_mix(hash_mix(0, lines.words[0]), lines.words[1]);
 }
 
 static bool are_alike(struct matcher *matcher, uint32_t before, uint32_t after)
@@ -249,9 +311,8 @@ static int compare_events(const void *left, const void *right)
 static void flag_rare_items(struct matcher *matcher, enum side side)
 {
 	AUTO_FREE VEC(struct item *) order = {0};
-	for (uint32_t i = 0; i < matcher->counts[side]; i++)
-		if (item_is_free(&matcher->items[side][i]))
-			vec_push(&order, &matcher->items[side][i]);
+	vec_for_each(index, &matcher->left[side])
+		vec_push(&order, &matcher->items[side][*index]);
 	vec_sort(&order, compare_events);
 	double sum = 0, total = (double)matcher->positions->views[side]->events;
 	for (size_t i = 0; i + ALWAYS_SEARCHED < order.count; i++) {
@@ -266,6 +327,7 @@ static void match_tolerantly(struct matcher *matcher, bool allow_pieces)
 	flag_rare_items(matcher, SIDE_OLD);
 	flag_rare_items(matcher, SIDE_NEW);
 	match_alike(matcher, allow_pieces);
+	keep_free_items(matcher);
 	match_by_key(matcher, rare_lines_key, are_alike);
 }
 
@@ -284,11 +346,13 @@ void match_chains(struct position_map *positions, struct trace_cache *traces, st
 		classify_by_module(ret, side);
 		scale_frequencies(ret->items[side], ret->counts[side]);
 	}
-	match_by_key(ret, id_key, NULL);
+	match_by_id(ret, are_closed);
 	match_by_key(ret, address_key, NULL);
 	if (!needs_maps(ret))
 		return;
-	classify_free_items(ret);
+	summarize_ranges(ret);
+	match_by_id(ret, close_if_unchanged);
+	classify_by_ranges(ret);
 	match_by_key(ret, sites_key, take_same_ways);
 	match_by_key(ret, offsets_key, NULL);
 	if (!needs_maps(ret))
@@ -329,7 +393,8 @@ void match_ranges(struct position_map *positions, struct trace_cache *traces, st
 	match_by_key(ret, address_key, NULL);
 	if (!needs_maps(ret))
 		return;
-	classify_free_items(ret);
+	summarize_ranges(ret);
+	classify_by_ranges(ret);
 	match_by_key(ret, offsets_key, NULL);
 	match_by_key(ret, sites_and_function_key, take_same_ways);
 	match_by_key(ret, open_sites_key, take_same_ways);

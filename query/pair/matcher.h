@@ -14,7 +14,6 @@ struct item {
 	bool unpairable, by_shape; /* as for one of its ranges */
 	bool rare; /* too little of the run to be worth a search; it can still be found by one */
 	bool negligible;		/* nor that */
-	uint64_t sites, offsets, lines; /* hashes of those of its ranges */
 	const struct trace *trace;	/* of its first path; made on first use */
 };
 
@@ -25,6 +24,8 @@ struct matcher {
 	struct comparer comparer;
 	struct item *items[SIDE_COUNT];
 	uint32_t counts[SIDE_COUNT];
+	/* Those that the exact steps have left, in rising order. No later step looks at the others. */
+	VEC(uint32_t) left[SIDE_COUNT];
 	uint32_t group_count; /* a group is a row with both sides */
 	struct arena arena;
 };
