@@ -24,6 +24,16 @@ static uint64_t ends_key(struct matcher *matcher, enum side side, uint32_t index
 	       summaries[path->blocks[path->block_count - 1]].end_token;
 }
 
+/* The ends of the chains that seek a group. */
+static struct map sought_ends(struct matcher *matcher, enum side side)
+{
+	struct map keys = {0};
+	vec_for_each(index, &matcher->left[side])
+		if (!matcher->items[side][*index].rare)
+			map_put(&keys, ends_key(matcher, side, *index), 0);
+	return keys;
+}
+
 static void copy_index_init(struct matcher *matcher, enum side side, struct copy_index *index)
 {
 	const struct item *items = matcher->items[side];
@@ -34,11 +44,14 @@ static void copy_index_init(struct matcher *matcher, enum side side, struct copy
 	for (uint32_t i = 0; i < matcher->counts[side]; i++)
 		if (items[i].group != NO_INDEX)
 			index->sole_member[items[i].group] = sizes[items[i].group]++ ? NO_INDEX : i;
+	CLEANUP(map_free) struct map sought = sought_ends(matcher, other_side(side));
 	for (uint32_t group = 0; group < matcher->group_count; group++) {
 		uint32_t member = index->sole_member[group];
 		if (member == NO_INDEX)
 			continue;
 		uint64_t key = ends_key(matcher, side, member);
+		if (map_get(&sought, key) == NO_INDEX)
+			continue;
 		index->next_with_ends[member] = map_get(&index->first_with_ends, key);
 		map_put(&index->first_with_ends, key, member);
 	}

@@ -15,7 +15,7 @@ struct passed_line {
 struct edit_finder {
 	struct position_map *positions;
 	VEC(const char *) named; /* by --changed-func */
-	enum answer *block_matters[SIDE_COUNT];
+	bool *block_may_matter[SIDE_COUNT]; /* made on first use */
 	uint32_t *first_spot[SIDE_COUNT], *next_spot[SIDE_COUNT]; /* made on first use */
 	VEC(struct passed_line) passed;
 	struct map is_passed;
@@ -56,9 +56,6 @@ struct error *edit_finder_create(struct position_map *positions, const char *con
 		finder->idle = finder->idle && !module_pair_may_have_edits(pair);
 	for (size_t i = 0; i < function_count; i++)
 		vec_push(&finder->named, arena_strdup(&finder->arena, functions[i]));
-	for (enum side side = 0; side < SIDE_COUNT; side++)
-		finder->block_matters[side] =
-			ARENA_NEW(&finder->arena, enum answer, positions->views[side]->block_count);
 	return NULL;
 }
 
@@ -97,27 +94,33 @@ static uint64_t passed_key(const struct edit_finder *finder, const struct passed
 	return (pair * SIDE_COUNT + passed->side) << 32 | passed->line;
 }
 
-/* Returns whether the frame or a caller is in a source function that has edits or is named. */
-static bool add_frames(struct edit_finder *finder, struct region region, const struct frame *frame)
+/* Returns whether the line is in a source function that has edits or is named. */
+static bool add_line(struct edit_finder *finder, struct region region, uint32_t line)
 {
 	const struct source_index *index = &region.pair->indexes[region.side];
-	bool matters = false;
-	for (; frame; frame = frame->caller) {
-		struct passed_line passed = {region.pair, region.side,
-					     source_index_line_of(index, frame)};
-		uint32_t id = index->lines.items[passed.line].function;
-		const struct source_function *function = &index->functions.items[id];
-		if (is_named(finder, function))
-			matters = finder->passes_named = true;
+	const struct source_function *function =
+		&index->functions.items[index->lines.items[line].function];
+	const bool named = is_named(finder, function);
+	finder->passes_named = finder->passes_named || named;
+	if (!function->has_edits)
+		return named;
+	struct passed_line passed = {region.pair, region.side, line};
+	uint32_t serial = (uint32_t)finder->passed.count;
+	if (map_get_or_put(&finder->is_passed, passed_key(finder, &passed), serial) == serial)
+		vec_push(&finder->passed, passed);
+	return true;
+}
 
-		if (!function->has_edits)
-			continue;
-		matters = true;
-		uint32_t serial = (uint32_t)finder->passed.count;
-		if (map_get_or_put(&finder->is_passed, passed_key(finder, &passed), serial) ==
-		    serial)
-			vec_push(&finder->passed, passed);
-	}
+/* The same for a row's line, and those that it was inlined at. */
+static bool add_row(struct edit_finder *finder, struct region region, size_t row)
+{
+	const struct frame *frame = region.compiled->function->rows[row].site;
+	if (!frame)
+		return false;
+	const struct source_index *index = &region.pair->indexes[region.side];
+	bool matters = add_line(finder, region, region.compiled->row_lines[row]);
+	while ((frame = frame->caller))
+		matters = add_line(finder, region, source_index_line_of(index, frame)) || matters;
 	return matters;
 }
 
@@ -135,27 +138,59 @@ static bool add_code(struct edit_finder *finder, enum side side, uint32_t module
 		return matters;
 	struct stretches rows = region_stretches(region, MAX(start, function->address), last);
 	for (size_t i = rows.begin; i < rows.end; i++)
-		matters = add_frames(finder, region, function->rows[i].site) || matters;
+		matters = add_row(finder, region, i) || matters;
 	return matters;
+}
+
+static void start_row(struct edit_finder *finder)
+{
+	if (finder->passed.count)
+		map_clear(&finder->is_passed);
+	finder->passed.count = 0;
+	finder->passes_named = false;
+}
+
+/* Looks at each function once, as a row of its own, so that paths pass over the unedited ones. */
+static void flag_blocks(struct edit_finder *finder, enum side side)
+{
+	const struct view *view = finder->positions->views[side];
+	bool *may_matter = finder->block_may_matter[side] =
+		ARENA_NEW(&finder->arena, bool, view->block_count);
+	bool matters = false;
+	for (size_t i = 0; i < view->block_count; i++) {
+		const struct view_block *block = &view->blocks[i];
+		if (!i || block->function != block[-1].function)
+			matters = add_code(finder, side, block->range.start.module, block->function,
+					   0, UINT64_MAX);
+		may_matter[i] = matters || block->end_function != block->function;
+	}
+	start_row(finder);
+}
+
+static bool add_block(struct edit_finder *finder, enum side side, const struct view_block *block)
+{
+	const struct range *range = &block->range;
+	bool matters = add_code(finder, side, range->start.module, block->function,
+				range->start.address, range->end);
+	return (block->end_function != block->function &&
+		add_code(finder, side, range->start.module, block->end_function,
+			 range->start.address, range->end)) ||
+	       matters;
 }
 
 void edit_finder_add_path(struct edit_finder *finder, enum side side, const struct view_path *path)
 {
-	for (uint32_t i = 0; i < path->block_count && !finder->idle; i++) {
-		enum answer *known = &finder->block_matters[side][path->blocks[i]];
-		if (*known == ANSWER_NO)
-			continue;
-		const struct view_block *block =
-			&finder->positions->views[side]->blocks[path->blocks[i]];
-		const struct range *range = &block->range;
-		bool matters = add_code(finder, side, range->start.module, block->function,
-					range->start.address, range->end);
-		if (block->end_function != block->function &&
-		    add_code(finder, side, range->start.module, block->end_function,
-			     range->start.address, range->end))
-			matters = true;
-		*known = matters ? ANSWER_YES : ANSWER_NO;
+	if (finder->idle)
+		return;
+	if (!finder->block_may_matter[side]) {
+		flag_blocks(finder, SIDE_OLD);
+		flag_blocks(finder, SIDE_NEW);
 	}
+	bool *may_matter = finder->block_may_matter[side];
+	for (const uint32_t *at = path->blocks; at < path->blocks + path->block_count; at++)
+		if (may_matter[*at])
+			may_matter[*at] =
+				add_block(finder, side, &finder->positions->views[side]->blocks[*at]);
 }
 
 /* Lists, for each function of a view, its spots that are each the first of some code. */
@@ -223,6 +258,8 @@ static int compare_quiet_to_number(const void *quiet, const void *number)
 
 void edit_finder_finish_row(struct edit_finder *finder, struct pair_row *row)
 {
+	if (!finder->passed.count && !finder->passes_named)
+		return;
 	AUTO_FREE VEC(struct edited_line) edits = {0};
 	vec_for_each(passed, &finder->passed) {
 		const struct source_index *index = &passed->pair->indexes[passed->side];
@@ -254,10 +291,7 @@ void edit_finder_finish_row(struct edit_finder *finder, struct pair_row *row)
 	}
 	if (count || finder->passes_named)
 		row->status = PAIR_CHANGED;
-	if (finder->passed.count)
-		map_clear(&finder->is_passed);
-	finder->passed.count = 0;
-	finder->passes_named = false;
+	start_row(finder);
 }
 
 static void mark_function(struct edit_finder *finder, struct module_pair *pair, enum side side,

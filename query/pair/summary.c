@@ -28,24 +28,40 @@ uint64_t range_identity(const struct view_block *block)
 	return mix_site(mix_site(0, site_of_start(block)), site_of_end(block));
 }
 
-/* Code without a function is known only by its address, which means something within one build. */
-static uint64_t identical_offset(struct position_map *positions, struct region region,
-				 uint64_t address)
+/* A function that a range starts or ends in. */
+struct range_end {
+	struct region region;
+	uint64_t name, base; /* for identical_offset() */
+	bool is_identical;
+};
+
+static struct range_end range_end_in(struct position_map *positions, enum side side,
+				     uint32_t module, const struct function *function)
 {
-	if (region.pair && region.pair->identical)
-		return hash_mix((uint64_t)(region.pair - positions->pairs.all.items) << 48,
-				address);
-	if (!region.compiled || !region_is_identical(region))
-		return 0;
-	return hash_mix((uint64_t)compiled_function_token(positions, region) << 32,
-			address - region.compiled->function->address);
+	struct range_end end = {.region = region_of(positions, side, module, function)};
+	/* Code without a function is known only by its address, which means something in one build. */
+	if (end.region.pair && end.region.pair->identical) {
+		end.is_identical = true;
+		end.name = (uint64_t)(end.region.pair - positions->pairs.all.items) << 48;
+	} else if (end.region.compiled && region_is_identical(end.region)) {
+		end.is_identical = true;
+		end.name = (uint64_t)compiled_function_token(positions, end.region) << 32;
+		end.base = function->address;
+	}
+	return end;
+}
+
+/* Equal for the same byte of identical code in both runs; 0 in other code. */
+static uint64_t identical_offset(const struct range_end *end, uint64_t address)
+{
+	return end->is_identical ? hash_mix(end->name, address - end->base) : 0;
 }
 
 struct summarizer {
 	struct position_map *positions;
 	enum side side;
-	const struct compiled_function *compiled; /* of the last range with lines */
-	size_t row;				  /* where that started */
+	struct range_end start; /* of the range at hand */
+	size_t row;		/* where the last range of that function started */
 };
 
 /* Adds a row's site to `sites`, and returns its innermost token. */
@@ -55,7 +71,8 @@ static uint32_t add_site(struct position_map *positions, struct region region, s
 	const struct frame *site = region.compiled->function->rows[row].site;
 	uint32_t token = site ? line_token(positions, region, region.compiled->row_lines[row])
 			      : function_token(positions, region);
-	uint64_t caller = site ? frame_place(positions, region, site->caller) : NO_PLACE;
+	uint64_t caller =
+		site && site->caller ? frame_place(positions, region, site->caller) : NO_PLACE;
 	summary->sites = hash_mix(summary->sites, caller << 32 | token);
 	return token;
 }
@@ -73,11 +90,8 @@ static void summarize_lines(struct summarizer *summarizer, struct region region,
 {
 	struct position_map *positions = summarizer->positions;
 	const struct compiled_function *compiled = region.compiled;
-	size_t first = advance_row(compiled->function,
-				   compiled == summarizer->compiled ? summarizer->row : 0,
-				   range->start.address);
+	size_t first = advance_row(compiled->function, summarizer->row, range->start.address);
 	size_t last = advance_row(compiled->function, first, range->end);
-	summarizer->compiled = compiled;
 	summarizer->row = first;
 	summary->start_token = add_site(positions, region, first, summary);
 	summary->end_token = add_site(positions, region, last, summary);
@@ -110,12 +124,14 @@ static struct range_summary summarize(struct summarizer *summarizer, const struc
 {
 	struct position_map *positions = summarizer->positions;
 	const struct range *range = &block->range;
-	struct region first =
-		region_of(positions, summarizer->side, range->start.module, block->function);
-	struct region last =
-		region_of(positions, summarizer->side, range->start.module, block->end_function);
-	uint64_t start = identical_offset(positions, first, range->start.address),
-		 end = identical_offset(positions, last, range->end);
+	const struct range_end closing =
+		block->end_function == block->function
+			? summarizer->start
+			: range_end_in(positions, summarizer->side, range->start.module,
+				       block->end_function);
+	const struct region first = summarizer->start.region, last = closing.region;
+	uint64_t start = identical_offset(&summarizer->start, range->start.address),
+		 end = identical_offset(&closing, range->end);
 	struct range_summary summary = {0};
 	if (start && end) {
 		summary.offsets = hash_mix(hash_mix(0, start), end) | 1;
@@ -152,8 +168,16 @@ const struct range_summary *range_summaries(struct position_map *positions, enum
 		struct summarizer summarizer = {.positions = positions, .side = side};
 		struct range_summary *summaries =
 			ARENA_NEW(&positions->arena, struct range_summary, view->block_count);
-		for (size_t i = 0; i < view->block_count; i++)
-			summaries[i] = summarize(&summarizer, &view->blocks[i]);
+		for (size_t i = 0; i < view->block_count; i++) {
+			const struct view_block *block = &view->blocks[i];
+			if (!i || block->function != block[-1].function ||
+			    block->module != block[-1].module) {
+				summarizer.start = range_end_in(
+					positions, side, block->range.start.module, block->function);
+				summarizer.row = 0;
+			}
+			summaries[i] = summarize(&summarizer, block);
+		}
 		positions->summaries[side] = summaries;
 	}
 	return positions->summaries[side];
