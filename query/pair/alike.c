@@ -25,7 +25,7 @@ enum {
 
 };
 
-/* For each token, the free items of one side that visit it. */
+/* For each token, the sought items of one side that visit it. */
 struct token_index {
 	uint32_t *starts, *items;
 };
@@ -79,12 +79,61 @@ static bool first_sight(struct alike_search *search, uint32_t token)
 	return first;
 }
 
+/* The tokens of the lines, basic blocks and functions that open items pass. */
+static void find_open_tokens(struct matcher *matcher, struct map *tokens)
+{
+	for (enum side side = 0; side < SIDE_COUNT; side++) {
+		vec_for_each(index, &matcher->left[side]) {
+			const struct item *item = &matcher->items[side][*index];
+			if (item->closed || item->negligible)
+				continue;
+			const struct trace *trace = item_trace(matcher, side, *index);
+			for (uint32_t k = 0; k < trace->visit_count; k++) {
+				const struct place *place =
+					&matcher->positions->places.items[trace->visits[k].at.place];
+				map_put(tokens, place->token, 0);
+				map_put(tokens, place->function, 0);
+			}
+		}
+	}
+}
+
+static bool has_token(const struct map *tokens, uint32_t token)
+{
+	return map_get(tokens, token) != NO_INDEX;
+}
+
+/* Whether a range starts or ends on one of those lines, or without lines is in such a function. */
+static bool meets_tokens(const struct matcher *matcher, enum side side, const struct view_path *path,
+			 const struct map *tokens)
+{
+	for (uint32_t k = 0; k < path->block_count; k++) {
+		const struct range_summary *range = &matcher->summaries[side][path->blocks[k]];
+		if (has_token(tokens, range->start_token) || has_token(tokens, range->end_token))
+			return true;
+		if (range->compiled)
+			continue;
+		const struct view_block *block =
+			&matcher->positions->views[side]->blocks[path->blocks[k]];
+		struct region region = region_of(matcher->positions, side, block->range.start.module,
+						 block->function);
+		if (region.compiled && has_token(tokens, region.compiled->token))
+			return true;
+	}
+	return false;
+}
+
+/* Two closed items never pair here, so one matters only where it meets an open one. */
 static void list_sought(struct alike_search *search)
 {
 	struct matcher *matcher = search->matcher;
+	CLEANUP(map_free) struct map tokens = {0};
+	find_open_tokens(matcher, &tokens);
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		vec_for_each(index, &matcher->left[side]) {
-			if (matcher->items[side][*index].negligible)
+			const struct item *item = &matcher->items[side][*index];
+			if (item->negligible ||
+			    (item->closed && !meets_tokens(matcher, side, item->paths, &tokens)))
 				continue;
 			item_trace(matcher, side, *index);
 			vec_push(&search->sought[side], *index);

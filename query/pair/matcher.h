@@ -24,7 +24,7 @@ struct matcher {
 	struct comparer comparer;
 	struct item *items[SIDE_COUNT];
 	uint32_t counts[SIDE_COUNT];
-	/* Those that the exact steps have left, in rising order. No later step looks at the others. */
+	/* The items that were free when the step at hand began, in rising order. */
 	VEC(uint32_t) left[SIDE_COUNT];
 	uint32_t group_count; /* a group is a row with both sides */
 	struct arena arena;
@@ -48,10 +48,10 @@ const struct trace *item_trace(struct matcher *matcher, enum side side, uint32_t
 double frequency_ratio(const struct item *a, const struct item *b);
 
 /*
- * Pairs free items, but for the negligible, whose traces are alike. With `allow_pieces`, several in
- * a row may be a side.
+ * Pairs the items that are left, but for the negligible, whose traces are alike. With `allow_pieces`,
+ * several in a row may be a side.
  */
 void match_alike(struct matcher *matcher, bool allow_pieces);
 
-/* Adds each free chain to the group that has the same path compiled in another place, if any. */
+/* Adds each chain that is left to the group that has the same path compiled in another place, if any. */
 void match_copies(struct matcher *matcher);
