@@ -127,7 +127,7 @@ static struct error *choose_pairs(struct page_content *content, const struct ove
 			}
 		}
 	}
-	return summaries_prepare(&content->series->summaries, questions.items, questions.count);
+	summaries_expect(&content->series->summaries, questions.items, questions.count);
 }
 
 static bool is_selected(const struct ranker *ranker, const size_t *runs,
@@ -206,7 +206,7 @@ struct error *page_content_choose(struct run_set *runs, const struct overview *o
 		ranker.most = MIN(ranker.most,
 				  options->byte_limit / CELL_BYTES / run_set_count(runs) + 1);
 	TRY(list_runs(&ranker));
-	TRY(choose_pairs(ret, overview));
+	choose_pairs(ret, overview);
 	vec_for_each(pair, &ret->pairs)
 		TRY(list_changes(&ranker, pair));
 	TRY(rank_tracks(&ranker));

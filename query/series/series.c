@@ -40,8 +40,6 @@ struct series_maker {
 	struct series_options options;
 	uint32_t previous;	     /* the build of the run before */
 	struct run_totals known;     /* of the first run of some build */
-	uint32_t base;		     /* the build by which new ones are scaled */
-	size_t most_anchors;	     /* that any of them had */
 	struct multimap builds_with; /* by a module's key; all are under ANY_MODULE */
 };
 
@@ -79,7 +77,9 @@ static uint32_t add_build(struct series_maker *maker, size_t first_run,
 	uint32_t build = (uint32_t)series->builds.count;
 	const double *hits =
 		arena_copy(&series->arena, totals->module_hits, run->module_count, sizeof *hits);
-	vec_push(&series->builds, (struct series_build){first_run, .module_hits = hits});
+	vec_push(&series->builds,
+		 (struct series_build){first_run, .module_hits = hits,
+				       .link = build ? (uint32_t)series->links.count : NO_INDEX});
 	multimap_add(&maker->builds_with, ANY_MODULE, build);
 	for (size_t i = 0; i < run->module_count; i++)
 		multimap_add(&maker->builds_with, run->modules[i].key, build);
@@ -91,58 +91,117 @@ static struct error *read_totals(const struct series *series, size_t run, struct
 	return run_totals_read(run_set_store(series->set, run), series->runs[run].view, ret);
 }
 
-/* The scale of two runs, as a diff of the two has it, brought to the first run's. */
-static struct error *scale_against(struct series_maker *maker, size_t base, size_t run,
-				   const struct run_totals *totals)
+/* A link's answer has the scale too. */
+static struct question scale_question(const struct series *series, size_t base, size_t run)
+{
+	const struct series_build *build = &series->builds.items[series->runs[run].build];
+	if (build->first_run == run && !series->links.items[build->link].is_idle &&
+	    series_link_question(series, build->link).runs[SIDE_OLD] == base)
+		return series_link_question(series, build->link);
+	return (struct question){{base, run}, .scale_only = true};
+}
+
+static void set_scaling(struct series_run *run, struct scaling scaling)
+{
+	run->scaling = (struct scaling){
+		.mode = scaling.mode,
+		.factor = scaling.factor,
+		.error = scaling.error,
+		.anchors = scaling.anchors,
+	};
+}
+
+/* These three give a run the scale that a diff of it and another has. */
+static struct error *scale_by_pairing(struct series *series, size_t base, size_t run)
+{
+	static const struct key_filter no_rows = {0};
+	const struct pair_summary *summary;
+	TRY(summaries_get(&series->summaries, scale_question(series, base, run), &no_rows,
+			  &summary));
+	set_scaling(&series->runs[run], summary->scaling);
+	return NULL;
+}
+
+static struct error *scale_later_run(struct series_maker *maker, size_t run,
+				     const struct run_totals *totals)
 {
 	struct series *series = maker->series;
+	size_t base = first_run_of(series, series->runs[run].build);
 	if (maker->known.view != series->runs[base].view) {
 		run_totals_free(&maker->known);
 		TRY(read_totals(series, base, &maker->known));
 	}
 	CLEANUP(arena_free) struct arena scratch = {0};
 	struct scaling scaling;
-	if (!scale_of_totals(&maker->known, totals, maker->options.scale, &scratch, &scaling)) {
-		/* A new build will be compared with the one before it too, so load it once for
-		 * both. */
-		struct question questions[] = {{{base, run}, .scale_only = true}, {.runs = {0}}};
-		bool is_new = first_run_of(series, series->runs[run].build) == run &&
-			      !series->links.items[series->links.count - 1].is_idle;
-		if (is_new)
-			questions[1] = series_link_question(series, series->links.count - 1);
-		if (is_new && questions[1].runs[SIDE_OLD] == base)
-			questions[0] = questions[1];
-		else if (is_new)
-			TRY(summaries_prepare(&series->summaries, questions, 2));
-		static const struct key_filter no_rows = {0};
-		const struct pair_summary *summary;
-		TRY(summaries_get(&series->summaries, questions[0], &no_rows, &summary));
-		scaling = summary->scaling;
-	}
-	series->runs[run].scaling = (struct scaling){
-		.mode = scaling.mode,
-		.factor = series->runs[base].scaling.factor * scaling.factor,
-		.error = scaling.error,
-		.anchors = scaling.anchors,
-	};
+	if (!scale_of_totals(&maker->known, totals, maker->options.scale, &scratch, &scaling))
+		return scale_by_pairing(series, base, run);
+	set_scaling(&series->runs[run], scaling);
 	return NULL;
 }
 
-/* The base is the first build, until one has too little in common with it. */
-static struct error *scale_new_build(struct series_maker *maker, size_t run,
-				     const struct run_totals *totals)
+static struct error *scale_build(struct series *series, uint32_t base, uint32_t build)
 {
-	struct series *series = maker->series;
-	const struct scaling *scaling = &series->runs[run].scaling;
-	TRY(scale_against(maker, first_run_of(series, maker->base), run, totals));
-	bool is_poor = !scaling->anchors || (maker->most_anchors >= 2 * (size_t)ENOUGH_ANCHORS &&
-					     2 * scaling->anchors < maker->most_anchors);
-	if (maker->options.scale == SCALE_MEDIAN && is_poor && maker->base != maker->previous) {
-		maker->base = maker->previous;
-		maker->most_anchors = 0;
-		TRY(scale_against(maker, first_run_of(series, maker->base), run, totals));
+	const size_t before = first_run_of(series, base), after = first_run_of(series, build);
+	const struct verdict_table table = {.before = series->runs[before].view,
+					    .after = series->runs[after].view};
+	if (scaling_needs_rows(table.before, table.after, series->summaries.mode))
+		return scale_by_pairing(series, before, after);
+	CLEANUP(arena_free) struct arena scratch = {0};
+	set_scaling(&series->runs[after], scaling_find(&table, series->summaries.mode, &scratch));
+	return NULL;
+}
+
+/* Each build will be compared with the one before it too, so it is loaded once for both. */
+static void expect_builds(struct series *series, uint32_t base, uint32_t first)
+{
+	AUTO_FREE VEC(struct question) questions = {0};
+	for (uint32_t i = first; i < series->builds.count; i++) {
+		const struct series_build *build = &series->builds.items[i];
+		struct question scale =
+			scale_question(series, first_run_of(series, base), build->first_run);
+		if (scale.scale_only)
+			vec_push(&questions, scale);
+		if (!series->links.items[build->link].is_idle)
+			vec_push(&questions, series_link_question(series, build->link));
 	}
-	maker->most_anchors = MAX(maker->most_anchors, scaling->anchors);
+	summaries_expect(&series->summaries, questions.items, questions.count);
+}
+
+/* The base is the first build, until one has too little in common with it. */
+static struct error *scale_builds(struct series *series)
+{
+	uint32_t base = 0;
+	size_t most_anchors = 0; /* that any build had against it */
+	expect_builds(series, base, 1);
+	for (uint32_t build = 1; build < series->builds.count; build++) {
+		struct scaling *scaling = &series->runs[first_run_of(series, build)].scaling;
+		const uint32_t previous =
+			series->links.items[series->builds.items[build].link].builds[SIDE_OLD];
+		TRY(scale_build(series, base, build));
+		bool is_poor = !scaling->anchors || (most_anchors >= 2 * (size_t)ENOUGH_ANCHORS &&
+						     2 * scaling->anchors < most_anchors);
+		if (series->summaries.mode == SCALE_MEDIAN && is_poor && base != previous) {
+			base = previous;
+			most_anchors = 0;
+			expect_builds(series, base, build);
+			TRY(scale_build(series, base, build));
+		}
+		most_anchors = MAX(most_anchors, scaling->anchors);
+		scaling->factor *= series->runs[first_run_of(series, base)].scaling.factor;
+	}
+	return NULL;
+}
+
+/* Brings all runs to the first one's scale. The later runs of a build are on that of its first. */
+static struct error *scale_to_first(struct series *series)
+{
+	TRY(scale_builds(series));
+	for (size_t i = 0; i < series->run_count; i++) {
+		struct series_run *run = &series->runs[i];
+		if (run->view && first_run_of(series, run->build) != i)
+			run->scaling.factor *=
+				series->runs[first_run_of(series, run->build)].scaling.factor;
+	}
 	return NULL;
 }
 
@@ -180,9 +239,7 @@ static struct error *add_run(struct series_maker *maker, size_t index)
 				 is_new,
 				 has_modules(maker, previous) && has_modules(maker, run->build)});
 	if (!maker->options.unscaled && !is_new)
-		TRY(scale_against(maker, first_run_of(series, run->build), index, &totals));
-	else if (!maker->options.unscaled && run->build)
-		TRY(scale_new_build(maker, index, &totals));
+		TRY(scale_later_run(maker, index, &totals));
 	maker->previous = run->build;
 	return NULL;
 }
@@ -204,6 +261,8 @@ struct error *series_create(struct run_set *set, struct series_options options, 
 		if (set->bare[i])
 			TRY(add_run(&maker, i));
 	}
+	if (!options.unscaled)
+		TRY(scale_to_first(series));
 	*ret = STEAL(series);
 	return NULL;
 }

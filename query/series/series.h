@@ -17,6 +17,7 @@ struct series_build {
 	size_t first_run; /* which stands for it in comparisons with other builds */
 	size_t run_count;
 	const double *module_hits; /* of that run */
+	uint32_t link;		   /* by which it was first reached; NO_INDEX for the first build */
 };
 
 /* Two builds that are next to each other somewhere. */

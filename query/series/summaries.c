@@ -56,6 +56,16 @@ struct question_batch {
 	VEC(struct made_summary) answers;
 };
 
+/* They cost next to nothing once the runs are loaded and paired. */
+static void cache_functions(const struct summaries *summaries, struct question question,
+			    const struct run_pair *pair)
+{
+	question.subject = SUBJECT_FUNCTIONS;
+	CLEANUP(buffer_free) struct buffer bytes = {0};
+	pair_summary_encode(pair, &question.subject, &bytes);
+	use_cache(summaries, question, &bytes, true);
+}
+
 static void make_answer(void *context, size_t index, unsigned worker)
 {
 	(void)worker;
@@ -68,30 +78,12 @@ static void make_answer(void *context, size_t index, unsigned worker)
 	const struct question *question = &answer->question;
 	pair_summary_encode(pair, question->scale_only ? NULL : &question->subject, &answer->bytes);
 	answer->is_cached = use_cache(batch->summaries, *question, &answer->bytes, true);
+	if (answer->is_cached && !question->scale_only && question->subject == SUBJECT_CHAINS)
+		cache_functions(batch->summaries, *question, pair);
 }
 
-/* Leaves the batch empty, and the last answer in `latest`. */
-static struct error *answer_batch(struct summaries *summaries, struct question_batch *batch)
-{
-	struct error *error =
-		run_set_load(summaries->set, batch->runs, batch->run_count, batch->views);
-	if (!error)
-		parallel_for(parallel_default_threads(), batch->answers.count, make_answer, batch);
-	for (size_t i = 0; !error && i < batch->answers.count; i++) {
-		struct made_summary *answer = &batch->answers.items[i];
-		summaries->latest.size = 0;
-		buffer_add(&summaries->latest, answer->bytes.data, answer->bytes.size);
-		if (answer->is_cached)
-			buffer_free(&answer->bytes);
-		remember(summaries, answer->question, answer->bytes);
-	}
-	vec_free(&batch->answers);
-	batch->run_count = 0;
-	return error;
-}
-
-/* False if the batch has no room for its runs. */
-static bool add_question(struct question_batch *batch, struct question question)
+/* Does nothing if the batch has no room for its runs. */
+static void add_question(struct question_batch *batch, struct question question)
 {
 	struct made_summary answer = {.question = question};
 	size_t count = batch->run_count;
@@ -100,31 +92,80 @@ static bool add_question(struct question_batch *batch, struct question question)
 		while (place < count && batch->runs[place] != question.runs[side])
 			place++;
 		if (place == RUN_SET_LOADED)
-			return false;
+			return;
 		batch->runs[place] = question.runs[side];
 		count = MAX(count, place + 1);
 		answer.places[side] = place;
 	}
 	batch->run_count = count;
 	vec_push(&batch->answers, answer);
-	return true;
 }
 
-struct error *summaries_prepare(struct summaries *summaries, const struct question *questions,
-				size_t count)
+static void add_if_missing(struct summaries *summaries, struct question_batch *batch,
+			   struct question question)
+{
+	if (map_get(&summaries->index, index_key(question)) != NO_INDEX)
+		return;
+	if (read_cached(summaries, question))
+		remember(summaries, question, (struct buffer){0});
+	else
+		add_question(batch, question);
+}
+
+static void add_neighbours(struct summaries *summaries, struct question_batch *batch,
+			   struct question question)
+{
+	enum {
+		REACH = RUN_SET_LOADED * (RUN_SET_LOADED - 1) / 2
+	}; /* all pairs of a batch's runs */
+	const struct question *expected = summaries->expected.items;
+	size_t at = 0, count = summaries->expected.count;
+	while (at < count && index_key(expected[at]) != index_key(question))
+		at++;
+	for (size_t distance = 1; at < count && distance < REACH; distance++) {
+		if (at + distance < count)
+			add_if_missing(summaries, batch, expected[at + distance]);
+		if (at >= distance)
+			add_if_missing(summaries, batch, expected[at - distance]);
+	}
+}
+
+static int longest_first(const void *left, const void *right)
+{
+	return COMPARE(((const struct made_summary *)left)->question.scale_only,
+		       ((const struct made_summary *)right)->question.scale_only);
+}
+
+/* Leaves the question's answer in `latest`. */
+static struct error *answer_with_neighbours(struct summaries *summaries, struct question question)
 {
 	struct question_batch batch = {.summaries = summaries};
-	for (size_t i = 0; i < count; i++) {
-		if (map_get(&summaries->index, index_key(questions[i])) != NO_INDEX)
-			continue;
-		if (read_cached(summaries, questions[i])) {
-			remember(summaries, questions[i], (struct buffer){0});
-			continue;
+	add_question(&batch, question);
+	add_neighbours(summaries, &batch, question);
+	vec_sort(&batch.answers, longest_first);
+	struct error *error =
+		run_set_load(summaries->set, batch.runs, batch.run_count, batch.views);
+	if (!error)
+		parallel_for(parallel_default_threads(), batch.answers.count, make_answer, &batch);
+	for (size_t i = 0; !error && i < batch.answers.count; i++) {
+		struct made_summary *answer = &batch.answers.items[i];
+		if (index_key(answer->question) == index_key(question)) {
+			summaries->latest.size = 0;
+			buffer_add(&summaries->latest, answer->bytes.data, answer->bytes.size);
 		}
-		while (!add_question(&batch, questions[i]))
-			TRY(answer_batch(summaries, &batch));
+		if (answer->is_cached)
+			buffer_free(&answer->bytes);
+		remember(summaries, answer->question, answer->bytes);
 	}
-	return answer_batch(summaries, &batch);
+	vec_free(&batch.answers);
+	return error;
+}
+
+void summaries_expect(struct summaries *summaries, const struct question *questions, size_t count)
+{
+	summaries->expected.count = 0;
+	for (size_t i = 0; i < count; i++)
+		vec_push(&summaries->expected, questions[i]);
 }
 
 struct error *summaries_get(struct summaries *summaries, struct question question,
@@ -138,9 +179,7 @@ struct error *summaries_get(struct summaries *summaries, struct question questio
 	    pair_summary_decode(is_held ? &summaries->answers.items[at] : &summaries->latest,
 				filter, summary))
 		return NULL;
-	struct question_batch batch = {.summaries = summaries};
-	add_question(&batch, question);
-	TRY(answer_batch(summaries, &batch));
+	TRY(answer_with_neighbours(summaries, question));
 	bool is_sound = pair_summary_decode(&summaries->latest, filter, summary);
 	assert(is_sound);
 	(void)is_sound;
@@ -152,6 +191,7 @@ void summaries_free(struct summaries *summaries)
 	vec_for_each(answer, &summaries->answers)
 		buffer_free(answer);
 	vec_free(&summaries->answers);
+	vec_free(&summaries->expected);
 	map_free(&summaries->index);
 	buffer_free(&summaries->latest);
 	pair_summary_free(&summaries->summary);

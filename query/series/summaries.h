@@ -17,6 +17,7 @@ struct summaries {
 	enum scale_mode mode;
 	struct map index;	    /* by question */
 	VEC(struct buffer) answers; /* an empty one is in the cache, and is read when needed */
+	VEC(struct question) expected;
 	struct buffer latest;
 	struct pair_summary summary;
 };
@@ -28,6 +29,8 @@ void summaries_free(struct summaries *summaries);
 					  const struct key_filter *filter,
 					  const struct pair_summary **ret);
 
-/* Sees that the answers are ready. It makes them side by side, so neighbours should share runs. */
-[[nodiscard]] struct error *summaries_prepare(struct summaries *summaries,
-					      const struct question *questions, size_t count);
+/*
+ * Tells which questions will be asked, in or against that order. An answer that is missing is then
+ * made side by side with those of its neighbours, which should share runs with it.
+ */
+void summaries_expect(struct summaries *summaries, const struct question *questions, size_t count);

@@ -309,7 +309,7 @@ struct error *tracks_follow(struct tracks *tracks)
 	for (size_t i = 0; i < count; i++)
 		if (!tracks->series->links.items[i].is_idle)
 			vec_push(&questions, series_link_question(tracks->series, i));
-	TRY(summaries_prepare(&tracks->series->summaries, questions.items, questions.count));
+	summaries_expect(&tracks->series->summaries, questions.items, questions.count);
 	for (bool visited = true, backward = false; visited; backward = !backward) {
 		visited = false;
 		for (size_t i = 0; i < count; i++)
