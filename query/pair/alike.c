@@ -90,7 +90,8 @@ static void find_open_tokens(struct matcher *matcher, struct map *tokens)
 			const struct trace *trace = item_trace(matcher, side, *index);
 			for (uint32_t k = 0; k < trace->visit_count; k++) {
 				const struct place *place =
-					&matcher->positions->places.items[trace->visits[k].at.place];
+					&matcher->positions->places
+						 .items[trace->visits[k].at.place];
 				map_put(tokens, place->token, 0);
 				map_put(tokens, place->function, 0);
 			}
@@ -104,8 +105,8 @@ static bool has_token(const struct map *tokens, uint32_t token)
 }
 
 /* Whether a range starts or ends on one of those lines, or without lines is in such a function. */
-static bool meets_tokens(const struct matcher *matcher, enum side side, const struct view_path *path,
-			 const struct map *tokens)
+static bool meets_tokens(const struct matcher *matcher, enum side side,
+			 const struct view_path *path, const struct map *tokens)
 {
 	for (uint32_t k = 0; k < path->block_count; k++) {
 		const struct range_summary *range = &matcher->summaries[side][path->blocks[k]];
@@ -115,8 +116,8 @@ static bool meets_tokens(const struct matcher *matcher, enum side side, const st
 			continue;
 		const struct view_block *block =
 			&matcher->positions->views[side]->blocks[path->blocks[k]];
-		struct region region = region_of(matcher->positions, side, block->range.start.module,
-						 block->function);
+		struct region region = region_of(matcher->positions, side,
+						 block->range.start.module, block->function);
 		if (region.compiled && has_token(tokens, region.compiled->token))
 			return true;
 	}

@@ -14,8 +14,8 @@ struct passed_line {
 
 struct edit_finder {
 	struct position_map *positions;
-	VEC(const char *) named; /* by --changed-func */
-	bool *block_may_matter[SIDE_COUNT]; /* made on first use */
+	VEC(const char *) named;				  /* by --changed-func */
+	bool *block_may_matter[SIDE_COUNT];			  /* made on first use */
 	uint32_t *first_spot[SIDE_COUNT], *next_spot[SIDE_COUNT]; /* made on first use */
 	VEC(struct passed_line) passed;
 	struct map is_passed;
@@ -189,8 +189,8 @@ void edit_finder_add_path(struct edit_finder *finder, enum side side, const stru
 	bool *may_matter = finder->block_may_matter[side];
 	for (const uint32_t *at = path->blocks; at < path->blocks + path->block_count; at++)
 		if (may_matter[*at])
-			may_matter[*at] =
-				add_block(finder, side, &finder->positions->views[side]->blocks[*at]);
+			may_matter[*at] = add_block(finder, side,
+						    &finder->positions->views[side]->blocks[*at]);
 }
 
 /* Lists, for each function of a view, its spots that are each the first of some code. */

@@ -13,8 +13,8 @@ struct item {
 	bool closed;		   /* all of its code is the same in both runs */
 	bool unpairable, by_shape; /* as for one of its ranges */
 	bool rare; /* too little of the run to be worth a search; it can still be found by one */
-	bool negligible;		/* nor that */
-	const struct trace *trace;	/* of its first path; made on first use */
+	bool negligible;	   /* nor that */
+	const struct trace *trace; /* of its first path; made on first use */
 };
 
 struct matcher {
@@ -48,10 +48,11 @@ const struct trace *item_trace(struct matcher *matcher, enum side side, uint32_t
 double frequency_ratio(const struct item *a, const struct item *b);
 
 /*
- * Pairs the items that are left, but for the negligible, whose traces are alike. With `allow_pieces`,
- * several in a row may be a side.
+ * Pairs the items that are left, but for the negligible, whose traces are alike. With
+ * `allow_pieces`, several in a row may be a side.
  */
 void match_alike(struct matcher *matcher, bool allow_pieces);
 
-/* Adds each chain that is left to the group that has the same path compiled in another place, if any. */
+/* Adds each chain that is left to the group that has the same path compiled in another place, if
+ * any. */
 void match_copies(struct matcher *matcher);

@@ -39,7 +39,8 @@ static struct range_end range_end_in(struct position_map *positions, enum side s
 				     uint32_t module, const struct function *function)
 {
 	struct range_end end = {.region = region_of(positions, side, module, function)};
-	/* Code without a function is known only by its address, which means something in one build. */
+	/* Code without a function is known only by its address, which means something in one build.
+	 */
 	if (end.region.pair && end.region.pair->identical) {
 		end.is_identical = true;
 		end.name = (uint64_t)(end.region.pair - positions->pairs.all.items) << 48;
@@ -172,8 +173,9 @@ const struct range_summary *range_summaries(struct position_map *positions, enum
 			const struct view_block *block = &view->blocks[i];
 			if (!i || block->function != block[-1].function ||
 			    block->module != block[-1].module) {
-				summarizer.start = range_end_in(
-					positions, side, block->range.start.module, block->function);
+				summarizer.start =
+					range_end_in(positions, side, block->range.start.module,
+						     block->function);
 				summarizer.row = 0;
 			}
 			summaries[i] = summarize(&summarizer, block);
