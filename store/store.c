@@ -306,6 +306,15 @@ struct error *store_chain_total(struct store *store, struct event_ref ref, uint6
 	return NULL;
 }
 
+struct error *store_chain_counts(struct store *store, struct event_ref ref, struct arena *arena,
+				 const struct chain **ret, size_t *count)
+{
+	TRY(read_chains_of(store, ref, 0, UINT64_MAX));
+	*ret = ARENA_COPY_VEC(arena, &store->chains);
+	*count = store->chains.count;
+	return NULL;
+}
+
 struct error *store_chain_ids(struct store *store, struct event_ref ref, uint64_t low,
 			      uint64_t high, chain_id_vec *ids)
 {

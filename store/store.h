@@ -75,6 +75,11 @@ struct chain_total {
 [[nodiscard]] struct error *store_chain_total(struct store *store, struct event_ref ref,
 					      uint64_t id, struct chain_total *ret);
 
+/* Gives all the event's chains, without their ranges, in `arena`. It loads no run either. */
+[[nodiscard]] struct error *store_chain_counts(struct store *store, struct event_ref ref,
+					       struct arena *arena, const struct chain **ret,
+					       size_t *count);
+
 typedef VEC(uint64_t) chain_id_vec;
 
 /* Appends the event's chain ids from `low` to `high` inclusive, each once, in rising order. */

@@ -97,14 +97,17 @@ static struct error *list_runs(struct ranker *ranker)
 	for (size_t run = 0; run < run_set_count(set); run++) {
 		if (!set->bare[run])
 			continue;
-		const struct view *view;
-		TRY(run_set_next(set, run, &view));
-		list_hottest(ranker, run, view);
+		CLEANUP(view_destroyp) struct view *amounts = NULL;
+		const struct view *whole = NULL;
+		TRY(has_names(&ranker->content->options->selection)
+			    ? run_set_next(set, run, &whole)
+			    : run_set_chain_amounts(set, run, &amounts));
+		list_hottest(ranker, run, whole ? whole : amounts);
 	}
 	return NULL;
 }
 
-static struct error *choose_pairs(struct page_content *content, const struct overview *overview)
+static void choose_pairs(struct page_content *content, const struct overview *overview)
 {
 	AUTO_FREE VEC(size_t) runs = {0};
 	for (size_t run = 0; run < content->series->run_count; run++)

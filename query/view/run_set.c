@@ -184,6 +184,41 @@ struct error *run_set_next(struct run_set *set, size_t index, const struct view 
 	return NULL;
 }
 
+/* A copy of a stored run's header, in which the events of its bare view have their chains. */
+static struct error *read_chain_counts(struct store *store, const struct view *bare,
+				       struct arena *arena, const struct run **ret)
+{
+	struct run *run = arena_copy(arena, bare->run, 1, sizeof *run);
+	struct profile *profiles =
+		arena_copy(arena, run->profiles, run->profile_count, sizeof *profiles);
+	run->profiles = profiles;
+	for (size_t i = 0; i < bare->recording_count; i++) {
+		struct profile *profile = &profiles[bare->profiles[i] - bare->run->profiles];
+		struct event_profile *events =
+			arena_copy(arena, profile->events, profile->event_count, sizeof *events);
+		profile->events = events;
+		for (struct event_ref ref = {0}; view_next_event(bare, i, &ref);) {
+			struct event_profile *event = &events[ref.event];
+			event->spot_count = event->range_count = 0;
+			TRY(store_chain_counts(store, ref, arena, &event->chains,
+					       &event->chain_count));
+		}
+	}
+	*ret = run;
+	return NULL;
+}
+
+struct error *run_set_chain_amounts(const struct run_set *set, size_t index, struct view **ret)
+{
+	CLEANUP(arena_free) struct arena arena = {0};
+	const struct run *run = run_set_run(set, index);
+	if (run_set_store(set, index))
+		TRY(read_chain_counts(set->store, set->bare[index], &arena, &run));
+	TRY(view_create(run, set->bare[index]->event, ret));
+	arena_adopt(&(*ret)->arena, &arena);
+	return NULL;
+}
+
 struct error *run_set_warn_of_unknown_names(struct run_set *set, const struct selection *selection,
 					    struct warnings *warnings)
 {

@@ -72,6 +72,13 @@ void run_set_choose_event(struct run_set *set, struct event_choice choice);
 [[nodiscard]] struct error *run_set_next(struct run_set *set, size_t index,
 					 const struct view **ret);
 
+/*
+ * A view that need have no table but its chains, with their ids and amounts alone. That spares most
+ * of the loading. The caller owns `*ret`.
+ */
+[[nodiscard]] struct error *run_set_chain_amounts(const struct run_set *set, size_t index,
+						  struct view **ret);
+
 /* Warns of each of the selection's names that no run has. Some run has the event. */
 [[nodiscard]] struct error *run_set_warn_of_unknown_names(struct run_set *set,
 							  const struct selection *selection,
