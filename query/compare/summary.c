@@ -40,17 +40,25 @@ static uint64_t sign_line(const struct module *module, const struct frame *frame
 	return (uint64_t)hash << 32 | copies;
 }
 
-static uint64_t sign_site(uint64_t signature, const struct site *site)
+/* What a site adds to a signature. */
+struct site_sign {
+	uint64_t name, place;
+};
+
+static struct site_sign sign_site(struct site site)
 {
-	const struct function *function = site->function;
-	const char *name = site->frame ? site->frame->name : function ? function->symbol : NULL;
-	uint64_t place = site->frame ? sign_line(site->module, site->frame)
-				     : site->address - (function ? function->address : 0);
-	return hash_bytes_seeded(&place, sizeof place,
-				 signature + hash_text(name ? name : site->module->name));
+	const struct function *function = site.function;
+	const char *name = site.frame ? site.frame->name : function ? function->symbol : NULL;
+	return (struct site_sign){
+		hash_text(name ? name : site.module->name),
+		site.frame ? sign_line(site.module, site.frame)
+			   : site.address - (function ? function->address : 0),
+	};
 }
 
-static uint32_t signature_of(const struct view *view, enum subject subject, uint32_t index)
+/* `signs` has two for each of the view's blocks, which are zeroed until they are needed. */
+static uint32_t signature_of(const struct view *view, enum subject subject, uint32_t index,
+			     struct site_sign *signs)
 {
 	if (subject == SUBJECT_FUNCTIONS)
 		return (uint32_t)subject_key(view, subject, index);
@@ -59,8 +67,13 @@ static uint32_t signature_of(const struct view *view, enum subject subject, uint
 		subject == SUBJECT_CHAINS ? view->chains[index].paths : &block;
 	uint64_t signature = 0;
 	for (size_t i = 0; i < 2 * (size_t)path->block_count; i++) {
-		struct site site = site_of_path(view, path, i);
-		signature = sign_site(signature, &site);
+		struct site_sign *sign =
+			&signs[2 * (size_t)(path_block_of_site(view, path, i) - view->blocks) +
+			       i % 2];
+		if (!sign->name)
+			*sign = sign_site(site_of_path(view, path, i));
+		signature =
+			hash_bytes_seeded(&sign->place, sizeof sign->place, signature + sign->name);
 	}
 	return (uint32_t)signature;
 }
@@ -136,7 +149,8 @@ static void add_details(struct buffer *out, const struct run_pair *pair, enum su
 enum packed_form { FORM_DETAILED, FORM_ONE_KEY, FORM_TWO_KEYS, FORM_UNPAIRED, FORM_COUNT };
 
 static void add_row(struct buffer *by_form, const struct run_pair *pair, enum subject subject,
-		    const struct row_sides *sides, size_t index)
+		    const struct row_sides *sides, size_t index,
+		    struct site_sign *const signs[SIDE_COUNT])
 {
 	const struct pair_row *row = &sides->pairs->rows[index];
 	const struct verdict *verdict = &sides->table.verdicts[index];
@@ -169,7 +183,7 @@ static void add_row(struct buffer *by_form, const struct run_pair *pair, enum su
 							row->members[side][i]));
 		if (!is_paired && row->member_count[side])
 			buffer_add_u32(out, signature_of(pair->views[side], subject,
-							 row->members[side][0]));
+							 row->members[side][0], signs[side]));
 	}
 	buffer_add(out, details.data, details.size);
 }
@@ -193,9 +207,13 @@ void pair_summary_encode(const struct run_pair *pair, const enum subject *subjec
 	struct row_sides sides = row_sides_of(pair, *subject, &arena);
 	verdicts_judge(&sides.table, 1);
 	buffer_add_varint(out, sides.pairs->count);
+	struct site_sign *signs[SIDE_COUNT] = {0};
+	for (enum side side = SIDE_OLD; side < SIDE_COUNT && *subject != SUBJECT_FUNCTIONS; side++)
+		signs[side] =
+			ARENA_NEW(&arena, struct site_sign, 2 * pair->views[side]->block_count);
 	struct buffer by_form[FORM_COUNT] = {0};
 	for (size_t i = 0; i < sides.pairs->count; i++)
-		add_row(by_form, pair, *subject, &sides, i);
+		add_row(by_form, pair, *subject, &sides, i, signs);
 	for (enum packed_form form = FORM_DETAILED; form < FORM_COUNT; form++) {
 		buffer_add(out, by_form[form].data, by_form[form].size);
 		buffer_free(&by_form[form]);

@@ -32,9 +32,7 @@ static void add_own_samples(const struct run_pair *pair, enum side side,
 				site_in_own_code(ownership, site_at(view->run, spot->at));
 			if (!site.module)
 				continue;
-			uint32_t function =
-				source_map_locate(map, side, site.module, site.function, site.frame)
-					.function;
+			uint32_t function = source_map_locate_function(map, side, &site);
 			uint32_t at = map_get_or_put(index, function, (uint32_t)voters->count);
 			if (at >= voters->count)
 				vec_push(voters,

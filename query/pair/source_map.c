@@ -308,16 +308,43 @@ bool source_map_line_at(const struct source_map *map, uint32_t line, enum side s
 	return *path;
 }
 
+/* The frame's line in the module's index, or NO_INDEX for code that goes by its symbol. */
+static uint32_t indexed_line_of(const struct module_numbering *module,
+				const struct function *function, const struct frame *frame)
+{
+	if (!function)
+		return NO_INDEX;
+	const size_t symbol = (size_t)(function - module->module->functions);
+	assert(symbol < module->module->function_count);
+	return frame && module->index->compiled_functions[symbol].row_lines
+		       ? source_index_line_of(module->index, frame)
+		       : NO_INDEX;
+}
+
+static uint32_t function_at(struct source_map *map, struct module_numbering *module,
+			    const struct function *function, uint32_t line)
+{
+	if (line != NO_INDEX)
+		return module->of_function[module->index->lines.items[line].function];
+	return function ? module->of_symbol[function - module->module->functions]
+			: number_symbol(map, module, NULL);
+}
+
+uint32_t source_map_locate_function(struct source_map *map, enum side side, const struct site *site)
+{
+	struct module_numbering *entry = numbered(map, side, site->module);
+	return function_at(map, entry, site->function,
+			   indexed_line_of(entry, site->function, site->frame));
+}
+
 struct source_position source_map_locate(struct source_map *map, enum side side,
 					 const struct module *module,
 					 const struct function *function, const struct frame *frame)
 {
 	struct module_numbering *entry = numbered(map, side, module);
-	struct source_position position;
-	const size_t symbol = function ? (size_t)(function - module->functions) : 0;
-	assert(!function || symbol < module->function_count);
-	if (function && frame && entry->index->compiled_functions[symbol].row_lines) {
-		const uint32_t id = source_index_line_of(entry->index, frame);
+	const uint32_t id = indexed_line_of(entry, function, frame);
+	struct source_position position = {.function = function_at(map, entry, function, id)};
+	if (id != NO_INDEX) {
 		const struct indexed_line *line = &entry->index->lines.items[id];
 		if (!entry->of_line[id])
 			entry->of_line[id] =
@@ -325,11 +352,8 @@ struct source_position source_map_locate(struct source_map *map, enum side side,
 				number_file_line(map, entry,
 						 entry->index->functions.items[line->function].file,
 						 line->number, line);
-		position = (struct source_position){entry->of_function[line->function],
-						    entry->of_line[id] - 1};
+		position.line = entry->of_line[id] - 1;
 	} else {
-		position.function =
-			function ? entry->of_symbol[symbol] : number_symbol(map, entry, NULL);
 		struct function_numbering *whole = map->functions.items[position.function];
 		if (whole->whole_line == NO_INDEX)
 			whole->whole_line = number_line(map, (uintptr_t)whole, (uintptr_t)whole);

@@ -29,6 +29,9 @@ struct source_position source_map_locate(struct source_map *map, enum side side,
 					 const struct module *module,
 					 const struct function *function,
 					 const struct frame *frame);
+/* The function alone, for which no lines need be matched. */
+uint32_t source_map_locate_function(struct source_map *map, enum side side,
+				    const struct site *site);
 
 /*
  * Where a line is on one side, even if that run has no sample on it. False if the line is new or
