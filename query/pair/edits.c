@@ -164,6 +164,8 @@ static void flag_blocks(struct edit_finder *finder, enum side side)
 					   0, UINT64_MAX);
 		may_matter[i] = matters || block->end_function != block->function;
 	}
+	/* Each later row would clear a map that has grown this large. */
+	map_free(&finder->is_passed);
 	start_row(finder);
 }
 
