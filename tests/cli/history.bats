@@ -287,6 +287,16 @@ answers() {
 	[[ -z $(ls "$HSDB_DB/cache") ]]
 }
 
+@test "following a chain through builds leaves no pairing to do for a function" {
+	local wanted entries
+	wanted=$(hsdb history --symbol follow --format json)
+	hsdb merge .hsdb --db "$BATS_TEST_TMPDIR/db" >/dev/null
+	use_empty_database
+	hsdb history "$(hottest v1 scramble)" >/dev/null
+	entries=$(ls "$HSDB_DB/cache")
+	[[ $(hsdb history --symbol follow --format json) == "$wanted" && $(ls "$HSDB_DB/cache") == "$entries" ]]
+}
+
 @test "a cached explanation serves only the options that it was made with" {
 	local options
 	hsdb merge .hsdb --db "$BATS_TEST_TMPDIR/fresh" >/dev/null

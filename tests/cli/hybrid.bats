@@ -95,6 +95,8 @@ store() {
 	hsdb show "$id" --format json | holds '.event == "cycles:P"'
 	hsdb html -o page.html
 	run -1 grep 'cpu_core\|cpu_atom' page.html
+	diff <(hsdb diff --stream base moved small --format json | jq -e .rows) \
+		<(hsdb diff --stream {base,moved,small}.data --format json | jq -e .rows)
 	hsdb export small --to folded -o folded
 	[[ $(grep work folded) == *' 10000000' ]]
 }

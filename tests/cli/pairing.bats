@@ -131,6 +131,18 @@ line_of() { # FILE TEXT
 	expect 'through("calling") | max_by(.new.hits) | .status == "moved" and (.old.ids | length) == 2 and (.new.ids | length) == 1'
 }
 
+@test "a path that only one run takes in an unchanged function pairs with its inlined copy" {
+	# Both runs call branchy() for its first arm. For the second arm, the new one has it inlined.
+	local both='s/^__attribute__\(\(noinline\)\) (unsigned branchy)/\1/
+		/total \+= (calling|folding|sibling)/d
+		s/total \+= branchy/sibling = branchy, bias = 4, sibling(rounds), bias = 0, &/'
+	local flags=(-fno-inline-functions -fno-inline-small-functions)
+	build called "$both" "${flags[@]}"
+	build inlined "$both; s/^int main/__attribute__((flatten)) &/" "${flags[@]}"
+	expect '[through("branchy")[] | select(.old.hits > 20).status] | sort == ["moved", "same"]' \
+		called/run.data inlined/run.data
+}
+
 @test "the two arms of a branch never pair, however they are laid out" {
 	build first 's/bias = 3/bias = 4/; s/if \((.*)\) \{/if (__builtin_expect(\1, 1)) {/'
 	build new 's/bias = 3/bias = 0/; s/if \((.*)\) \{/if (__builtin_expect(\1, 0)) {/; s|/ bias|/ 3|'
