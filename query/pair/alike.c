@@ -79,8 +79,8 @@ static bool first_sight(struct alike_search *search, uint32_t token)
 	return first;
 }
 
-/* The tokens of the lines, basic blocks and functions that open items pass. */
-static void find_open_tokens(struct matcher *matcher, struct map *tokens)
+/* The tokens of the lines, basic blocks and functions that items through changed code pass. */
+static void find_tokens_near_changes(struct matcher *matcher, struct map *tokens)
 {
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		vec_for_each(index, &matcher->left[side]) {
@@ -89,11 +89,10 @@ static void find_open_tokens(struct matcher *matcher, struct map *tokens)
 				continue;
 			const struct trace *trace = item_trace(matcher, side, *index);
 			for (uint32_t k = 0; k < trace->visit_count; k++) {
-				const struct place *place =
-					&matcher->positions->places
-						 .items[trace->visits[k].at.place];
-				map_put(tokens, place->token, 0);
-				map_put(tokens, place->function, 0);
+				const struct trace_position at = trace->visits[k].at;
+				map_put(tokens, at.token, 0);
+				map_put(tokens, matcher->positions->places.items[at.place].function,
+					0);
 			}
 		}
 	}
@@ -124,12 +123,12 @@ static bool meets_tokens(const struct matcher *matcher, enum side side,
 	return false;
 }
 
-/* Two closed items never pair here, so one matters only where it meets an open one. */
+/* Two closed items never pair here, so one matters only where it meets one that is not. */
 static void list_sought(struct alike_search *search)
 {
 	struct matcher *matcher = search->matcher;
 	CLEANUP(map_free) struct map tokens = {0};
-	find_open_tokens(matcher, &tokens);
+	find_tokens_near_changes(matcher, &tokens);
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		vec_for_each(index, &matcher->left[side]) {
 			const struct item *item = &matcher->items[side][*index];

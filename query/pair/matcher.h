@@ -53,6 +53,5 @@ double frequency_ratio(const struct item *a, const struct item *b);
  */
 void match_alike(struct matcher *matcher, bool allow_pieces);
 
-/* Adds each chain that is left to the group that has the same path compiled in another place, if
- * any. */
+/* Adds each chain that is left to any group that has the same path compiled in another place. */
 void match_copies(struct matcher *matcher);

@@ -56,7 +56,7 @@ struct question_batch {
 	VEC(struct made_summary) answers;
 };
 
-/* They cost next to nothing once the runs are loaded and paired. */
+/* The rows of functions cost next to nothing once the runs are loaded and their chains paired. */
 static void cache_functions(const struct summaries *summaries, struct question question,
 			    const struct run_pair *pair)
 {
@@ -115,9 +115,8 @@ static void add_if_missing(struct summaries *summaries, struct question_batch *b
 static void add_neighbours(struct summaries *summaries, struct question_batch *batch,
 			   struct question question)
 {
-	enum {
-		REACH = RUN_SET_LOADED * (RUN_SET_LOADED - 1) / 2
-	}; /* all pairs of a batch's runs */
+	/* A batch has at most all pairs of its runs. */
+	enum { REACH = RUN_SET_LOADED * (RUN_SET_LOADED - 1) / 2 };
 	const struct question *expected = summaries->expected.items;
 	size_t at = 0, count = summaries->expected.count;
 	while (at < count && index_key(expected[at]) != index_key(question))
