@@ -97,12 +97,11 @@ static struct error *list_runs(struct ranker *ranker)
 	for (size_t run = 0; run < run_set_count(set); run++) {
 		if (!set->bare[run])
 			continue;
-		CLEANUP(view_destroyp) struct view *amounts = NULL;
-		const struct view *whole = NULL;
+		const struct view *view;
 		TRY(has_names(&ranker->content->options->selection)
-			    ? run_set_next(set, run, &whole)
-			    : run_set_chain_amounts(set, run, &amounts));
-		list_hottest(ranker, run, whole ? whole : amounts);
+			    ? run_set_next(set, run, &view)
+			    : run_set_chain_amounts(set, run, &view));
+		list_hottest(ranker, run, view);
 	}
 	return NULL;
 }

@@ -12,11 +12,9 @@ static struct error *add_keys(struct run_set *set, enum subject subject, struct 
 			      struct arena *arena, struct run_keys *all)
 {
 	for (size_t run = 0; run < run_set_count(set); run++) {
-		CLEANUP(view_destroyp) struct view *amounts = NULL;
-		const struct view *view = NULL;
-		TRY(subject == SUBJECT_CHAINS ? run_set_chain_amounts(set, run, &amounts)
+		const struct view *view;
+		TRY(subject == SUBJECT_CHAINS ? run_set_chain_amounts(set, run, &view)
 					      : run_set_next(set, run, &view));
-		view = amounts ? amounts : view;
 		uint32_t count = (uint32_t)subject_count(view, subject);
 		uint64_t *keys = ARENA_NEW(arena, uint64_t, count);
 		for (uint32_t i = 0; i < count; i++) {

@@ -16,6 +16,7 @@ static void unload_all(struct run_set *set)
 {
 	for (size_t i = 0; i < RUN_SET_LOADED; i++)
 		empty_slot(&set->slots[i]);
+	view_destroy(STEAL(set->chain_amounts));
 	for (size_t i = 0; set->bare && i < run_set_count(set); i++)
 		view_destroy(set->bare[i]);
 	free(STEAL(set->bare));
@@ -208,14 +209,16 @@ static struct error *read_chain_counts(struct store *store, const struct view *b
 	return NULL;
 }
 
-struct error *run_set_chain_amounts(const struct run_set *set, size_t index, struct view **ret)
+struct error *run_set_chain_amounts(struct run_set *set, size_t index, const struct view **ret)
 {
+	view_destroy(STEAL(set->chain_amounts));
 	CLEANUP(arena_free) struct arena arena = {0};
 	const struct run *run = run_set_run(set, index);
 	if (run_set_store(set, index))
 		TRY(read_chain_counts(set->store, set->bare[index], &arena, &run));
-	TRY(view_create(run, set->bare[index]->event, ret));
-	arena_adopt(&(*ret)->arena, &arena);
+	TRY(view_create(run, set->bare[index]->event, &set->chain_amounts));
+	arena_adopt(&set->chain_amounts->arena, &arena);
+	*ret = set->chain_amounts;
 	return NULL;
 }
 

@@ -22,6 +22,7 @@ struct run_set {
 	 */
 	struct view **bare;
 	struct loaded_slot slots[RUN_SET_LOADED];
+	struct view *chain_amounts; /* the latest from run_set_chain_amounts(), or NULL */
 	uint64_t clock;
 };
 
@@ -74,10 +75,10 @@ void run_set_choose_event(struct run_set *set, struct event_choice choice);
 
 /*
  * A view that need have no table but its chains, with their ids and amounts alone. That spares most
- * of the loading. The caller owns `*ret`.
+ * of the loading. It lives until the next call.
  */
-[[nodiscard]] struct error *run_set_chain_amounts(const struct run_set *set, size_t index,
-						  struct view **ret);
+[[nodiscard]] struct error *run_set_chain_amounts(struct run_set *set, size_t index,
+						  const struct view **ret);
 
 /* Warns of each of the selection's names that no run has. Some run has the event. */
 [[nodiscard]] struct error *run_set_warn_of_unknown_names(struct run_set *set,
