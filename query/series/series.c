@@ -139,23 +139,11 @@ static struct error *scale_later_run(struct series_maker *maker, size_t run,
 	return NULL;
 }
 
-static struct error *scale_build(struct series *series, uint32_t base, uint32_t build)
-{
-	const size_t before = first_run_of(series, base), after = first_run_of(series, build);
-	const struct verdict_table table = {.before = series->runs[before].view,
-					    .after = series->runs[after].view};
-	if (scaling_needs_rows(table.before, table.after, series->summaries.mode))
-		return scale_by_pairing(series, before, after);
-	CLEANUP(arena_free) struct arena scratch = {0};
-	set_scaling(&series->runs[after], scaling_find(&table, series->summaries.mode, &scratch));
-	return NULL;
-}
-
 /* Each build will be compared with the one before it too, so it is loaded once for both. */
 static void expect_builds(struct series *series, uint32_t base, uint32_t first)
 {
 	AUTO_FREE VEC(struct question) questions = {0};
-	for (uint32_t i = first; i < series->builds.count; i++) {
+	for (uint32_t i = first; i < MIN(series->builds.count, first + RUN_SET_LOADED); i++) {
 		const struct series_build *build = &series->builds.items[i];
 		struct question scale =
 			scale_question(series, first_run_of(series, base), build->first_run);
@@ -167,12 +155,26 @@ static void expect_builds(struct series *series, uint32_t base, uint32_t first)
 	summaries_expect(&series->summaries, questions.items, questions.count);
 }
 
+static struct error *scale_build(struct series *series, uint32_t base, uint32_t build)
+{
+	const size_t before = first_run_of(series, base), after = first_run_of(series, build);
+	const struct verdict_table table = {.before = series->runs[before].view,
+					    .after = series->runs[after].view};
+	if (scaling_needs_rows(table.before, table.after, series->summaries.mode)) {
+		expect_builds(series, base, build);
+		return scale_by_pairing(series, before, after);
+	}
+	CLEANUP(arena_free) struct arena scratch = {0};
+	set_scaling(&series->runs[after], scaling_find(&table, series->summaries.mode, &scratch));
+	return NULL;
+}
+
 /* The base is the first build, until one has too little in common with it. */
 static struct error *scale_builds(struct series *series)
 {
 	uint32_t base = 0;
 	size_t most_anchors = 0; /* that any build had against it */
-	expect_builds(series, base, 1);
+
 	for (uint32_t build = 1; build < series->builds.count; build++) {
 		struct scaling *scaling = &series->runs[first_run_of(series, build)].scaling;
 		const uint32_t previous =
@@ -183,7 +185,7 @@ static struct error *scale_builds(struct series *series)
 		if (series->summaries.mode == SCALE_MEDIAN && is_poor && base != previous) {
 			base = previous;
 			most_anchors = 0;
-			expect_builds(series, base, build);
+
 			TRY(scale_build(series, base, build));
 		}
 		most_anchors = MAX(most_anchors, scaling->anchors);
