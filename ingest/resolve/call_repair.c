@@ -77,7 +77,7 @@ static bool choose(struct repair *repair, struct repair_descent descent,
 		   struct route_choices choices)
 {
 	if (choices.count == 1) {
-		take_step(repair, descent, choices.steps, false);
+		take_step(repair, descent, choices.steps, choices.is_partial);
 		return true;
 	}
 	double weight = 0;

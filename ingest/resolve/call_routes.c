@@ -12,6 +12,7 @@ struct route_search {
 	struct call_graph *graph;
 	const struct graph_symbol *goal;
 	size_t steps_left;
+	bool is_partial; /* it has left some exit untried */
 };
 
 static bool can_be_missing(struct call_graph *graph, const struct graph_exit *exit,
@@ -23,9 +24,11 @@ static bool can_be_missing(struct call_graph *graph, const struct graph_exit *ex
 }
 
 /* Of a function's exits, a search tries no more than it can have steps for. */
-static size_t exits_to_try(const struct route_search *search, const struct graph_symbol *function)
+static bool may_try_exit(struct route_search *search, size_t index)
 {
-	return search->steps_left ? MIN(function->exit_count, MOST_SEARCH_STEPS) : 0;
+	bool may_try = search->steps_left && index < MOST_SEARCH_STEPS;
+	search->is_partial |= !may_try;
+	return may_try;
 }
 
 static bool leads_to_goal(struct route_search *search, struct graph_symbol *from,
@@ -36,7 +39,7 @@ static bool leads_to_goal(struct route_search *search, struct graph_symbol *from
 	if (!length || from->symbol->is_plt)
 		return false;
 	call_graph_read(search->graph, from);
-	for (size_t e = 0; e < exits_to_try(search, from); e++) {
+	for (size_t e = 0; e < from->exit_count && may_try_exit(search, e); e++) {
 		const struct graph_exit *exit = &from->exits[e];
 		if (!can_be_missing(search->graph, exit, missing))
 			continue;
@@ -61,7 +64,7 @@ static void add_choice(route_step_vec *steps, struct route_step step)
 static void add_routes(struct route_search *search, struct graph_symbol *from,
 		       enum missing_calls missing, unsigned length, route_step_vec *steps)
 {
-	for (size_t e = 0; e < exits_to_try(search, from); e++) {
+	for (size_t e = 0; e < from->exit_count && may_try_exit(search, e); e++) {
 		struct graph_exit *exit = &from->exits[e];
 		for (size_t i = 0; i < exit->target_count; i++) {
 			if (leads_to_goal(search, exit->targets[i], missing_after(exit, missing),
@@ -128,10 +131,10 @@ static const struct route_choices *kept_routes(const struct call_routes *routes,
 }
 
 static struct route_choices keep_routes(struct call_routes *routes, uint64_t key,
-					const route_step_vec *steps)
+					const route_step_vec *steps, bool is_partial)
 {
 	struct route_choices choices = {ARENA_COPY_VEC(&routes->arena, steps),
-					(uint32_t)steps->count};
+					(uint32_t)steps->count, is_partial};
 	map_put(&routes->found_index, key, (uint32_t)routes->found.count);
 	vec_push(&routes->found, choices);
 	return choices;
@@ -149,10 +152,10 @@ static struct route_choices known_routes(struct call_routes *routes, struct grap
 		index_steps(routes, from, from);
 	AUTO_FREE route_step_vec steps = {0};
 	add_direct_routes(routes, from, goal, missing, &steps);
-	struct route_search search = {routes->graph, goal, MOST_SEARCH_STEPS};
+	struct route_search search = {routes->graph, goal, .steps_left = MOST_SEARCH_STEPS};
 	for (unsigned length = 1; length < LONGEST_ROUTE && !steps.count; length++)
 		add_routes(&search, from, missing, length, &steps);
-	return keep_routes(routes, key, &steps);
+	return keep_routes(routes, key, &steps, search.is_partial);
 }
 
 static struct route_choices possible_routes(struct call_routes *routes, struct graph_symbol *from,
@@ -170,7 +173,7 @@ static struct route_choices possible_routes(struct call_routes *routes, struct g
 		    can_be_missing(routes->graph, exit, missing))
 			add_choice(&steps, (struct route_step){exit, NULL});
 	}
-	return keep_routes(routes, key, &steps);
+	return keep_routes(routes, key, &steps, false);
 }
 
 struct route_choices routes_from(struct call_routes *routes, struct graph_symbol *from,
@@ -195,15 +198,17 @@ struct route_choices routes_from_callees(struct call_routes *routes,
 			for (size_t i = count; i--;)
 				index_steps(routes, call, callees[i].target);
 		add_direct_routes(routes, call, goal, MISSING_ANY, &steps);
-		return keep_routes(routes, key, &steps);
+		return keep_routes(routes, key, &steps, true);
 	}
+	bool is_partial = false;
 	for (const struct route_step *callee = callees; callee < callees + count; callee++) {
 		struct route_choices choices =
 			known_routes(routes, callee->target, goal, MISSING_ANY);
 		for (size_t i = 0; i < choices.count; i++)
 			add_choice(&steps, choices.steps[i]);
+		is_partial |= choices.is_partial;
 	}
-	return keep_routes(routes, key, &steps);
+	return keep_routes(routes, key, &steps, is_partial);
 }
 
 struct graph_symbol *route_callee(const struct call_routes *routes, const struct graph_exit *call,
@@ -211,7 +216,7 @@ struct graph_symbol *route_callee(const struct call_routes *routes, const struct
 {
 	if (call->target_count == 1 && !call->targets[0]->symbol->is_plt)
 		return call->targets[0];
-	struct route_search search = {routes->graph, goal, MOST_SEARCH_STEPS};
+	struct route_search search = {routes->graph, goal, .steps_left = MOST_SEARCH_STEPS};
 	for (unsigned length = 0; length < LONGEST_ROUTE; length++)
 		for (size_t i = 0; i < call->target_count; i++)
 			if (leads_to_goal(&search, call->targets[i], missing, length))

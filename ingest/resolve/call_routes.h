@@ -33,6 +33,7 @@ typedef VEC(struct route_step) route_step_vec;
 struct route_choices {
 	const struct route_step *steps;
 	uint32_t count;
+	bool is_partial; /* the search met a limit, so there may be others */
 };
 
 /* Set the graph, and zero the rest. The weights of the graph's exits must not change meanwhile. */

@@ -140,3 +140,28 @@ assemble() {
 	each 600 'sample f@ callers=main+6\nsample g@+4 callers=main+6' | ingest t
 	diff <(each 600 'main;g@ 1000\nmain;g@;f@ 1000' | sort) <(hsdb export t --to folded | sort)
 }
+
+# way_beside COUNT: the stack of `leaf`, which `hub` reaches by `near`, and perhaps by `far`.
+way_beside() {
+	{
+		echo "main framed call hub"
+		echo "hub frameless jz near; jz far"
+		echo "near frameless jz leaf"
+		echo "far frameless $(each "$1" 'jz other' | paste -sd';')"
+		echo "other framed nop"
+		echo "leaf framed nop"
+	} | assemble
+	echo 'sample leaf+4 callers=main+9' | ingest t
+	[[ $(hsdb export t --to folded) == 'main;hub;near;leaf 1000' ]]
+	calltree .hsdb t >tree
+}
+
+@test "a way is certain if the search shows that there is no other" {
+	way_beside 4000
+	[[ $(<tree) != *'~'* ]]
+}
+
+@test "a way is an estimate if the search ends before it has tried all others" {
+	way_beside 5000
+	contains "$(<tree)" '~'
+}
