@@ -1,6 +1,7 @@
 /* Allocation that cannot fail. */
 #include "base/alloc.h"
 
+#include <errno.h>
 #include <malloc.h>
 #include <stdarg.h>
 #include <stdatomic.h>
@@ -29,9 +30,12 @@ static void fill_new_heap(void)
 {
 	enum { LARGE_STEP = 3 << 20, POPULATE_WRITE = 23 /* since Linux 5.14 */ };
 	char *start = heap_end, *end = start ? sbrk(0) : NULL;
-	if (end != start && atomic_compare_exchange_strong(&heap_end, &start, end) &&
-	    (size_t)(end - start) < LARGE_STEP)
-		madvise(start, (size_t)(end - start), POPULATE_WRITE);
+	if (end == start || !atomic_compare_exchange_strong(&heap_end, &start, end) ||
+	    end < start || end - start >= LARGE_STEP)
+		return;
+	int saved = errno; /* an older kernel refuses, and the pages then come one by one */
+	madvise(start, (size_t)(end - start), POPULATE_WRITE);
+	errno = saved;
 }
 
 static void *checked(void *memory)

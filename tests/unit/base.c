@@ -1,6 +1,9 @@
 /* The base library. */
 #include "tests/unit/unit.h"
 
+#include <errno.h>
+#include <sys/mman.h>
+
 #include "base/cursor.h"
 #include "base/hash.h"
 #include "base/intern.h"
@@ -187,6 +190,28 @@ static void line_hashes_ignore_spacing_and_line_ends(void **state)
 	assert_int_not_equal(one.line_hashes[2], other.line_hashes[2]);
 }
 
+/* That of a kernel which knows no advice. */
+int madvise(void *addr, size_t len, int advice)
+{
+	(void)addr, (void)len, (void)advice;
+	errno = EINVAL;
+	return -1;
+}
+
+static void a_growing_heap_leaves_errno_alone(void **state)
+{
+	(void)state;
+	void *blocks[100];
+	heap_keep_freed_memory();
+	for (size_t i = 0; i < ARRAY_COUNT(blocks); i++) {
+		errno = ENOENT;
+		blocks[i] = xmalloc(100000);
+		assert_int_equal(errno, ENOENT);
+	}
+	for (size_t i = 0; i < ARRAY_COUNT(blocks); i++)
+		free(blocks[i]);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -201,6 +226,7 @@ int main(void)
 		cmocka_unit_test(each_index_is_worked_once),
 		cmocka_unit_test(compiler_suffixes_are_dropped),
 		cmocka_unit_test(line_hashes_ignore_spacing_and_line_ends),
+		cmocka_unit_test(a_growing_heap_leaves_errno_alone),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
