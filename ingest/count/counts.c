@@ -32,7 +32,6 @@ struct counting {
 	pthread_mutex_t reading; /* guards these three */
 	struct recording *rec;
 	struct error *error;
-
 	bool ended;
 
 	pthread_mutex_t adding;
@@ -70,7 +69,6 @@ static struct sample_batch *read_batch(struct counting *counting, unsigned worke
 	counting->ended = !batch;
 	if (batch) {
 		const struct recording_info *info = recording_info(counting->rec);
-
 		*software = info->software;
 		/* A stream has told where it was made by now, and no other thread has begun. */
 		if (batch->number == 0)
@@ -105,11 +103,14 @@ static void add_in_turn(struct counting *counting, struct stack_reader *reader, 
 	}
 }
 
+/*
+ * The batch whose turn has come is never stranded. No thread waits with a batch in hand; and if
+ * none has taken it, the thread that read it has taken no later one, so that thread does not wait.
+ */
 static void gather(void *context, size_t index, unsigned worker)
 {
 	(void)index;
 	struct counting *counting = context;
-
 	bool software = false;
 	struct sample_batch *batch = read_batch(counting, worker, &software);
 	if (!batch)
@@ -119,8 +120,6 @@ static void gather(void *context, size_t index, unsigned worker)
 	for (; batch; batch = read_batch(counting, worker, &software)) {
 		stack_reader_digest(reader, batch, software);
 		sample_batch_release(batch);
-		/* No thread waits with a batch in hand, whose turn may be the one that it waits
-		 * for. */
 		add_in_turn(counting, reader, MOST_DIGESTS - 1);
 	}
 	add_in_turn(counting, reader, 0);

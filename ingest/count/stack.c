@@ -3,12 +3,23 @@
 
 /* The histogram's bucket by cycles. */
 static const uint8_t bucket_of[] = {
-	[0] = CYCLE_BUCKETS, [1] = 0,		[2] = 1,	   [3 ... 4] = 2,
-	[5 ... 8] = 3,	     [9 ... 16] = 4,	[17 ... 32] = 5,   [33 ... 64] = 6,
-	[65 ... 128] = 7,    [129 ... 256] = 8, [257 ... 512] = 9, [513 ... 1024] = 10,
+	[0] = CYCLE_BUCKETS,
+	[1] = 0,
+	[2] = 1,
+	[3 ... 4] = 2,
+	[5 ... 8] = 3,
+	[9 ... 16] = 4,
+	[17 ... 32] = 5,
+	[33 ... 64] = 6,
+	[65 ... 128] = 7,
+	[129 ... 256] = 8,
+	[257 ... 512] = 9,
+	[513 ... 1024] = 10,
 	[1025 ... CYCLES_SATURATED] = 11,
 };
 _Static_assert(CYCLE_BUCKETS == 12, "the table has all the buckets");
+_Static_assert(UINT64_C(4) * STEP_SPILL_COUNT * CYCLES_SATURATED <= UINT32_MAX,
+	       "a slot is spilled before its cycles can wrap");
 
 /* One less than the cycles, so that an entry without any adds 2^32 - 1. */
 static inline uint32_t entry_time(uint32_t flags)

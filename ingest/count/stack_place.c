@@ -76,8 +76,7 @@ _Static_assert(LONGEST_FOLDED_LOOP % 4 == 0, "edges are compared in fours");
 typedef uint32_t four_edges __attribute__((vector_size(16), aligned(4), may_alias));
 typedef uint64_t two_words __attribute__((vector_size(16)));
 
-/* Whether the edge at `last` is among those before it. Mostly it is not, so all are asked at once.
- */
+/* Whether the edge at `last` is among those before it. Mostly not, so all are asked at once. */
 static bool recurs(const uint32_t *last)
 {
 	two_words equal = {0};

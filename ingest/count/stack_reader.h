@@ -19,8 +19,7 @@ enum { MOST_DIGESTS = 4 };
 void stack_reader_digest(struct stack_reader *reader, const struct sample_batch *batch,
 			 bool software);
 
-/* How many digests wait to be added. If any does, `*first` is the lowest number of their batches.
- */
+/* How many digests wait to be added. If any does, `*first` is their lowest batch number. */
 size_t stack_reader_digests(const struct stack_reader *reader, size_t *first);
 
 /* Adds the first digest to the tallies' tables. The caller keeps other threads out. */

@@ -144,7 +144,8 @@ void step_cache_spill(struct step_cache *cache, struct step_slot *slot)
 	pthread_mutex_unlock(cache->classifying.lock);
 	*slot = (struct step_slot){.edge = slot->edge,
 				   .traits = slot->traits,
-				   .stretch = slot->stretch, .in_path = slot->in_path,
+				   .stretch = slot->stretch,
+				   .in_path = slot->in_path,
 				   .goes_on = slot->goes_on};
 }
 

@@ -11,13 +11,13 @@ struct step_slot {
 	/* Of the cycles; in a probe, the sum of its samples' events. */
 	_Alignas(CACHE_LINE) uint64_t squares;
 	uint32_t cycles;
-	uint32_t edge;	  /* in a probe, its own index */
+	uint32_t edge; /* in a probe, its own index */
 	uint32_t stretch;
-	uint32_t in_path; /* the stretch, but NO_INDEX if it is broken */
+	uint32_t in_path;     /* the stretch, but NO_INDEX if it is broken */
 	uint16_t outcomes[4]; /* by the two prediction bits; a probe counts in the first */
 	uint16_t histogram[CYCLE_BUCKETS + 1]; /* the last counts the entries without cycles */
-	uint8_t traits; /* the STEP_ flags */
-	int8_t goes_on; /* a mask: 0 if it cuts, else -1 */
+	uint8_t traits;			       /* the STEP_ flags */
+	int8_t goes_on;			       /* a mask: 0 if it cuts, else -1 */
 };
 
 enum {

@@ -40,8 +40,7 @@ struct batch_pool {
 	struct map space_indices;
 };
 
-/* An empty batch whose memory no other thread has filled. It goes back by sample_batch_release().
- */
+/* An empty batch that no other thread has filled. It goes back by sample_batch_release(). */
 struct batch *batch_pool_take(struct batch_pool *pool, unsigned thread);
 
 /* Frees the batches that are not in use. */

@@ -117,8 +117,7 @@ static size_t first_read_by(const struct recording *rec, unsigned thread)
 	return at;
 }
 
-/* A thread reads a batch for each that it takes, so that threads read in turns and not in bursts.
- */
+/* A thread reads a batch for each that it takes, so that threads read in turns, not in bursts. */
 static struct error *make_ready(struct recording *rec, unsigned thread)
 {
 	struct perf_reader *reader = &rec->reader;
@@ -150,6 +149,11 @@ static void note_failure(struct recording *rec, struct error *error)
 	error_destroy(error);
 }
 
+static struct error *repeat_failure(const struct recording *rec)
+{
+	return rec->failure ? error_new("%s", rec->failure) : NULL;
+}
+
 struct error *recording_next(struct recording *rec, unsigned thread, struct sample_batch **ret)
 {
 	*ret = NULL;
@@ -159,9 +163,9 @@ struct error *recording_next(struct recording *rec, unsigned thread, struct samp
 	}
 	if (!rec->ready_count) {
 		batch_pool_trim(&rec->pool);
-		return rec->failure ? error_new("%s", rec->failure) : NULL;
+		return repeat_failure(rec);
 	}
-	size_t at = first_read_by(rec, thread) % rec->ready_count;
+	size_t own = first_read_by(rec, thread), at = own < rec->ready_count ? own : 0;
 	*ret = &rec->ready[at]->view;
 	for (rec->ready_count--; at < rec->ready_count; at++)
 		rec->ready[at] = rec->ready[at + 1];
@@ -186,10 +190,8 @@ struct error *recording_rewind(struct recording *rec)
 	stop(rec);
 	rec->survey.complete = true;
 	free(STEAL(rec->failure));
-	struct error *error = start(rec);
-	if (error)
-		rec->failure = xstrdup(error->message);
-	return error;
+	note_failure(rec, start(rec));
+	return repeat_failure(rec);
 }
 
 void recording_close(struct recording *rec)

@@ -97,7 +97,7 @@ struct recording;
 /*
  * Sets `*ret` to one of the next few batches, which is not empty, or to NULL at the end. Threads
  * are numbered from 0. Each gets the oldest batch that it has read itself, since that is in its
- * processor's cache, or else the oldest of all.
+ * processor's cache, or else the oldest of all. An error comes after the batches before it.
  */
 [[nodiscard]] struct error *recording_next(struct recording *rec, unsigned thread,
 					   struct sample_batch **ret);

@@ -1,4 +1,4 @@
-/* The edits behind library code that has no own caller: no stack calls from one to the other. */
+/* The edits behind library code that has no own caller: no stack leads from one to the other. */
 #include "base/hash.h"
 #include "base/multimap.h"
 #include "query/findings/suspects.h"
