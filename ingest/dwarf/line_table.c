@@ -188,16 +188,17 @@ bool line_table_defines_files(const struct line_table *table)
 }
 
 /* Addresses that are all wanted, or none. */
-struct region {
+struct address_region {
 	uint64_t start, size;
 	bool is_wanted;
 };
 
-__attribute__((noinline)) static struct region region_from(const span_vec *wanted, uint64_t start)
+__attribute__((noinline)) static struct address_region region_from(const span_vec *wanted,
+								   uint64_t start)
 {
 	const struct span *span = spans_find(wanted, start);
-	return (struct region){start, (span ? span->end : spans_next_start(wanted, start)) - start,
-			       span != NULL};
+	return (struct address_region){
+		start, (span ? span->end : spans_next_start(wanted, start)) - start, span != NULL};
 }
 
 struct machine {
@@ -205,7 +206,7 @@ struct machine {
 	struct line_rows *rows;
 	const struct binary *binary;
 	const span_vec *wanted;
-	struct region region; /* of the row that was asked about last */
+	struct address_region region; /* of the row that was asked about last */
 	struct line_entry now;
 	size_t first;	    /* the current sequence's first entry */
 	bool disordered;    /* its addresses went back */
@@ -215,7 +216,7 @@ struct machine {
 /* Whether any of the code from `start` up to the present address may be wanted. */
 static inline bool is_wanted(struct machine *machine, uint64_t start)
 {
-	struct region *region = &machine->region;
+	struct address_region *region = &machine->region;
 	if (start - region->start >= region->size)
 		*region = region_from(machine->wanted, start);
 	return region->is_wanted || machine->now.address - region->start > region->size;
