@@ -229,8 +229,8 @@ static int compare_parts(const void *left, const void *right)
 	const struct inlined_part *a = left, *b = right;
 	if (a->host != b->host)
 		return COMPARE(a->host, b->host);
-	return a->growth != b->growth ? COMPARE(fabs(b->growth), fabs(a->growth))
-				      : COMPARE(a->entry, b->entry);
+	int order = COMPARE(fabs(b->growth), fabs(a->growth));
+	return order ? order : COMPARE(a->entry, b->entry);
 }
 
 static bool is_major(const struct inlined_part *part, const struct function_cost *whole)
