@@ -1,7 +1,7 @@
 /* The memory behind a batch of samples, and a pool that uses it again. */
 #include "ingest/perf/perf_batch.h"
 
-enum { BLOCK_SIZE = 1 << 20 };
+enum { BLOCK_SIZE = 512 * 1024 };
 
 /* Trees are shared between batches, so the spaces are left for the reader's thread to release. */
 void sample_batch_release(struct sample_batch *batch)

@@ -56,8 +56,9 @@ struct sample {
 };
 
 /*
- * About a MiB of samples that passed the filter, in no particular order. All that they point to
- * lives until the batch is released. How a file falls into batches depends on nothing but the file.
+ * About half a MiB of samples that passed the filter, in no particular order. All that they point
+ * to lives until the batch is released. How a file falls into batches depends on nothing but the
+ * file.
  */
 struct sample_batch {
 	const struct sample *samples;

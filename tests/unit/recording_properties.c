@@ -143,7 +143,7 @@ static void order_compression_and_container_change_nothing(void **state)
 	}
 }
 
-/* Some 20 MiB: twenty batches, and more than the reader will hold while it waits for a round. */
+/* Some 20 MiB: forty batches, and more than the reader will hold while it waits for a round. */
 static void nor_do_they_across_many_batches(void **state)
 {
 	(void)state;
