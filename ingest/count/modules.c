@@ -4,15 +4,24 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "base/text.h"
 
 static const struct mapped_file nowhere = {.name = "[unknown]", .path = "[unknown]"};
+
+/* Of a module's files the least describes it, whichever a thread met first. */
+static bool precedes(const char *path, const char *problem, const struct seen_module *known)
+{
+	int order = strcmp(path, known->path);
+	return (order ? order : text_compare(problem, known->problem)) < 0;
+}
 
 static uint32_t add_module(struct modules *modules, const struct mapped_file *file,
 			   struct seen_module module)
 {
 	uint32_t index =
 		map_get_or_put(&modules->by_key, module.key, (uint32_t)modules->list.count);
-	if (index < modules->list.count && strcmp(modules->list.items[index].path, file->path) <= 0)
+	if (index < modules->list.count &&
+	    !precedes(file->path, module.problem, &modules->list.items[index]))
 		return index;
 	if (index == modules->list.count)
 		vec_push(&modules->list, module);

@@ -84,6 +84,16 @@ one_warning() {
 	one_warning '1 of its lines cannot be read'
 }
 
+@test "of two processes without a JIT map, the warning names the same whichever is sampled first" {
+	for pids in '2147483001 2147483002' '2147483002 2147483001'; do
+		for pid in $pids; do
+			printf '%s\n' "task $pid" 'mmap 0x7000000 0x1000 0 //anon' 'sample 0x7000010'
+		done | mkperf run.data
+		functions run.data >/dev/null
+		one_warning /tmp/perf-2147483001.map
+	done
+}
+
 @test "the kernel and a module resolve from the kallsyms of another boot" {
 	printf '%s\n' 'ffffffff81000000 T _text' 'ffffffff81000100 T schedule' \
 		'ffffffff81000200 T _etext' $'ffffffffc0002000 t fs_read\t[my_fs]' >kallsyms
