@@ -292,7 +292,7 @@ void call_repair_build(struct event_tables *tables, const struct run_modules *mo
 	CLEANUP(call_graph_free)
 	struct call_graph graph = {modules->list, .module_count = modules->count};
 	struct repair repair = {&graph, tally->nodes.items, nodes, .count = tally->nodes.count,
-				.routes = {&graph}};
+				.routes.graph = &graph};
 	identify_nodes(&repair, tables);
 	weigh_exits(&repair);
 	survey_chains(&repair);
