@@ -144,8 +144,7 @@ static bool add_code(struct edit_finder *finder, enum side side, uint32_t module
 
 static void start_row(struct edit_finder *finder)
 {
-	if (finder->passed.count)
-		map_clear(&finder->is_passed);
+	map_clear(&finder->is_passed);
 	finder->passed.count = 0;
 	finder->passes_named = false;
 }
@@ -164,8 +163,6 @@ static void flag_blocks(struct edit_finder *finder, enum side side)
 					   0, UINT64_MAX);
 		may_matter[i] = matters || block->end_function != block->function;
 	}
-	/* Each later row would clear a map that has grown this large. */
-	map_free(&finder->is_passed);
 	start_row(finder);
 }
 
