@@ -2,6 +2,7 @@
 #pragma once
 
 #include <assert.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -70,6 +71,14 @@ static inline struct map_slot *map_claim(struct map *map, uint64_t key, uint32_t
 static inline uint32_t map_get_or_put(struct map *map, uint64_t key, uint32_t value)
 {
 	return map_claim(map, key, value)->value;
+}
+
+/* For a map that is a set of keys. Returns whether this one is new. */
+static inline bool map_add_key(struct map *map, uint64_t key)
+{
+	size_t before = map->count;
+	map_claim(map, key, 0);
+	return map->count > before;
 }
 
 static inline void map_put(struct map *map, uint64_t key, uint32_t value)

@@ -83,12 +83,6 @@ static uint64_t step_key(const void *origin, const struct graph_symbol *target)
 			target->symbol->owner);
 }
 
-static bool is_new_origin(struct call_routes *routes, const void *origin)
-{
-	uint32_t count = (uint32_t)routes->origins.count;
-	return map_get_or_put(&routes->origins, (uintptr_t)origin, count) == count;
-}
-
 /* It goes backwards, because the latest are read first. */
 static void index_steps(struct call_routes *routes, const void *origin,
 			struct graph_symbol *function)
@@ -148,7 +142,7 @@ static struct route_choices known_routes(struct call_routes *routes, struct grap
 	const struct route_choices *kept = kept_routes(routes, key);
 	if (kept)
 		return *kept;
-	if (is_new_origin(routes, from))
+	if (map_add_key(&routes->origins, (uintptr_t)from))
 		index_steps(routes, from, from);
 	AUTO_FREE route_step_vec steps = {0};
 	add_direct_routes(routes, from, goal, missing, &steps);
@@ -194,7 +188,7 @@ struct route_choices routes_from_callees(struct call_routes *routes,
 		return *kept;
 	AUTO_FREE route_step_vec steps = {0};
 	if (count > MOST_SEARCHED_CALLEES) {
-		if (is_new_origin(routes, call))
+		if (map_add_key(&routes->origins, (uintptr_t)call))
 			for (size_t i = count; i--;)
 				index_steps(routes, call, callees[i].target);
 		add_direct_routes(routes, call, goal, MISSING_ANY, &steps);

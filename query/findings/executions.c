@@ -27,8 +27,7 @@ void executions_init(const struct own_tree *tree, struct executions *ret)
 		const struct own_node *node = &tree->nodes.items[i];
 		for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++) {
 			const struct function *host = node->sites[side].function;
-			if (host &&
-			    map_get_or_put(&seen, key_of(side, host, node->at.function), i) == i)
+			if (host && map_add_key(&seen, key_of(side, host, node->at.function)))
 				multimap_add(&ret->hosts[side], node->at.function, i);
 		}
 	}

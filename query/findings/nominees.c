@@ -110,15 +110,9 @@ void nominate_near(const struct nominator *nominator, uint32_t function, enum si
 			sums_at(nominees, placed[i].edit, placed[i].edit);
 }
 
-static bool is_new_set(struct nominator *nominator, const struct sums *set)
-{
-	uint32_t count = (uint32_t)nominator->known_sets.count;
-	return map_get_or_put(&nominator->known_sets, (uintptr_t)set, count) == count;
-}
-
 void nominate_named(struct nominator *nominator, const struct sums *words, struct sums *nominees)
 {
-	if (is_new_set(nominator, words)) {
+	if (map_add_key(&nominator->known_sets, (uintptr_t)words)) {
 		struct edit_index *index = nominator->index;
 		CLEANUP(sums_free) struct sums edits = {0};
 		vec_for_each(word, &words->list)
@@ -136,7 +130,7 @@ void nominate_named(struct nominator *nominator, const struct sums *words, struc
 void nominate_called(struct nominator *nominator, const struct sums *functions,
 		     struct sums *nominees)
 {
-	if (is_new_set(nominator, functions)) {
+	if (map_add_key(&nominator->known_sets, (uintptr_t)functions)) {
 		CLEANUP(sums_free) struct sums edits = {0};
 		vec_for_each(function, &functions->list)
 			multimap_for_each(edit, &nominator->edits_in, function->key)

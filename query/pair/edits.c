@@ -105,8 +105,7 @@ static bool add_line(struct edit_finder *finder, struct region region, uint32_t 
 	if (!function->has_edits)
 		return named;
 	struct passed_line passed = {region.pair, region.side, line};
-	uint32_t serial = (uint32_t)finder->passed.count;
-	if (map_get_or_put(&finder->is_passed, passed_key(finder, &passed), serial) == serial)
+	if (map_add_key(&finder->is_passed, passed_key(finder, &passed)))
 		vec_push(&finder->passed, passed);
 	return true;
 }

@@ -54,6 +54,8 @@ static void the_map_keeps_every_key(void **state)
 		assert_int_equal(map_get_or_put(&map, UINT64_C(1) << 40, round + 5), round + 5);
 		assert_int_equal(map.count, 1);
 	}
+	assert_true(map_add_key(&map, 1));
+	assert_false(map_add_key(&map, 1));
 }
 
 struct keyed {
