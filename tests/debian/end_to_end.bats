@@ -6,13 +6,14 @@ load ../cli/common
 
 setup() {
 	common_setup
+	# The divisions make line 6 slow enough that a timer samples it on any processor.
 	cat >hot.c <<-'END'
 		#include <stdlib.h>
 		int main(int count, char **words)
 		{
 			long sum = 0;
 			for (long i = atol(words[count - 1]); i > 0; i--)
-				sum += rand();
+				sum += rand() / count % i / count;
 			return sum < 0;
 		}
 	END
@@ -35,7 +36,7 @@ has_the_loop() { # TAG
 
 	rm hot hot.c hot.debug perf.data
 	run -0 hsdb show --symbol main separate
-	contains "$output" "sum += rand();"
+	contains "$output" "sum += rand() / count % i / count;"
 }
 
 @test "the C library's debug package gives lines" {
