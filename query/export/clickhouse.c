@@ -136,8 +136,7 @@ static struct error *write_series(struct run_set *set, enum subject subject, str
 			struct arrival arrival = {subject_key(view, subject, i),
 						  build_of(view, subject, i), run,
 						  .previous = previous};
-			uint32_t fresh = (uint32_t)arrivals.count;
-			if (map_get_or_put(&seen, arrival.key ^ arrival.build, fresh) != fresh)
+			if (!map_add_key(&seen, arrival.key ^ arrival.build))
 				continue;
 			name_arrival(view, subject, i, &series->arena, &arrival);
 			vec_push(&arrivals, arrival);

@@ -219,8 +219,7 @@ static size_t keep_best(struct vote_count *best, size_t count, size_t limit,
 
 static void try_candidate(struct alike_search *search, uint32_t before, uint32_t after)
 {
-	uint32_t serial = (uint32_t)search->tried.count;
-	if (map_get_or_put(&search->tried, (uint64_t)before << 32 | after, serial) != serial)
+	if (!map_add_key(&search->tried, (uint64_t)before << 32 | after))
 		return;
 	struct matcher *matcher = search->matcher;
 	const struct item *a = &matcher->items[SIDE_OLD][before],

@@ -176,9 +176,8 @@ static void add_effects(struct source_map *map, struct module_numbering *module,
 		const uint64_t effect = callee ? callee : code->effects[i].hash;
 		const uint64_t key = hash_mix(effect, line);
 		sums->all += effect;
-		if (map_get(&sums->counted, key) != NO_INDEX)
+		if (!map_add_key(&sums->counted, key))
 			continue;
-		map_put(&sums->counted, key, 0);
 		sums->by_line += key;
 		map->lines.items[line].effects[module->side] += effect;
 	}

@@ -90,8 +90,7 @@ static void find_cycle_steps(const struct series_point *points, size_t count, do
 	AUTO_FREE struct reading *readings = xcalloc(count, sizeof *readings);
 	CLEANUP(map_free) struct map done = {0};
 	for (uint32_t first = 0; first < count; first++) {
-		if (isnan(points[first].cycles.value) ||
-		    map_get_or_put(&done, points[first].basis, first) != first)
+		if (isnan(points[first].cycles.value) || !map_add_key(&done, points[first].basis))
 			continue;
 		for (size_t i = 0; i < count; i++) {
 			readings[i] = points[i].cycles;
