@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "query/findings/groups.h"
 #include "query/stats/statistics.h"
 
 /* A function is named if it has this much of the finding's growth. */

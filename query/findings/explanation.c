@@ -3,6 +3,7 @@
 
 #include "query/findings/describe.h"
 #include "query/findings/finding_chains.h"
+#include "query/findings/groups.h"
 #include "query/findings/netting.h"
 #include "query/findings/notes.h"
 #include "query/findings/suspects.h"

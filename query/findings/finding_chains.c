@@ -2,6 +2,7 @@
 #include "query/findings/finding_chains.h"
 
 #include "query/compare/row_sides.h"
+#include "query/findings/groups.h"
 #include "query/findings/sums.h"
 
 /* A chain is listed if it has this much of the finding's growth. */

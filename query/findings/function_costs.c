@@ -1,5 +1,7 @@
-/* The cost of each source function in two runs, and the groups in which they are judged. */
+/* The cost of each source function in two runs. */
 #include "query/findings/function_costs.h"
+
+#include "query/findings/groups.h"
 
 /* Edited lines are new code if they grew by so many times what they cost. */
 #define NEW_CODE_RATIO 2
@@ -73,16 +75,6 @@ static void add_charge(struct function_costs *costs, uint32_t entry, uint32_t in
 	costs->list.items[entry].costs[charge->side] += charge->cost;
 }
 
-static void judge_alone(struct function_costs *costs)
-{
-	groups_judge(costs);
-	vec_for_each(function, &costs->list) {
-		function->verdict = function->group_verdict;
-		function->growth = function->verdict.growth;
-		function->variance = function->verdict.error * function->verdict.error;
-	}
-}
-
 static bool is_on_potent_edit(struct edit_index *index, const struct payer *payers, uint32_t charge)
 {
 	const struct own_tree *tree = index->tree;
@@ -137,12 +129,12 @@ void function_costs_init(struct own_tree *tree, struct edit_index *index,
 	AUTO_FREE struct payer *payers = find_payers(tree, index);
 	for (uint32_t i = 0; i < tree->charges.count; i++)
 		add_charge(ret, entry_for(ret, payers[tree->charges.items[i].node]), i);
-	judge_alone(ret);
+	groups_start(ret);
 	bool any_split = false;
 	for (uint32_t i = 0, count = (uint32_t)ret->list.count; i < count; i++)
 		any_split |= split_off_new_lines(ret, index, payers, i);
 	if (any_split)
-		judge_alone(ret);
+		groups_start(ret);
 }
 
 void function_costs_free(struct function_costs *costs)
@@ -152,69 +144,4 @@ void function_costs_free(struct function_costs *costs)
 	vec_free(&costs->list);
 	free(costs->of_node);
 	map_free(&costs->of_function);
-}
-
-/* A member names an earlier leader of its own. Each search shortens the way for the next. */
-struct function_cost *group_of(const struct function_costs *costs, uint32_t index)
-{
-	struct function_cost *list = costs->list.items;
-	while (list[index].leader != index) {
-		list[index].leader = list[list[index].leader].leader;
-		index = list[index].leader;
-	}
-	return &list[index];
-}
-
-void groups_join(struct function_costs *costs, uint32_t one, uint32_t other)
-{
-	struct function_cost *kept = group_of(costs, one), *joined = group_of(costs, other);
-	if (kept == joined)
-		return;
-	kept->growth += joined->growth;
-	kept->variance += joined->variance;
-	costs->list.items[joined->last].next = kept->next;
-	if (kept->next == NO_INDEX)
-		kept->last = joined->last;
-	kept->next = joined->leader;
-	joined->leader = kept->leader;
-}
-
-static struct verdict_input group_input(const struct function_costs *costs,
-					const struct function_cost *leader, struct arena *arena)
-{
-	const struct view *const *views = costs->tree->pair->views;
-	struct amount *amounts = ARENA_NEW(arena, struct amount, SIDE_COUNT);
-	struct repeat *repeats[SIDE_COUNT];
-	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++) {
-		repeats[side] = ARENA_NEW(arena, struct repeat, views[side]->recording_count);
-		amounts[side].repeats = repeats[side];
-	}
-	bool edited = false;
-	group_for_each(member, costs, leader)
-	{
-		edited |= member->edited || function_cause(member) != NO_INDEX;
-		vec_for_each(index, &member->charges) {
-			const struct charge *charge = &costs->tree->charges.items[*index];
-			for (size_t i = 0; i < views[charge->side]->recording_count; i++) {
-				repeats[charge->side][i].events += charge->sampled->own[i];
-				amounts[charge->side].events += charge->sampled->own[i];
-			}
-		}
-	}
-	return (struct verdict_input){&amounts[SIDE_OLD], &amounts[SIDE_NEW], .edited = edited};
-}
-
-void groups_judge(struct function_costs *costs)
-{
-	CLEANUP(arena_free) struct arena arena = {0};
-	AUTO_FREE VEC(struct verdict_input) rows = {0};
-	for (uint32_t i = 0; i < costs->list.count; i++)
-		if (costs->list.items[i].leader == i)
-			vec_push(&rows, group_input(costs, &costs->list.items[i], &arena));
-	struct verdict_table table =
-		run_pair_table(costs->tree->pair, rows.items, rows.count, &arena);
-	verdicts_judge(&table, 1);
-	for (uint32_t i = 0, row = 0; i < costs->list.count; i++)
-		if (costs->list.items[i].leader == i)
-			costs->list.items[i].group_verdict = table.verdicts[row++];
 }

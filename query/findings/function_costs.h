@@ -1,4 +1,4 @@
-/* The cost of each source function in two runs, and the groups in which they are judged. */
+/* The cost of each source function in two runs. */
 #pragma once
 
 #include <math.h>
@@ -60,22 +60,8 @@ static inline uint32_t function_cause(const struct function_cost *function)
 		       : NO_INDEX;
 }
 
-/* The leader of a function's group. */
-struct function_cost *group_of(const struct function_costs *costs, uint32_t index);
-
-/* Declares `member` as each function of the group that `first` leads. */
-#define group_for_each(member, costs, first)                                                       \
-	for (struct function_cost * (member) = &(costs)->list.items[(first)->leader]; (member);    \
-	     (member) = (member)->next == NO_INDEX ? NULL : &(costs)->list.items[(member)->next])
-
 /* Whether a change is at least so many standard errors. One too small to test has none. */
 static inline bool stands_out(double growth, double variance, double errors)
 {
 	return variance > 0 && fabs(growth) >= errors * sqrt(variance);
 }
-
-/* Makes one group of the two that these functions are in. */
-void groups_join(struct function_costs *costs, uint32_t one, uint32_t other);
-
-/* Sets the verdict of each group, as one report. */
-void groups_judge(struct function_costs *costs);

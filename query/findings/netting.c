@@ -1,6 +1,7 @@
 /* Groups the functions whose changes are one: cost that only moved, and changes with one cause. */
 #include "query/findings/netting.h"
 
+#include "query/findings/groups.h"
 #include "query/findings/suspects.h"
 
 /* The standard errors from which a change may be the other end of a move. */
