@@ -44,7 +44,8 @@ workflow() {
 	git config user.name test && git config user.email test@example.invalid
 	sed 's/: 1000000;/: 300000;/' "$ROOT/examples/shop.c" >bench.c
 	git add bench.c && git commit -qm first && git tag v1.0
-	sed -i 's|price / 4|price * good / (4 * good + 1) % price * 77 / (good + 3) % price|' bench.c
+	# Three repeats on a real clock, perhaps a shared one, need a regression of this size.
+	sed -i 's|return price + price / 4;|for (int i = 0; i < 12; i++) price += price / (good + 3); return price;|' bench.c
 	git commit -qam slower
 	BASE=v1.0 GITHUB_STEP_SUMMARY=summary.md run -1 bash -e <(workflow 1)
 	contains "$(<summary.md)" "- return price + price / 4;"
