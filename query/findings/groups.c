@@ -3,6 +3,8 @@
 
 /* A change is no move if the rest of its group went the other way by less than this part of it. */
 #define LEAST_MOVED 0.3
+/* The part of a group's variance from which members may hide the change of others. */
+#define LEAST_NOISE 0.25
 
 /* A member names an earlier leader of its own. Each search shortens the way for the next. */
 struct function_cost *group_of(const struct function_costs *costs, uint32_t index)
@@ -90,19 +92,21 @@ void groups_start(struct function_costs *costs)
 /* Whether some members changed significantly, and only the noise of the others keeps that back. */
 static bool hides_a_change(const struct function_costs *costs, const struct function_cost *leader)
 {
-	double change = 0, gains = 0, losses = 0;
-	if (leader->group_verdict.events_differ || leader->next == NO_INDEX)
+	const struct verdict *whole = &leader->group_verdict;
+	double change = 0, variance = 0, gains = 0, losses = 0;
+	if (whole->events_differ || leader->next == NO_INDEX)
 		return false;
 	group_for_each(member, costs, leader)
 	{
-		if (member->verdict.events_differ)
+		gains += fmax(member->verdict.growth, 0);
+		losses += fmax(-member->verdict.growth, 0);
+		if (member->verdict.events_differ) {
 			change += member->verdict.growth;
-		else if (member->verdict.growth > 0)
-			gains += member->verdict.growth;
-		else
-			losses -= member->verdict.growth;
+			variance += member->verdict.error * member->verdict.error;
+		}
 	}
-	return (change > 0 ? losses : gains) < LEAST_MOVED * fabs(change);
+	return (change > 0 ? losses : gains) < LEAST_MOVED * fabs(change) &&
+	       variance < (1 - LEAST_NOISE) * whole->error * whole->error;
 }
 
 /* Makes one group of the members that are significant alone, and one of the others. */
