@@ -7,6 +7,8 @@
 #include "query/stats/statistics.h"
 #include "query/view/event.h"
 
+enum { LEAST_IN_EACH = 10 }; /* samples, for a row to count as in every recording */
+
 const char *scale_mode_name(enum scale_mode mode)
 {
 	static const char *const names[] = {"median", "total", "none"};
@@ -221,18 +223,26 @@ static void write_notes(const struct verdict_table *table, enum scale_mode wante
 	scaling->note_count = notes.count;
 }
 
-/* The median part that one recording has in the well-sampled rows, or 0 if there are too few. */
-static double median_part(const struct verdict_table *table, const struct view *view, bool is_after,
-			  size_t recording)
+/* A row that only some inputs run says nothing of how long the recordings are. */
+static bool is_in_every_recording(const struct view *view, const struct amount *amount)
+{
+	if (!has_enough(amount) || !amount->repeats ||
+	    amount->samples < ANCHOR_SAMPLES * (double)view->recording_count)
+		return false;
+	for (size_t i = 0; i < view->recording_count; i++)
+		if (amount->repeats[i].events < LEAST_IN_EACH * mean_period(view->recordings[i]))
+			return false;
+	return true;
+}
+
+typedef VEC(const struct amount *) amount_vec;
+
+/* The median part that one recording has in the rows, or 0 if there are too few. */
+static double median_part(const amount_vec *rows, size_t recording)
 {
 	AUTO_FREE VEC(double) parts = {0};
-	for (size_t i = 0; i < table->count; i++) {
-		const struct amount *amount =
-			is_after ? table->rows[i].after : table->rows[i].before;
-		if (has_enough(amount) && amount->repeats &&
-		    amount->samples >= ANCHOR_SAMPLES * (double)view->recording_count)
-			vec_push(&parts, amount->repeats[recording].events / amount->events);
-	}
+	vec_for_each(row, rows)
+		vec_push(&parts, (*row)->repeats[recording].events / (*row)->events);
 	return parts.count >= ENOUGH_ANCHORS ? median_of(parts.items, parts.count) : 0;
 }
 
@@ -241,12 +251,17 @@ static const double *find_sizes(const struct verdict_table *table, bool is_after
 {
 	const struct view *view = is_after ? table->after : table->before;
 	size_t count = view->recording_count;
+	AUTO_FREE amount_vec rows = {0};
+	for (size_t i = 0; i < table->count && mode == SCALE_MEDIAN && count > 1; i++) {
+		const struct amount *amount =
+			is_after ? table->rows[i].after : table->rows[i].before;
+		if (is_in_every_recording(view, amount))
+			vec_push(&rows, amount);
+	}
 	double *sizes = ARENA_NEW(arena, double, count);
 	double sum = 0;
 	for (size_t i = 0; i < count; i++) {
-		sizes[i] = mode == SCALE_NONE || count == 1 ? 1 : 0;
-		if (sizes[i] == 0 && mode == SCALE_MEDIAN)
-			sizes[i] = median_part(table, view, is_after, i);
+		sizes[i] = mode == SCALE_NONE || count == 1 ? 1 : median_part(&rows, i);
 		if (sizes[i] == 0)
 			sizes[i] = fmax((double)view->recordings[i]->events, 1) /
 				   fmax((double)view->events, 1);

@@ -281,6 +281,25 @@ static void a_real_change_is_found_among_noisy_rows(void **state)
 	assert_in_range(found, 95, 100);
 }
 
+/* The recordings are equally long. The first runs row 3 in place of the five that follow. */
+static void rows_of_some_inputs_set_no_length(void **state)
+{
+	struct fixture *fixture = begin(state, 3);
+	for (enum side side = SIDE_OLD; side < SIDE_COUNT; side++)
+		for (size_t repeat = 0; repeat < 3; repeat++) {
+			for (size_t row = 0; row < 3; row++)
+				put(fixture, side, row, repeat, 1000, 0, 0);
+			put(fixture, side, 3, repeat, repeat ? 0 : 735, 0, 0);
+			for (size_t row = 4; row < 9; row++)
+				put(fixture, side, row, repeat, repeat ? 150 : 3, 0, 0);
+		}
+	judge(fixture, SCALE_MEDIAN);
+	for (size_t repeat = 0; repeat < 3; repeat++) {
+		assert_near(fixture->scaling.sizes_before[repeat], 1);
+		assert_near(fixture->scaling.sizes_after[repeat], 1);
+	}
+}
+
 /* Somewhere in this range the p-value is too small for a double to hold all its digits. */
 static void a_certain_change_is_found_at_any_size(void **state)
 {
@@ -316,6 +335,7 @@ int main(void)
 		cmocka_unit_test(sightings_in_one_stack_count_once),
 		cmocka_unit_test(other_events_are_always_scaled),
 		cmocka_unit_test(a_small_program_keeps_its_regression),
+		cmocka_unit_test(rows_of_some_inputs_set_no_length),
 		cmocka_unit_test(a_certain_change_is_found_at_any_size),
 		cmocka_unit_test(false_alarms_are_rare),
 		cmocka_unit_test(a_real_change_is_found_among_noisy_rows),
