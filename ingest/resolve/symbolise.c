@@ -21,7 +21,7 @@ enum {
 struct sampled {
 	const struct binary *binary;
 	VEC(const struct symbol *) symbols;
-	struct map by_address;
+	struct map addresses;
 	const struct symbol *last_marked;
 	struct function *functions;
 	atomic_size_t next_group; /* that no thread has taken */
@@ -52,8 +52,7 @@ static void mark(struct sampled *modules, struct location start, uint64_t end)
 		if (!symbol)
 			return;
 		sampled->last_marked = symbol;
-		uint32_t next = (uint32_t)sampled->symbols.count;
-		if (map_get_or_put(&sampled->by_address, symbol->address, next) == next)
+		if (map_add_key(&sampled->addresses, symbol->address))
 			vec_push(&sampled->symbols, symbol);
 		if (end - symbol->address < symbol->size)
 			return;
@@ -300,6 +299,6 @@ void symbolise(const struct symbolise_request *request, const struct ingest_opti
 	vec_free(&work.shares);
 	for (size_t i = 0; i < count; i++) {
 		vec_free(&sampled[i].symbols);
-		map_free(&sampled[i].by_address);
+		map_free(&sampled[i].addresses);
 	}
 }

@@ -54,7 +54,7 @@ static void follow_renames(struct matcher *matcher, const struct map *group_of_f
 		uint32_t other = map_get(group_of_family,
 					 counterpart_key(matcher->positions, &view->functions[i]));
 		if (other != NO_INDEX && (numbered || sides_of_group[other] == 1U << SIDE_NEW) &&
-		    map_get_or_put(&taken, other, group) == group)
+		    map_add_key(&taken, other))
 			map_put(&renamed, group, other);
 	}
 	/* A family whose name has gone to another has no counterpart. */

@@ -60,13 +60,13 @@ static struct error *read_point(const struct series *series, size_t run,
 /* Each line once. */
 struct edit_set {
 	VEC(struct edited_line) list;
-	struct map index;
+	struct map keys;
 };
 
 static void edit_set_free(struct edit_set *edits)
 {
 	vec_free(&edits->list);
-	map_free(&edits->index);
+	map_free(&edits->keys);
 }
 
 static void add_edits(const struct track_step *step, bool backward, struct edit_set *edits)
@@ -77,8 +77,7 @@ static void add_edits(const struct track_step *step, bool backward, struct edit_
 			edit.side = edit.side == SIDE_OLD ? SIDE_NEW : SIDE_OLD;
 		uint64_t key =
 			hash_mix(hash_text(edit.file), (uint64_t)edit.side << 32 | edit.line);
-		uint32_t count = (uint32_t)edits->list.count;
-		if (map_get_or_put(&edits->index, key, count) == count)
+		if (map_add_key(&edits->keys, key))
 			vec_push(&edits->list, edit);
 	}
 }
