@@ -226,7 +226,7 @@ static void write_notes(const struct verdict_table *table, enum scale_mode wante
 /* A row that only some inputs run says nothing of how long the recordings are. */
 static bool is_in_every_recording(const struct view *view, const struct amount *amount)
 {
-	if (!has_enough(amount) || !amount->repeats ||
+	if (!amount || !amount->repeats ||
 	    amount->samples < ANCHOR_SAMPLES * (double)view->recording_count)
 		return false;
 	for (size_t i = 0; i < view->recording_count; i++)

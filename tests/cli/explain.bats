@@ -306,14 +306,11 @@ address_of() {
 @test "a noisy function with the same cause hides no clear change, but may be where its cost came from" {
 	local own='bind:3000 stamp:3000 label:3000 renew:3000 mend:3000' search setup
 	search=$(address_of base 'wanted % SHELVES') setup=$(address_of base 'next_after[number] =')
-	own+=" $search:500 $setup"
-	flat before base "$own:4000" "$own:6000" "$own:8000"
+	flat before base "$own $search:500 $setup:"{4000,6000,8000}
 	search=$(address_of shelves 'wanted % SHELVES') setup=$(address_of shelves 'next_after[number] =')
-	own="${own% * *} $search:3500 $setup"
-	flat moved shelves "$own:1000" "$own:3000" "$own:5000"
+	flat moved shelves "$own $search:3500 $setup:"{1000,3000,5000}
 	hsdb explain before moved --format json | holds '.findings == []'
-	own=${own/3500/1360}
-	flat grown shelves "$own:7000" "$own:9000" "$own:11000"
+	flat grown shelves "$own $search:1360 $setup:"{7000,9000,11000}
 	run -1 hsdb check before grown --format json
 	holds '[.findings[] | [.function, (.growth | near(4; 0.001)), .edits[0].file]] ==
 		[["find_title", true, "sizes.h"]]' <<<"$output"
